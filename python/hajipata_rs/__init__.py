@@ -1,0 +1,62 @@
+"""Fast Gaussian classifiers, covariance, whitening, densities and polynomial regression.
+
+>>> model = hp.QDA().fit(X, y)
+>>> model.predict(X[:3])
+array([0, 0, 0])
+"""
+
+from ._classification import NO_DATA, REJECTED, Classification
+from ._classifier import Boundary
+from ._core import VERSION as __version__
+from ._errors import DataConversionWarning, NotFittedError
+from ._evaluation import Report, evaluate
+from ._gaussian import Gaussian
+from ._models import LDA, QDA, RDA, NaiveBayes, NearestMean
+from ._moments import ClassMoments, Moments
+from ._polynomial import PolynomialRegression, compare_degrees
+from ._runtime import get_threads, runtime_info, set_threads
+from ._statistics import correlation, covariance, mean, symmetric_eigen
+from ._store import load
+from ._transforms import Decorrelator, Standardizer, Whitener
+
+__all__ = [
+    "LDA",
+    "NO_DATA",
+    "QDA",
+    "RDA",
+    "REJECTED",
+    "Boundary",
+    "ClassMoments",
+    "Classification",
+    "DataConversionWarning",
+    "Decorrelator",
+    "Gaussian",
+    "Moments",
+    "NaiveBayes",
+    "NearestMean",
+    "NotFittedError",
+    "PolynomialRegression",
+    "Report",
+    "Standardizer",
+    "Whitener",
+    "__version__",
+    "compare_degrees",
+    "correlation",
+    "covariance",
+    "evaluate",
+    "get_threads",
+    "load",
+    "mean",
+    "runtime_info",
+    "set_threads",
+    "symmetric_eigen",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Import `plot`, and with it Matplotlib, on first use."""
+    if name == "plot":
+        import importlib
+
+        return importlib.import_module(".plot", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,388 @@
+"""What all the classifiers share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from . import _core
+from ._arguments import UNSET, Array, Data, Floats, amount, choice, frozen, integer, number, parameter
+from ._classification import Classification, Progress, Threshold, classify
+from ._fitting import MomentEstimator, Settings
+from ._gaussian import Gaussian, scores
+from ._labels import Labels, by_class, locate, lookup_type, position, union
+from ._moments import ClassMoments
+from ._rows import Columns, Reading, is_dask, new_result, read_rows, read_table, read_weights, values_and_mask
+from ._store import Description
+
+
+class Boundary:
+    """The surface g_a(x) − g_b(x) = xᵀSx + 2cᵀx + F = 0 between two classes.
+
+    Calling it gives that function for each row: negative on the side of the first class.
+
+    >>> boundary = hp.LDA.from_parameters([[0], [2]], [[1]]).boundary(0, 1)
+    >>> boundary.S, boundary.c, boundary.F
+    (array([[0.]]), array([2.]), -4.0)
+    >>> boundary([[0], [1], [2]])
+    array([-4.,  0.,  4.])
+    """
+
+    __module__ = "hajipata_rs"
+
+    def __init__(self, S: Floats, c: Floats, F: float, pair: _core.Classifier, columns: Columns) -> None:
+        self.S, self.c, self.F, self._pair, self._columns = S, c, F, pair, columns
+
+    def __call__(self, X: Data) -> Array:
+        values = scores(self._pair, "log_odds", read_rows(X, self._columns))
+        values *= 2
+        return values
+
+    def __repr__(self) -> str:
+        return f"<Boundary in {len(self.c)} features>"
+
+
+def _priors(priors: Any, classes: Array) -> list[float] | None:
+    if priors is None:
+        return None
+    if isinstance(priors, str):
+        return [1 / len(classes)] * len(classes)
+    if isinstance(priors, Mapping) or (hasattr(priors, "to_dict") and hasattr(priors, "index")):
+        # A pandas Series, such as `y.value_counts(normalize=True)`, is a mapping too.
+        priors = by_class("priors", dict(priors), classes, None)
+        if None in priors:
+            raise ValueError(f"priors has no entry for the class {classes.item(priors.index(None))!r}")
+    values: list[float] = parameter("priors", priors, 1).tolist()
+    return values
+
+
+class Classifier(MomentEstimator[_core.Classifier]):
+    _estimator_type = "classifier"
+    _accumulator = ClassMoments
+    _family: ClassVar[str]
+    _default_priors: ClassVar[str | None] = None
+
+    def _check_settings(self, settings: Settings) -> None:
+        self._core_settings(settings | {"priors": None}, np.zeros(0))
+        if isinstance(settings["priors"], str):
+            choice("priors, if it is text,", settings["priors"], "equal")
+
+    def _core_settings(self, settings: Settings, classes: Array) -> _core.Settings:
+        priors, costs = settings["priors"], settings["costs"]
+        return _core.Settings(
+            self._family,
+            _priors(self._default_priors if priors is None else priors, classes) if len(classes) else None,
+            None if costs is None else parameter("costs", costs, 2),
+            amount("pooling", settings.get("pooling")),
+            amount("shrinkage", settings.get("shrinkage")),
+            choice("shrinkage_target", settings.get("shrinkage_target", "diagonal"), "diagonal", "identity"),
+            number("ddof", settings.get("ddof", 0)),
+        )
+
+    def _build(self, moments: _core.Moments, settings: Settings) -> _core.Classifier:
+        return self._core_settings(settings, moments.classes).fit(moments)
+
+    def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Classifier | None:
+        model = _core.Classifier.restore(archive)
+        if model and (model.family, model.counts().shape) != (self._family, description["classes"].shape):
+            raise ValueError("its model is not the one that it describes")
+        return model
+
+    def fit(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: Data = None,
+        *,
+        axis: int = -1,
+        nodata: Any = None,
+        missing: str | None = None,
+        unlabeled: Any = UNSET,
+    ) -> Self:
+        """Fit to rows `X` with labels `y`, in one pass. A weight of 3 counts as three rows.
+
+        `X` may be an image with its features along `axis`. A value is missing when it is NaN, null,
+        masked or equal to `nodata`; `missing` is `"raise"` or `"skip"` (the default with `nodata`).
+        Rows labelled `unlabeled` are left out.
+
+        >>> hp.QDA().fit(X, y, unlabeled=2).classes_
+        array([0, 1])
+        """
+        self._fit(X, y, sample_weight, Reading(axis, nodata, missing, unlabeled))
+        return self
+
+    def _scores(self, method: str, output: str, X: Data, is_flat: bool = False) -> Array:
+        model, state = self._fitted()
+        if is_dask(X):
+            from . import _dask
+
+            return _dask.map_rows(self, method, X)
+        return scores(model, output, read_rows(X, state.columns), None if is_flat else len(state.classes))
+
+    def predict(self, X: Data) -> Array:
+        """The label of each row: that of the smallest discriminant, or of the smallest expected cost.
+
+        >>> hp.QDA().fit(X, y).predict(X[::100])
+        array([0, 1, 2])
+        """
+        model, state = self._fitted()
+        if is_dask(X):
+            from . import _dask
+
+            return _dask.map_rows(self, "predict", X)
+        rows, classes = read_rows(X, state.columns), state.classes
+        labels = np.arange(len(classes), dtype=lookup_type(classes)) if classes.dtype.hasobject else classes
+        result = new_result((rows.height,), labels.dtype)
+        model.predict(rows, labels, result)
+        return result if labels is classes else classes[result]
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """The share of rows that `predict` gets right.
+
+        >>> hp.LDA().fit(X, y).score(X, y)
+        1.0
+        """
+        self._fitted()
+        if is_dask(X):
+            from . import _dask
+
+            right, total = _dask.sum_blocks(self, "_tally", X, y, sample_weight)
+        else:
+            right, total = self._tally(X, y, sample_weight)
+        if not total > 0:
+            raise ValueError("X has no rows to score: it has 0 samples, or each is of weight zero")
+        return float(right / total)
+
+    def _tally(self, X: Data, y: Data, sample_weight: Data) -> Floats:
+        """The weight of the rows that are answered rightly, and of all."""
+        model, state = self._fitted()
+        rows = read_rows(X, state.columns)
+        truth = Labels("y", y, None, (rows.height,))
+        classes, ours, theirs = union(state.classes, truth.classes)
+        answers = new_result((rows.height,), np.uint32)
+        model.predict(rows, ours.astype(np.uint32), answers)
+        is_right = answers == truth.number(theirs).numbers()
+        if sample_weight is None:
+            return np.array([np.count_nonzero(is_right), rows.height], float)
+        read_weights(sample_weight, is_right.shape)
+        weights = np.broadcast_to(values_and_mask("sample_weight", sample_weight)[0], is_right.shape)
+        if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+            raise ValueError(f"sample_weight has {weights[bad[0]]} at row {bad[0]}: it must be finite and not negative")
+        return np.array([weights.sum(dtype=float, where=is_right), weights.sum(dtype=float)])
+
+    def predict_proba(self, X: Data) -> Array:
+        """The posterior of each class, (n, K).
+
+        >>> hp.LDA.from_parameters([[0], [2]], [[1]]).predict_proba([[1]])
+        array([[0.5, 0.5]])
+        """
+        return self._scores("predict_proba", "probabilities", X)
+
+    def predict_log_proba(self, X: Data) -> Array:
+        """The logarithm of `predict_proba`, which stays finite where that underflows.
+
+        >>> hp.LDA.from_parameters([[0], [2]], [[1]]).predict_log_proba([[1001]])
+        array([[-2000.,     0.]])
+        """
+        return self._scores("predict_log_proba", "log_probabilities", X)
+
+    def discriminants(self, X: Data) -> Array:
+        """g = D² + ln|Σ| − 2 ln P for each class, (n, K). The smallest wins.
+
+        >>> hp.QDA().fit(X, y).discriminants(X[:1]).argmin(axis=1)
+        array([0])
+        """
+        return self._scores("discriminants", "discriminants", X)
+
+    def decision_function(self, X: Data) -> Array:
+        """−g/2, (n, K). With two classes it is (n,): the log odds of the second.
+
+        >>> hp.LDA.from_parameters([[0], [2]], [[1]]).decision_function([[1], [2]])
+        array([0., 2.])
+        """
+        is_binary = len(self._current().classes) == 2
+        return self._scores("decision_function", "log_odds" if is_binary else "decisions", X, is_binary)
+
+    def mahalanobis(self, X: Data) -> Array:
+        """The distance to each class, (n, K).
+
+        >>> hp.LDA.from_parameters([[0], [2]], [[4]]).mahalanobis([[6]])
+        array([[3., 2.]])
+        """
+        return self._scores("mahalanobis", "distances", X)
+
+    def score_samples(self, X: Data) -> Array:
+        """ln p(x) under the mixture of all classes, (n,).
+
+        >>> hp.LDA.from_parameters([[-1], [1]], [[1]]).score_samples([[0]]).round(3)
+        array([-1.419])
+        """
+        return self._scores("score_samples", "log_density", X, True)
+
+    def classify(
+        self,
+        X: Data,
+        axis: int = -1,
+        nodata: Any = None,
+        missing: str = "skip",
+        min_p_value: Threshold = None,
+        max_distance: Threshold = None,
+        min_probability: Threshold = None,
+        progress: Progress = None,
+    ) -> Classification:
+        """The class, its probability and the distance to it, for each row or pixel, in one pass.
+
+        `min_p_value` (the χ² tail of the squared distance) and `max_distance` reject what belongs to no
+        class; `min_probability` rejects what lies between two. Each is a number, or a mapping from the
+        answered label. `progress` is True for a bar, or a function of (rows_done, rows_total).
+
+        >>> scene = X.T.reshape(4, 15, 20)
+        >>> hp.QDA().fit(X, y).classify(scene, axis=0).index.shape
+        (15, 20)
+        """
+        model, state = self._fitted()
+        reading, thresholds = Reading(axis, nodata, choice("missing", missing, "raise", "skip")), (min_p_value, max_distance, min_probability)
+        if is_dask(X):
+            from . import _dask
+
+            return _dask.classify(self, X, reading, thresholds, progress)
+        table = read_table(X, state.columns, reading)
+        return classify(model, state.classes, table, reading.skips_missing, thresholds, progress)
+
+    def _labelled(self, X: Data, y: Data) -> tuple[_core.Batch, _core.Rows]:
+        """Rows whose labels are all among the model's classes."""
+        state = self._current()
+        rows = read_rows(X, state.columns)
+        labels = Labels("y", y, None, (rows.height,))
+        return _core.Batch(rows, labels.number(locate("y", labels.classes, state.classes)), None, False), rows
+
+    def distance_threshold(self, X: Data, y: Data, rate: float = 0.01, folds: int = 5) -> float:
+        """The `max_distance` that rejects `rate` of new rows like these, Gaussian or not.
+
+        It is a quantile of each row's distance under a model fitted without the row's fold.
+
+        >>> 3 < hp.QDA().fit(X, y).distance_threshold(X, y, rate=0.01) < 5
+        True
+        """
+        _, state = self._fitted()
+        rate, folds = number("rate", rate, 0, 1), integer("folds", folds, 2)
+        settings = self._core_settings(state.settings, state.classes)
+        distances = settings.out_of_fold_distances(self._labelled(X, y)[0], state.classes, folds)
+        return float(np.quantile(distances, 1 - rate, overwrite_input=True))
+
+    def boundary(self, a: Any, b: Any) -> Boundary:
+        """The boundary between the classes labelled `a` and `b`.
+
+        >>> hp.QDA().fit(X, y).boundary(0, 1).S.shape
+        (4, 4)
+        """
+        model, state = self._fitted()
+        return Boundary(*model.boundary(position("a", a, state.classes), position("b", b, state.classes)), state.columns)
+
+    def gaussian(self, label: Any) -> Gaussian:
+        """p(x | class) for one label.
+
+        >>> hp.QDA().fit(X, y).gaussian(1).mean.round()
+        array([8., 8., 8., 8.])
+        """
+        model, state = self._fitted()
+        return Gaussian._of(model.gaussian(position("label", label, state.classes)), state.columns.names)
+
+    def separability(self) -> Floats:
+        """Jeffries–Matusita distances between classes, (K, K): 0 for the same, 2 for no overlap.
+
+        >>> hp.LDA.from_parameters([[0], [2]], [[1]]).separability().round(3)
+        array([[0.   , 0.787],
+               [0.787, 0.   ]])
+        """
+        model, state = self._fitted()
+        return model.separability(state.classes)
+
+    def summary(self) -> str:
+        """Classes, counts, priors and means, and what was ignored or regularised.
+
+        >>> print(hp.LDA().fit([[0], [2], [4], [6]], ["a", "a", "b", "b"]).summary())
+        LDA: 2 classes, 1 features, 4 rows
+        class  count  prior  mean
+        a          2    0.5     1
+        b          2    0.5     5
+        Ignored features: none
+        Regularisation: none
+        """
+        from ._text import summarise
+
+        model, state = self._fitted()
+        return summarise(model, state.columns, state.classes)
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, sorted."""
+        return self._current().classes
+
+    @property
+    def moments_(self) -> ClassMoments | None:
+        """A copy of the moments of the training rows; `None` for a model made from parameters."""
+        moments = self._current().moments
+        return moments._copy() if isinstance(moments, ClassMoments) else None
+
+    @property
+    def counts_(self) -> Floats:
+        """Each class's number of rows, or the sum of their weights."""
+        moments = self.moments_
+        return moments.counts if moments else self._fitted()[0].counts()
+
+    @property
+    def means_(self) -> Floats:
+        """The class means, (K, d)."""
+        state = self._current()
+        if state.model is None and state.moments:
+            return frozen(state.moments._filled().means())
+        return self._derived("means", _core.Classifier.means)
+
+    @property
+    def priors_(self) -> Floats:
+        """The priors in use."""
+        return self._derived("priors", _core.Classifier.priors)
+
+    @property
+    def ignored_features_(self) -> Array:
+        """The positions of the columns that are constant or redundant, and do not count."""
+        return self._derived("ignored", lambda model: np.array(model.ignored_features(), np.intp))
+
+
+class StreamingClassifier(Classifier):
+    """A classifier that needs nothing but the moments of its rows."""
+
+    def partial_fit(
+        self,
+        X: Data,
+        y: Data,
+        classes: Data = None,
+        sample_weight: Data = None,
+        *,
+        axis: int = -1,
+        nodata: Any = None,
+        missing: str | None = None,
+        unlabeled: Any = UNSET,
+    ) -> Self:
+        """Add a batch, of old or new classes. The model is that of one `fit` on all rows so far.
+
+        It is factored on first use, so batches stay cheap. `classes`, if given, only checks the labels.
+
+        >>> hp.LDA().partial_fit(X[:100], y[:100]).partial_fit(X[100:], y[100:]).score(X, y)
+        1.0
+        """
+        allowed = None if classes is None else Labels("classes", classes, None).classes
+        self._partial_fit(X, y, sample_weight, Reading(axis, nodata, missing, unlabeled), allowed)
+        return self
+
+    def fit_moments(self, moments: ClassMoments) -> Self:
+        """Fit to the rows that `moments` has seen.
+
+        >>> hp.NaiveBayes().fit_moments(hp.QDA().fit(X, y).moments_).score(X, y)
+        1.0
+        """
+        self._fit_moments(moments)
+        return self

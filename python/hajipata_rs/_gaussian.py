@@ -1,0 +1,225 @@
+"""One Gaussian."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+
+from . import _core
+from ._arguments import Array, Data, Floats, amount, frozen, integer, number, parameter, symmetry_tolerance
+from ._moments import moments_of, restore_names
+from ._rows import Columns, Names, Reading, is_dask, is_frame, new_result, read_rows, values_and_mask
+from ._store import Description, Stored
+
+
+def scores(model: _core.Classifier, output: str, rows: _core.Rows, width: int | None = None) -> Array:
+    """One of the core's outputs: `width` numbers for each row, or a flat array."""
+    result = new_result((rows.height,) if width is None else (rows.height, width), rows.result_type)
+    model.scores(output, rows, result)
+    return result
+
+
+def _points(X: Data) -> Data:
+    """`X` as something with `ndim`, unless it is a table."""
+    if isinstance(X, np.ndarray) or is_dask(X) or is_frame(X):
+        return X
+    values, mask = values_and_mask("X", X)
+    return values if mask is None else np.ma.array(values, mask=mask)
+
+
+class Gaussian(Stored):
+    """A normal distribution, which cannot be changed.
+
+    Two scalars, a mean and a variance, give the one-dimensional normal. Features of zero variance are
+    ignored; any other singular covariance is an error.
+
+    >>> float(hp.Gaussian(0, 1).pdf(0).round(4))
+    0.3989
+    >>> hp.Gaussian([0, 0], [[4, 0], [0, 1]]).mahalanobis([[2, 0], [0, 2]])
+    array([1., 2.])
+    """
+
+    __module__ = "hajipata_rs"
+    _described = ("_core", "_density", "_columns")
+    _core: _core.Gaussian
+    _density: _core.Classifier
+    _columns: Columns
+
+    def __init__(self, mean: Data, covariance: Data) -> None:
+        means = parameter("mean", np.atleast_1d(mean), 1)
+        matrix = parameter("covariance", np.atleast_2d(covariance), 2)
+        self._wrap(_core.Gaussian(means[None], matrix, symmetry_tolerance(covariance)), None)
+
+    def _wrap(self, core: _core.Gaussian, names: Names) -> None:
+        density = core.density()
+        vars(self).update(_core=core, _density=density, _columns=Columns("Gaussian", density.width, names))
+
+    @classmethod
+    def _of(cls, core: _core.Gaussian, names: Names = None) -> Self:
+        gaussian = object.__new__(cls)
+        gaussian._wrap(core, names)
+        return gaussian
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a Gaussian cannot be changed: make a new one")
+
+    @classmethod
+    def fit(
+        cls,
+        X: Data,
+        sample_weight: Data = None,
+        shrinkage: float | str | None = None,
+        ddof: float = 0,
+        *,
+        axis: int = -1,
+        nodata: Any = None,
+        missing: str | None = None,
+    ) -> Self:
+        """The maximum-likelihood Gaussian of `X`, or of a flat array of numbers.
+
+        `shrinkage` moves the covariance towards its diagonal; `None` does so only if it is singular.
+
+        >>> hp.Gaussian.fit([1, 2, 3, 6]).mean
+        array([3.])
+        """
+        shrinkage, ddof, X = amount("shrinkage", shrinkage), number("ddof", ddof), _points(X)
+        X = X[:, None] if getattr(X, "ndim", 2) == 1 else X
+        moments = moments_of(X, sample_weight, "full", Reading(axis, nodata, missing))
+        return cls._of(_core.Gaussian.fit(moments._filled(), shrinkage, ddof), moments._names)
+
+    @property
+    def mean(self) -> Floats:
+        """The mean vector."""
+        return frozen(self._density.means().ravel())
+
+    @property
+    def covariance(self) -> Floats:
+        """The covariance matrix."""
+        return frozen(self._core.covariance())
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the columns, if it was fitted on a table."""
+        if self._columns.names is None:
+            raise AttributeError("feature_names_in_ exists only after fitting on a table with named columns")
+        return np.array(self._columns.names, object)
+
+    def _rows(self, X: Data) -> tuple[_core.Rows, bool]:
+        """The rows, and whether `X` was a single point."""
+        X = _points(X)
+        dimensions, is_scalar = getattr(X, "ndim", 2), self._columns.width == 1
+        if dimensions < 2:
+            X = X.reshape((-1, 1) if is_scalar else (1, -1))
+        return read_rows(X, self._columns), dimensions < (1 if is_scalar else 2)
+
+    def _per_point(self, method: str, output: str, X: Data) -> Any:
+        if is_dask(X):
+            from . import _dask
+
+            return _dask.map_rows(self, method, X)
+        rows, is_point = self._rows(X)
+        result = scores(self._density, output, rows)
+        return result[0] if is_point else result
+
+    def logpdf(self, X: Data) -> Any:
+        """ln N(x) for each row. A flat array is one point or, in one dimension, many.
+
+        >>> hp.Gaussian(0, 1).logpdf([0, 1]).round(3)
+        array([-0.919, -1.419])
+        """
+        return self._per_point("logpdf", "log_density", X)
+
+    def pdf(self, X: Data) -> Any:
+        """N(x) for each row.
+
+        >>> hp.Gaussian(0, 1).pdf([0, 1]).round(3)
+        array([0.399, 0.242])
+        """
+        logs = self.logpdf(X)
+        return np.exp(logs, out=logs) if type(logs) is np.ndarray else np.exp(logs)
+
+    def mahalanobis(self, X: Data) -> Any:
+        """Each row's distance from the mean, in standard deviations (not its square).
+
+        >>> hp.Gaussian(10, 4).mahalanobis([10, 16])
+        array([0., 3.])
+        """
+        return self._per_point("mahalanobis", "distances", X)
+
+    def log_likelihood(self, X: Data) -> float:
+        """The sum of `logpdf`, in float64.
+
+        >>> round(hp.Gaussian(0, 1).log_likelihood([0, 1]), 3)
+        -2.338
+        """
+        if is_dask(X):
+            from . import _dask
+
+            return float(_dask.sum_blocks(self, "log_likelihood", X))
+        return self._density.log_likelihood(self._rows(X)[0])
+
+    def sample(self, n: int, rng: Any = None) -> Floats:
+        """`n` rows drawn from the distribution. `rng` is a seed or a NumPy generator.
+
+        >>> hp.Gaussian([0, 0], np.eye(2)).sample(5, rng=0).shape
+        (5, 2)
+        """
+        width, generator = self._columns.width, np.random.default_rng(rng)
+        samples = new_result((integer("n", n, 0), width), np.float64)
+        step = max(8 * width, (1 << 21) // width)
+        for block in (samples[start : start + step] for start in range(0, n, step)):
+            self._core.colour(_core.Rows(generator.standard_normal(block.shape)), block)
+        return samples
+
+    def marginal(self, features: int | str | Iterable[int | str]) -> Self:
+        """The distribution of some features, given by position, by name or as a boolean mask.
+
+        >>> hp.Gaussian([1, 2], [[3, 1], [1, 4]]).marginal([1]).covariance
+        array([[4.]])
+        """
+        _, width, names = self._columns
+        chosen: list[Any] = [features] if isinstance(features, str | int | np.integer) else list(features)
+        if len(chosen) == width and all(isinstance(each, bool | np.bool_) for each in chosen):
+            chosen = np.flatnonzero(chosen).tolist()
+        if unknown := [each for each in chosen if isinstance(each, str) and each not in (names or ())]:
+            raise ValueError(f"there is no feature named {unknown[0]!r}")
+        chosen = [names.index(each) if names and isinstance(each, str) else operator.index(each) for each in chosen]
+        positions = [integer("a feature", each, -width, width - 1) % width for each in chosen]
+        if len(set(positions)) < len(positions):
+            raise ValueError(f"features names one twice: {positions}")
+        return self._of(self._core.marginal(positions), names and tuple(names[j] for j in positions))
+
+    def affine(self, A: Data, b: Data = 0) -> Self:
+        """The distribution of Ax + b. A scalar `A` scales every feature.
+
+        >>> hp.Gaussian(1, 1).affine(3, 2).mean
+        array([5.])
+        """
+        matrix = parameter("A", A * np.eye(self._columns.width) if np.ndim(A) == 0 else np.atleast_2d(A), 2)
+        shift = parameter("b", np.full(len(matrix), b) if np.ndim(b) == 0 else b, 1)
+        if not (np.isfinite(matrix).all() and np.isfinite(shift).all()):
+            raise ValueError("A and b must not hold NaN or infinity")
+        return self._of(self._core.affine(matrix, shift.tolist()))
+
+    def __add__(self, other: Gaussian) -> Self:
+        """The distribution of the sum of two independent variables."""
+        if not isinstance(other, Gaussian):
+            return NotImplemented
+        ours, theirs = self._columns.names, other._columns.names
+        if ours and theirs and ours != theirs:
+            other = other.marginal(ours) if set(ours) == set(theirs) else other
+        return self._of(self._core.sum(other._core), ours if set(ours or ()) == set(theirs or ()) else None)
+
+    def __repr__(self) -> str:
+        return f"<Gaussian with mean {np.array2string(self.mean, precision=4, threshold=8)}>"
+
+    def _describe(self, archive: _core.Archive) -> Description:
+        self._density.store(archive)
+        return {"feature_names": self._columns.names}
+
+    def _restore(self, description: Description, archive: _core.Archive) -> None:
+        core = _core.Gaussian.restore(archive)
+        self._wrap(core, restore_names(description, core.density().width))

@@ -1,0 +1,192 @@
+"""Labels: finding the classes, and checking and merging them. The core only ever sees their bytes."""
+
+from __future__ import annotations
+
+import numbers
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._arguments import UNSET, Array, Data
+from ._errors import DataConversionWarning, compatible
+from ._rows import is_frame, is_series, refuse_dask
+
+
+class Labels:
+    """The labels of some rows, read where they lie."""
+
+    def __init__(self, name: str, y: Data, unlabeled: Any = UNSET, shape: tuple[int, ...] | None = None) -> None:
+        """With `shape`, that of the rows, the labels must have it."""
+        refuse_dask(name, y)
+        if is_frame(y):
+            from . import _frames
+
+            y = _frames.only_column(name, y)
+            _warn_of_column(name)
+        if is_series(y):
+            from . import _frames
+
+            keys, values_at = _frames.label_keys(y)
+            self.shape: tuple[int, ...] = (len(y),)
+        else:
+            array = _as_array(name, y, unlabeled)
+            if array.ndim == 2 and array.shape[1] == 1 and (shape is None or len(shape) == 1):
+                array = array[:, 0]
+                _warn_of_column(name)
+            keys, self.shape = [array], array.shape
+
+            def values_at(rows: Array) -> Array:
+                return array[np.unravel_index(rows, array.shape)] if array.size else array.ravel()
+
+        if shape is not None and self.shape != shape:
+            if len(shape) == len(self.shape) == 1:
+                raise ValueError(f"{name} has {self.shape[0]} labels, but X has {shape[0]} rows")
+            raise ValueError(f"{name} has shape {self.shape}, but it must have shape {shape}: one label a row")
+
+        self.core = _core.Labels([_plain_keys(chunk) for chunk in keys])
+        rows = self.core.first_rows()
+        values = values_at(rows)
+        if unlabeled is UNSET and len(self.shape) > 1 and values.dtype.kind != "b" and matches(values, 0).any():
+            raise ValueError(
+                f"{name} is a raster that holds 0, which usually means unlabelled: pass unlabeled=0 to "
+                "leave those pixels out, or unlabeled=None to make 0 a class"
+            )
+        self._is_labelled = ~matches(values, unlabeled)
+        values = values[self._is_labelled]
+        check_labels(name, values, rows[self._is_labelled])
+        if len(rows) > _core.MAX_CLASSES:
+            raise ValueError(f"{name} has more than {_core.MAX_CLASSES} classes")
+        #: Sorted, without `unlabeled`.
+        self.classes, self._positions = np.unique(values, return_inverse=True)
+
+    def number(self, positions: Array, unlabeled: int = _core.NO_CLASS) -> _core.Labels:
+        """Give each of `classes` the number in `positions`, and return the core's view."""
+        numbers = np.full(len(self._is_labelled), unlabeled, np.uint32)
+        numbers[self._is_labelled] = positions[self._positions]
+        self.core.assign(numbers)
+        return self.core
+
+
+def _warn_of_column(name: str) -> None:
+    message = f"A column-vector y was passed when a 1d array was expected: {name} was flattened"
+    warnings.warn(compatible(DataConversionWarning, message), stacklevel=4)
+
+
+def _as_array(name: str, y: Data, unlabeled: Any) -> Array:
+    if y is None:
+        raise ValueError("this call requires y to be passed, but the target y is None")
+    if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
+        if unlabeled is UNSET or unlabeled is None:
+            row = np.ma.getmaskarray(y).argmax()
+            raise ValueError(f"{name} has a masked label at row {row}: give `unlabeled` to leave such rows out")
+        y = np.where(y.mask, unlabeled, y.data)
+    array = np.asarray(y)
+    if isinstance(y, list | tuple) and array.dtype.kind in "fSU":
+        # NumPy turns mixed lists into text, and huge integers into floats, without a word.
+        objects = np.asarray(y, object)
+        kinds = {_kind(each) for each in set(map(type, objects.flat))}
+        if kinds == {"integer"} or (array.dtype.kind != "f" and len(kinds) > 1):
+            array = objects
+    if array.ndim == 0 or array.dtype.kind in "cV":
+        raise ValueError(f"Unknown label type: {name} must be an array of integers, booleans or text")
+    return array
+
+
+def _kind(label_type: type) -> str:
+    if issubclass(label_type, numbers.Integral | np.bool_):
+        return "integer"
+    return "text" if issubclass(label_type, str) else label_type.__name__
+
+
+def _plain_keys(keys: Array) -> Array:
+    # The bytes of objects are addresses, and those of long doubles include padding.
+    if keys.dtype.kind in "OT" or (keys.dtype.kind == "f" and keys.itemsize > 8):
+        return _core.number_objects(np.require(keys, object, ["C", "A"]))
+    return keys
+
+
+def _is_absent(label: Any) -> bool:
+    # NaN differs from itself, and pandas's NA does not answer with a boolean.
+    is_itself = label == label
+    return label is None or not (isinstance(is_itself, bool | np.bool_) and is_itself)
+
+
+def matches(values: Array, label: Any) -> Array:
+    """Where `values` is `label`. NaN matches every absent label; None and UNSET match nothing."""
+    if label is None or label is UNSET:
+        return np.zeros(len(values), bool)
+    if _is_absent(label):
+        return np.array([_is_absent(value) for value in values], bool)
+    if values.dtype.kind == "O":
+        return np.array([not _is_absent(value) and value == label for value in values], bool)
+    result: Array = values == label
+    return result
+
+
+def check_labels(name: str, values: Array, rows: Array) -> None:
+    """Refuse labels that are absent, continuous, or of types that cannot be sorted together."""
+    if values.dtype.kind in "fmM":
+        suspects = np.flatnonzero(~np.isfinite(values) | (values != np.trunc(values) if values.dtype.kind == "f" else False))[:1]
+    else:
+        suspects = np.arange(len(values) if values.dtype.kind in "OT" else 0)
+    for label, row in zip(values[suspects], rows[suspects], strict=True):
+        if _is_absent(label):
+            raise ValueError(f"{name} has a missing label (NaN or None) at row {row}")
+        if isinstance(label, numbers.Real) and not isinstance(label, numbers.Integral) and not float(label).is_integer():
+            raise ValueError(f"Unknown label type: {name} is continuous ({label} at row {row}), not a set of classes")
+    if values.dtype.kind == "O":
+        try:
+            np.sort(values)
+        except TypeError as cause:
+            raise ValueError(f"Unknown label type: {name} mixes labels that cannot be sorted: {cause}") from None
+
+
+def union(first: Array, second: Array) -> tuple[Array, Array, Array]:
+    """The sorted classes of both, and where those of each lie among them."""
+    if not len(first) or not len(second):
+        both = first if len(first) else second
+        return both, np.arange(len(first)), np.arange(len(second))
+    kinds = {first.dtype.kind, second.dtype.kind}
+    is_lossless = len(kinds) == 1 or (kinds <= set("biu") and np.result_type(first, second).kind != "f")
+    if kinds <= set("biuf") and "f" in kinds:
+        is_lossless = all(-(2**53) <= classes[0].item() and classes[-1].item() <= 2**53 for classes in (first, second)) or is_lossless
+    joined = np.concatenate([first, second], dtype=None if is_lossless else object)
+    try:
+        both, positions = np.unique(joined, return_inverse=True)
+    except TypeError:
+        raise ValueError(f"labels such as {first.item(0)!r} and {second.item(0)!r} are of different types") from None
+    # Known labels keep their type, however a later batch spells them.
+    return first if len(both) == len(first) else both, positions[: len(first)], positions[len(first) :]
+
+
+def locate(name: str, labels: Array, classes: Array) -> Array:
+    """The position of each of the sorted `labels` among `classes`, which must hold them all."""
+    both, known, positions = union(classes, labels)
+    if len(both) > len(classes):
+        stranger = labels.item(int(np.isin(positions, known).argmin()))
+        raise ValueError(f"{name} has the label {stranger!r}, which is not one of the classes")
+    return positions
+
+
+def position(name: str, label: Any, classes: Array) -> int:
+    found = np.flatnonzero(matches(classes, label))
+    if len(found) != 1:
+        raise ValueError(f"{name} names {label!r}, which is not one of the classes {classes[:20].tolist()}")
+    return int(found[0])
+
+
+def by_class(name: str, mapping: Mapping[Any, Any], classes: Array, default: Any) -> list[Any]:
+    """A mapping from labels as a list in the order of `classes`."""
+    values = [default] * len(classes)
+    positions = {label: index for index, label in enumerate(classes.tolist())}
+    for label, value in mapping.items():
+        values[positions[label] if label in positions else position(name, label, classes)] = value
+    return values
+
+
+def lookup_type(classes: Array) -> np.dtype[Any]:
+    """The smallest integer type that numbers `classes`."""
+    return np.min_scalar_type(len(classes))

@@ -1,0 +1,173 @@
+"""Turning the caller's data into views that the core reads in place."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._arguments import UNSET, Array, Data, choice, integer, real_array
+
+Names = tuple[str, ...] | None
+
+_TABLE_LIBRARIES = ("pandas", "polars", "pyarrow", "geopandas")
+
+
+class Columns(NamedTuple):
+    """What a fitted object expects of later data."""
+
+    owner: str
+    width: int
+    names: Names
+
+
+class Table(NamedTuple):
+    rows: _core.Rows
+    #: The shape of labels, weights and per-row results.
+    shape: tuple[int, ...]
+    names: Names
+
+
+class Reading(NamedTuple):
+    """The keyword arguments that say how to read an image or a table with gaps."""
+
+    axis: int = -1
+    nodata: Any = None
+    missing: str | None = None
+    unlabeled: Any = UNSET
+
+    @property
+    def skips_missing(self) -> bool:
+        if self.missing is None:
+            return self.nodata is not None
+        return choice("missing", self.missing, "raise", "skip") == "skip"
+
+
+def library(data: Data) -> str:
+    """The package that `data` comes from, found without importing any."""
+    modules = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
+    return next((module for module in modules if module in (*_TABLE_LIBRARIES, "dask", "numpy")), "")
+
+
+def is_dask(data: Data) -> bool:
+    return type(data) is not np.ndarray and library(data) == "dask"
+
+
+def is_frame(data: Data) -> bool:
+    return library(data) in _TABLE_LIBRARIES and hasattr(type(data), "columns")
+
+
+def is_series(data: Data) -> bool:
+    return library(data) in _TABLE_LIBRARIES and not is_frame(data)
+
+
+def refuse_dask(name: str, data: Data) -> None:
+    if is_dask(data):
+        raise TypeError(
+            f"{name} is a Dask collection, but this call cannot work block by block: "
+            "call .compute() on it first, if it fits in memory"
+        )
+
+
+def values_and_mask(name: str, data: Data) -> tuple[Array, Array | None]:
+    if type(data) is np.ndarray:
+        return real_array(name, data), None
+    refuse_dask(name, data)
+    if is_series(data):
+        from . import _frames
+
+        chunks = _frames.numbers(name, data)
+        return (chunks[0] if len(chunks) == 1 else np.concatenate(chunks)), None
+    # NumPy would drop the masks of a list of masked rows.
+    if isinstance(data, list | tuple) and any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, data))):
+        data = np.ma.array(data)
+    if isinstance(data, np.ma.MaskedArray) and data.mask is not np.ma.nomask:
+        return real_array(name, data.data), np.ma.getmaskarray(data)
+    return real_array(name, data), None
+
+
+def _nodata(value: Any) -> int | float | None:
+    if value is None:
+        return None
+    if not isinstance(value, numbers.Real | np.bool_):
+        raise TypeError(f"nodata must be a number, not {value!r}")
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    return None if math.isnan(value) else float(value)
+
+
+def read_table(X: Data, expected: Columns | None = None, reading: Reading | None = None) -> Table:
+    """`X` as rows. Only with `reading` may it be an image."""
+    nodata = _nodata(reading.nodata) if reading else None
+    if is_frame(X):
+        from . import _frames
+
+        if reading and reading.axis not in (-1, 1):
+            raise ValueError(f"the features of a table are its columns, so axis cannot be {reading.axis}")
+        rows, names = _frames.read(X, expected.names if expected else None, nodata)
+        table = Table(rows, (rows.height,), names)
+    else:
+        table = _read_array(X, reading, nodata)
+    if expected and table.rows.width != expected.width:
+        raise ValueError(
+            f"X has {table.rows.width} features, but {expected.owner} is expecting "
+            f"{expected.width} features as input"
+        )
+    return table
+
+
+def _read_array(X: Data, reading: Reading | None, nodata: float | None) -> Table:
+    values, mask = values_and_mask("X", X)
+    if values.ndim < 2:
+        raise ValueError(
+            f"X must be rows by features, but its shape is {values.shape}. Reshape your data with "
+            "X.reshape(-1, 1) if it is one feature, or X.reshape(1, -1) if it is one row"
+        )
+    if reading is None and values.ndim > 2:
+        raise ValueError(f"X must be rows by features, but its shape is {values.shape}; classify takes images")
+    if reading and reading.axis != -1:
+        axis = integer("axis", reading.axis, -values.ndim, values.ndim - 1)
+        values = np.moveaxis(values, axis, -1)
+        mask = None if mask is None else np.moveaxis(mask, axis, -1)
+    if values.shape[-1] == 0:
+        raise ValueError(f"X has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required.")
+    return Table(_core.Rows(values, mask, nodata), values.shape[:-1], None)
+
+
+def read_rows(X: Data, expected: Columns) -> _core.Rows:
+    """`X` as the n × d rows that a fitted object scores."""
+    # The commonest input takes the shortest way: a call on one row is mostly this function.
+    if type(X) is np.ndarray and X.ndim == 2 and X.shape[1] == expected.width and X.dtype.char in "dflH":
+        return _core.Rows(X)
+    return read_table(X, expected).rows
+
+
+def read_column(name: str, data: Data, shape: tuple[int, ...] | None = None) -> _core.Rows:
+    """One number for each row: of the rows of this `shape`, if it is given."""
+    if is_frame(data):
+        from . import _frames
+
+        data = _frames.only_column(name, data)
+    values, mask = values_and_mask(name, data)
+    if shape is None:
+        if values.ndim > 2 or values.shape[1:] not in ((), (1,)):
+            raise ValueError(f"{name} must have shape (n,) or (n, 1), not {values.shape}")
+    elif values.ndim == 0 and mask is None:
+        values = np.broadcast_to(values, shape)
+    elif values.shape != shape:
+        raise ValueError(f"{name} has shape {values.shape}, but the rows have shape {shape}")
+    return _core.Rows(values, mask, None, name)
+
+
+def read_weights(sample_weight: Data, shape: tuple[int, ...]) -> _core.Rows | None:
+    return None if sample_weight is None else read_column("sample_weight", sample_weight, shape)
+
+
+def new_result(shape: tuple[int, ...], dtype: Any) -> Array:
+    """An array for the core to fill. Memory is only promised here, so what cannot be had is refused now."""
+    if shape and shape[0] * shape[-1] > 1 << 22:
+        _core.require_memory(math.prod(shape) * np.dtype(dtype).itemsize / 8, f"a result of shape {shape}")
+    return np.empty(shape, dtype)

@@ -1,0 +1,144 @@
+"""scikit-learn's estimator protocol, met without importing scikit-learn."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ._arguments import Array, Data, choice
+from ._errors import NotFittedError, compatible, require
+from ._rows import Columns, is_dask, library
+from ._store import Stored
+
+
+@functools.cache
+def _defaults(estimator: type) -> dict[str, Any]:
+    parameters = inspect.signature(estimator).parameters.values()
+    return {each.name: each.default for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
+
+
+class Estimator(Stored):
+    """Settings are the constructor's arguments, kept as given and checked by `fit`."""
+
+    _estimator_type: ClassVar[str | None] = None
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings.
+
+        >>> hp.Standardizer().get_params()
+        {'ddof': 0}
+        """
+        return {name: getattr(self, name) for name in _defaults(type(self))}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change settings for the next `fit`.
+
+        >>> hp.QDA().set_params(shrinkage=0.1)
+        QDA(shrinkage=0.1)
+        """
+        if unknown := params.keys() - _defaults(type(self)):
+            raise ValueError(
+                f"Invalid parameter {min(unknown)!r} for {type(self).__name__}: it has {list(_defaults(type(self)))}"
+            )
+        for name, value in params.items():
+            setattr(self, name, value)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = _defaults(type(self))
+        changed = (f"{name}={value!r}" for name, value in self.get_params().items() if repr(value) != repr(defaults[name]))
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def _restore_params(self, settings: dict[str, Any]) -> None:
+        vars(self).update({name: settings.get(name, default) for name, default in _defaults(type(self)).items()})
+
+    def _not_fitted(self, cause: str = "call fit first") -> NotFittedError:
+        return compatible(NotFittedError, f"This {type(self).__name__} is not fitted yet: {cause}")
+
+    def _columns(self) -> Columns:
+        """What the estimator was fitted on. Raises `NotFittedError` before that."""
+        raise NotImplementedError
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_features_in_")
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features in the training rows."""
+        return self._columns().width
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the training table's columns, by which those of later tables are found."""
+        if (names := self._columns().names) is None:
+            raise AttributeError("feature_names_in_ exists only after fitting on a table with named columns")
+        return np.array(names, object)
+
+    def save(self, path: Any) -> None:
+        self._columns()
+        super().save(path)
+
+    save.__doc__ = Stored.save.__doc__
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils
+
+        kind = self._estimator_type
+        return utils.Tags(
+            estimator_type=kind,
+            target_tags=utils.TargetTags(required=kind is not None),
+            classifier_tags=utils.ClassifierTags() if kind == "classifier" else None,
+            regressor_tags=utils.RegressorTags() if kind == "regressor" else None,
+            transformer_tags=utils.TransformerTags(["float64", "float32"]) if isinstance(self, Transformer) else None,
+        )
+
+
+class Transformer(Estimator):
+    """Names for the outputs of `transform`, and the kind of container that they come in."""
+
+    def _output_names(self, inputs: list[str]) -> list[str]:
+        raise NotImplementedError
+
+    def _numbered_names(self, count: int) -> list[str]:
+        return [f"{type(self).__name__.lower()}{index}" for index in range(count)]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the columns that `transform` returns.
+
+        >>> hp.Whitener(n_components=2).fit(X).get_feature_names_out()
+        array(['whitener0', 'whitener1'], dtype=object)
+        """
+        _, width, names = self._columns()
+        inputs = list(names or (f"x{index}" for index in range(width)))
+        if input_features is not None:
+            if names and list(input_features) != inputs:
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(inputs := list(input_features)) != width:
+                raise ValueError(f"input_features should have length equal to {width}, not {len(inputs)}")
+        return np.array(self._output_names(inputs), object)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Make `transform` return a `"pandas"` or `"polars"` frame, or an array (`"default"`).
+
+        >>> list(hp.Standardizer().set_output(transform="pandas").fit_transform(X))
+        ['x0', 'x1', 'x2', 'x3']
+        """
+        if transform is not None:
+            # `sklearn.clone` copies the attribute of this name.
+            self._sklearn_output_config = {"transform": choice("transform", transform, "default", "pandas", "polars")}
+        return self
+
+    def _contain(self, values: Array, X: Data) -> Any:
+        container = vars(self).get("_sklearn_output_config", {}).get("transform")
+        if container is None and (get_config := getattr(sys.modules.get("sklearn"), "get_config", None)):
+            container = get_config()["transform_output"]
+        if container in (None, "default") or is_dask(X):
+            return values
+        frame, names = require(container, "frames").DataFrame, list(self.get_feature_names_out())
+        if container == "polars":
+            return frame(values, schema=names, orient="row")
+        return frame(values, index=X.index if library(X) == "pandas" else None, columns=names, copy=False)

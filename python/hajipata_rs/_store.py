@@ -1,0 +1,87 @@
+"""Saving, loading and pickling. An object is a description and arrays; `docs/model-files.md` has both."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, ClassVar, TypeAlias
+
+from . import _core
+
+Description: TypeAlias = dict[str, Any]
+
+
+class Stored:
+    """An object that `save`, `load`, `pickle` and `copy` keep whole."""
+
+    _kinds: ClassVar[dict[str, type[Stored]]] = {}
+    #: Attributes that `_describe` covers. A pickle keeps the others, such as those of a subclass, as they are.
+    _described: ClassVar[tuple[str, ...]] = ("_structure", "_core", "_names", "_lock", "_state")
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__ == "hajipata_rs":
+            Stored._kinds[cls.__name__] = cls
+
+    def _describe(self, archive: _core.Archive) -> Description:
+        """Put the arrays in `archive`, and return the rest."""
+        raise NotImplementedError
+
+    def _restore(self, description: Description, archive: _core.Archive) -> None:
+        """Set up an instance that has not been initialised."""
+        raise NotImplementedError
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file that `load` reads. An earlier file survives any failure.
+
+        >>> hp.LDA().fit(X, y).save(folder / "model.safetensors")
+        """
+        from ._files import replacing
+        from ._json import to_json
+
+        kind = next(each.__name__ for each in type(self).__mro__ if each in self._kinds.values())
+        archive = _core.Archive()
+        contents = archive.encode(to_json({"kind": kind, **self._describe(archive)}))
+        with replacing(path) as draft, open(draft, "wb") as file:
+            file.write(contents)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        archive = _core.Archive()
+        description = self._describe(archive)
+        others = {name: value for name, value in vars(self).items() if name not in self._described}
+        return unpickle, (type(self), description, archive.encode("null")), others or None
+
+
+def unpickle(kind: type[Stored], description: Description, contents: bytes) -> Stored:
+    """Pickles name this function, so it keeps its name and its module."""
+    restored = object.__new__(kind)
+    restored._restore(description, _core.Archive.decode(contents)[0])
+    return restored
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read what `save` wrote. Nothing in the file is executed.
+
+    >>> hp.LDA().fit(X, y).save(folder / "model.safetensors")
+    >>> hp.load(folder / "model.safetensors").score(X, y)
+    1.0
+    """
+    from ._json import from_json
+
+    name = os.fspath(path)
+    try:
+        with open(name, "rb") as file:
+            # A safetensors file has its JSON header after eight bytes: any other is refused unread.
+            if file.peek(9)[8:9] != b"{":
+                raise ValueError("it is cut short or not a model file (it is not in the safetensors format)")
+            _core.require_memory(os.fstat(file.fileno()).st_size / 2, f"the model in {name}")
+            archive, header = _core.Archive.decode(file.read())
+        description = from_json(header)["object"]
+        if description["kind"] not in Stored._kinds:
+            raise ValueError(f"it holds an unknown kind of object, {description['kind']!r}")
+        restored = object.__new__(Stored._kinds[description["kind"]])
+        restored._restore(description, archive)
+    except ValueError as cause:
+        raise ValueError(f"cannot load {name}: {cause}") from None
+    except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as cause:
+        raise ValueError(f"cannot load {name}: its description is damaged ({cause!r})") from None
+    return restored

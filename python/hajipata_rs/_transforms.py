@@ -1,0 +1,219 @@
+"""Standardising, decorrelating and whitening."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+from . import _core
+from ._arguments import UNSET, Array, Data, Floats, choice, integer, number
+from ._fitting import MomentEstimator, Settings
+from ._moments import Moments
+from ._rows import Columns, Reading, is_dask, is_frame, new_result, read_rows
+from ._sklearn import Transformer
+from ._store import Description
+
+
+def project(transform: _core.Transform, X: Data, columns: Columns) -> Array:
+    rows = read_rows(X, columns)
+    result = new_result((rows.height, transform.outputs), rows.result_type)
+    transform.apply(rows, result)
+    return result
+
+
+class Transform(MomentEstimator[_core.Transform], Transformer):
+    _accumulator = Moments
+    _structures: Any = ("full",)
+
+    def _check_settings(self, settings: Settings) -> None:
+        number("ddof", settings["ddof"])
+
+    def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Transform | None:
+        return _core.Transform.restore(archive)
+
+    def _output_names(self, inputs: list[str]) -> list[str]:
+        return self._numbered_names(self._fitted()[0].outputs)
+
+    def fit(
+        self, X: Data, y: Data = None, sample_weight: Data = None, *, axis: int = -1, nodata: Any = None, missing: str | None = None
+    ) -> Self:
+        """Fit to `X`. `y` is ignored; `axis`, `nodata` and `missing` are as in a classifier's `fit`.
+
+        >>> hp.Standardizer().fit([[1], [3]]).mean_
+        array([2.])
+        """
+        self._fit(X, UNSET, sample_weight, Reading(axis, nodata, missing))
+        return self
+
+    def partial_fit(
+        self, X: Data, y: Data = None, sample_weight: Data = None, *, axis: int = -1, nodata: Any = None, missing: str | None = None
+    ) -> Self:
+        """Add a batch. The result is that of one `fit` on all rows so far.
+
+        >>> hp.Standardizer().partial_fit([[1]]).partial_fit([[3]]).scale_
+        array([1.])
+        """
+        self._partial_fit(X, UNSET, sample_weight, Reading(axis, nodata, missing))
+        return self
+
+    def fit_moments(self, moments: Moments) -> Self:
+        """Fit to the rows that `moments` has seen.
+
+        >>> hp.Whitener().fit_moments(hp.Moments().update(X)).rank_
+        4
+        """
+        self._fit_moments(moments)
+        return self
+
+    def transform(self, X: Data) -> Any:
+        """The transformed rows: float32 for float32 input, otherwise float64.
+
+        >>> hp.Standardizer().fit([[1], [3]]).transform([[5]])
+        array([[3.]])
+        """
+        model, state = self._fitted()
+        if is_dask(X):
+            from . import _dask
+
+            return _dask.map_rows(self, "transform", X)
+        return self._contain(project(model, X, state.columns), X)
+
+    def fit_transform(self, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
+        """`fit`, then `transform`.
+
+        >>> hp.Standardizer().fit_transform([[1], [3]]).ravel()
+        array([-1.,  1.])
+        """
+        return self.fit(X, y, sample_weight).transform(X)
+
+    def inverse_transform(self, X: Data) -> Array:
+        """The rows whose transform is `X`.
+
+        >>> whitener = hp.Whitener().fit(X)
+        >>> np.allclose(whitener.inverse_transform(whitener.transform(X)), X)
+        True
+        """
+        model, state = self._fitted()
+        if is_dask(X):
+            from . import _dask
+
+            return _dask.map_rows(self, "inverse_transform", X)
+        names = None
+        if is_frame(X):
+            from . import _frames
+
+            # A table is read by name if it has the names that `transform` gives.
+            outputs = tuple(self.get_feature_names_out())
+            names = outputs if set(outputs) <= set(_frames.column_names(X) or ()) else None
+        rows = read_rows(X, Columns(f"{state.columns.owner}.inverse_transform", model.outputs, names))
+        result = new_result((rows.height, model.width), rows.result_type)
+        model.undo(rows, result)
+        return result
+
+    @property
+    def mean_(self) -> Floats:
+        """The mean of the training rows."""
+        moments = self._current().moments
+        assert isinstance(moments, Moments)
+        return moments.mean
+
+
+class Standardizer(Transform):
+    """Gives each column mean 0 and variance 1: (x − μ)/σ. A constant column becomes 0.
+
+    >>> hp.Standardizer().fit_transform([[1, 7], [5, 7]])
+    array([[-1.,  0.],
+           [ 1.,  0.]])
+    """
+
+    __module__ = "hajipata_rs"
+    _structures = ("diagonal", "full")
+
+    def __init__(self, ddof: float = 0) -> None:
+        self.ddof = ddof
+
+    def _build(self, moments: _core.Moments, settings: Settings) -> _core.Transform:
+        return _core.Transform.standardise(moments, settings["ddof"])
+
+    def _output_names(self, inputs: list[str]) -> list[str]:
+        return inputs
+
+    @property
+    def scale_(self) -> Floats:
+        """σ for each column, and 1 for a constant one."""
+        return self._derived("scale", _core.Transform.scales)
+
+
+class Decorrelator(Transform):
+    """Rotates onto the eigenvectors of the covariance, Sᵀx, without centring.
+
+    >>> rotation = hp.Decorrelator().fit(X)
+    >>> np.allclose(hp.covariance(rotation.transform(X)), np.diag(rotation.explained_variance_))
+    True
+    """
+
+    __module__ = "hajipata_rs"
+
+    def __init__(self, ddof: float = 0) -> None:
+        self.ddof = ddof
+
+    def _build(self, moments: _core.Moments, settings: Settings) -> _core.Transform:
+        return _core.Transform.decorrelate(moments, settings["ddof"])
+
+    @property
+    def components_(self) -> Floats:
+        """The eigenvectors, in rows."""
+        return self._derived("matrix", _core.Transform.matrix)
+
+    @property
+    def explained_variance_(self) -> Floats:
+        """The eigenvalues, descending."""
+        return self._derived("variances", _core.Transform.variances)
+
+
+class Whitener(Transform):
+    """Gives the rows mean 0 and covariance I.
+
+    `method` is `"pca"` (on the principal axes, `n_components` of them or `rank_`), `"zca"` (nearest to
+    the input) or `"cholesky"` (triangular). `shrinkage` γ whitens (1 − γ)Σ + γ·(mean variance)·I instead,
+    which keeps directions that hold only noise small.
+
+    >>> np.allclose(hp.covariance(hp.Whitener("zca").fit_transform(X)), np.eye(4))
+    True
+    """
+
+    __module__ = "hajipata_rs"
+
+    def __init__(self, method: str = "pca", n_components: int | None = None, shrinkage: float = 0, ddof: float = 0) -> None:
+        self.method = method
+        self.n_components = n_components
+        self.shrinkage = shrinkage
+        self.ddof = ddof
+
+    def _check_settings(self, settings: Settings) -> None:
+        super()._check_settings(settings)
+        method = choice("method", settings["method"], "pca", "zca", "cholesky")
+        number("shrinkage", settings["shrinkage"], 0, 1)
+        if settings["n_components"] is not None:
+            integer("n_components", settings["n_components"], 1)
+            if method != "pca":
+                raise ValueError(f"n_components is for method='pca', not {method!r}")
+
+    def _build(self, moments: _core.Moments, settings: Settings) -> _core.Transform:
+        return _core.Transform.whiten(moments, settings["method"], settings["n_components"], settings["shrinkage"], settings["ddof"])
+
+    @property
+    def matrix_(self) -> Floats:
+        """W in u = W(x − μ)."""
+        return self._derived("matrix", _core.Transform.matrix)
+
+    @property
+    def rank_(self) -> int:
+        """The rank of the covariance."""
+        return self._fitted()[0].rank
+
+    @property
+    def explained_variance_(self) -> Floats:
+        """With `"pca"`, the variance along each axis kept."""
+        if self._current().settings["method"] != "pca":
+            raise AttributeError("explained_variance_ exists only with method='pca'")
+        return self._derived("variances", _core.Transform.variances)

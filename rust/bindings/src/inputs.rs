@@ -1,0 +1,198 @@
+//! Views of the caller's rows and labels. Each keeps its arrays alive.
+
+use hajipata_core::rows::{Chunks, Nodata};
+use hajipata_core::{Classes, labels, rows};
+use numpy::prelude::*;
+use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArray};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyInt};
+
+use crate::arrays::{AnyArray, data, view};
+use crate::runtime::{exception, run};
+
+#[pyclass(frozen, module = "hajipata_rs._core")]
+pub struct Rows {
+    pub view: rows::Rows<'static>,
+    _arrays: Vec<Py<PyUntypedArray>>,
+}
+
+fn chunks(arrays: &[AnyArray], owners: &mut Vec<Py<PyUntypedArray>>) -> PyResult<Chunks<'static>> {
+    owners.extend(arrays.iter().map(|array| array.clone().unbind()));
+    // SAFETY: the caller stores the views beside `owners`.
+    Ok(Chunks::new(arrays.iter().map(|array| unsafe { view(array, true) }).collect::<PyResult<Vec<_>>>()?))
+}
+
+fn to_nodata(value: Option<Bound<PyAny>>) -> PyResult<Option<Nodata>> {
+    let convert =
+        |value: Bound<PyAny>| match value.cast::<PyInt>().ok().and_then(|value| value.extract().ok()) {
+            Some(integer) => Ok(Nodata::Integer(integer)),
+            None => value.extract().map(Nodata::Float),
+        };
+    value.map(convert).transpose()
+}
+
+#[pymethods]
+impl Rows {
+    /// `column` names an argument that has one value for each row; without it the array is X.
+    #[new]
+    #[pyo3(signature = (array, mask=None, nodata=None, column=None, names=None))]
+    fn new(
+        array: AnyArray,
+        mask: Option<AnyArray>,
+        nodata: Option<Bound<PyAny>>,
+        column: Option<&str>,
+        names: Option<Vec<String>>,
+    ) -> PyResult<Self> {
+        let name = ["x", "t", "sample_weight"].into_iter().find(|&name| Some(name) == column).unwrap_or("X");
+        // SAFETY: both arrays are stored beside the view.
+        let (values, flags) = unsafe {
+            (
+                view(&array, column.is_some())?,
+                mask.as_ref().map(|mask| view(mask, column.is_some())).transpose()?,
+            )
+        };
+        let mut view = rows::Rows::new(name, vec![Chunks::new([values])]).map_err(exception)?;
+        if let Some(flags) = flags {
+            view = view.with_mask(flags).map_err(exception)?;
+        }
+        let view = view.with_nodata(to_nodata(nodata)?).with_column_names(names.unwrap_or_default());
+        Ok(Self { view, _arrays: [array].into_iter().chain(mask).map(Bound::unbind).collect() })
+    }
+
+    #[staticmethod]
+    fn from_columns(
+        columns: Vec<Vec<AnyArray>>,
+        nodata: Option<Bound<PyAny>>,
+        names: Vec<String>,
+    ) -> PyResult<Self> {
+        let mut owners = Vec::new();
+        let groups = columns.iter().map(|arrays| chunks(arrays, &mut owners)).collect::<PyResult<_>>()?;
+        let view = rows::Rows::new("X", groups).map_err(exception)?;
+        Ok(Self { view: view.with_nodata(to_nodata(nodata)?).with_column_names(names), _arrays: owners })
+    }
+
+    #[getter]
+    fn height(&self) -> usize {
+        self.view.height()
+    }
+
+    #[getter]
+    fn width(&self) -> usize {
+        self.view.width()
+    }
+
+    /// The dtype of per-row results.
+    #[getter]
+    fn result_type(&self) -> &'static str {
+        if self.view.is_float32() { "f" } else { "d" }
+    }
+}
+
+#[pyclass(module = "hajipata_rs._core")]
+pub struct Labels {
+    view: labels::Labels<'static>,
+    _arrays: Vec<Py<PyUntypedArray>>,
+}
+
+#[pymethods]
+impl Labels {
+    #[new]
+    fn new(py: Python, arrays: Vec<AnyArray>) -> PyResult<Self> {
+        let mut owners = Vec::new();
+        let items = chunks(&arrays, &mut owners)?;
+        Ok(Self { view: run(py, |context| labels::Labels::scan(items, context))?, _arrays: owners })
+    }
+
+    fn first_rows<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<isize>> {
+        PyArray1::from_iter(py, self.view.first_rows().into_iter().map(|row| row as isize))
+    }
+
+    fn assign(&mut self, classes: PyReadonlyArray1<u32>) -> PyResult<()> {
+        self.view.assign(classes.as_slice()?);
+        Ok(())
+    }
+
+    /// Each row's class number.
+    fn numbers<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {
+        py.detach(|| self.view.numbers()).into_pyarray(py)
+    }
+
+    fn count_pairs<'py>(
+        &self,
+        py: Python<'py>,
+        other: &Self,
+        shape: (usize, usize),
+    ) -> PyResult<Bound<'py, PyArray1<u64>>> {
+        Ok(run(py, |context| self.view.count_pairs(&other.view, shape, context))?.into_pyarray(py))
+    }
+}
+
+/// Training rows with their labels and weights.
+#[pyclass(frozen, module = "hajipata_rs._core")]
+pub struct Batch {
+    rows: Py<Rows>,
+    labels: Option<Py<Labels>>,
+    weights: Option<Py<Rows>>,
+    skip_missing: bool,
+}
+
+#[pymethods]
+impl Batch {
+    #[new]
+    fn new(
+        rows: Py<Rows>,
+        labels: Option<Py<Labels>>,
+        weights: Option<Py<Rows>>,
+        skip_missing: bool,
+    ) -> Self {
+        Self { rows, labels, weights, skip_missing }
+    }
+}
+
+impl Batch {
+    pub fn with<R>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&hajipata_core::Batch) -> PyResult<R>,
+    ) -> PyResult<R> {
+        let labels = self.labels.as_ref().map(|labels| labels.try_borrow(py)).transpose()?;
+        work(&hajipata_core::Batch {
+            rows: &self.rows.get().view,
+            classes: labels.as_ref().map_or(Classes::One, |labels| Classes::Labels(&labels.view)),
+            weights: self.weights.as_ref().map(|weights| &weights.get().view),
+            skip_missing: self.skip_missing,
+        })
+    }
+}
+
+/// Gives equal objects of a contiguous array equal numbers.
+#[pyfunction]
+pub fn number_objects<'py>(py: Python<'py>, array: AnyArray<'py>) -> PyResult<Bound<'py, PyArray1<u32>>> {
+    if !array.is_c_contiguous() || !array.is_aligned() || array.dtype().kind() != b'O' {
+        return Err(PyTypeError::new_err("expected a contiguous array of objects"));
+    }
+    let (items, known) = (data(&array).cast::<*mut pyo3::ffi::PyObject>(), PyDict::new(py));
+    // Labels are mostly the same few objects, which their addresses identify without hashing.
+    let mut recent = vec![(usize::MAX, 0); 1021];
+    let mut numbers = Vec::with_capacity(array.len());
+    for row in 0..array.len() {
+        if row % (1 << 18) == 0 {
+            py.check_signals()?;
+        }
+        // SAFETY: the array holds this many pointers.
+        let address = unsafe { items.add(row).read() };
+        let slot = &mut recent[address.addr() % 1021];
+        if slot.0 != address.addr() {
+            // SAFETY: each pointer is null, which NumPy reads as None, or to an object that the array owns.
+            let label = unsafe { Bound::from_borrowed_ptr_or_opt(py, address) };
+            let number = known.get_item(&label)?.map_or(Ok(known.len() as u32), |number| number.extract())?;
+            if number as usize == known.len() {
+                known.set_item(label, number)?;
+            }
+            *slot = (address.addr(), number);
+        }
+        numbers.push(slot.1);
+    }
+    Ok(numbers.into_pyarray(py))
+}

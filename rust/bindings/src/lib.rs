@@ -1,0 +1,46 @@
+//! `hajipata_rs._core`: arrays in, arrays out, errors to exceptions. The mathematics is in `hajipata-core`.
+//!
+//! Python allocates every per-row result and passes it in. `_core.pyi` describes the module.
+
+mod arrays;
+mod classifier;
+mod gaussian;
+mod inputs;
+mod moments;
+mod polynomial;
+mod runtime;
+mod store;
+mod transform;
+
+#[pyo3::pymodule]
+mod _core {
+    #[pymodule_export]
+    use crate::classifier::{Classifier, Settings};
+    #[pymodule_export]
+    use crate::gaussian::Gaussian;
+    #[pymodule_export]
+    use crate::inputs::{Batch, Labels, Rows, number_objects};
+    #[pymodule_export]
+    use crate::moments::{Moments, symmetric_eigen};
+    #[pymodule_export]
+    use crate::polynomial::{Polynomial, PolynomialFits};
+    #[pymodule_export]
+    use crate::runtime::{get_threads, require_memory, set_simd, set_threads, simd, simd_available};
+    #[pymodule_export]
+    use crate::store::Archive;
+    #[pymodule_export]
+    use crate::transform::Transform;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MAX_CLASSES: usize = hajipata_core::limits::MAX_CLASSES;
+    #[pymodule_export]
+    const MAX_DEGREE: usize = hajipata_core::limits::MAX_DEGREE;
+    #[pymodule_export]
+    const NO_CLASS: u32 = hajipata_core::labels::NO_CLASS;
+    #[pymodule_export]
+    const NO_DATA: i16 = hajipata_core::classifier::NO_DATA;
+    #[pymodule_export]
+    const REJECTED: i16 = hajipata_core::classifier::REJECTED;
+}

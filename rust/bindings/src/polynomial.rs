@@ -1,0 +1,95 @@
+//! Polynomial regression.
+
+use hajipata_core::polynomial::{self, Criteria, Sample};
+use pyo3::prelude::*;
+
+use crate::arrays::{Floats, Target, vector, with_floats};
+use crate::inputs::Rows;
+use crate::runtime::{exception, run};
+use crate::store::Archive;
+
+fn sample<'a>(x: &'a Rows, t: &'a Rows, weights: Option<&'a Rows>) -> Sample<'a> {
+    Sample { x: &x.view, t: &t.view, weights: weights.map(|weights| &weights.view) }
+}
+
+#[pyclass(frozen, module = "hajipata_rs._core")]
+pub struct PolynomialFits(polynomial::Fits);
+
+#[pymethods]
+impl PolynomialFits {
+    #[new]
+    fn new(py: Python, x: &Rows, t: &Rows, weights: Option<&Rows>, highest: usize) -> PyResult<Self> {
+        run(py, |context| polynomial::Fits::new(&sample(x, t, weights), highest, context)).map(Self)
+    }
+
+    fn criteria(&self, degree: usize) -> PyResult<(f64, f64, f64, f64)> {
+        let Criteria { rms_error, log_likelihood, aic, bic } = self.0.criteria(degree).map_err(exception)?;
+        Ok((rms_error, log_likelihood, aic, bic))
+    }
+
+    fn best_degree(&self) -> PyResult<usize> {
+        self.0.best_degree().map_err(exception)
+    }
+
+    fn polynomial(&self, degree: usize) -> PyResult<Polynomial> {
+        self.0.polynomial(degree).map(Polynomial).map_err(exception)
+    }
+}
+
+#[pyclass(frozen, module = "hajipata_rs._core")]
+pub struct Polynomial(polynomial::Polynomial);
+
+#[pymethods]
+impl Polynomial {
+    #[new]
+    fn new(coefficients: Vec<f64>, sigma: f64) -> PyResult<Self> {
+        polynomial::Polynomial::from_parameters(&coefficients, sigma).map(Self).map_err(exception)
+    }
+
+    fn coefficients<'py>(&self, py: Python<'py>) -> Floats<'py> {
+        vector(py, self.0.coefficients())
+    }
+
+    fn standard_errors<'py>(&self, py: Python<'py>) -> Option<Floats<'py>> {
+        self.0.standard_errors().map(|errors| vector(py, errors))
+    }
+
+    #[getter]
+    fn sigma(&self) -> f64 {
+        self.0.sigma()
+    }
+
+    #[getter]
+    fn maximum_log_likelihood(&self) -> Option<f64> {
+        self.0.maximum_log_likelihood()
+    }
+
+    fn assess(&self, py: Python, x: &Rows, t: &Rows, weights: Option<&Rows>) -> PyResult<(f64, f64)> {
+        run(py, |context| self.0.assess(&sample(x, t, weights), context))
+    }
+
+    fn predict(&self, py: Python, x: &Rows, mut target: Target) -> PyResult<()> {
+        with_floats!(target, target => run(py, |context| self.0.predict(&x.view, target, context)))
+    }
+
+    fn prediction_interval(
+        &self,
+        py: Python,
+        x: &Rows,
+        level: f64,
+        mut low: Target,
+        mut high: Target,
+    ) -> PyResult<()> {
+        let (low, high) = (low.slice()?, high.slice()?);
+        run(py, |context| self.0.prediction_interval(&x.view, level, low, high, context))
+    }
+
+    fn store(&self, archive: &mut Archive) {
+        self.0.store(&mut archive.0);
+    }
+
+    #[staticmethod]
+    fn restore(archive: &Archive) -> PyResult<Self> {
+        polynomial::Polynomial::restore(&archive.0).map(Self).map_err(exception)
+    }
+}

@@ -1,0 +1,115 @@
+//! Running core calls: the process-wide settings, the GIL, Ctrl-C and exceptions.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, OnceLock};
+
+use hajipata_core::{Context, Error, SimdLevel, Watch};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
+use pyo3::prelude::*;
+
+static LEVELS: LazyLock<Vec<SimdLevel>> = LazyLock::new(SimdLevel::available);
+static LEVEL: AtomicUsize = AtomicUsize::new(0);
+static THREADS: LazyLock<AtomicUsize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from).into());
+
+#[pyfunction]
+pub fn get_threads() -> usize {
+    THREADS.load(Relaxed)
+}
+
+#[pyfunction]
+pub fn set_threads(count: usize) {
+    THREADS.store(count, Relaxed);
+}
+
+#[pyfunction]
+pub fn simd() -> &'static str {
+    LEVELS[LEVEL.load(Relaxed)].name()
+}
+
+#[pyfunction]
+pub fn simd_available() -> Vec<&'static str> {
+    LEVELS.iter().map(|level| level.name()).collect()
+}
+
+#[pyfunction]
+pub fn set_simd(name: &str) -> PyResult<()> {
+    let known = || {
+        PyValueError::new_err(format!(
+            "HAJIPATA_SIMD is {name:?}, but this machine has {:?}",
+            simd_available()
+        ))
+    };
+    LEVEL.store(LEVELS.iter().position(|level| level.name() == name).ok_or_else(known)?, Relaxed);
+    Ok(())
+}
+
+#[pyfunction]
+pub fn require_memory(floats: f64, what: String) -> PyResult<()> {
+    hajipata_core::limits::require_memory(floats, || what).map_err(exception)
+}
+
+pub fn exception(error: Error) -> PyErr {
+    match error {
+        Error::Memory { .. } => PyMemoryError::new_err(error.to_string()),
+        Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+        _ => PyValueError::new_err(error.to_string()),
+    }
+}
+
+/// The choice that the Python layer means by `name`.
+pub fn named<T: Copy>(choices: &[(&str, T)], name: &str) -> PyResult<T> {
+    let found = choices.iter().find(|(known, _)| *known == name);
+    found.map(|(_, choice)| *choice).ok_or_else(|| PyValueError::new_err(format!("unknown choice {name:?}")))
+}
+
+/// Optional company for a call.
+#[derive(Clone, Copy, Default)]
+pub struct Call<'a> {
+    /// The array of labels by which errors name a class.
+    pub classes: Option<&'a Py<PyAny>>,
+    /// Gets the number of rows done.
+    pub progress: Option<&'a Py<PyAny>>,
+}
+
+impl<'a> Call<'a> {
+    pub fn naming(classes: &'a Py<PyAny>) -> Self {
+        Self { classes: Some(classes), progress: None }
+    }
+
+    /// Runs `work` without the GIL, taking it now and then to see to signals and progress.
+    pub fn run<R: Send>(
+        self,
+        py: Python,
+        work: impl FnOnce(&Context) -> hajipata_core::Result<R> + Send,
+    ) -> PyResult<R> {
+        let raised = OnceLock::new();
+        let keep_going = |rows_done: usize| {
+            let poll = |py: Python| {
+                py.check_signals()?;
+                self.progress.map_or(Ok(()), |progress| progress.call1(py, (rows_done,)).map(drop))
+            };
+            Python::attach(poll).map_err(|error| raised.set(error)).is_ok()
+        };
+        let watch = Watch::new(&keep_going);
+        let context = Context::new(LEVELS[LEVEL.load(Relaxed)], get_threads(), Some(&watch));
+        let result = py.detach(|| work(&context));
+        if let Some(error) = raised.into_inner() {
+            return Err(error);
+        }
+        match (result, self.classes) {
+            (Err(Error::Class { class, problem }), Some(classes)) => {
+                let label = classes.bind(py).call_method1("item", (class,))?.repr()?;
+                Err(PyValueError::new_err(format!("class {label} {problem}")))
+            }
+            (result, _) => result.map_err(exception),
+        }
+    }
+}
+
+pub fn run<R: Send>(
+    py: Python,
+    work: impl FnOnce(&Context) -> hajipata_core::Result<R> + Send,
+) -> PyResult<R> {
+    Call::default().run(py, work)
+}

@@ -1,0 +1,88 @@
+//! Fitted affine transforms.
+
+use hajipata_core::Whitening;
+use pyo3::prelude::*;
+
+use crate::arrays::{Floats, Target, rows_from, vector, with_floats};
+use crate::inputs::Rows;
+use crate::moments::Moments;
+use crate::runtime::{exception, named, run};
+use crate::store::Archive;
+
+#[pyclass(frozen, module = "hajipata_rs._core")]
+pub struct Transform(pub hajipata_core::Transform);
+
+#[pymethods]
+impl Transform {
+    #[staticmethod]
+    fn standardise(py: Python, moments: &Moments, ddof: f64) -> PyResult<Self> {
+        hajipata_core::Transform::standardise(&moments.current(py).0, ddof).map(Self).map_err(exception)
+    }
+
+    #[staticmethod]
+    fn decorrelate(py: Python, moments: &Moments, ddof: f64) -> PyResult<Self> {
+        let moments = moments.current(py).0;
+        run(py, |context| hajipata_core::Transform::decorrelate(&moments, ddof, context)).map(Self)
+    }
+
+    #[staticmethod]
+    fn whiten(
+        py: Python,
+        moments: &Moments,
+        method: &str,
+        components: Option<usize>,
+        shrinkage: f64,
+        ddof: f64,
+    ) -> PyResult<Self> {
+        let methods =
+            [("pca", Whitening::Pca(components)), ("zca", Whitening::Zca), ("cholesky", Whitening::Cholesky)];
+        let (moments, method) = (moments.current(py).0, named(&methods, method)?);
+        run(py, |context| hajipata_core::Transform::whiten(&moments, method, shrinkage, ddof, context))
+            .map(Self)
+    }
+
+    fn apply(&self, py: Python, rows: &Rows, mut target: Target) -> PyResult<()> {
+        with_floats!(target, target => run(py, |context| self.0.apply(&rows.view, target, context)))
+    }
+
+    fn undo(&self, py: Python, rows: &Rows, mut target: Target) -> PyResult<()> {
+        with_floats!(target, target => run(py, |context| self.0.undo(&rows.view, target, context)))
+    }
+
+    #[getter]
+    fn width(&self) -> usize {
+        self.0.mean().len()
+    }
+
+    #[getter]
+    fn outputs(&self) -> usize {
+        self.0.matrix().ncols()
+    }
+
+    #[getter]
+    fn rank(&self) -> usize {
+        self.0.rank()
+    }
+
+    /// One row for each output.
+    fn matrix<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
+        rows_from(py, self.0.matrix())
+    }
+
+    fn scales<'py>(&self, py: Python<'py>) -> Floats<'py> {
+        vector(py, self.0.scales())
+    }
+
+    fn variances<'py>(&self, py: Python<'py>) -> Floats<'py> {
+        vector(py, self.0.variances())
+    }
+
+    fn store(&self, archive: &mut Archive) {
+        self.0.store(&mut archive.0);
+    }
+
+    #[staticmethod]
+    fn restore(archive: &Archive) -> PyResult<Option<Self>> {
+        Ok(hajipata_core::Transform::restore(&archive.0).map_err(exception)?.map(Self))
+    }
+}

@@ -1,0 +1,214 @@
+//! A classifier's plans, each built when it is first needed.
+
+use std::sync::OnceLock;
+
+use super::Classifier;
+use crate::engine::{Distance, Map, Plan, Risks, Screen, Shape};
+use crate::error::ensure;
+use crate::linalg::{Matrix, column, columns, dot};
+use crate::{Context, Result, Rows};
+
+/// Linear scores cancel the squared distance of a mean from the centre. Up to here that costs 1e-10.
+const LINEAR_LIMIT: f64 = 1e6;
+/// Past this, squared distances under a shared covariance differ by less than their rounding.
+const SHARED_DISTANCE_LIMIT: f64 = 1e28;
+
+#[derive(Default)]
+pub(super) struct Compiled {
+    summary: OnceLock<Summary>,
+    distances: OnceLock<Plan>,
+    linear: OnceLock<Option<Linear>>,
+    screen: OnceLock<Option<Screen>>,
+    risks: OnceLock<Option<Risks>>,
+}
+
+pub(super) struct Summary {
+    centre: Vec<f64>,
+    /// ln|Σ| − 2 ln P for each class.
+    pub constants: Vec<f64>,
+    /// Each column's spread under the mixture; 0 if it is ignored.
+    spreads: Vec<f64>,
+    pub features_in_use: usize,
+    /// Columns in use whose spread float16 cannot resolve.
+    too_fine_for_half: Vec<usize>,
+}
+
+/// Scores that differ from the discriminants by one term for each row: the squared distance from the centre.
+pub(super) struct Linear {
+    map: Map,
+    bias: Vec<f64>,
+    plan: Plan,
+    /// The share of each bias that comes from the prior.
+    penalties: Vec<f64>,
+    from_centre: OnceLock<Plan>,
+}
+
+/// Scores whose differences are those of the discriminants.
+#[derive(Clone, Copy)]
+pub(super) struct Ranking<'a> {
+    pub plan: &'a Plan,
+    /// What each score holds besides a squared distance.
+    pub constants: &'a [f64],
+    /// The largest score that can be trusted.
+    pub limit: f64,
+}
+
+/// Unlike `get_or_init` this can fail, and it holds no lock that a forked child could inherit.
+fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let value = make()?;
+    Ok(cell.get_or_init(|| value))
+}
+
+impl Classifier {
+    pub(super) fn summary(&self) -> &Summary {
+        self.compiled.summary.get_or_init(|| {
+            let (deviations, in_use) =
+                (self.means.deviations(&self.priors), self.covariance(0).features_in_use());
+            let (mut spreads, mut average) = (vec![0.0; self.width()], vec![0.0; self.width()]);
+            for (class, prior) in self.priors.iter().enumerate() {
+                let variances = self.covariance(class).variances();
+                for &j in &in_use {
+                    spreads[j] += prior * (variances[j] + deviations[(j, class)].powi(2));
+                    average[j] += prior * self.means.rounded[(j, class)];
+                }
+            }
+            spreads.iter_mut().for_each(|spread| *spread = spread.sqrt());
+            let is_too_fine = |&j: &usize| spreads[j] < (average[j].abs() / 1024.0).max(2f64.powi(-24));
+            let constant =
+                |(class, prior): (usize, &f64)| self.covariance(class).log_determinant - 2.0 * prior.ln();
+            Summary {
+                centre: self.means.median(),
+                constants: self.priors.iter().enumerate().map(constant).collect(),
+                features_in_use: in_use.len(),
+                too_fine_for_half: in_use.iter().copied().filter(is_too_fine).collect(),
+                spreads,
+            }
+        })
+    }
+
+    pub(super) fn check_rows(&self, rows: &Rows) -> Result<()> {
+        rows.require_width(self.width())?;
+        let summary = self.summary();
+        if let Some(&j) =
+            summary.too_fine_for_half.iter().find(|&&j| self.class_count() > 1 && rows.is_float16(j))
+        {
+            ensure!(
+                false,
+                "X is float16, which cannot resolve column {j} (spread {:.3e}): pass float32, or fit with \
+                 shrinkage and shrinkage_target=\"identity\" so that such columns do not count",
+                summary.spreads[j]
+            );
+        }
+        Ok(())
+    }
+
+    fn class_distances(&self) -> Vec<Distance<'_>> {
+        let means = columns(&self.means.rounded).zip(columns(&self.means.residual)).enumerate();
+        means
+            .map(|(class, (mean, residual))| Distance {
+                map: &self.covariance(class).whitening,
+                mean,
+                residual,
+            })
+            .collect()
+    }
+
+    fn whitened_means(&self, context: &Context) -> Result<Matrix> {
+        self.covariance(0).whiten(&self.means.relative_to(&self.summary().centre), context)
+    }
+
+    /// The discriminants themselves.
+    pub(super) fn discriminants(&self, context: &Context) -> Result<Ranking<'_>> {
+        let Summary { centre, constants, .. } = self.summary();
+        let plan = cached(&self.compiled.distances, || {
+            if self.family.is_shared() && self.class_count() > 1 {
+                Ok(Plan::shared_distances(
+                    &self.covariance(0).whitening,
+                    centre,
+                    columns(&self.whitened_means(context)?),
+                ))
+            } else {
+                Ok(Plan::distances(&self.class_distances(), centre))
+            }
+        })?;
+        Ok(Ranking { plan, constants, limit: f64::MAX })
+    }
+
+    pub(super) fn linear(&self, context: &Context) -> Result<Option<&Linear>> {
+        let make = || {
+            let means = self.whitened_means(context)?;
+            let lengths: Vec<f64> = columns(&means).map(|mean| dot(mean, mean)).collect();
+            if lengths.iter().any(|&length| length > LINEAR_LIMIT) {
+                return Ok(None);
+            }
+            // Relative to the largest prior, so that equal priors add exactly nothing and ties stay ties.
+            let largest = self.priors.iter().copied().fold(0.0, f64::max);
+            let penalties: Vec<f64> = self.priors.iter().map(|prior| -2.0 * (prior / largest).ln()).collect();
+            let bias: Vec<f64> =
+                lengths.iter().zip(&penalties).map(|(length, penalty)| length + penalty).collect();
+            let map = Map {
+                shape: Shape::Dense,
+                matrix: self.covariance(0).weights_in_units(&means, context)? * -2.0,
+            };
+            let plan = Plan::affine(&map, &self.summary().centre, &bias);
+            Ok(Some(Linear { map, bias, plan, penalties, from_centre: OnceLock::new() }))
+        };
+        if self.family.is_shared() {
+            cached(&self.compiled.linear, make).map(Option::as_ref)
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// The term that linear scores lack.
+    pub(super) fn distance_from_centre<'a>(&self, linear: &'a Linear) -> &'a Plan {
+        linear.from_centre.get_or_init(|| {
+            let (centre, residual) = (&self.summary().centre, &vec![0.0; self.width()]);
+            Plan::distances(
+                &[Distance { map: &self.covariance(0).whitening, mean: centre, residual }],
+                centre,
+            )
+        })
+    }
+
+    /// The cheapest scores that give labels and posteriors.
+    pub(super) fn ranking(&self, context: &Context) -> Result<Ranking<'_>> {
+        Ok(match self.linear(context)? {
+            Some(linear) => Ranking { plan: &linear.plan, constants: &linear.penalties, limit: f64::MAX },
+            None if self.family.is_shared() => {
+                Ranking { limit: SHARED_DISTANCE_LIMIT, ..self.discriminants(context)? }
+            }
+            None => self.discriminants(context)?,
+        })
+    }
+
+    /// `None` where winners take float64: with costs, and for models that float32 cannot hold.
+    pub(super) fn screen(&self, context: &Context) -> Result<Option<&Screen>> {
+        let Summary { centre, constants, spreads, .. } = self.summary();
+        let make = || {
+            Ok(match self.linear(context)? {
+                _ if self.costs.is_some() => None,
+                Some(linear) => Screen::linear(&linear.map, &linear.bias, centre, spreads),
+                None if self.family.is_shared() => None,
+                None => Screen::quadratic(&self.class_distances(), constants, centre, spreads),
+            })
+        };
+        cached(&self.compiled.screen, make).map(Option::as_ref)
+    }
+
+    pub(super) fn risks(&self) -> Option<&Risks> {
+        let make = |costs: &Matrix| {
+            let barred: Vec<f64> =
+                self.priors.iter().map(|&prior| if prior > 0.0 { 0.0 } else { f64::INFINITY }).collect();
+            Risks::new(&Map { shape: Shape::Dense, matrix: costs.clone() }, &barred)
+        };
+        self.compiled.risks.get_or_init(|| self.costs.as_ref().map(make)).as_ref()
+    }
+
+    pub(super) fn mean(&self, class: usize) -> &[f64] {
+        column(&self.means.rounded, class)
+    }
+}

@@ -1,0 +1,76 @@
+//! A classifier in a model file. The file holds the fitted numbers, so later rules cannot change them.
+
+use super::{Classifier, Decision};
+use crate::covariance::Family;
+use crate::error::ensure;
+use crate::linalg::{Matrix, Means};
+use crate::{Archive, Context, Result};
+
+const FAMILIES: [(Family, &str); 4] = [
+    (Family::Quadratic, "model.class_covariances"),
+    (Family::Linear, "model.shared_covariance"),
+    (Family::Naive, "model.class_variances"),
+    (Family::Spherical, "model.shared_variances"),
+];
+
+fn covariance_shape(family: Family, width: usize, class_count: usize) -> Vec<usize> {
+    let count = if family.is_shared() { 1 } else { class_count };
+    if family.is_diagonal() { vec![count, width] } else { vec![count, width, width] }
+}
+
+impl Classifier {
+    pub fn store(&self, archive: &mut Archive) {
+        let values = self
+            .covariances()
+            .iter()
+            .flat_map(|covariance| covariance.values().as_slice())
+            .copied()
+            .collect();
+        archive.put(
+            FAMILIES[self.family as usize].1,
+            &covariance_shape(self.family, self.width(), self.class_count()),
+            values,
+        );
+        archive.put_columns("model.means", &self.means.rounded);
+        archive.put_columns("model.mean_residuals", &self.means.residual);
+        archive.put_vector("model.counts", &self.counts);
+        archive.put_vector("model.priors", &self.priors);
+        archive.put_vector("model.pooling", self.pooling());
+        archive.put_vector("model.shrinkage", &[self.shrinkage()]);
+        archive.put("model.has_ridge", &[1], vec![u64::from(self.estimate.has_ridge)]);
+        if let Some(costs) = &self.costs {
+            archive.put_columns("model.costs", &costs.transpose());
+        }
+    }
+
+    /// `None` if the archive holds no classifier.
+    pub fn restore(archive: &Archive, context: &Context) -> Result<Option<Self>> {
+        let Some(&(family, name)) = FAMILIES.iter().find(|(_, name)| archive.has(name)) else {
+            return Ok(None);
+        };
+        let [count, width] = archive.shape("model.means")?;
+        let means = Means {
+            rounded: archive.columns("model.means", width, count)?,
+            residual: archive.columns("model.mean_residuals", width, count)?,
+        };
+        let values = archive.get::<f64>(name, &covariance_shape(family, width, count))?;
+        ensure!(values.iter().all(|value| value.is_finite()), "its covariances are not finite");
+        let columns = if family.is_diagonal() { 1 } else { width };
+        let covariances = values
+            .chunks(width * columns)
+            .map(|values| Matrix::from_column_slice(width, columns, values))
+            .collect();
+        let costs =
+            archive.has("model.costs").then(|| archive.columns("model.costs", count, count)).transpose()?;
+        let decision = Decision {
+            priors: Some(archive.vector("model.priors")?.to_vec()),
+            costs: costs.map(|costs| costs.transpose()),
+        };
+        let mut model = Self::from_parameters(family, means, covariances, &decision, context)?;
+        model.counts = archive.get("model.counts", &[count])?.to_vec();
+        model.estimate.pooling = archive.get("model.pooling", &[model.covariances().len()])?.to_vec();
+        model.estimate.shrinkage = archive.get("model.shrinkage", &[1])?[0];
+        model.estimate.has_ridge = archive.get::<u64>("model.has_ridge", &[1])?[0] != 0;
+        Ok(Some(model))
+    }
+}

@@ -1,0 +1,31 @@
+//! Everything that runs on SIMD.
+//!
+//! Scoring packs rows into a tile, runs a [`Plan`] over it, and hands the scores to a sink.
+//! Fitting gathers rows into a [`Panel`]. Both spend their time in one register block (`kernel`).
+
+mod exp;
+mod extended;
+mod kernel;
+mod pack;
+mod panel;
+mod plan;
+mod screen;
+mod simd;
+mod sink;
+mod sweep;
+#[cfg(test)]
+mod tests;
+mod tile;
+mod weights;
+
+pub(crate) use extended::{Basis, Points, PowerSums};
+pub(crate) use kernel::Lookahead;
+pub(crate) use pack::{read_row, read_rows};
+pub(crate) use panel::{Panel, Segment, scatter_stride};
+pub(crate) use plan::{Distance, Plan, Workspace};
+pub(crate) use screen::{Screen, Screener};
+pub(crate) use simd::vectorize;
+pub use simd::{Real, SimdLevel};
+pub(crate) use sink::{Posterior, RiskScratch, Risks};
+pub(crate) use sweep::{Out, PerRow, sweep};
+pub(crate) use weights::{Map, Shape};

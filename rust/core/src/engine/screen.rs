@@ -1,0 +1,242 @@
+//! Finding winners in float32, at twice the rate, and knowing when float32 cannot tell.
+//!
+//! The error bound is derived in `docs/architecture.md`.
+
+use std::ops::Range;
+
+use super::kernel::add_squared;
+use super::pack::Frame;
+use super::plan::{Distance, Plan, Workspace};
+use super::simd::*;
+use super::sink::{line, lowest, set_line, small_integer};
+use super::weights::{Map, Shape, Weights};
+use crate::{Context, Result, Rows, SimdLevel};
+
+/// Stands for the infinite constant of a class that never wins. A winner must score well below it.
+const NEVER: f64 = 1e30;
+/// Weights and biases up to this size cannot overflow float32 on a row whose length does not.
+const LARGEST_WEIGHT: f64 = 1e15;
+/// Smaller weights become 0, because subnormal numbers are slow. [`FLOOR`] covers them.
+const SMALLEST_WEIGHT: f64 = 1e-30;
+/// Added to every norm in the bound, to cover underflow.
+const FLOOR: f64 = 1e-15;
+/// Up to here the bound's second-order terms stay under [`MARGIN`].
+const MOST_FEATURES: usize = 50_000;
+/// Covers those terms, the rounding of the bound itself, and the error of float64 scoring.
+const MARGIN: f64 = 1.02;
+/// Narrower models finish a class sooner than they could test whether to drop it.
+const FEATURES_WORTH_DROPPING: usize = 16;
+
+/// The answer for a row that needs float64.
+const DOUBTFUL: u32 = (1 << 22) - 1;
+
+pub(crate) struct Screen {
+    plan: Plan<f32>,
+    constants: Vec<f32>,
+    /// Relative error of a sum of d terms.
+    gamma: f32,
+    /// The error of the mapped row is at most `gain` · ‖x‖ + `offset`.
+    gain: f32,
+    offset: f32,
+    /// What float64 loses to the size of its constants.
+    slack: f32,
+}
+
+fn round(value: f64) -> f32 {
+    if value.abs() < SMALLEST_WEIGHT { 0.0 } else { value as f32 }
+}
+
+fn length(values: &[f64]) -> f64 {
+    values.iter().map(|value| value * value).sum::<f64>().sqrt()
+}
+
+/// Powers of two that bring each column near unit spread; 0 for a column without any.
+fn scales(spreads: &[f64]) -> Vec<f64> {
+    spreads
+        .iter()
+        .map(|&spread| if spread > 0.0 { 2f64.powi(-spread.log2().round() as i32) } else { 0.0 })
+        .collect()
+}
+
+/// At least ‖|W|‖₂: the root of the largest row sum times the largest column sum, or the Frobenius norm.
+fn absolute_norm(map: &Map) -> f64 {
+    let (mut by_input, mut largest_output, mut squares) = (vec![0.0; map.inputs()], 0.0f64, 0.0);
+    for (inputs, weights) in (0..map.outputs()).map(|output| map.terms(output)) {
+        by_input[inputs].iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight.abs());
+        largest_output = largest_output.max(weights.iter().map(|weight| weight.abs()).sum());
+        squares += length(weights).powi(2);
+    }
+    (largest_output * by_input.into_iter().fold(0.0, f64::max)).min(squares).sqrt()
+}
+
+impl Screen {
+    /// For the scores map(x − centre) + bias. `None` if float32 cannot hold the model.
+    pub fn linear(map: &Map, bias: &[f64], centre: &[f64], spreads: &[f64]) -> Option<Self> {
+        let scale = scales(spreads);
+        let mut map = map.for_scaled_inputs(&scale);
+        let (mut gain, mut offset) = (0.0f64, 0.0f64);
+        for (weights, bias) in crate::linalg::columns_mut(&mut map.matrix).zip(bias) {
+            if bias.is_finite() {
+                (gain, offset) = (gain.max(length(weights)), offset.max(bias.abs()));
+            } else {
+                weights.fill(0.0);
+            }
+        }
+        let bias: Vec<f64> = bias.iter().map(|bias| bias.min(NEVER)).collect();
+        let first = Some(Weights::new(&map, &bias, round));
+        let plan = Plan { frame: Frame::new(centre, scale), first, classes: Vec::new(), means: Vec::new() };
+        Self::new(plan, &[], gain, offset)
+    }
+
+    /// For the scores constant + distance². `None` if float32 cannot hold the model.
+    pub fn quadratic(
+        classes: &[Distance],
+        constants: &[f64],
+        centre: &[f64],
+        spreads: &[f64],
+    ) -> Option<Self> {
+        let scale = scales(spreads);
+        let (mut weights, mut gain, mut offset) = (Vec::new(), 0.0f64, 0.0f64);
+        for class in classes {
+            let (map, towards) = (class.map.for_scaled_inputs(&scale), class.towards(centre));
+            let bias = class.map.apply(&towards);
+            // The bias is itself a float64 sum, which may have cancelled.
+            let terms = length(&class.map.sum_terms(&towards, |weight, x| (weight * x).abs()));
+            (gain, offset) = (gain.max(absolute_norm(&map)), offset.max(length(&bias) + 1e-8 * terms));
+            weights.push(Weights::new(&map, &bias, round));
+        }
+        let plan =
+            Plan { frame: Frame::new(centre, scale), first: None, classes: weights, means: Vec::new() };
+        Self::new(plan, constants, gain, offset)
+    }
+
+    fn new(plan: Plan<f32>, constants: &[f64], gain: f64, offset: f64) -> Option<Self> {
+        let terms = MARGIN * (plan.width() + 4) as f64;
+        let gamma = terms * f32::ROUNDOFF;
+        let least = constants.iter().copied().fold(f64::INFINITY, f64::min);
+        let largest =
+            constants.iter().filter(|c| c.is_finite()).fold(0.0f64, |largest, c| largest.max(c.abs()));
+        (plan.width() <= MOST_FEATURES && gain <= LARGEST_WEIGHT && offset <= LARGEST_WEIGHT).then(|| Self {
+            plan,
+            constants: constants.iter().map(|constant| (constant - least).min(NEVER) as f32).collect(),
+            gamma: gamma as f32,
+            gain: (gamma * (gain + FLOOR)) as f32,
+            offset: (gamma * (offset + FLOOR * (1.0 + gain))) as f32,
+            slack: (terms * f64::ROUNDOFF * largest + FLOOR) as f32,
+        })
+    }
+}
+
+/// One thread's state for a [`Screen`].
+pub(crate) struct Screener<'a> {
+    screen: &'a Screen,
+    workspace: Workspace<'a, f32>,
+    answers: Vec<u32>,
+    /// For each row, the score past which a class has clearly lost.
+    bar: Vec<f32>,
+    /// Neighbouring rows often share a class, and an early winner lets the others be dropped.
+    favourite: usize,
+}
+
+impl<'a> Screener<'a> {
+    pub fn new(screen: &'a Screen, simd: SimdLevel, height: usize) -> Self {
+        let workspace = Workspace::new(&screen.plan, simd, height);
+        let is_wide = |weights: &Weights<f32>| {
+            weights.shape == Shape::Triangular && weights.inputs >= FEATURES_WORTH_DROPPING
+        };
+        let bar_rows =
+            if screen.plan.classes.first().is_some_and(is_wide) { workspace.tile_rows() } else { 0 };
+        Self {
+            screen,
+            answers: vec![0; workspace.tile_rows()],
+            bar: vec![0.0; bar_rows],
+            workspace,
+            favourite: 0,
+        }
+    }
+
+    /// Sets `winners` for the rows of `span`, but for those whose positions in it go to `doubtful`.
+    pub fn run(
+        &mut self,
+        rows: &Rows,
+        span: Range<usize>,
+        winners: &mut [u32],
+        doubtful: &mut Vec<usize>,
+        context: &Context,
+    ) -> Result<()> {
+        for range in self.workspace.tiles(span.clone()) {
+            self.score(rows, range.clone(), context)?;
+            let has_doubts = self.judge();
+            let (first, answers) = (range.start - span.start, &self.answers[..range.len()]);
+            winners[first..][..answers.len()].copy_from_slice(answers);
+            if has_doubts {
+                doubtful.extend((0..answers.len()).filter(|&i| answers[i] == DOUBTFUL).map(|i| first + i));
+            }
+            self.favourite = answers
+                .last()
+                .filter(|&&last| last != DOUBTFUL)
+                .map_or(self.favourite, |&last| last as usize);
+        }
+        Ok(())
+    }
+
+    fn score(&mut self, rows: &Rows, range: Range<usize>, context: &Context) -> Result<()> {
+        self.workspace.start(rows, range);
+        let (constants, drops) = (&self.screen.constants, !self.bar.is_empty());
+        if !drops {
+            return (constants.iter().enumerate())
+                .try_for_each(|(class, &c)| self.workspace.score_class(class, c, None, context));
+        }
+        self.bar.fill(f32::INFINITY);
+        for class in (self.favourite..constants.len()).chain(0..self.favourite) {
+            self.workspace.score_class(class, constants[class], Some(&self.bar), context)?;
+            let scores = &self.workspace.scores;
+            vectorize!(scores.simd, simd => {
+                let strip_rows = VECTORS * lanes::<_, f32>(simd);
+                for (strip, bar) in self.bar.chunks_exact_mut(strip_rows).enumerate().take(scores.strip_count()) {
+                    // A dropped class keeps its partial sum, a lower bound that `judge` treats as any score.
+                    // The gap only makes it likely that the row then passes.
+                    let mut lowered = line::<_, f32>(simd, bar);
+                    for (bar, score) in lowered.iter_mut().zip(line::<_, f32>(simd, &scores.strip(strip)[class * strip_rows..])) {
+                        *bar = bar.min(score.mul_add(1.0 + 1.0 / 32.0, 0.25));
+                    }
+                    set_line(lowered, bar);
+                }
+            });
+        }
+        Ok(())
+    }
+
+    /// Fills `answers`. Returns whether any of them, or a stale lane, is [`DOUBTFUL`].
+    fn judge(&mut self) -> bool {
+        let (screen, inputs, scores) = (self.screen, &self.workspace.inputs, &self.workspace.scores);
+        vectorize!(scores.simd, simd => {
+            let strip_rows = VECTORS * lanes::<_, f32>(simd);
+            let mut has_doubts = false;
+            for (strip, answers) in self.answers.chunks_exact_mut(strip_rows).enumerate().take(scores.strip_count()) {
+                let mut squares = [splat(simd, 0.0f32); VECTORS];
+                for values in inputs.strip(strip).chunks_exact(strip_rows) {
+                    add_squared(&mut squares, line::<_, f32>(simd, values));
+                }
+                let mut second = [splat(simd, f32::INFINITY); VECTORS];
+                let lowest = lowest::<_, f32>(simd, scores.strip(strip), #[inline(always)] |v, score, best| {
+                    second[v] = second[v].min(score.max(best));
+                });
+                for (v, answers) in answers.chunks_exact_mut(strip_rows / VECTORS).enumerate() {
+                    let (best, second) = (lowest.score[v], second[v]);
+                    let mut error = squares[v].sqrt().mul_add(screen.gain, screen.offset);
+                    if !screen.constants.is_empty() {
+                        let summing = second.mul_add(screen.gamma, screen.slack);
+                        error = second.sqrt().mul_add(2.0, error).mul_add(error, summing);
+                    }
+                    // A value that is not finite makes `error` infinite or NaN, and the comparison false.
+                    let is_sure = (second - best).simd_gt(error + error) & best.simd_lt((NEVER / 10.0) as f32);
+                    has_doubts |= is_sure.any_false();
+                    let lines = is_sure.select(lowest.line[v], splat(simd, DOUBTFUL as f32));
+                    answers.iter_mut().zip(lines.as_slice()).for_each(|(answer, &line)| *answer = small_integer(line));
+                }
+            }
+            has_doubts
+        })
+    }
+}

@@ -1,0 +1,33 @@
+//! Every way in which a call can fail.
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("{argument} has {value} at row {row}{column}")]
+    BadValue { argument: &'static str, value: String, row: usize, column: String },
+    #[error("X at row {row} is too far from the model to be scored in float64")]
+    TooFar { row: usize },
+    #[error("the spread of column {column} is outside 1e-140 to 1e140: rescale it")]
+    Spread { column: usize },
+    /// The caller knows the label behind `class`, and may word the message with it.
+    #[error("class {class} {problem}")]
+    Class { class: usize, problem: String },
+    #[error("{what} would need {:.1} GB of memory, more than this process can have", .bytes / 1e9)]
+    Memory { what: String, bytes: f64 },
+    #[error("interrupted")]
+    Interrupted,
+    #[error("{0}")]
+    Invalid(String),
+}
+
+/// Returns [`Error::Invalid`] with a formatted message unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::Invalid(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use ensure;

@@ -1,0 +1,85 @@
+//! The principal axes of a covariance, accurate even when its columns differ greatly in scale.
+
+use super::eigen::descending;
+use super::{Factor, Matrix, columns, columns_mut, dot, orientation, product, symmetric_eigen, view};
+use crate::{Context, Result};
+
+/// An ordinary solver gets eigenvalues down to this fraction of the largest right to eleven digits.
+const SAFE_RANGE: f64 = 1e-4;
+/// The cosine between two axes that is left to a last orthogonalisation.
+const TOLERANCE: f64 = 1e-10;
+const MOST_SWEEPS: usize = 60;
+
+/// The singular value decomposition L = S·√Λ·Vᵀ of a d × r factor of Σ = LLᵀ.
+pub(crate) struct PrincipalAxes {
+    /// Λ, descending.
+    pub variances: Vec<f64>,
+    /// S, each column with its largest entry positive.
+    pub directions: Matrix,
+    /// L·V, which is S·√Λ.
+    pub loadings: Matrix,
+    pub rotation: Matrix,
+}
+
+impl PrincipalAxes {
+    pub fn new(factor: &Matrix, context: &Context) -> Result<Self> {
+        let gram = |matrix: &Matrix| product(view(matrix).transpose(), view(matrix), context);
+        let (estimates, mut rotation) = symmetric_eigen(gram(factor)?, context)?;
+        let mut loadings = product(view(factor), view(&rotation), context)?;
+        let is_graded = estimates.last().is_some_and(|&least| least < SAFE_RANGE * estimates[0]);
+        // The solver's errors are relative to the largest eigenvalue; those of Jacobi's rotations are not.
+        for _ in 0..if is_graded { MOST_SWEEPS } else { 0 } {
+            if !sweep(&gram(&loadings)?, &mut loadings, &mut rotation, context)? {
+                break;
+            }
+        }
+        let variances: Vec<f64> = columns(&loadings).map(|axis| dot(axis, axis)).collect();
+        let order = descending(&variances);
+        let variances: Vec<f64> = order.iter().map(|&j| variances[j]).collect();
+        let (mut loadings, mut rotation) = (loadings.select_columns(&order), rotation.select_columns(&order));
+        for (axis, turn) in columns_mut(&mut loadings).zip(columns_mut(&mut rotation)) {
+            let sign = orientation(axis);
+            axis.iter_mut().chain(turn).for_each(|value| *value *= sign);
+        }
+        let mut directions = loadings.clone();
+        directions.column_iter_mut().zip(&variances).for_each(|(mut axis, variance)| axis /= variance.sqrt());
+        if !variances.is_empty() {
+            // Gram–Schmidt from the largest axis down, which keeps tiny entries accurate.
+            let correction = Factor::new(&gram(&directions)?, context)?.whitening;
+            directions = product(view(&directions), view(&correction), context)?;
+        }
+        Ok(Self { variances, directions, loadings, rotation })
+    }
+}
+
+/// Rotates each pair of `loadings` that their `gram` matrix shows to be askew. Returns whether there was any.
+fn sweep(gram: &Matrix, loadings: &mut Matrix, rotation: &mut Matrix, context: &Context) -> Result<bool> {
+    let lengths = gram.diagonal().map(f64::sqrt);
+    let mut has_rotated = false;
+    for j in 0..gram.ncols() {
+        context.check()?;
+        for i in (0..j).filter(|&i| gram[(i, j)].abs() > TOLERANCE * lengths[i] * lengths[j]) {
+            let (a, b) = column_pair(loadings, i, j);
+            let (overlap, gap) = (dot(a, b), (dot(b, b) - dot(a, a)) / 2.0);
+            if overlap == 0.0 {
+                continue;
+            }
+            let tangent = overlap / (gap + gap.hypot(overlap).copysign(gap));
+            let cosine = tangent.hypot(1.0).recip();
+            let sine = cosine * tangent;
+            for (a, b) in [(a, b), column_pair(rotation, i, j)] {
+                a.iter_mut()
+                    .zip(b)
+                    .for_each(|(a, b)| (*a, *b) = (cosine * *a - sine * *b, sine * *a + cosine * *b));
+            }
+            has_rotated = true;
+        }
+    }
+    Ok(has_rotated)
+}
+
+fn column_pair(matrix: &mut Matrix, i: usize, j: usize) -> (&mut [f64], &mut [f64]) {
+    let rows = matrix.nrows();
+    let (before, after) = matrix.as_mut_slice().split_at_mut(j * rows);
+    (&mut before[i * rows..][..rows], &mut after[..rows])
+}

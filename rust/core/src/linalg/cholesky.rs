@@ -1,0 +1,165 @@
+//! The Cholesky factor, its inverse, and the one test of rank.
+//!
+//! No library factorisation can pass over a dependent column and say what it depends on, so the loop
+//! over columns is ours. It works in blocks, whose products and solves are faer's.
+
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::{Accum, Par};
+
+use super::{Matrix, add_multiple, column, columns_mut, dot, inverse_spreads, view_mut};
+use crate::parallel::blocks;
+use crate::{Context, Result};
+
+/// A combination Σcᵢxᵢ counts as constant when its variance is below this fraction of max(cᵢ²σᵢ²).
+pub(crate) const ZERO_PIVOT: f64 = 1e-11;
+
+/// A column that is constant, or a combination of those before it.
+pub(crate) struct Dependent {
+    pub column: usize,
+    /// The coefficients, up to this column's 1, of the combination that has no variance.
+    pub combination: Vec<f64>,
+}
+
+/// Σ = LLᵀ over the independent columns. The others are zero rows and columns.
+pub(crate) struct Factor {
+    /// Lᵀ, for the correlation matrix.
+    upper: Matrix,
+    /// L⁻ᵀ: column j holds the weights of whitened feature j.
+    pub whitening: Matrix,
+    pub dependents: Vec<Dependent>,
+    pub log_determinant: f64,
+}
+
+impl Factor {
+    /// A negative pivot counts as zero, so an indefinite matrix has dependents too.
+    pub fn new(covariance: &Matrix, context: &Context) -> Result<Self> {
+        let size = covariance.nrows();
+        let scales = inverse_spreads(covariance.diagonal().as_slice());
+        let (upper, whitening) = (Matrix::zeros(size, size), Matrix::zeros(size, size));
+        let mut factor = Self { upper, whitening, dependents: Vec::new(), log_determinant: 0.0 };
+        let block_size = if size <= 48 {
+            48
+        } else if size <= 512 {
+            24
+        } else {
+            64
+        };
+        for block in blocks(0..size, block_size) {
+            for j in block.clone() {
+                let correlations = &mut factor.upper.as_mut_slice()[j * size..][..=j];
+                for ((correlation, value), scale) in
+                    correlations.iter_mut().zip(column(covariance, j)).zip(&scales)
+                {
+                    *correlation = value * scale * scales[j];
+                }
+                factor.dependents.iter().for_each(|dependent| correlations[dependent.column] = 0.0);
+            }
+            if block.start > 0 {
+                context.check()?;
+                factor.eliminate(block.start, block.len());
+            }
+            block.clone().for_each(|j| factor.finish_column(block.start, j, &scales));
+        }
+        for (j, weights) in columns_mut(&mut factor.whitening).enumerate() {
+            weights[..=j].iter_mut().zip(&scales).for_each(|(weight, scale)| *weight *= scale);
+        }
+        Ok(factor)
+    }
+
+    /// Takes the first `done` columns out of the next `count`.
+    fn eliminate(&mut self, done: usize, count: usize) {
+        let (finished, block) = view_mut(&mut self.upper).split_at_col_mut(done);
+        let (mut above, below) = block.subcols_mut(0, count).split_at_row_mut(done);
+        solve_lower_triangular_in_place(
+            finished.as_ref().subrows(0, done).transpose(),
+            above.as_mut(),
+            Par::Seq,
+        );
+        let (full, upper) = (BlockStructure::Rectangular, BlockStructure::TriangularUpper);
+        let above = above.as_ref();
+        matmul(
+            below.subrows_mut(0, count),
+            upper,
+            Accum::Add,
+            above.transpose(),
+            full,
+            above,
+            full,
+            -1.0,
+            Par::Seq,
+        );
+        let (inverse, block) = view_mut(&mut self.whitening).subrows_mut(0, done).split_at_col_mut(done);
+        let inverse = inverse.as_ref();
+        matmul(
+            block.subcols_mut(0, count),
+            full,
+            Accum::Replace,
+            inverse,
+            upper,
+            above,
+            full,
+            -1.0,
+            Par::Seq,
+        );
+    }
+
+    /// Takes columns `first..j` out of column j, and tests what is left.
+    fn finish_column(&mut self, first: usize, j: usize, scales: &[f64]) {
+        let size = scales.len();
+        let (earlier, ours) = self.upper.as_mut_slice().split_at_mut(j * size);
+        let (earlier_weights, weights) = self.whitening.as_mut_slice().split_at_mut(j * size);
+        let (ours, weights) = (&mut ours[..=j], &mut weights[..=j]);
+        weights[j] = 1.0;
+        for i in first..j {
+            let (theirs, their_weights) = (&earlier[i * size..][..=i], &earlier_weights[i * size..][..=i]);
+            // A column's own weight is the reciprocal of its diagonal entry, and 0 if it is dependent.
+            ours[i] = (ours[i] - dot(&theirs[first..i], &ours[first..i])) * their_weights[i];
+            add_multiple(weights, -ours[i], their_weights);
+        }
+        let pivot = ours[j] - dot(&ours[first..j], &ours[first..j]);
+        if weights.iter().fold(true, |all, weight| all & (pivot >= ZERO_PIVOT * weight * weight)) {
+            ours[j] = pivot.sqrt();
+            let inverse = ours[j].recip();
+            weights.iter_mut().for_each(|weight| *weight *= inverse);
+            self.log_determinant += 2.0 * (ours[j] / scales[j]).ln();
+        } else {
+            let in_units = |i: usize| {
+                if i == j {
+                    1.0
+                } else if scales[j] > 0.0 {
+                    weights[i] * scales[i] / scales[j]
+                } else {
+                    0.0
+                }
+            };
+            self.dependents.push(Dependent { column: j, combination: (0..=j).map(in_units).collect() });
+            weights.fill(0.0);
+            // A unit column keeps later triangular solves defined.
+            ours.fill(0.0);
+            ours[j] = 1.0;
+        }
+    }
+
+    pub fn independent_columns(&self) -> Vec<usize> {
+        (0..self.whitening.ncols()).filter(|&j| self.whitening[(j, j)] != 0.0).collect()
+    }
+
+    /// Lᵀ: column j holds the weights that rebuild feature j from the whitened ones, a dependent feature too.
+    pub fn colouring(&self, covariance: &Matrix, context: &Context) -> Result<Matrix> {
+        let mut colouring = self.upper.clone();
+        for (j, weights) in columns_mut(&mut colouring).enumerate() {
+            let spread = covariance[(j, j)].sqrt();
+            weights.iter_mut().for_each(|weight| *weight *= spread);
+        }
+        let dependents: Vec<usize> = self.dependents.iter().map(|dependent| dependent.column).collect();
+        let loadings = covariance.select_columns(&dependents);
+        let loadings =
+            super::product(super::view(&self.whitening).transpose(), super::view(&loadings), context)?;
+        dependents
+            .iter()
+            .zip(loadings.column_iter())
+            .for_each(|(&j, weights)| colouring.set_column(j, &weights));
+        Ok(colouring)
+    }
+}

@@ -1,0 +1,252 @@
+//! Counts, means and scatter matrices for each class. They add, which is all that streaming,
+//! threads, clusters and cross-validation need.
+
+mod accumulate;
+mod distinct;
+mod statistics;
+mod stored;
+
+use distinct::Distinct;
+
+use crate::engine::{Panel, scatter_stride};
+use crate::error::ensure;
+use crate::limits::{MAX_CLASSES, require_memory};
+use crate::{Batch, Context, Result};
+
+/// Which second moments are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Structure {
+    /// A matrix for each class.
+    Full,
+    /// One matrix, summed over the classes.
+    Pooled,
+    /// Variances for each class.
+    Diagonal,
+}
+
+/// Vectors are padded to [`scatter_stride`], and empty until the class has a row.
+#[derive(Clone, Debug, Default)]
+struct Class {
+    weight: f64,
+    rows: u64,
+    /// The mean is `origin` + `offset`. The origin is the first row, so a large offset in the data costs no digits.
+    origin: Vec<f64>,
+    offset: Vec<f64>,
+    scatter: Vec<f64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Moments {
+    structure: Structure,
+    width: usize,
+    classes: Vec<Class>,
+    distinct: Vec<Distinct>,
+    /// The scatter of [`Structure::Pooled`].
+    pooled: Vec<f64>,
+    /// Whether a column differs within any class. Its squares may have underflowed.
+    varies: Vec<bool>,
+}
+
+impl Structure {
+    /// Values in one scatter.
+    fn length(self, width: usize) -> usize {
+        scatter_stride(width) * if self == Self::Diagonal { 1 } else { width.next_multiple_of(4) }
+    }
+
+    /// Values in the moments of `classes` classes.
+    pub(crate) fn floats(self, width: usize, classes: usize) -> f64 {
+        let scatters = if self == Self::Pooled { 1 } else { classes };
+        self.length(width) as f64 * scatters as f64 + (2 * scatter_stride(width) + 16) as f64 * classes as f64
+    }
+
+    /// Fails unless `copies` of the moments of so many classes fit in memory.
+    pub fn require_memory(self, width: usize, classes: usize, copies: f64) -> Result<()> {
+        require_memory(copies * self.floats(width, classes), || {
+            format!("the covariances of {width} features in {classes} class(es)")
+        })
+    }
+}
+
+impl Moments {
+    /// Moments of no rows and no classes.
+    pub fn new(structure: Structure, width: usize) -> Self {
+        Self {
+            structure,
+            width,
+            classes: Vec::new(),
+            distinct: Vec::new(),
+            pooled: Vec::new(),
+            varies: vec![false; width],
+        }
+    }
+
+    /// The moments of `batch`, with a place for each of `class_count` classes, even one without rows.
+    pub(crate) fn of(
+        structure: Structure,
+        batch: &Batch,
+        class_count: usize,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut moments = Self::new(structure, batch.rows.width());
+        moments.make_room(&[], class_count)?;
+        batch.check_shapes(class_count)?;
+        moments.accumulate(batch, context)?;
+        Ok(moments)
+    }
+
+    pub fn structure(&self) -> Structure {
+        self.structure
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub fn class_count(&self) -> usize {
+        self.classes.len()
+    }
+
+    /// Adds `batch`, whose classes are numbered below `class_count`; ours become those at `positions`.
+    ///
+    /// Returns the numbers of the classes that have rows, which are the ones kept. An error changes nothing.
+    pub fn update(
+        &mut self,
+        batch: &Batch,
+        positions: &[usize],
+        class_count: usize,
+        context: &Context,
+    ) -> Result<Vec<usize>> {
+        batch.rows.require_width(self.width)?;
+        let values = batch.rows.height() as f64 * self.width as f64;
+        let is_brief = values <= 4e6 && values * self.width as f64 <= 2e10;
+        if self.classes.is_empty() {
+            *self = Self::of(self.structure, batch, class_count, context)?;
+        } else if is_brief {
+            // In place, because wide moments cost more to merge than a short batch does to add.
+            batch.check_shapes(class_count)?;
+            batch.validate(context)?;
+            self.make_room(positions, class_count)?;
+            self.accumulate(batch, &context.uninterrupted())?;
+        } else {
+            let added = Self::of(self.structure, batch, class_count, context)?;
+            return self.add(positions, &added, &Vec::from_iter(0..class_count), class_count, context);
+        }
+        Ok(self.drop_empty_classes())
+    }
+
+    /// Adds `other`. The two lists of positions say where each side's classes go, as in [`Self::update`].
+    pub fn add(
+        &mut self,
+        positions: &[usize],
+        other: &Self,
+        other_positions: &[usize],
+        class_count: usize,
+        context: &Context,
+    ) -> Result<Vec<usize>> {
+        ensure!(
+            self.width == other.width,
+            "cannot add moments of {} and {} features",
+            self.width,
+            other.width
+        );
+        ensure!(self.structure == other.structure, "cannot add moments that keep different covariances");
+        check_positions(other_positions, other.class_count(), class_count)?;
+        self.make_room(positions, class_count)?;
+        self.merge(other, other_positions.iter().copied(), &context.uninterrupted())?;
+        Ok(self.drop_empty_classes())
+    }
+
+    /// The sum of `parts`, which all have `class_count` classes.
+    pub(crate) fn sum<'a>(
+        structure: Structure,
+        width: usize,
+        class_count: usize,
+        mut parts: impl Iterator<Item = &'a Self>,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut sum = Self::new(structure, width);
+        sum.make_room(&[], class_count)?;
+        parts.try_for_each(|part| sum.merge(part, 0.., context)).map(|()| sum)
+    }
+
+    fn make_room(&mut self, positions: &[usize], class_count: usize) -> Result<()> {
+        ensure!(class_count <= MAX_CLASSES, "y has more than {MAX_CLASSES} classes");
+        check_positions(positions, self.classes.len(), class_count)?;
+        if class_count > self.classes.len() {
+            let new_share = 1.0 - self.classes.len() as f64 / class_count as f64;
+            self.structure.require_memory(self.width, class_count, new_share)?;
+            self.classes = spread(std::mem::take(&mut self.classes), positions, class_count);
+            self.distinct = spread(std::mem::take(&mut self.distinct), positions, class_count);
+        }
+        if self.structure == Structure::Pooled && self.pooled.is_empty() && class_count > 0 {
+            self.pooled = vec![0.0; self.structure.length(self.width)];
+        }
+        Ok(())
+    }
+
+    fn drop_empty_classes(&mut self) -> Vec<usize> {
+        let kept: Vec<usize> =
+            (0..self.classes.len()).filter(|&class| self.classes[class].rows > 0).collect();
+        let mut classes = self.classes.iter();
+        self.distinct.retain(|_| classes.next().is_some_and(|class| class.rows > 0));
+        self.classes.retain(|class| class.rows > 0);
+        kept
+    }
+
+    /// Chan, Golub and LeVeque's exact merge. The classes of `other` join those at `positions`.
+    fn merge(
+        &mut self,
+        other: &Self,
+        positions: impl Iterator<Item = usize>,
+        context: &Context,
+    ) -> Result<()> {
+        let is_pooled = self.structure == Structure::Pooled;
+        let mut panel = Panel::new(context.simd, self.width, if is_pooled { other.class_count() } else { 1 });
+        let mut gap = vec![0.0; self.width];
+        add_to(&mut self.pooled, &other.pooled);
+        self.varies.iter_mut().zip(&other.varies).for_each(|(ours, theirs)| *ours |= theirs);
+        for (from, to) in (0..other.class_count()).zip(positions) {
+            let (ours, theirs) = (&mut self.classes[to], &other.classes[from]);
+            if let Some(distinct) = other.distinct.get(from) {
+                self.distinct[to].merge(distinct, self.width);
+            }
+            if ours.rows == 0 {
+                ours.clone_from(theirs);
+            } else if theirs.rows > 0 {
+                let share = theirs.weight / (ours.weight + theirs.weight);
+                let root = (ours.weight * share).sqrt();
+                for (j, gap) in gap.iter_mut().enumerate() {
+                    let difference =
+                        (theirs.origin[j] - ours.origin[j]) + (theirs.offset[j] - ours.offset[j]);
+                    self.varies[j] |= theirs.origin[j] != ours.origin[j];
+                    ours.offset[j] += difference * share;
+                    *gap = difference * root;
+                }
+                (ours.weight, ours.rows) =
+                    (ours.weight + theirs.weight, ours.rows.saturating_add(theirs.rows));
+                add_to(&mut ours.scatter, &theirs.scatter);
+                panel.push(&gap);
+                if panel.room() == 0 {
+                    panel.flush(if is_pooled { &mut self.pooled } else { &mut ours.scatter }, context)?;
+                }
+            }
+        }
+        panel.flush(&mut self.pooled, context)
+    }
+}
+
+fn add_to(sums: &mut [f64], values: &[f64]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+}
+
+fn check_positions(positions: &[usize], count: usize, class_count: usize) -> Result<()> {
+    let fits = positions.len() == count && positions.last().is_none_or(|&last| last < class_count);
+    ensure!(fits && positions.is_sorted_by(|a, b| a < b), "the classes do not match the moments");
+    Ok(())
+}
+
+fn spread<T: Clone + Default>(items: Vec<T>, positions: &[usize], count: usize) -> Vec<T> {
+    let mut spread = vec![T::default(); count];
+    positions.iter().zip(items).for_each(|(&position, item)| spread[position] = item);
+    spread
+}

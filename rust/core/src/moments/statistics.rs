@@ -1,0 +1,165 @@
+//! Reading means and covariances off the moments.
+
+use super::{Class, Moments, Structure};
+use crate::engine::scatter_stride;
+use crate::error::ensure;
+use crate::linalg::{Matrix, Means, column, columns_mut, mirror_upper};
+use crate::{Error, Result};
+
+/// Below this a variance has lost digits to underflow.
+const SMALLEST_VARIANCE: f64 = 1e-290;
+
+impl Moments {
+    /// Each class's sum of weights.
+    pub fn counts(&self) -> Vec<f64> {
+        self.classes.iter().map(|class| class.weight).collect()
+    }
+
+    /// Each class's number of distinct rows, or an estimate once that is large.
+    pub(crate) fn sizes(&self) -> Vec<f64> {
+        let estimate = |class: &Class| class.weight.max(class.rows as f64);
+        let sizes = self.classes.iter().zip(&self.distinct);
+        sizes
+            .map(|(class, distinct)| distinct.count().map_or(estimate(class), |count| count as f64))
+            .collect()
+    }
+
+    /// Whether some class has more than one row's worth of data.
+    pub(crate) fn has_repeats(&self) -> bool {
+        self.classes.iter().any(|class| class.weight > 1.0 || class.rows > 1)
+    }
+
+    pub fn means(&self) -> Means {
+        let shape = (self.width, self.classes.len());
+        let (mut rounded, mut residual) = (Matrix::zeros(shape.0, shape.1), Matrix::zeros(shape.0, shape.1));
+        for ((class, rounded), residual) in
+            self.classes.iter().zip(columns_mut(&mut rounded)).zip(columns_mut(&mut residual))
+        {
+            for j in 0..self.width {
+                let mean =
+                    qd::Quad::from_f64(class.origin[j]).add_accurate(qd::Quad::from_f64(class.offset[j]));
+                (rounded[j], residual[j]) = (mean.0, mean.1);
+            }
+        }
+        Means { rounded, residual }
+    }
+
+    fn diagonal_of<'a>(&self, scatter: &'a [f64]) -> impl Iterator<Item = f64> + use<'a> {
+        let step = if self.structure == Structure::Diagonal { 1 } else { scatter_stride(self.width) + 1 };
+        scatter.iter().copied().step_by(step).take(self.width)
+    }
+
+    /// The scatters of one class, or those that add up to the pooled one.
+    fn scatters(&self, class: Option<usize>) -> impl Iterator<Item = &[f64]> {
+        let classes = class.map_or(&self.classes[..], |class| &self.classes[class..=class]);
+        classes
+            .iter()
+            .map(|class| &class.scatter[..])
+            .chain([&self.pooled[..]])
+            .filter(|scatter| !scatter.is_empty())
+    }
+
+    fn scatter_diagonal(&self, class: Option<usize>) -> Vec<f64> {
+        let mut sums = vec![0.0; self.width];
+        for scatter in self.scatters(class) {
+            sums.iter_mut().zip(self.diagonal_of(scatter)).for_each(|(sum, value)| *sum += value);
+        }
+        sums
+    }
+
+    /// What the scatter of one class, or the pooled one, is divided by.
+    fn divisor(&self, class: Option<usize>, ddof: f64) -> Result<f64> {
+        let divisor = match class {
+            Some(class) => self.classes[class].weight - ddof,
+            None => self.classes.iter().map(|class| class.weight - ddof).sum(),
+        };
+        // A lone row of a classifier has no spread to divide, whatever the ddof.
+        if divisor <= 0.0
+            && self.classes.len() > 1
+            && self.scatter_diagonal(class).iter().all(|&sum| sum == 0.0)
+        {
+            return Ok(1.0);
+        }
+        if let Some(class) = class.filter(|_| divisor <= 0.0) {
+            let problem = format!("has a count of {}, which must exceed ddof={ddof}", divisor + ddof);
+            return Err(Error::Class { class, problem });
+        }
+        let count: f64 = self.counts().iter().sum();
+        ensure!(divisor > 0.0, "ddof={ddof} leaves no degrees of freedom with {count} sample(s)");
+        Ok(divisor)
+    }
+
+    /// The variances of one class, or the pooled ones.
+    pub(crate) fn variances(&self, class: Option<usize>, ddof: f64) -> Result<Vec<f64>> {
+        let divisor = self.divisor(class, ddof)?;
+        Ok(self.scatter_diagonal(class).into_iter().map(|sum| sum / divisor).collect())
+    }
+
+    /// The covariance of one class, or the pooled one.
+    pub(crate) fn matrix(&self, class: Option<usize>, ddof: f64) -> Result<Matrix> {
+        ensure!(self.structure != Structure::Diagonal, "these moments keep only variances, not covariances");
+        ensure!(
+            class.is_none() || self.structure == Structure::Full,
+            "these moments keep only the pooled covariance"
+        );
+        let (divisor, stride) = (self.divisor(class, ddof)?, scatter_stride(self.width));
+        let mut matrix = Matrix::zeros(self.width, self.width);
+        for (j, column) in columns_mut(&mut matrix).enumerate() {
+            for scatter in self.scatters(class) {
+                super::add_to(&mut column[..=j], &scatter[j * stride..]);
+            }
+            column[..=j].iter_mut().for_each(|value| *value /= divisor);
+        }
+        mirror_upper(&mut matrix);
+        Ok(matrix)
+    }
+
+    /// Each column's variance over all rows. It is 0 only for a column that never varies.
+    ///
+    /// Fails without rows, and on a column whose squares have left float64.
+    pub(crate) fn total_variances(&self) -> Result<Vec<f64>> {
+        ensure!(
+            !self.classes.is_empty(),
+            "X has no rows to fit: it has 0 samples, or each is unlabelled, missing or of weight zero"
+        );
+        let count: f64 = self.counts().iter().sum();
+        let shares: Vec<f64> = self.classes.iter().map(|class| class.weight / count).collect();
+        let (deviations, within) = (self.means().deviations(&shares), self.scatter_diagonal(None));
+        let (mut totals, mut differs) =
+            (Vec::from_iter(within.iter().map(|sum| sum / count)), self.varies.clone());
+        for (class, share) in shares.iter().enumerate() {
+            for (j, deviation) in column(&deviations, class).iter().enumerate() {
+                totals[j] += share * deviation * deviation;
+                differs[j] |= *deviation != 0.0;
+            }
+        }
+        let is_lost = |j: usize| {
+            let underflows = within[j] < 1e-300 || within[j] / count < SMALLEST_VARIANCE;
+            !totals[j].is_finite()
+                || (self.varies[j] && underflows)
+                || (differs[j] && totals[j] < SMALLEST_VARIANCE)
+        };
+        (0..self.width).find(|&j| is_lost(j)).map_or(Ok(totals), |column| Err(Error::Spread { column }))
+    }
+
+    /// The covariance about the class means.
+    pub fn covariance(&self, ddof: f64) -> Result<Matrix> {
+        self.total_variances()?;
+        self.structure.require_memory(self.width, 1, 1.0)?;
+        self.matrix(None, ddof)
+    }
+
+    /// A constant column correlates 0 with the others.
+    pub fn correlation(&self) -> Result<Matrix> {
+        let mut matrix = self.covariance(0.0)?;
+        let scales = crate::linalg::inverse_spreads(matrix.diagonal().as_slice());
+        for (j, column) in columns_mut(&mut matrix).enumerate() {
+            column
+                .iter_mut()
+                .zip(&scales)
+                .for_each(|(value, scale)| *value = (*value * (scale * scales[j])).clamp(-1.0, 1.0));
+            column[j] = 1.0;
+        }
+        Ok(matrix)
+    }
+}

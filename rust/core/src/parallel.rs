@@ -1,0 +1,217 @@
+//! Threads and interruption. Threads live for one call, so a forked child has nothing to inherit.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::{Error, Result, SimdLevel};
+
+/// Work, in processor cycles, that pays for starting one more thread.
+const CYCLES_PER_THREAD: f64 = 400_000.0;
+const CYCLES_WORTH_ABANDONING: f64 = 2e8;
+const POLL_INTERVAL: Duration = Duration::from_millis(40);
+
+/// Lets the caller follow and stop a long call.
+pub struct Watch<'a> {
+    keep_going: &'a (dyn Fn(usize) -> bool + Sync),
+    last_poll: Mutex<Option<Instant>>,
+    stopped: AtomicBool,
+    rows_done: AtomicUsize,
+}
+
+impl<'a> Watch<'a> {
+    /// `keep_going` gets the rows scored so far, now and then, on the calling thread only.
+    pub fn new(keep_going: &'a (dyn Fn(usize) -> bool + Sync)) -> Self {
+        Self { keep_going, last_poll: Mutex::new(None), stopped: false.into(), rows_done: 0.into() }
+    }
+
+    fn poll(&self) {
+        let mut last_poll = lock(&self.last_poll);
+        if last_poll.get_or_insert_with(Instant::now).elapsed() >= POLL_INTERVAL {
+            if !(self.keep_going)(self.rows_done.load(Relaxed)) {
+                self.stopped.store(true, Relaxed);
+            }
+            *last_poll = Some(Instant::now());
+        }
+    }
+}
+
+/// What a call may use. Results depend on the SIMD level, never on the thread count.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub(crate) simd: SimdLevel,
+    threads: usize,
+    watch: Option<&'a Watch<'a>>,
+    on_calling_thread: bool,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(simd: SimdLevel, threads: usize, watch: Option<&'a Watch<'a>>) -> Self {
+        Self { simd, threads: threads.max(1), watch, on_calling_thread: true }
+    }
+
+    /// For a short change in place, which must not be left half done.
+    pub(crate) fn uninterrupted(&self) -> Self {
+        Self { watch: None, ..*self }
+    }
+
+    /// Fails once the caller has asked to stop.
+    pub(crate) fn check(&self) -> Result<()> {
+        let Some(watch) = self.watch else { return Ok(()) };
+        if self.on_calling_thread && !watch.stopped.load(Relaxed) {
+            watch.poll();
+        }
+        if watch.stopped.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    pub(crate) fn count_rows(&self, rows: usize) {
+        if let Some(watch) = self.watch {
+            watch.rows_done.fetch_add(rows, Relaxed);
+        }
+    }
+
+    /// How many threads a job of so many `cycles` deserves.
+    pub(crate) fn threads_for(&self, cycles: f64) -> usize {
+        ((cycles / CYCLES_PER_THREAD) as usize).clamp(1, self.threads)
+    }
+
+    /// Runs `task` on every item and returns the results in order, or the earliest item's error.
+    pub(crate) fn map<I: Send, R: Send>(
+        &self,
+        cycles: f64,
+        items: impl ExactSizeIterator<Item = I> + Send,
+        task: impl Fn(I, &Context) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.map_with(cycles, items, || (), |(), item, context| task(item, context))
+    }
+
+    /// As [`Self::map`], with scratch space that each thread makes once.
+    pub(crate) fn map_with<I: Send, S, R: Send>(
+        &self,
+        cycles: f64,
+        items: impl ExactSizeIterator<Item = I> + Send,
+        scratch: impl Fn() -> S + Sync,
+        task: impl Fn(&mut S, I, &Context) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let threads = self.threads_for(cycles).min(items.len());
+        if threads <= 1 {
+            let mut scratch = scratch();
+            return items.map(|item| self.check().and_then(|()| task(&mut scratch, item, self))).collect();
+        }
+        let queue = Mutex::new(items.enumerate());
+        let failed = AtomicBool::new(false);
+        let drain = |on_calling_thread| {
+            let context = Context { threads: 1, on_calling_thread, ..*self };
+            let (mut scratch, mut results) = (scratch(), Vec::new());
+            while !failed.load(Relaxed) {
+                let Some((position, item)) = lock(&queue).next() else { break };
+                let result = task(&mut scratch, item, &context).and_then(|r| context.check().map(|()| r));
+                failed.fetch_or(result.is_err(), Relaxed);
+                results.push((position, result));
+            }
+            results
+        };
+        let mut results = thread::scope(|scope| {
+            let (sender, receiver) = mpsc::channel();
+            for _ in 1..threads {
+                let sender = sender.clone();
+                // A thread that cannot start leaves its share to the others.
+                _ = thread::Builder::new().spawn_scoped(scope, move || _ = sender.send(drain(false)));
+            }
+            drop(sender);
+            let mut results = drain(self.on_calling_thread);
+            while let Some(more) = self.receive(&receiver, false) {
+                results.extend(more);
+            }
+            results
+        });
+        self.check()?;
+        results.sort_unstable_by_key(|(position, _)| *position);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Makes `count` parts in parallel and hands them to `merge` in order, holding only a few at a time.
+    pub(crate) fn fold<S, R: Send>(
+        &self,
+        cycles: f64,
+        count: usize,
+        scratch: impl Fn() -> S + Sync,
+        make: impl Fn(&mut S, usize, &Context) -> Result<R> + Sync,
+        merge: impl FnMut(&mut S, R, &Context) -> Result<()> + Send,
+    ) -> Result<()> {
+        let window = 2 * self.threads;
+        let line = Mutex::new((0, BTreeMap::new(), merge));
+        let (advanced, failed) = (Condvar::new(), AtomicBool::new(false));
+        let step = |scratch: &mut S, position: usize, context: &Context| {
+            while !failed.load(Relaxed) {
+                context.check()?;
+                let line = lock(&line);
+                if position < line.0 + window {
+                    break;
+                }
+                drop(advanced.wait_timeout(line, POLL_INTERVAL));
+            }
+            let part = make(scratch, position, context)?;
+            let (next, waiting, merge) = &mut *lock(&line);
+            waiting.insert(position, part);
+            while let Some(part) = waiting.remove(next) {
+                merge(scratch, part, context)?;
+                *next += 1;
+            }
+            Ok(())
+        };
+        self.map_with(cycles, 0..count, scratch, |scratch, position, context| {
+            let result = step(scratch, position, context);
+            failed.fetch_or(result.is_err(), Relaxed);
+            advanced.notify_all();
+            result
+        })
+        .map(drop)
+    }
+
+    /// Runs work that cannot poll on a thread of its own, which an interruption leaves behind.
+    pub(crate) fn abandonable<R: Send + 'static>(
+        &self,
+        cycles: f64,
+        work: impl FnOnce() -> R + Send + 'static,
+    ) -> Result<R> {
+        if cycles < CYCLES_WORTH_ABANDONING || self.watch.is_none() {
+            return Ok(work());
+        }
+        let (sender, receiver) = mpsc::channel();
+        thread::Builder::new()
+            .spawn(move || _ = sender.send(work()))
+            .map_err(|cause| Error::Invalid(format!("cannot start a thread: {cause}")))?;
+        self.receive(&receiver, true).ok_or(Error::Interrupted)
+    }
+
+    fn receive<R>(&self, receiver: &Receiver<R>, give_up_when_stopped: bool) -> Option<R> {
+        loop {
+            match receiver.recv_timeout(POLL_INTERVAL) {
+                Ok(value) => return Some(value),
+                Err(RecvTimeoutError::Disconnected) => return None,
+                Err(RecvTimeoutError::Timeout) if self.check().is_err() && give_up_when_stopped => {
+                    return None;
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        }
+    }
+}
+
+/// A poisoned lock means that another thread's panic is already on its way to the caller.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Cuts `range` into pieces of `size`, the last one shorter.
+pub(crate) fn blocks(
+    range: std::ops::Range<usize>,
+    size: usize,
+) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> + Send {
+    let end = range.end;
+    range.step_by(size).map(move |start| start..end.min(start + size))
+}

@@ -1,0 +1,194 @@
+//! Reading the points (x, t) of a regression: a quick survey, then one pass for every degree.
+
+use std::ops::Range;
+
+use crate::batch::Selection;
+use crate::engine::{Basis, Points, PowerSums, read_rows};
+use crate::error::ensure;
+use crate::labels::NO_CLASS;
+use crate::limits::MAX_MAGNITUDE;
+use crate::parallel::blocks;
+use crate::{Batch, Context, Result, Rows, SimdLevel};
+
+pub(super) const BLOCK_POINTS: usize = 40 * 24;
+pub(super) const TASK_POINTS: usize = 32 * BLOCK_POINTS;
+
+#[derive(Clone, Copy)]
+pub struct Sample<'a> {
+    pub x: &'a Rows<'a>,
+    pub t: &'a Rows<'a>,
+    pub weights: Option<&'a Rows<'a>>,
+}
+
+/// The points of one block that have a positive weight.
+#[derive(Default)]
+pub(super) struct Block {
+    pub x: Points,
+    pub t: Points,
+    pub weights: Points,
+    selection: Selection,
+}
+
+/// Reads one column, refusing what is missing or too large in a row that `counts`.
+pub(super) fn read(
+    simd: SimdLevel,
+    source: &Rows,
+    rows: Range<usize>,
+    counts: impl Fn(usize) -> bool,
+    points: &mut Points,
+) -> Result<()> {
+    points.set(rows.len(), |values| read_rows(simd, source, rows.clone(), values));
+    if source.hides_missing()
+        || !points.values().iter().fold(true, |all, value| all & (value.abs() <= MAX_MAGNITUDE))
+    {
+        let mut counted = rows.enumerate().filter(|(i, _)| counts(*i));
+        counted.find_map(|(_, row)| source.fault(row, false, MAX_MAGNITUDE)).map_or(Ok(()), Err)?;
+    }
+    Ok(())
+}
+
+/// The lowest value, the highest, and the sum.
+#[derive(Clone, Copy)]
+struct Extent(f64, f64, f64);
+
+impl Extent {
+    const EMPTY: Self = Self(f64::INFINITY, f64::NEG_INFINITY, 0.0);
+
+    fn join(self, other: Self) -> Self {
+        Self(
+            if other.0 < self.0 { other.0 } else { self.0 },
+            if other.1 > self.1 { other.1 } else { self.1 },
+            self.2 + other.2,
+        )
+    }
+
+    fn of(values: &[f64]) -> Self {
+        let (groups, rest) = values.as_chunks::<4>();
+        let mut lanes = [Self::EMPTY; 4];
+        for group in groups.iter().map(|group| &group[..]).chain([rest]) {
+            lanes
+                .iter_mut()
+                .zip(group)
+                .for_each(|(lane, &value)| *lane = lane.join(Self(value, value, value)));
+        }
+        lanes.into_iter().fold(Self::EMPTY, Self::join)
+    }
+
+    /// Centres on the mean, and scales into [−1, 1].
+    fn basis(self, count: usize) -> Basis {
+        let centre = (self.2 / count as f64).clamp(self.0, self.1);
+        let reach = (self.1 - centre).max(centre - self.0);
+        Basis {
+            centre,
+            scale: if reach > 0.0 { 2f64.powi((-reach.log2().ceil() as i32).min(1000)) } else { 1.0 },
+        }
+    }
+}
+
+pub(super) struct Survey {
+    pub x: Basis,
+    pub t: Basis,
+    pub largest_target: f64,
+    /// Counted up to the number asked for.
+    pub distinct_x: usize,
+}
+
+impl Sample<'_> {
+    /// Folds the blocks of each stretch of points into one result, on all threads.
+    pub(super) fn fold<R: Send>(
+        &self,
+        point_cycles: f64,
+        start: impl Fn() -> R + Sync,
+        add: impl Fn(&mut R, &mut Block) + Sync,
+        context: &Context,
+    ) -> Result<Vec<R>> {
+        self.x.require_width(1)?;
+        self.t.require_column_for(self.x)?;
+        let batch = Batch { weights: self.weights, ..Batch::unlabelled(self.x) };
+        batch.check_shapes(1)?;
+        let height = self.x.height();
+        context.map_with(
+            point_cycles * height as f64,
+            blocks(0..height, TASK_POINTS),
+            Block::default,
+            |block, task, context| {
+                let mut result = start();
+                for rows in blocks(task, BLOCK_POINTS) {
+                    if self.read(&batch, context.simd, rows, block)? {
+                        add(&mut result, block);
+                    }
+                }
+                Ok(result)
+            },
+        )
+    }
+
+    /// Returns whether any point counts.
+    fn read(&self, batch: &Batch, simd: SimdLevel, rows: Range<usize>, block: &mut Block) -> Result<bool> {
+        batch.select(simd, rows.clone(), &mut block.selection)?;
+        let Selection { classes, weights, .. } = &block.selection;
+        read(simd, self.x, rows.clone(), |i| classes[i] != NO_CLASS, &mut block.x)?;
+        read(simd, self.t, rows.clone(), |i| classes[i] != NO_CLASS, &mut block.t)?;
+        block.weights.set(rows.len(), |values| {
+            if weights.is_empty() { values.fill(1.0) } else { values.copy_from_slice(weights) }
+        });
+        if weights.contains(&0.0) {
+            if weights.iter().all(|&weight| weight == 0.0) {
+                return Ok(false);
+            }
+            for points in [&mut block.x, &mut block.t, &mut block.weights] {
+                let kept: Vec<f64> = points
+                    .values()
+                    .iter()
+                    .zip(weights)
+                    .filter(|(_, weight)| **weight > 0.0)
+                    .map(|(value, _)| *value)
+                    .collect();
+                points.set(kept.len(), |values| values.copy_from_slice(&kept));
+            }
+        }
+        block.weights.clear_padding();
+        Ok(true)
+    }
+
+    pub(super) fn survey(&self, most_distinct: usize, context: &Context) -> Result<Survey> {
+        let note = |distinct: &mut Vec<f64>, values: &[f64]| {
+            for value in values {
+                if distinct.len() == most_distinct {
+                    break;
+                } else if !distinct.contains(value) {
+                    distinct.push(*value);
+                }
+            }
+        };
+        let start = || (Extent::EMPTY, Extent::EMPTY, 0, Vec::new());
+        let add = |(x, t, count, distinct): &mut (Extent, Extent, usize, Vec<f64>), block: &mut Block| {
+            (*x, *t) = (x.join(Extent::of(block.x.values())), t.join(Extent::of(block.t.values())));
+            *count += block.x.values().len();
+            note(distinct, block.x.values());
+        };
+        let (mut x, mut t, mut count, mut distinct) = start();
+        for part in self.fold(6.0, start, add, context)? {
+            (x, t, count) = (x.join(part.0), t.join(part.1), count + part.2);
+            note(&mut distinct, &part.3);
+        }
+        ensure!(count > 0, "x has no points to fit (0 samples, or each is of weight zero)");
+        Ok(Survey {
+            x: x.basis(count),
+            t: t.basis(count),
+            largest_target: t.1.max(-t.0),
+            distinct_x: distinct.len(),
+        })
+    }
+
+    pub(super) fn power_sums(&self, survey: &Survey, degree: usize, context: &Context) -> Result<PowerSums> {
+        let add = |sums: &mut PowerSums, block: &mut Block| {
+            sums.add_block(context.simd, (survey.x, &block.x), (survey.t, &block.t), &block.weights)
+        };
+        let mut total = PowerSums::zeros(degree);
+        self.fold(10.0 + 4.0 * degree as f64, || PowerSums::zeros(degree), add, context)?
+            .into_iter()
+            .for_each(|part| total.merge(part));
+        Ok(total)
+    }
+}

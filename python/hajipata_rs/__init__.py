@@ -5,8 +5,8 @@
 array([0, 0, 0])
 """
 
+from ._boundary import Boundary
 from ._classification import NO_DATA, REJECTED, Classification
-from ._classifier import Boundary
 from ._core import VERSION as __version__
 from ._errors import DataConversionWarning, NotFittedError
 from ._evaluation import Report, evaluate

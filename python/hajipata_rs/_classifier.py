@@ -9,39 +9,14 @@ import numpy as np
 
 from . import _core
 from ._arguments import UNSET, Array, Data, Floats, amount, choice, frozen, integer, number, parameter
+from ._boundary import Boundary
 from ._classification import Classification, Progress, Threshold, classify
 from ._fitting import MomentEstimator, Settings
 from ._gaussian import Gaussian, scores
 from ._labels import Labels, by_class, locate, lookup_type, position, union
-from ._moments import ClassMoments
-from ._rows import Columns, Reading, is_dask, new_result, read_rows, read_table, read_weights, values_and_mask
+from ._moments import ClassMoments, Moments
+from ._rows import Reading, is_dask, new_result, read_rows, read_table
 from ._store import Description
-
-
-class Boundary:
-    """The surface g_a(x) − g_b(x) = xᵀSx + 2cᵀx + F = 0 between two classes.
-
-    Calling it gives that function for each row: negative on the side of the first class.
-
-    >>> boundary = hp.LDA.from_parameters([[0], [2]], [[1]]).boundary(0, 1)
-    >>> boundary.S, boundary.c, boundary.F
-    (array([[0.]]), array([2.]), -4.0)
-    >>> boundary([[0], [1], [2]])
-    array([-4.,  0.,  4.])
-    """
-
-    __module__ = "hajipata_rs"
-
-    def __init__(self, S: Floats, c: Floats, F: float, pair: _core.Classifier, columns: Columns) -> None:
-        self.S, self.c, self.F, self._pair, self._columns = S, c, F, pair, columns
-
-    def __call__(self, X: Data) -> Array:
-        values = scores(self._pair, "log_odds", read_rows(X, self._columns))
-        values *= 2
-        return values
-
-    def __repr__(self) -> str:
-        return f"<Boundary in {len(self.c)} features>"
 
 
 def _priors(priors: Any, classes: Array) -> list[float] | None:
@@ -160,17 +135,14 @@ class Classifier(MomentEstimator[_core.Classifier]):
         model, state = self._fitted()
         rows = read_rows(X, state.columns)
         truth = Labels("y", y, None, (rows.height,))
-        classes, ours, theirs = union(state.classes, truth.classes)
+        _, ours, theirs = union(state.classes, truth.classes)
         answers = new_result((rows.height,), np.uint32)
         model.predict(rows, ours.astype(np.uint32), answers)
         is_right = answers == truth.number(theirs).numbers()
         if sample_weight is None:
             return np.array([np.count_nonzero(is_right), rows.height], float)
-        read_weights(sample_weight, is_right.shape)
-        weights = np.broadcast_to(values_and_mask("sample_weight", sample_weight)[0], is_right.shape)
-        if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
-            raise ValueError(f"sample_weight has {weights[bad[0]]} at row {bad[0]}: it must be finite and not negative")
-        return np.array([weights.sum(dtype=float, where=is_right), weights.sum(dtype=float)])
+        tally = Moments().update(is_right[:, None], sample_weight)
+        return np.array([tally.count and tally.count * tally.mean[0], tally.count])
 
     def predict_proba(self, X: Data) -> Array:
         """The posterior of each class, (n, K).

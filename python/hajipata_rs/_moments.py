@@ -58,9 +58,12 @@ class Accumulator(Stored):
             if allowed is not None:
                 locate("y", added._classes(), allowed)
             self._add(added)
-            return
+        else:
+            self._update_in_memory(X, y, weights, reading, self._columns(owner), allowed)
+
+    def _update_in_memory(self, X: Data, y: Data, weights: Data, reading: Reading, expected: Columns | None, allowed: Array | None = None) -> None:
         with self._lock:
-            table = read_table(X, self._columns(owner), reading)
+            table = read_table(X, expected, reading)
             labels = None if y is UNSET else Labels("y", y, reading.unlabeled, table.shape)
             if labels and allowed is not None:
                 locate("y", labels.classes, allowed)

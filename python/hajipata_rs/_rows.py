@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import numbers
+import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -171,3 +174,20 @@ def new_result(shape: tuple[int, ...], dtype: Any) -> Array:
     if shape and shape[0] * shape[-1] > 1 << 22:
         _core.require_memory(math.prod(shape) * np.dtype(dtype).itemsize / 8, f"a result of shape {shape}")
     return np.empty(shape, dtype)
+
+
+@contextlib.contextmanager
+def rows_from(top: int, left: int = 0, width: int | None = None) -> Iterator[None]:
+    """Make an error about a row of a block name its place in the whole: a row, or with `width` a pixel."""
+
+    def place(match: re.Match[str]) -> str:
+        if width is None:
+            return f"at row {top + int(match[1])}"
+        line, sample = divmod(int(match[1]), width)
+        return f"at pixel ({top + line}, {left + sample})"
+
+    try:
+        yield
+    except ValueError as error:
+        error.args = (re.sub(r"at row (\d+)", place, str(error), count=1),)
+        raise

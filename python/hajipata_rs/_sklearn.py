@@ -84,6 +84,42 @@ class Estimator(Stored):
 
     save.__doc__ = Stored.save.__doc__
 
+    def get_metadata_routing(self) -> Any:
+        """Whether `fit` and `score` want `sample_weight`, for scikit-learn's metadata routing.
+
+        >>> hp.QDA().set_fit_request(sample_weight=True).get_metadata_routing().fit.requests
+        {'sample_weight': True}
+        """
+        from sklearn.utils import metadata_routing
+
+        if "_metadata_request" in vars(self):
+            return metadata_routing.get_routing_for_object(self._metadata_request)
+        request = metadata_routing.MetadataRequest(owner=type(self).__name__)
+        for method in ("fit", "score"):
+            if hasattr(self, method):
+                getattr(request, method).add_request(param="sample_weight", alias=None)
+        return request
+
+    def _request(self, method: str, sample_weight: bool | str | None) -> Self:
+        # `sklearn.clone` copies the attribute of this name.
+        self._metadata_request: Any = self.get_metadata_routing()
+        getattr(self._metadata_request, method).add_request(param="sample_weight", alias=sample_weight)
+        return self
+
+    def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether scikit-learn should route weights to `fit`.
+
+        >>> model = hp.QDA().set_fit_request(sample_weight=True)
+        """
+        return self._request("fit", sample_weight)
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Say whether scikit-learn should route weights to `score`.
+
+        >>> model = hp.QDA().set_score_request(sample_weight=False)
+        """
+        return self._request("score", sample_weight)
+
     def __sklearn_tags__(self) -> Any:
         from sklearn import utils
 

@@ -3,7 +3,7 @@
 use hajipata_core::rows::{Chunks, Nodata};
 use hajipata_core::{Classes, labels, rows};
 use numpy::prelude::*;
-use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArray};
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyUntypedArray};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt};
@@ -70,6 +70,12 @@ impl Rows {
         let groups = columns.iter().map(|arrays| chunks(arrays, &mut owners)).collect::<PyResult<_>>()?;
         let view = rows::Rows::new("X", groups).map_err(exception)?;
         Ok(Self { view: view.with_nodata(to_nodata(nodata)?).with_column_names(names), _arrays: owners })
+    }
+
+    /// Some rows as float64.
+    fn take<'py>(&self, py: Python<'py>, rows: Vec<usize>) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let values = run(py, |context| self.view.take(&rows, context))?;
+        values.into_pyarray(py).reshape([rows.len(), self.view.width()])
     }
 
     #[getter]

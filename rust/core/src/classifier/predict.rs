@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Classifier;
 use super::compiled::Ranking;
 use super::scores::Scorer;
-use crate::engine::{Out, RiskScratch, Risks, Screener, read_rows, sweep};
+use crate::engine::{Out, RiskScratch, Risks, Screener, sweep};
 use crate::error::ensure;
 use crate::{Context, Error, Result, Rows, SimdLevel};
 
@@ -80,10 +80,8 @@ impl Labeller<'_> {
     fn rescore(&mut self, rows: &Rows, first_row: usize, context: &Context) -> Result<()> {
         let width = rows.width();
         for positions in self.doubtful.chunks(RESCORED_VALUES.div_ceil(width)) {
-            let (mut values, mut answers) = (vec![0.0; positions.len() * width], vec![0; positions.len()]);
-            for (values, position) in values.chunks_mut(width).zip(positions) {
-                read_rows(context.simd, rows, first_row + position..first_row + position + 1, values);
-            }
+            let numbers: Vec<usize> = positions.iter().map(|position| first_row + position).collect();
+            let (values, mut answers) = (rows.take(&numbers, context)?, vec![0; positions.len()]);
             match self.answerer.run(
                 &Rows::from_slice(&values, width)?,
                 0..positions.len(),
@@ -91,7 +89,7 @@ impl Labeller<'_> {
                 context,
             ) {
                 Err(Error::BadValue { row, .. } | Error::TooFar { row }) => {
-                    return Err(rows.unscorable(first_row + positions[row]));
+                    return Err(rows.unscorable(numbers[row]));
                 }
                 result => result?,
             }

@@ -43,8 +43,10 @@ impl PrincipalAxes {
         }
         let mut directions = loadings.clone();
         directions.column_iter_mut().zip(&variances).for_each(|(mut axis, variance)| axis /= variance.sqrt());
-        if !variances.is_empty() {
-            // Gram–Schmidt from the largest axis down, which keeps tiny entries accurate.
+        // A small axis must be free of the large ones to within their ratio. Each round of Gram–Schmidt,
+        // from the largest axis down, gains it most of float64's digits.
+        let digits = variances.last().map(|least| (variances[0].log10() - least.log10()) / 2.0);
+        for _ in 0..digits.map_or(0, |digits| 1 + (digits.min(300.0) / 10.0) as usize) {
             let correction = Factor::new(&gram(&directions)?, context)?.whitening;
             directions = product(view(&directions), view(&correction), context)?;
         }

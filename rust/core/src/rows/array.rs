@@ -119,7 +119,7 @@ impl Piece {
 /// Arrays of equal width, one below the other.
 #[derive(Clone, Debug)]
 pub struct Chunks<'a> {
-    /// Each array that has rows, with the row after its last.
+    /// Each array, with the row after its last.
     arrays: Vec<(usize, Array<'a>)>,
     width: usize,
 }
@@ -132,7 +132,8 @@ impl<'a> Chunks<'a> {
         for array in arrays {
             assert!(chunks.arrays.is_empty() || array.width() == chunks.width);
             chunks.width = array.width();
-            if array.height() > 0 {
+            // The first is kept even without rows, for its dtype.
+            if array.height() > 0 || chunks.arrays.is_empty() {
                 chunks.arrays.push((chunks.height() + array.height(), array));
             }
         }

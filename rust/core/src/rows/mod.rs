@@ -11,9 +11,10 @@ pub use array::{Array, Axis, Chunks};
 pub use element::{Dtype, Kind, Nodata};
 pub(crate) use element::{Element, Flag, Swapped, with_element};
 
-use crate::Result;
+use crate::engine::read_rows;
 use crate::error::ensure;
 use crate::limits::MAX_FEATURES;
+use crate::{Context, Result};
 
 #[derive(Clone, Debug)]
 pub struct Rows<'a> {
@@ -80,7 +81,7 @@ impl<'a> Rows<'a> {
     /// Whether every column is float32, which makes per-row results float32.
     pub fn is_float32(&self) -> bool {
         let is_single = |dtype: Dtype| (dtype.kind, dtype.size) == (Kind::Float, 4);
-        self.height > 0 && self.groups.iter().flat_map(Chunks::dtypes).all(is_single)
+        self.groups.iter().flat_map(Chunks::dtypes).all(is_single)
     }
 
     pub(crate) fn is_float16(&self, column: usize) -> bool {
@@ -113,6 +114,16 @@ impl<'a> Rows<'a> {
             other.height
         );
         Ok(())
+    }
+
+    /// Copies some rows, as row-major float64.
+    pub fn take(&self, rows: &[usize], context: &Context) -> Result<Vec<f64>> {
+        ensure!(rows.iter().all(|&row| row < self.height), "{} has only {} rows", self.name, self.height);
+        let mut values = vec![0.0; rows.len() * self.width];
+        for (values, &row) in values.chunks_mut(self.width).zip(rows) {
+            read_rows(context.simd, self, row..row + 1, values);
+        }
+        Ok(values)
     }
 
     /// Visits rectangles that together cover `rows`.

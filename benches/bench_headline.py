@@ -1,0 +1,52 @@
+"""The main jobs on the four workloads, and what sets their pace."""
+
+import pytest
+from jobs import WORKLOADS, converted, generate, job, race_job
+from timing import best_time, limits, share_of_limit
+
+import hajipata_rs as hp
+from hajipata_rs import _core
+
+JOBS = ["QDA.predict", "QDA.predict_proba", "QDA.fit", "LDA.predict", "LDA.fit", "covariance", "whiten", "logpdf"]
+
+
+def bench_machine(note):
+    note(", ".join(f"{name} {rate / 1e9:.1f} G/s" for name, rate in limits().items()) + f"; {hp.runtime_info()}")
+
+
+@pytest.mark.parametrize(("workload", "name"), [(w, name) for w in WORKLOADS for name in JOBS if (w, name[:3]) != ("embeddings", "QDA")])
+def bench_headline(race, workload, name):
+    race_job(race, name, *generate(*WORKLOADS[workload]), target=2)
+
+
+@pytest.mark.parametrize("kind", ["QDA", "LDA"])
+@pytest.mark.parametrize(("d", "k"), [(8, 8), (32, 12)])
+def bench_one_row(race, kind, d, k):
+    ours, theirs, _ = job(f"{kind}.predict", *generate(10_000, d, k), rows=1)
+    race(ours, {"sklearn": theirs["sklearn"]}, target=30)
+
+
+@pytest.mark.parametrize("workload", ["sensors", "spectra"])
+@pytest.mark.parametrize("name", ["QDA.predict", "QDA.predict_proba", "QDA.fit", "covariance"])
+def bench_two_threads(race, workload, name):
+    ours, before = job(name, *generate(*WORKLOADS[workload]))[0], hp.get_threads()
+
+    def on(threads):
+        hp.set_threads(threads)
+        ours()
+        hp.set_threads(before)
+
+    race(lambda: on(2), {"one thread": lambda: on(1)}, target=1.7)
+
+
+@pytest.mark.parametrize("workload", ["sensors", "spectra"])
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def bench_simd_levels(note, workload, dtype):
+    X, y = generate(*WORKLOADS[workload])
+    ours, _, work = job("QDA.predict", converted(X, dtype), y)
+    before, shares = hp.runtime_info()["simd"], []
+    for level in hp.runtime_info()["simd_available"]:
+        _core.set_simd(level)
+        shares.append(f"{level} {share_of_limit(best_time(ours), *work)}")
+    _core.set_simd(before)
+    note(", ".join(shares))

@@ -1,0 +1,40 @@
+"""Best-of-several timing, and the machine's limits."""
+
+import functools
+import json
+import os
+import subprocess
+import time
+
+from support import ROOT
+
+import hajipata_rs as hp
+
+#: Seconds that each contestant may spend on repeats.
+BUDGET = float(os.environ.get("BENCH_SECONDS", 0.25))
+
+
+def best_time(call, budget=BUDGET):
+    """The shortest of at least two runs, or of one that takes over a second."""
+    time.sleep(0.12)  # BLAS threads spin for a while after their last job.
+    times = []
+    while sum(times) < (1.0 if len(times) < 2 else budget) and len(times) < 1000:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+@functools.cache
+def limits():
+    """Float64 multiply-adds a second at each SIMD level, and bytes a second from memory, on all threads."""
+    command = ["cargo", "run", "-q", "--release", "-p", "hajipata-core", "--example", "limits", str(hp.get_threads())]
+    lines = subprocess.run(command, cwd=ROOT, check=True, capture_output=True).stdout.splitlines()
+    return {name: rate for line in lines for name, rate in json.loads(line).items()}
+
+
+def share_of_limit(seconds, multiply_adds, size):
+    """A float32 multiply-add counts as half of one."""
+    floors = {"FMA": multiply_adds / limits()[hp.runtime_info()["simd"]], "bandwidth": size / limits()["bandwidth"]}
+    binding = max(floors, key=floors.get)
+    return f"{floors[binding] / seconds:.0%} of {binding}"

@@ -1,0 +1,50 @@
+"""The surface between two classes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import _core
+from ._arguments import Array, Data, Floats
+from ._gaussian import scores
+from ._rows import Columns, is_dask, read_rows
+
+
+class Boundary:
+    """The surface g_a(x) − g_b(x) = xᵀSx + 2cᵀx + F = 0 between two classes.
+
+    Calling it gives that function for each row: negative on the side of the first class.
+
+    >>> boundary = hp.LDA.from_parameters([[0], [2]], [[1]]).boundary(0, 1)
+    >>> boundary.S, boundary.c, boundary.F
+    (array([[0.]]), array([2.]), -4.0)
+    >>> boundary([[0], [1], [2]])
+    array([-4.,  0.,  4.])
+    """
+
+    __module__ = "hajipata_rs"
+
+    def __init__(self, S: Floats, c: Floats, F: float, pair: _core.Classifier, columns: Columns) -> None:
+        self.S, self.c, self.F, self._pair, self._columns = S, c, F, pair, columns
+
+    def __call__(self, X: Data) -> Array:
+        if is_dask(X):
+            from . import _dask
+
+            return _dask.map_rows(self, "__call__", X)
+        values = scores(self._pair, "log_odds", read_rows(X, self._columns))
+        values *= 2
+        return values
+
+    def __getstate__(self) -> dict[str, Any]:
+        archive = _core.Archive()
+        self._pair.store(archive)
+        return vars(self) | {"_pair": archive.encode("null")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _pair=_core.Classifier.restore(_core.Archive.decode(state["_pair"])[0]))
+
+    def __repr__(self) -> str:
+        return f"<Boundary in {len(self.c)} features>"
+
+

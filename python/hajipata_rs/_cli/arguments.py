@@ -1,0 +1,99 @@
+"""The command's options and help."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import math
+from collections.abc import Callable
+
+from .. import LDA, QDA, RDA, NaiveBayes, NearestMean, __version__
+
+MODELS = {"qda": QDA, "lda": LDA, "rda": RDA, "naive-bayes": NaiveBayes, "nearest-mean": NearestMean}
+
+_EXAMPLES = """\
+examples:
+  hajipata fit train.csv --label species -o model.safetensors
+  hajipata predict model.safetensors new.parquet --keep id -o answers.csv
+  hajipata evaluate model.safetensors test.csv --label species
+  hajipata fit scene.tif --label training.tif --priors equal -o cover.safetensors
+  hajipata predict cover.safetensors scene.tif --min-p-value 0.001 -o map.tif
+"""
+
+
+def _up_to(high: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not 0 <= float(text) <= high:
+            raise argparse.ArgumentTypeError(f"{text} is not from 0 to {high:g}")
+        return float(text)
+
+    return number
+
+
+def shrinkage(text: str) -> float | str:
+    return text if text == "auto" else _up_to(1)(text)
+
+
+def count(text: str) -> int:
+    _up_to(1e9)(text)
+    return int(text)
+
+
+def _names(text: str) -> list[str]:
+    """Names are separated by commas, and one that holds a comma is quoted as in CSV."""
+    return next(csv.reader([text]))
+
+
+def _add_data(command: argparse.ArgumentParser, features: str, has_label: bool) -> None:
+    command.add_argument("data", metavar="DATA", help="a CSV or TSV (also .gz), Parquet or GeoTIFF file")
+    if has_label:
+        about = "the column of labels; for a GeoTIFF, a raster on the same grid with 0 for unlabelled"
+        command.add_argument("--label", required=True, metavar="COLUMN|RASTER", help=about)
+        about = "accept labels that differ only in case or spacing as different classes"
+        command.add_argument("--exact-labels", action="store_true", help=about)
+    command.add_argument("--features", type=_names, metavar="A,B", help=features)
+    group = command.add_argument_group("CSV files")
+    group.add_argument("--delimiter", metavar="C", help=r"what separates cells, \t for a tab (default: found)")
+    group.add_argument("--decimal", choices=".,", default=".", metavar="C", help="the decimal mark: . or ,")
+    group.add_argument("--skip", type=count, default=0, metavar="N", help="lines to skip above the header")
+    group.add_argument("--encoding", choices=["utf-8", "utf-16", "latin-1"], default="utf-8", help="default: utf-8")
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="hajipata",
+        description="Classify tables and GeoTIFF scenes of any size with Gaussian models.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    top.add_argument("--version", action="version", version=f"hajipata {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, about: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=about, description=f"{about[0].upper()}{about[1:]}.")
+        if name != "fit":
+            added.add_argument("model", metavar="MODEL", help="a file from `hajipata fit`, or from save()")
+        if name in ("evaluate", "info"):
+            added.add_argument("--json", action="store_true", help="print JSON")
+        return added
+
+    fit = command("fit", "fit a classifier to labelled data and save it")
+    _add_data(fit, "the columns to use (default: every named column but the label)", has_label=True)
+    fit.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    fit.add_argument("--model", choices=list(MODELS), default="qda", help="default: qda")
+    fit.add_argument("--priors", choices=["equal"], help="give all classes one prior (default: their frequencies)")
+    fit.add_argument("--shrinkage", type=shrinkage, metavar="S", help="0 to 1, or auto, for qda and lda (default: as needed)")
+    fit.add_argument("--skip-missing", action="store_true", help="leave out rows with a missing feature or label")
+
+    in_order = "the columns to use, in the model's order (default: found by the model's names)"
+    predict = command("predict", "write each row's or pixel's label")
+    _add_data(predict, in_order, has_label=False)
+    predict.add_argument("-o", "--output", metavar="OUT", help="a .csv, .parquet or .tif file (default: CSV on stdout)")
+    predict.add_argument("--keep", type=_names, default=[], metavar="A,B", help="columns to copy to the output")
+    predict.add_argument("--min-p-value", type=_up_to(1), metavar="P", help="reject rows whose chi-squared tail is below P")
+    predict.add_argument("--max-distance", type=_up_to(math.inf), metavar="D", help="reject rows farther than D from their class")
+    predict.add_argument("--min-probability", type=_up_to(1), metavar="P", help="reject rows whose posterior is below P")
+
+    _add_data(command("evaluate", "compare a model's answers with known labels"), in_order, has_label=True)
+    command("info", "describe a saved model")
+    return top

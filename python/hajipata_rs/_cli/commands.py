@@ -1,0 +1,89 @@
+"""`fit`, `predict`, `evaluate` and `info`."""
+
+from __future__ import annotations
+
+import functools
+import json
+import math
+import operator
+import os
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from .. import load
+from .._classifier import Classifier
+from . import rasters, tables
+from .arguments import MODELS
+
+
+def _source(options: Namespace) -> Any:
+    """The module that reads DATA."""
+    if not os.path.isfile(options.data):
+        problem = "is not a regular file" if os.path.exists(options.data) else "does not exist"
+        raise ValueError(f"{options.data} {problem}")
+    output = vars(options).get("output")
+    inputs = [options.data, options.label if options.command == "fit" else options.model]
+    if output and os.path.exists(output) and any(os.path.isfile(each) and os.path.samefile(each, output) for each in inputs):
+        raise ValueError(f"the output {output} is also an input, which would be lost")
+    return rasters if rasters.is_raster(options.data) else tables
+
+
+def _load_classifier(path: str) -> Classifier:
+    model = load(path)
+    if not isinstance(model, Classifier):
+        raise ValueError(f"{path} holds a {type(model).__name__}, not a classifier")
+    return model
+
+
+def _print_json(values: dict[str, Any]) -> None:
+    def plain(value: Any) -> Any:
+        value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        if isinstance(value, list):
+            return list(map(plain, value))
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    print(json.dumps({name: plain(value) for name, value in values.items()}, default=str))
+
+
+def fit(options: Namespace) -> None:
+    model = MODELS[options.model](priors=options.priors)
+    if options.shrinkage is not None:
+        if "shrinkage" not in model.get_params():
+            raise ValueError(f"--shrinkage is for qda and lda, not {options.model}")
+        model.set_params(shrinkage=options.shrinkage)
+    model = _source(options).fit(model, options)
+    if not hasattr(model, "classes_"):
+        raise ValueError(f"{options.data} has no rows that are labelled and complete")
+    if hasattr(model, "fit_moments"):
+        model.fit_moments(model.moments_)
+    model.save(options.output)
+
+
+def predict(options: Namespace) -> None:
+    thresholds = {name: vars(options)[name] for name in ("min_p_value", "max_distance", "min_probability")}
+    _source(options).predict(_load_classifier(options.model), thresholds, options)
+
+
+def evaluate(options: Namespace) -> None:
+    reports = iter(_source(options).reports(_load_classifier(options.model), options))
+    if (first := next(reports, None)) is None:
+        raise ValueError(f"{options.data} has no labelled rows")
+    report = functools.reduce(operator.add, reports, first)
+    if not options.json:
+        print(report)
+        return
+    rows = report.confusion.sum()
+    names = ("accuracy", "kappa", "classes", "confusion", "recall", "precision", "no_data")
+    _print_json({"rows": rows, "errors": rows - report.confusion.trace()} | {name: getattr(report, name) for name in names})
+
+
+def info(options: Namespace) -> None:
+    model = load(options.model)
+    if not options.json:
+        print(model.summary() if isinstance(model, Classifier) else model)
+        return
+    attributes = ("classes", "counts", "priors", "means", "ignored_features", "pooling", "shrinkage", "mean", "coef", "sigma")
+    names = {"n_features": "n_features_in_", "features": "feature_names_in_"} | {name: f"{name}_" for name in attributes}
+    _print_json({"model": type(model).__name__} | {key: getattr(model, name) for key, name in names.items() if hasattr(model, name)})

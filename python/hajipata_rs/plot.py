@@ -1,0 +1,149 @@
+"""Pictures of the models. Each function returns a Matplotlib figure. Needs the `plot` extra."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ._arguments import Array, Data
+from ._classifier import Classifier
+from ._errors import require
+from ._gaussian import Gaussian
+from ._labels import Labels, locate
+from ._polynomial import PolynomialRegression
+from ._rows import Columns, read_column, read_table
+from ._statistics import symmetric_eigen
+from ._transforms import Decorrelator, Standardizer, Whitener
+
+__all__ = ["decision_regions", "degrees", "polynomial", "transforms"]
+
+_pyplot = require("matplotlib.pyplot", "plot")
+
+#: Okabe and Ito's colours, which the colour-blind can tell apart. Markers carry the same information.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
+_MARKERS = "os^Dv<>PX*h"
+_MOST_POINTS = 5000
+_GRID = 400
+
+
+def _axes(ax: Any) -> Any:
+    return ax or _pyplot.subplots(figsize=(6.4, 4.6), layout="constrained")[1]
+
+
+def _shown(count: int) -> Array:
+    """The rows to draw: all, or a fixed sample of them."""
+    return np.arange(count) if count <= _MOST_POINTS else np.random.default_rng(0).choice(count, _MOST_POINTS, replace=False)
+
+
+def _plain(text: object) -> str:
+    """Matplotlib reads dollar signs as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def _points(X: Data, expected: Columns | None = None) -> tuple[Array, Array, list[str]]:
+    """Some rows as float64, their positions, and the names of the features."""
+    rows, _, names = read_table(X, expected)
+    shown = _shown(rows.height)
+    return rows.take(shown.tolist()), shown, [_plain(name) for name in names or (f"feature {j}" for j in range(rows.width))]
+
+
+def _ellipse(ax: Any, gaussian: Gaussian, **style: Any) -> Any:
+    """The points at Mahalanobis distance 2."""
+    variances, axes = symmetric_eigen(gaussian.covariance)
+    width, height = 4 * np.sqrt(np.maximum(variances, 0))
+    angle = np.degrees(np.arctan2(axes[1, 0], axes[0, 0]))
+    ellipse = require("matplotlib.patches", "plot").Ellipse(gaussian.mean, width, height, angle=angle, fill=False, lw=2, **style)
+    return ax.add_patch(ellipse)
+
+
+def decision_regions(model: Classifier, X: Data, y: Data, ax: Any = None) -> Any:
+    """The regions of a classifier of two features, with the rows and each class's 2σ ellipse.
+
+    >>> figure = hp.plot.decision_regions(hp.QDA().fit(X[:, :2], y), X[:, :2], y)
+    """
+    if model.n_features_in_ != 2:
+        raise ValueError(f"decision_regions draws a model of 2 features, but this one has {model.n_features_in_}")
+    points, shown, names = _points(X, model._columns())
+    labels = Labels("y", y, None, (len(X),))
+    numbers = labels.number(locate("y", labels.classes, model.classes_)).numbers()[shown]
+    ax, colours = _axes(ax), [_COLOURS[k % len(_COLOURS)] for k in range(len(model.classes_))]
+    handles = []
+    for k, (label, colour) in enumerate(zip(model.classes_, colours, strict=True)):
+        style = {"color": colour, "marker": _MARKERS[k % len(_MARKERS)], "edgecolors": "white", "linewidths": 0.3}
+        handles.append(ax.scatter(*points[numbers == k].T, s=18, **style))
+        _ellipse(ax, model.gaussian(label), color=colour)
+    ax.autoscale_view()
+    across, up = np.linspace(*ax.get_xlim(), _GRID), np.linspace(*ax.get_ylim(), _GRID)
+    regions = model.classify(np.stack(np.meshgrid(across, up)), axis=0).index
+    tints = require("matplotlib.colors", "plot").to_rgba_array(colours, alpha=0.16)
+    ax.imshow(tints[regions], extent=(*ax.get_xlim(), *ax.get_ylim()), origin="lower", aspect="auto", zorder=0)
+    for k in np.unique(regions)[1:]:
+        ax.contour(across, up, regions == k, levels=[0.5], colors="0.25", linewidths=0.7)
+    ax.set(xlabel=names[0], ylabel=names[1], title=f"{type(model).__name__}: decision regions and 2σ ellipses")
+    ax.legend(handles, map(_plain, model.classes_), title="class", ncols=1 + len(handles) // 12)
+    return ax.figure
+
+
+def transforms(X: Data) -> Any:
+    """The same rows raw, standardised, decorrelated and whitened: the first two features of each.
+
+    >>> len(hp.plot.transforms(X).axes)
+    4
+    """
+    points, _, names = _points(X)
+    if len(names) < 2:
+        raise ValueError(f"transforms draws at least 2 features, but X has {len(names)}")
+    panels = {
+        "Raw: x": (points, names),
+        "Standardised: (x − μ)/σ": (Standardizer().fit(X).transform(points), ["$z_1$", "$z_2$"]),
+        "Decorrelated: $S^T x$": (Decorrelator().fit(X).transform(points), ["$y_1$", "$y_2$"]),
+        r"Whitened: $\Lambda^{-1/2} S^T (x - \mu)$": (Whitener().fit(X).transform(points), ["$u_1$", "$u_2$"]),
+    }
+    figure, axes = _pyplot.subplots(2, 2, figsize=(7.2, 7), layout="constrained")
+    for ax, (title, (values, labels)) in zip(axes.flat, panels.items(), strict=True):
+        # Data of rank 1 whitens to a single column.
+        pair = np.pad(values[:, :2], [(0, 0), (0, max(0, 2 - values.shape[1]))])
+        ax.scatter(*pair.T, s=8, color=_COLOURS[0], alpha=0.6, linewidths=0, label="rows")
+        _ellipse(ax, Gaussian.fit(pair), color=_COLOURS[5], label="2σ ellipse")
+        ax.set(title=title, xlabel=labels[0], ylabel=labels[1])
+        ax.set_aspect("equal", adjustable="datalim")
+    axes[0, 0].legend()
+    return figure
+
+
+def polynomial(model: PolynomialRegression, x: Data, t: Data, ax: Any = None) -> Any:
+    """The points, the fitted curve and its ±σ band.
+
+    >>> figure = hp.plot.polynomial(hp.PolynomialRegression(2).fit(X[:, 0], X[:, 1]), X[:, 0], X[:, 1])
+    """
+    inputs, targets = read_column("x", x), read_column("t", t)
+    if inputs.height != targets.height or not inputs.height:
+        raise ValueError(f"x has {inputs.height} values and t has {targets.height}, but both need the same, at least 1")
+    across, up = (rows.take(_shown(inputs.height).tolist()).ravel() for rows in (inputs, targets))
+    grid = np.linspace(across.min(), across.max(), _GRID)
+    curve, sigma = model.predict(grid, return_std=True)
+    ax = _axes(ax)
+    ax.scatter(across, up, s=18, color=_COLOURS[0], label="data", zorder=2)
+    ax.plot(grid, curve, color=_COLOURS[5], lw=2, label=f"degree {model.degree_}")
+    ax.fill_between(grid, curve - sigma, curve + sigma, color=_COLOURS[1], alpha=0.3, lw=0, label=f"±σ ({model.sigma_:.3g})")
+    ax.set(xlabel="x", ylabel="t", title="Maximum-likelihood polynomial")
+    ax.legend()
+    return ax.figure
+
+
+def degrees(table: Mapping[str, Array], ax: Any = None) -> Any:
+    """Error against degree, from the result of `compare_degrees`.
+
+    >>> figure = hp.plot.degrees(hp.compare_degrees(X[:, 0], X[:, 1], range(5)))
+    """
+    ax, order = _axes(ax), np.argsort(table["degree"])
+    degree = table["degree"][order]
+    ax.plot(degree, table["rms_error"][order], "o-", color=_COLOURS[0], label="training")
+    if "validation_rms_error" in table:
+        ax.plot(degree, table["validation_rms_error"][order], "s--", color=_COLOURS[5], label="validation")
+    ax.axvline(degree[table["bic"][order].argmin()], color="0.4", ls=":", label="lowest BIC")
+    ax.set(xlabel="degree M", ylabel="RMS error", title="Error against degree", xticks=degree, ylim=(0, None))
+    ax.legend()
+    return ax.figure

@@ -1,0 +1,73 @@
+"""One small fitted object of each kind, and the results that tell it from any other.
+
+Run this file to add the models of a new format version to `models/`. Those of released versions never change.
+"""
+
+import json
+import pickle
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import hajipata_rs as hp
+
+FOLDER = Path(__file__).parent / "models"
+# Exact in binary, so the same on every machine and in every NumPy.
+ROWS = (np.arange(120.0).reshape(40, 3) ** 2 * 37 % 101) / 8 + np.arange(40)[:, None] % 3 * 4
+NUMBERS = np.arange(40) % 3
+NAMES = np.array(["oak", "elm", "fir"])[NUMBERS]
+
+
+def fitted_objects():
+    frame = pd.DataFrame(ROWS, columns=["red", "green", "blue"])
+    return {
+        "qda": hp.QDA(priors={"oak": 0.5, "elm": 0.3, "fir": 0.2}, shrinkage=0.1).fit(frame, NAMES),
+        "qda-parameters": hp.QDA.from_parameters(ROWS[:2], [np.eye(3), 2 * np.eye(3)], classes=[False, True]),
+        "lda": hp.LDA(costs=[[0, 1, 5], [1, 0, 1], [2, 1, 0]], n_components=1).fit(ROWS, NUMBERS.astype(np.uint8)),
+        "lda-streaming": hp.LDA().partial_fit(ROWS, NUMBERS),
+        "naive-bayes": hp.NaiveBayes(ddof=1).fit(ROWS, NUMBERS, 1 + NUMBERS),
+        "nearest-mean": hp.NearestMean().fit(ROWS, NAMES.astype(object)),
+        "rda": hp.RDA(folds=3).fit(ROWS, NUMBERS),
+        "standardizer": hp.Standardizer().fit(frame),
+        "decorrelator": hp.Decorrelator().fit(ROWS),
+        "whitener": hp.Whitener(n_components=2).fit(ROWS),
+        "whitener-cholesky": hp.Whitener("cholesky").fit(ROWS),
+        "gaussian": hp.Gaussian.fit(frame),
+        "moments": hp.Moments().update(ROWS),
+        "class-moments": hp.ClassMoments().update(ROWS, NAMES),
+        "polynomial": hp.PolynomialRegression(2).fit(ROWS[:, 0], ROWS[:, 1]),
+    }
+
+
+ATTRIBUTES = """classes_ counts_ priors_ means_ pooling_ shrinkage_ covariances_ covariance_ variances_ feature_names_in_
+mean_ scale_ matrix_ rank_ explained_variance_ coef_ coef_std_errors_ sigma_ log_likelihood_ count mean classes counts means"""
+
+
+def results(fitted):
+    """Plain lists by name. It ends by adding rows, so `fitted` changes."""
+    rows = ROWS[:5, :1] if isinstance(fitted, hp.PolynomialRegression) else ROWS[:5]
+    found = {name: getattr(fitted, name) for name in ATTRIBUTES.split() if hasattr(fitted, name)}
+    methods = ["predict", "discriminants", "transform", "logpdf", "prediction_interval"]
+    found |= {name: getattr(fitted, name)(rows) for name in methods if hasattr(fitted, name)}
+    if hasattr(fitted, "inverse_transform"):
+        found["inverse_transform"] = fitted.inverse_transform(found["transform"])
+    if hasattr(fitted, "cv_results_"):
+        found["cv_errors"] = fitted.cv_results_["error"]
+    if hasattr(fitted, "partial_fit") and getattr(fitted, "moments_", True):
+        labels = fitted.predict(ROWS[:9]) if hasattr(fitted, "predict") else None
+        fitted.partial_fit(ROWS[:9] + 1, labels)
+        found["continued"] = fitted.transform(rows) if labels is None else fitted.discriminants(rows)
+    return {name: np.asarray(value).tolist() for name, value in found.items()}
+
+
+if __name__ == "__main__":
+    folder = FOLDER / f"version-{sys.argv[1]}"
+    folder.mkdir(parents=True)
+    objects = fitted_objects()
+    for name, fitted in objects.items():
+        fitted.save(folder / f"{name}.safetensors")
+    (folder / "all.pickle").write_bytes(pickle.dumps(objects, 4))
+    lines = (f"{json.dumps(name)}: {json.dumps(results(fitted))}" for name, fitted in objects.items())
+    (folder / "results.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -1,0 +1,188 @@
+"""Threads, forks, signals, memory and limits."""
+
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support import STREAMING, blobs, close, extra_megabytes, linux_only, run_python, same
+
+import hajipata_rs as hp
+
+
+@pytest.mark.parametrize(("rows", "d", "k"), [(70_001, 5, 4), (4001, 70, 3), (301, 140, 30), (500, 1100, 2)])
+def test_results_do_not_depend_on_the_thread_count(rows, d, k, threads):
+    X, y = blobs(rows, d, k, gap=1)
+
+    def results():
+        for kind in STREAMING:
+            model = kind().fit(X, y, 1 + y % 2)
+            yield from (model.means_, model.predict(X), model.discriminants(X[:5000]), model.classify(X).distance)
+        yield from (hp.covariance(X), hp.Whitener().fit_transform(X), hp.Gaussian.fit(X).log_likelihood(X))
+        yield hp.PolynomialRegression().fit(X[:, 0], X[:, 1]).coef_
+
+    threads(1)
+    expected = list(results())
+    for count in (2, 7):
+        threads(count)
+        for actual, wanted in zip(results(), expected, strict=True):
+            same(actual, wanted)
+
+
+@linux_only
+def test_a_forked_child_computes():
+    code = """
+    import multiprocessing
+    X = np.random.default_rng(0).standard_normal((400_000, 8))
+    def work(_):
+        return hp.QDA().fit(X, X[:, 0] > 0).predict_proba(X).tobytes()
+    expected = work(0)
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        print(pool.map(work, range(3)) == [expected] * 3)
+    """
+    assert run_python(code, timeout=60) == "True"
+
+
+def test_python_threads_share_a_model():
+    X, y = blobs(20_000, 8)
+    model, expected, moments = hp.QDA().partial_fit(X, y), hp.QDA().fit(X, y).predict_proba(X), hp.ClassMoments()
+    with ThreadPoolExecutor(8) as pool:
+        for result in pool.map(model.predict_proba, [X] * 16):
+            same(result, expected)
+        list(pool.map(lambda shift: moments.update(X, y + shift), range(8)))
+    close(moments.counts, 20_000 * np.convolve(np.ones(8), np.ones(3)))
+
+
+def test_the_gil_is_released():
+    X, y = blobs(100, 32)
+    model, has_run = hp.QDA().fit(X, y), []
+    worker = threading.Thread(target=lambda: has_run.append(model.predict(np.broadcast_to(X[0], (2_000_000, 32)))))
+    # With an endless switch interval, only a call that lets go of the GIL lets `start` return before it ends.
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        worker.start()
+        was_running = not has_run
+    finally:
+        sys.setswitchinterval(before)
+        worker.join()
+    assert was_running
+
+
+@linux_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        "model.predict(endless)",
+        "model.classify(endless)",
+        "model.partial_fit(endless, np.broadcast_to(0, len(endless)))",
+        "hp.covariance(np.broadcast_to(wide[0], (10**7, 5000)))",
+        "hp.symmetric_eigen(wide)",
+        "hp.Whitener().fit(wide)",
+        "hp.RDA().fit(wide[:, :900], np.arange(5000) % 5)",
+        "hp.PolynomialRegression().fit(*[np.broadcast_to(np.float32(1), 10**11)] * 2)",
+    ],
+)
+def test_ctrl_c_stops_a_long_call(call):
+    """Each call would run for many seconds. `benches/` measures how soon it stops."""
+    code = f"""
+    import os, signal, threading
+    rng = np.random.default_rng(0)
+    X, wide = rng.standard_normal((3000, 300)), rng.standard_normal((5000, 5000))
+    wide += wide.T
+    model = hp.QDA().fit(X, np.arange(3000) % 3)
+    before, endless = model.predict_proba(X), np.broadcast_to(X[0], (50_000_000, 300))
+    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        {call}
+    except KeyboardInterrupt:
+        print((model.predict_proba(X) == before).all())
+    """
+    assert run_python(code, timeout=60) == "True"
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        ("hp.QDA().fit(np.ones((4, 200_000)), [0, 0, 1, 1])", "GB"),
+        ("hp.QDA().fit(np.broadcast_to(1.0, (100_000, 1000)), np.arange(100_000))", "GB"),
+        ("hp.covariance(np.ones((2, 30_000)))", "GB"),
+        ("hp.Whitener().partial_fit(np.ones((2, 200_000)))", "GB"),
+        ("hp.NaiveBayes().fit(np.eye(2, 200_000), [0, 1]).gaussian(0).covariance", "GB"),
+        ("hp.NearestMean().fit(np.arange(10.0**5)[:, None], np.arange(10**5)).separability()", "GB"),
+        ("hp.Gaussian(0, 1).sample(10**12)", "GB"),
+        ("hp.Gaussian(0, 1).logpdf(np.broadcast_to(0.0, 10**12))", "GB"),
+        ("hp.mean(np.broadcast_to(1.0, (2, 10**6 + 1)))", "1000000"),
+        ("hp.NaiveBayes().fit(np.ones((1_100_000, 1)), np.arange(1_100_000))", "1000000"),
+        ("hp.compare_degrees([1, 2], [1, 2], range(10**12))", "30"),
+        ("hp.load('/dev/zero')", "not a model file"),
+    ],
+)
+def test_limits_are_refused_under_a_cap(call, cause):
+    code = f"""
+    import resource
+    resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+    try:
+        {call}
+    except (MemoryError, ValueError) as error:
+        print(error)
+    """
+    assert cause in run_python(code, timeout=60)
+
+
+ROWS = """
+X = np.random.default_rng(0).standard_normal((20_000_000, 8), np.float32)
+y = np.arange(len(X)) % 8
+model = hp.QDA().fit(X[:9999], y[:9999])
+"""
+SCENE = """
+scene = np.random.default_rng(0).integers(1, 9999, (7, 4000, 5000), np.uint16)
+labels = (scene[0] % 9).astype(np.uint8)
+"""
+
+
+@linux_only
+def test_the_memory_measure_catches_a_copy():
+    assert extra_megabytes(ROWS, "model.predict(X.copy())") > 640 + 150
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("setup", "call", "result_megabytes"),
+    [
+        (ROWS, "hp.QDA().fit(X, y)", 0),
+        (ROWS, "hp.LDA().fit(X[:, ::-1], y, X[:, 0].view(np.uint32))", 0),
+        (ROWS, "model.predict(X)", 160),
+        (ROWS, "hp.PolynomialRegression(9).fit(X[:10**7, 0], X[:10**7, 1])", 0),
+        (SCENE, "hp.QDA().fit(scene, labels, axis=0, nodata=0, unlabeled=0).classify(scene, axis=0, nodata=0)", 200),
+        (SCENE, "hp.LDA().fit(scene, labels, axis=0, nodata=0, unlabeled=0).classify(scene, axis=0, nodata=0)", 200),
+    ],
+    ids=["fit", "strided fit", "predict", "polynomial", "scene QDA", "scene LDA"],
+)
+def test_no_call_copies_its_input(setup, call, result_megabytes):
+    assert extra_megabytes(setup, call) - result_megabytes < 64
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [({"HAJIPATA_THREADS": "5", "OMP_NUM_THREADS": "3"}, 5), ({"HAJIPATA_THREADS": "", "OMP_NUM_THREADS": "3,2"}, 3)],
+)
+def test_the_environment_sets_threads_and_simd(variables, expected):
+    environment = os.environ | variables | {"HAJIPATA_SIMD": "portable"}
+    assert run_python("print(hp.get_threads(), hp.runtime_info()['simd'])", env=environment) == f"{expected} portable"
+
+
+@pytest.mark.parametrize("variable", ["HAJIPATA_THREADS", "HAJIPATA_SIMD"])
+def test_a_bad_variable_is_named(variable):
+    done = subprocess.run([sys.executable, "-c", "import hajipata_rs"], env=os.environ | {variable: "many"}, capture_output=True, text=True)
+    assert f"ValueError: {variable}" in done.stderr
+
+
+def test_a_bad_thread_count():
+    with pytest.raises(ValueError, match="at least 1"):
+        hp.set_threads(0)

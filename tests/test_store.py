@@ -1,0 +1,149 @@
+"""Model files and pickles."""
+
+import contextlib
+import copy
+import json
+import os
+import pickle
+import re
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import xxhash
+from stored_models import FOLDER, ROWS, fitted_objects, results
+from support import blobs, close, linux_only, run_python, same
+
+import hajipata_rs as hp
+
+NAMES = list(fitted_objects())
+
+
+@pytest.mark.parametrize("folder", sorted(FOLDER.iterdir()), ids=lambda folder: folder.name)
+def test_every_released_version_gives_its_results(folder, simd):
+    pickled = pickle.loads((folder / "all.pickle").read_bytes())
+    for name, expected in json.loads((folder / "results.json").read_text()).items():
+        for actual in (results(hp.load(folder / f"{name}.safetensors")), results(pickled[name])):
+            for key, value in expected.items():
+                (close if np.asarray(value).dtype.kind == "f" else same)(actual[key], value)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_round_trips_are_exact(name, tmp_path):
+    original = fitted_objects()[name]
+    original.save(tmp_path / "first")
+    copies = [hp.load(tmp_path / "first"), pickle.loads(pickle.dumps(original)), copy.deepcopy(original), copy.copy(original)]
+    for each in copies:
+        each.save(tmp_path / "second")
+        assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
+        assert (type(each), repr(each)) == (type(original), repr(original))
+    assert [results(each) for each in copies] == [results(original)] * 4
+
+
+def test_a_loaded_model_still_knows_its_rows(tmp_path):
+    X, y = blobs(10, 50)
+    hp.QDA().fit(X, y).save(tmp_path / "model")
+    close(hp.load(tmp_path / "model").partial_fit(X, y).pooling_, hp.QDA().fit(X, y).pooling_)
+
+
+def test_unfitted_and_unfinished_objects(tmp_path):
+    assert pickle.loads(pickle.dumps(hp.QDA(ddof=1))).ddof == 1
+    for waiting in (hp.Moments(), hp.ClassMoments("pooled"), hp.QDA().partial_fit(ROWS, [7] * 40)):
+        waiting.save(tmp_path / "model")
+        assert repr(hp.load(tmp_path / "model")) == repr(waiting)
+    assert hp.load(tmp_path / "model").partial_fit(ROWS + 99, [8] * 40).predict(ROWS[:1]) == 7
+
+
+def sealed(contents):
+    """`contents` with the checksum that the manual describes."""
+    start = contents.index(rb"checksum\":\"") + 13
+    blank = contents[:start] + b"0" * 16 + contents[start + 16 :]
+    return blank[:start] + xxhash.xxh3_64_hexdigest(blank).encode() + blank[start + 16 :]
+
+
+def test_another_program_can_read_the_file(tmp_path):
+    X, y = blobs(5, 3)
+    model, path = hp.QDA().fit(X, y), tmp_path / "model"
+    model.save(path)
+    arrays = safetensors.numpy.load_file(path)
+    same(arrays["model.class_covariances"], model.covariances_)
+    close(arrays["moments.class_scatters"][1], (5 * np.cov(X[y == 1].T, ddof=0))[np.tril_indices(3)])
+    assert arrays["moments.hashes"][:5].tolist() == sorted(xxhash.xxh3_64_intdigest(row.tobytes()) for row in X[y == 0])
+    with safetensors.safe_open(path, "numpy") as file:
+        header = json.loads(file.metadata()["hajipata"])
+    assert (header["format_version"], header["object"]["kind"]) == (1, "QDA")
+    assert sealed(path.read_bytes()) == path.read_bytes()
+
+
+def test_bad_files_are_named_with_the_cause(tmp_path):
+    good = (FOLDER / "version-1" / "qda.safetensors").read_bytes()
+    cases = [
+        (good[:-9], "cut short"),
+        (b"", "cut short"),
+        (good[:-9] + bytes([good[-9] ^ 1]) + good[-8:], "checksum"),
+        (good.replace(rb"version\":1", rb"version\":9"), "newer format version 9"),
+        (sealed(good.replace(b"QDA", b"ABC")), "unknown kind"),
+        (sealed(good.replace(b"QDA", b"LDA")), "not the one"),
+        (safetensors.numpy.save({"weights": np.ones(3)}), "not a hajipata_rs model"),
+        (pickle.dumps(hp.QDA()), "not a model file"),
+    ]
+    for contents, cause in cases:
+        (tmp_path / "bad.model").write_bytes(contents)
+        with pytest.raises(ValueError, match=rf"bad\.model.*{cause}"):
+            hp.load(tmp_path / "bad.model")
+
+
+def damaged(contents, rng):
+    contents, at = bytearray(contents), rng.integers(len(contents))
+    match rng.integers(4):
+        case 0:
+            contents[at] ^= 1 << rng.integers(8)
+        case 1:
+            contents[at : at + 8] = rng.bytes(8)
+        case 2:
+            word = np.array(rng.choice([0, -1, np.nan, np.inf, 1e308, 1e-320])).tobytes()
+            contents[at // 8 * 8 : at // 8 * 8 + 8] = word
+        case _:
+            digits = [match.start() for match in re.finditer(rb"\d", contents)]
+            contents[rng.choice(digits)] = ord(str(rng.integers(10)))
+    return bytes(contents)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_fuzzed_files_never_panic(name, tmp_path):
+    good, path, rng = (FOLDER / "version-1" / f"{name}.safetensors").read_bytes(), tmp_path / "model", np.random.default_rng(0)
+    for _ in range(300):
+        bad = damaged(good, rng)
+        for contents in {bad, good[: rng.integers(len(good))]} - {good}:
+            path.write_bytes(contents)
+            with pytest.raises(ValueError, match="cannot load"):
+                hp.load(path)
+        # With its checksum mended the damage reaches the code behind, where a panic would be no ValueError.
+        with contextlib.suppress(ValueError):
+            path.write_bytes(sealed(bad))
+            results(hp.load(path))
+
+
+@linux_only
+def test_a_failed_save_leaves_the_earlier_file(tmp_path):
+    (tmp_path / "model").write_bytes(b"earlier")
+    code = """
+    import resource
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+    try:
+        hp.Moments().update(np.eye(30)).save("model")
+    except OSError as error:
+        print(error.strerror)
+    """
+    assert run_python(code, cwd=tmp_path) == "File too large"
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("model", b"earlier")]
+
+
+@linux_only
+def test_saving_keeps_links_and_permissions(tmp_path):
+    (tmp_path / "real").touch(0o600)
+    os.symlink(tmp_path / "real", tmp_path / "link")
+    hp.Gaussian(0, 1).save(tmp_path / "link")
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
+    assert hp.load(tmp_path / "real").mean == 0

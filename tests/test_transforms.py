@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from support import TRANSFORMS, blobs, close, same
+
+import hajipata_rs as hp
+
+METHODS = ["pca", "zca", "cholesky"]
+
+
+def eigen(covariance):
+    values, vectors = np.linalg.eigh(covariance)
+    vectors *= np.sign(vectors[np.abs(vectors).argmax(0), np.arange(len(values))])
+    return values[::-1], vectors[:, ::-1]
+
+
+@pytest.mark.parametrize("d", [1, 2, 3, 5, 14, 67, 301])
+@pytest.mark.parametrize("ddof", [0, 1])
+def test_against_numpy(d, ddof, simd):
+    X = blobs(2 * d + 33, d)[0] * np.linspace(1, 3, d)
+    centred, covariance = X - X.mean(0), np.atleast_2d(np.cov(X.T, ddof=ddof))
+    values, vectors = eigen(covariance)
+    matrices = {
+        "pca": (vectors / np.sqrt(values)).T,
+        "zca": vectors / np.sqrt(values) @ vectors.T,
+        "cholesky": np.linalg.inv(np.linalg.cholesky(covariance)),
+    }
+    cases = [(hp.Standardizer(ddof), centred / X.std(0, ddof=ddof)), (hp.Decorrelator(ddof), X @ vectors)]
+    cases += [(hp.Whitener(method, ddof=ddof), centred @ matrix.T) for method, matrix in matrices.items()]
+    for transform, expected in cases:
+        close(transform.fit_transform(X), expected)
+        close(transform.inverse_transform(expected), X)
+        close(transform.mean_, X.mean(0))
+    standardizer, decorrelator, *whiteners = (transform for transform, _ in cases)
+    close(standardizer.scale_, X.std(0, ddof=ddof))
+    close(decorrelator.components_, vectors.T)
+    close(decorrelator.explained_variance_, values)
+    close(whiteners[0].explained_variance_, values)
+    for whitener in whiteners:
+        close(whitener.matrix_, matrices[whitener.method])
+        assert whitener.rank_ == d
+
+
+@pytest.mark.parametrize("scales", [(1e-6, 1, 1e6), (1e6, 1e-6, 1), (1, 1e-30, 1e30, 1e-9, 2), (1e-130, 1e130), np.geomspace(1e-12, 1e12, 40)])
+def test_columns_of_very_different_scale(scales):
+    X = blobs(d=len(scales), gap=2)[0] * scales
+    for method in METHODS:
+        whitener = hp.Whitener(method).fit(X)
+        close(np.cov(whitener.transform(X).T, ddof=0), np.eye(len(scales)), 1e-8)
+        close(whitener.inverse_transform(whitener.transform(X)) / scales, X / scales, 1e-8)
+    decorrelator = hp.Decorrelator().fit(X)
+    close(decorrelator.components_ @ decorrelator.components_.T, np.eye(len(scales)), 1e-12)
+    standardised = decorrelator.transform(X) / np.sqrt(decorrelator.explained_variance_)
+    close(np.cov(standardised.T, ddof=0), np.eye(len(scales)), 1e-8)
+
+
+def deficient():
+    X, y = blobs()
+    yield np.c_[X, X[:, 1]], 4
+    yield np.c_[X[:, 0] + X[:, 2], X], 4
+    yield np.c_[np.eye(3)[y], X], 6
+    yield np.c_[X[:, :2], np.full(600, 0.1), X[:, 2:]], 4
+    yield np.c_[X[:, :2] * 1e8, X[:, 0] * 1e8, X[:, 2:] * 1e-8], 4
+    yield blobs(10, 70)[0], 29
+
+
+@pytest.mark.parametrize(("X", "rank"), list(deficient()))
+def test_rank_deficient_data(X, rank):
+    d = X.shape[1]
+    for method in METHODS:
+        whitener = hp.Whitener(method).fit(X)
+        whitened = whitener.transform(X)
+        assert (whitener.rank_, whitened.shape[1]) == (rank, rank if method == "pca" else d)
+        close(np.linalg.eigvalsh(np.cov(whitened.T, ddof=0))[::-1], np.arange(whitened.shape[1]) < rank)
+        close((whitener.inverse_transform(whitened) - X) / np.abs(X).max(0), np.zeros(X.shape))
+    axes = hp.Decorrelator().fit(X).components_
+    close(axes @ axes.T, np.eye(d), 1e-12)
+
+
+def test_zca_of_deficient_data_is_the_root_of_the_pseudo_inverse():
+    X = next(deficient())[0]
+    matrix = hp.Whitener("zca").fit(X).matrix_
+    close(matrix @ matrix, np.linalg.pinv(np.cov(X.T, ddof=0), 1e-10, hermitian=True))
+
+
+def test_a_constant_column_is_standardised_to_exactly_zero():
+    standardizer = hp.Standardizer().fit(X := np.c_[blobs()[0], np.full(600, 0.1)])
+    assert not standardizer.transform(X)[:, 4].any()
+    assert standardizer.scale_[4] == 1
+
+
+def test_components_and_shrinkage():
+    X = blobs()[0]
+    close(hp.Whitener(n_components=2).fit_transform(X), hp.Whitener().fit_transform(X)[:, :2])
+    X = np.c_[X, X[:, 0]]
+    covariance = np.cov(X.T, ddof=0)
+    shrunk = 0.8 * covariance + 0.2 * np.trace(covariance) / 5 * np.eye(5)
+    whitener = hp.Whitener(shrinkage=0.2).fit(X)
+    close(whitener.matrix_ @ shrunk @ whitener.matrix_.T, np.eye(5))
+    close(whitener.explained_variance_, eigen(shrunk)[0])
+    for settings, cause in [({"n_components": 5}, "rank"), ({"method": "zca", "n_components": 1}, "pca"), ({"method": "ica"}, "method")]:
+        with pytest.raises(ValueError, match=cause):
+            hp.Whitener(**settings).fit(X)
+
+
+@pytest.mark.parametrize("kind", TRANSFORMS)
+def test_batches_moments_weights_and_float32(kind):
+    X = blobs()[0]
+    weights = np.arange(600) % 3
+    expected = kind().fit(X.repeat(weights, axis=0)).transform(X)
+    close(kind().fit(X, sample_weight=weights).transform(X), expected)
+    close(kind().fit_moments(hp.Moments().update(X, weights)).transform(X), expected)
+    streamed = kind().partial_fit(X[:2], sample_weight=weights[:2]).partial_fit(X[2:], sample_weight=weights[2:])
+    close(streamed.transform(X), expected)
+    single = X.astype(np.float32)
+    same(streamed.transform(single), streamed.transform(single.astype(float)).astype(np.float32))

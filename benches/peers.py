@@ -87,9 +87,12 @@ CLASSIFIERS = {
 
 def densities(X, sample):
     """Calls that give ln N(x) for `X`, under the Gaussian of `sample`."""
-    frozen = stats.multivariate_normal(sample.mean(axis=0, dtype=float), np.cov(sample, rowvar=False))
+    # SciPy's own rank test refuses columns of very different scale.
+    factor = np.linalg.cholesky(np.atleast_2d(np.cov(sample, rowvar=False)))
+    inverse = np.linalg.inv(factor)
+    frozen = stats.multivariate_normal(sample.mean(axis=0, dtype=float), stats.Covariance.from_precision(inverse.T @ inverse))
     dtype = np.float32 if X.dtype == np.float32 else float
-    weights, mean = np.linalg.inv(np.linalg.cholesky(frozen.cov)).T.astype(dtype, "C"), frozen.mean.astype(dtype)
+    weights, mean = inverse.T.astype(dtype, "C"), frozen.mean.astype(dtype)
     peak = float(frozen.logpdf(mean))
 
     def step(rows):

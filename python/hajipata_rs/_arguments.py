@@ -29,7 +29,7 @@ UNSET = Unset.UNSET
 
 
 def number(name: str, value: Any, low: float = 0.0, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, int | float | numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if not low <= float(value) <= high:
         bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
@@ -66,7 +66,7 @@ def amount(name: str, value: Any) -> float | str | None:
 
 def real_array(name: str, value: Any) -> Array:
     """`value` as an array of a dtype that the core reads, without a copy if it already is one."""
-    if type(value).__module__.startswith(("scipy.sparse", "sparse")):
+    if type(value) is not np.ndarray and type(value).__module__.startswith(("scipy.sparse", "sparse")):
         raise TypeError(f"{name} is sparse, but dense data is required: convert it with .toarray()")
     try:
         array = np.asarray(value)

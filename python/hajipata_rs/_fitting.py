@@ -23,7 +23,7 @@ class State(Generic[Model]):
     def __init__(self, columns: Columns, classes: Array, settings: Settings, moments: Accumulator | None) -> None:
         self.columns, self.classes, self.moments = columns, classes, moments
         #: As they were at the fit, which later calls of `set_params` must not change.
-        self.settings = copy.deepcopy(settings)
+        self.settings = settings | {name: copy.deepcopy(settings[name]) for name in ("priors", "costs") if settings.get(name) is not None}
         self.model: Model | None = None
         self.derived: dict[str, Any] = {}
 

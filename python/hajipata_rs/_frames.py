@@ -40,8 +40,8 @@ def read(frame: Data, wanted: Names, nodata: float | None) -> tuple[_core.Rows, 
     if names == tuple(positions) and (block := _single_block(frame)) is not None:
         rows = _core.Rows(block, None, nodata, None, descriptions)
     else:
-        series = {name: table.get_column(present[positions[name]]).to_native() for name in names}
-        columns = [numbers(f"column {name!r} of X", values) for name, values in series.items()]
+        native = table.to_native()
+        columns = [numbers(f"column {name!r} of X", native[present[positions[name]]]) for name in names]
         rows = _core.Rows.from_columns(columns, nodata, descriptions)
     return rows, names if is_named else None
 
@@ -79,14 +79,14 @@ def _arrow(series: Data) -> Any:
 
 def numbers(name: str, series: Data) -> list[Array]:
     """The chunks of a numeric column where they lie. Only a chunk with nulls is copied, with NaN for them."""
-    if str(getattr(series, "dtype", "")) == "category":
-        raise TypeError(f"{name} is categorical, but it must hold numbers")
-    if (arrow := _arrow(series)) is not None:
+    if library(series) == "polars":
+        chunks = [chunk.to_numpy() for chunk in (series.get_chunks() if series.n_chunks() > 1 else [series])]
+    elif (arrow := _arrow(series)) is not None:
         if hasattr(arrow.type, "index_type"):
             raise TypeError(f"{name} is categorical, but it must hold numbers")
         chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in arrow.chunks]
-    elif library(series) == "polars":
-        chunks = [chunk.to_numpy() for chunk in series.get_chunks()]
+    elif hasattr(series.dtype, "categories"):
+        raise TypeError(f"{name} is categorical, but it must hold numbers")
     elif (plain := getattr(series.dtype, "numpy_dtype", None)) is not None and plain.kind in "fiub":
         gaps = {"dtype": plain if plain.kind == "f" else float, "na_value": np.nan}
         chunks = [series.to_numpy(**gaps) if series.isna().any() else series.to_numpy(plain)]
@@ -106,14 +106,16 @@ def label_keys(series: Data) -> tuple[list[Array], Callable[[Array], Array]]:
     """
     if (arrow := _arrow(series)) is not None:
         kinds = require("pyarrow", "frames").types
-        keys = arrow
-        if arrow.null_count or not (kinds.is_integer(arrow.type) or kinds.is_floating(arrow.type)):
-            encoded = arrow.unify_dictionaries() if kinds.is_dictionary(arrow.type) else arrow.dictionary_encode()
-            keys = [chunk.indices.fill_null(0).to_numpy() for chunk in encoded.chunks]
-            if arrow.null_count:
-                keys = [np.where(arrow.is_null().to_numpy(), -1, np.concatenate(keys).astype(np.int64))]
-        else:
+        if kinds.is_dictionary(arrow.type):
+            keys = [chunk.indices.fill_null(0).to_numpy() for chunk in arrow.unify_dictionaries().chunks]
+        elif kinds.is_string(arrow.type) or kinds.is_large_string(arrow.type):
+            keys = [_text_keys(arrow.chunks, np.int32 if kinds.is_string(arrow.type) else np.int64)]
+        elif (kinds.is_integer(arrow.type) or kinds.is_floating(arrow.type)) and not arrow.null_count:
             keys = [chunk.to_numpy() for chunk in arrow.chunks]
+        else:
+            keys = [chunk.indices.fill_null(0).to_numpy() for chunk in arrow.dictionary_encode().chunks]
+        if arrow.null_count:
+            keys = [np.where(arrow.is_null().to_numpy(), -1, np.concatenate(keys).astype(np.int64))]
         return keys, lambda rows: _arrow_values(arrow, rows)
     if library(series) == "polars":
         is_plain = series.dtype.is_integer() or series.dtype.is_float()
@@ -125,6 +127,17 @@ def label_keys(series: Data) -> tuple[list[Array], Callable[[Array], Array]]:
     else:
         keys = np.asarray(values) if isinstance(series.dtype, np.dtype) else values.factorize()[0]
     return [keys], lambda rows: _pandas_values(values.take(rows))
+
+
+def _text_keys(chunks: list[Any], offset_type: type) -> Array:
+    """Hashes of Arrow strings, which are laid out as validity, offsets and bytes."""
+    keys, start = np.empty(sum(map(len, chunks)), np.uint64), 0
+    for chunk in filter(len, chunks):
+        _, offsets, text = chunk.buffers()
+        ends: Array = np.frombuffer(offsets, offset_type, chunk.offset + len(chunk) + 1)[chunk.offset :]
+        _core.text_keys(ends, np.frombuffer(text or b"", np.uint8), keys[start : start + len(chunk)])
+        start += len(chunk)
+    return keys
 
 
 def _arrow_values(arrow: Any, rows: Array) -> Array:

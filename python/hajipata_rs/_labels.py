@@ -39,7 +39,7 @@ class Labels:
             keys, self.shape = [array], array.shape
 
             def values_at(rows: Array) -> Array:
-                return array[np.unravel_index(rows, array.shape)] if array.size else array.ravel()
+                return array.flat[rows] if array.dtype.kind != "T" else array.ravel()[rows]
 
         if shape is not None and self.shape != shape:
             if len(shape) == len(self.shape) == 1:
@@ -54,18 +54,30 @@ class Labels:
                 f"{name} is a raster that holds 0, which usually means unlabelled: pass unlabeled=0 to "
                 "leave those pixels out, or unlabeled=None to make 0 a class"
             )
-        self._is_labelled = ~matches(values, unlabeled)
-        values = values[self._is_labelled]
-        check_labels(name, values, rows[self._is_labelled])
         if len(rows) > _core.MAX_CLASSES:
+            check_labels(name, values[:1000], rows[:1000])
             raise ValueError(f"{name} has more than {_core.MAX_CLASSES} classes")
-        #: Sorted, without `unlabeled`.
-        self.classes, self._positions = np.unique(values, return_inverse=True)
+        self._item_count = len(rows)
+        #: Which of the core's distinct items are labels.
+        self._items: Array = np.arange(len(rows))
+        if unlabeled is not UNSET and unlabeled is not None:
+            self._items = np.flatnonzero(~matches(values, unlabeled))
+            values, rows = values[self._items], rows[self._items]
+        self._positions: Array | slice
+        if values.dtype.kind in "iuSU":
+            # Distinct bytes are distinct labels here, so sorting is enough.
+            order = values.argsort()
+            #: Sorted, without `unlabeled`.
+            self.classes, self._items, self._positions = values[order], self._items[order], slice(None)
+        else:
+            check_labels(name, values, rows)
+            self.classes, self._positions = np.unique(values, return_inverse=True)
 
     def number(self, positions: Array, unlabeled: int = _core.NO_CLASS) -> _core.Labels:
         """Give each of `classes` the number in `positions`, and return the core's view."""
-        numbers = np.full(len(self._is_labelled), unlabeled, np.uint32)
-        numbers[self._is_labelled] = positions[self._positions]
+        numbers = np.empty(self._item_count, np.uint32)
+        numbers.fill(unlabeled)
+        numbers[self._items] = positions[self._positions]
         self.core.assign(numbers)
         return self.core
 
@@ -149,6 +161,8 @@ def union(first: Array, second: Array) -> tuple[Array, Array, Array]:
     if not len(first) or not len(second):
         both = first if len(first) else second
         return both, np.arange(len(first)), np.arange(len(second))
+    if first.dtype == second.dtype and len(first) == len(second) and (first == second).all():
+        return first, np.arange(len(first)), np.arange(len(first))
     kinds = {first.dtype.kind, second.dtype.kind}
     is_lossless = len(kinds) == 1 or (kinds <= set("biu") and np.result_type(first, second).kind != "f")
     if kinds <= set("biuf") and "f" in kinds:

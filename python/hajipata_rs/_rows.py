@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import numbers
 import re
@@ -16,7 +17,7 @@ from ._arguments import UNSET, Array, Data, choice, integer, real_array
 
 Names = tuple[str, ...] | None
 
-_TABLE_LIBRARIES = ("pandas", "polars", "pyarrow", "geopandas")
+_TABLE_LIBRARIES = ("pandas", "polars", "pyarrow")
 
 
 class Columns(NamedTuple):
@@ -49,10 +50,16 @@ class Reading(NamedTuple):
         return choice("missing", self.missing, "raise", "skip") == "skip"
 
 
+@functools.lru_cache(256)
+def _origin(kind: type) -> tuple[str, bool]:
+    """The table library or Dask that a type comes from, found without importing any, and if it is a frame."""
+    modules = (each.__module__.partition(".")[0] for each in kind.__mro__)
+    module = next((module for module in modules if module in (*_TABLE_LIBRARIES, "dask")), "")
+    return module, module in _TABLE_LIBRARIES and hasattr(kind, "columns")
+
+
 def library(data: Data) -> str:
-    """The package that `data` comes from, found without importing any."""
-    modules = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)
-    return next((module for module in modules if module in (*_TABLE_LIBRARIES, "dask", "numpy")), "")
+    return _origin(data.__class__)[0]
 
 
 def is_dask(data: Data) -> bool:
@@ -60,7 +67,7 @@ def is_dask(data: Data) -> bool:
 
 
 def is_frame(data: Data) -> bool:
-    return library(data) in _TABLE_LIBRARIES and hasattr(type(data), "columns")
+    return _origin(data.__class__)[1]
 
 
 def is_series(data: Data) -> bool:

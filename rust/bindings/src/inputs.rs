@@ -8,7 +8,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt};
 
-use crate::arrays::{AnyArray, data, view};
+use crate::arrays::{AnyArray, Target, data, view};
 use crate::runtime::{exception, run};
 
 #[pyclass(frozen, module = "hajipata_rs._core")]
@@ -201,4 +201,17 @@ pub fn number_objects<'py>(py: Python<'py>, array: AnyArray<'py>) -> PyResult<Bo
         numbers.push(slot.1);
     }
     Ok(numbers.into_pyarray(py))
+}
+
+/// Gives equal strings of an Arrow column equal keys.
+#[pyfunction]
+pub fn text_keys(offsets: &Bound<PyAny>, bytes: PyReadonlyArray1<u8>, mut keys: Target) -> PyResult<()> {
+    let (py, bytes, keys) = (offsets.py(), bytes.as_slice()?, keys.slice()?);
+    if let Ok(offsets) = offsets.extract::<PyReadonlyArray1<i32>>() {
+        let offsets = offsets.as_slice()?;
+        return run(py, |context| labels::text_keys(offsets, bytes, keys, context));
+    }
+    let offsets = offsets.extract::<PyReadonlyArray1<i64>>()?;
+    let offsets = offsets.as_slice()?;
+    run(py, |context| labels::text_keys(offsets, bytes, keys, context))
 }

@@ -2,6 +2,8 @@
 //!
 //! Python allocates every per-row result and passes it in. `_core.pyi` describes the module.
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod arrays;
 mod classifier;
 mod gaussian;
@@ -19,7 +21,7 @@ mod _core {
     #[pymodule_export]
     use crate::gaussian::Gaussian;
     #[pymodule_export]
-    use crate::inputs::{Batch, Labels, Rows, number_objects};
+    use crate::inputs::{Batch, Labels, Rows, number_objects, text_keys};
     #[pymodule_export]
     use crate::moments::{Moments, symmetric_eigen};
     #[pymodule_export]

@@ -132,6 +132,27 @@ impl<'a> Labels<'a> {
     }
 }
 
+/// A key for each string of an Arrow column: string i is `bytes[offsets[i]..offsets[i + 1]]`.
+pub fn text_keys<O: Copy + Sync + Into<i64>>(
+    offsets: &[O],
+    bytes: &[u8],
+    keys: &mut [u64],
+    context: &Context,
+) -> Result<()> {
+    ensure!(offsets.len() == keys.len() + 1, "there must be one key for each string");
+    let cycles = 20.0 * keys.len() as f64;
+    context
+        .map(cycles, keys.chunks_mut(BLOCK_ROWS).enumerate(), |(block, keys), _| {
+            for (key, ends) in keys.iter_mut().zip(offsets[block * BLOCK_ROWS..].windows(2)) {
+                *key = XxHash3_64::oneshot(
+                    bytes.get(ends[0].into() as usize..ends[1].into() as usize).unwrap_or_default(),
+                );
+            }
+            Ok(())
+        })
+        .map(drop)
+}
+
 fn first_rows(items: &Chunks, rows: Range<usize>) -> Vec<(usize, u64)> {
     let (mut cache, mut seen) = (Cache::new(), HashMap::new());
     for_each_key(items, rows.clone(), |row, key| {

@@ -36,11 +36,11 @@ pub(super) fn exp_of_negative<S: Simd, const N: usize>(simd: S, mut x: [Vector<S
     // The vectors advance together, so that their chains of multiply-adds overlap.
     let mut sums = [splat(simd, TAYLOR[12]); N];
     for &term in TAYLOR[..12].iter().rev() {
-        for (sum, x) in sums.iter_mut().zip(x) {
+        for (sum, &x) in sums.iter_mut().zip(&x) {
             *sum = sum.mul_add(x, term);
         }
     }
-    for (sum, scale) in sums.iter_mut().zip(scale) {
+    for (sum, &scale) in sums.iter_mut().zip(&scale) {
         *sum *= scale;
     }
     sums

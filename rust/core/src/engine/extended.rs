@@ -95,11 +95,11 @@ impl Basis {
                 let z = [self.of(simd, x, at), self.of(simd, x, at + lanes), self.of(simd, x, at + 2 * lanes)];
                 let mut sums = [broadcast(simd, leading); VECTORS];
                 for &coefficient in rest.iter().rev() {
-                    for (sum, z) in sums.iter_mut().zip(z) {
+                    for (sum, &z) in sums.iter_mut().zip(&z) {
                         *sum = add(multiply(*sum, z), broadcast(simd, coefficient));
                     }
                 }
-                for (v, sum) in sums.into_iter().enumerate() {
+                for (v, sum) in sums.iter().enumerate() {
                     let high = match targets {
                         Some(targets) => sum.high - load(simd, &targets.values, at + v * lanes),
                         None => sum.high,

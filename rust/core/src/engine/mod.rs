@@ -3,9 +3,11 @@
 //! Scoring packs rows into a tile, runs a [`Plan`] over it, and hands the scores to a sink.
 //! Fitting gathers rows into a [`Panel`]. Both spend their time in one register block (`kernel`).
 
+mod apply;
 mod exp;
 mod extended;
 mod kernel;
+mod lookahead;
 mod pack;
 mod panel;
 mod plan;
@@ -19,7 +21,7 @@ mod tile;
 mod weights;
 
 pub(crate) use extended::{Basis, Points, PowerSums};
-pub(crate) use kernel::Lookahead;
+pub(crate) use lookahead::Lookahead;
 pub(crate) use pack::{read_row, read_rows};
 pub(crate) use panel::{Panel, Segment, scatter_stride};
 pub(crate) use plan::{Distance, Plan, Workspace};

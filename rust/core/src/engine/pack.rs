@@ -1,5 +1,6 @@
 //! Moving rows into tiles and out of them. Only this file and the panel's gather know a dtype or a stride.
 
+use std::any::TypeId;
 use std::ops::Range;
 
 use fearless_simd::f64x4;
@@ -12,15 +13,20 @@ use crate::{Rows, SimdLevel};
 /// The coordinates of a tile: (x − centre) · scale, each scale a power of two or 0.
 ///
 /// That is one multiply-add, rounded once, so centring costs nothing and loses nothing.
-#[derive(Clone, Debug)]
-pub(super) struct Frame {
+pub(super) struct Frame<T> {
     scale: Vec<f64>,
     shift: Vec<f64>,
+    /// The same two in the tile's type, if that holds them exactly.
+    native: Option<[Vec<T>; 2]>,
 }
 
-impl Frame {
+impl<T: Real> Frame<T> {
     pub fn new(centre: &[f64], scale: Vec<f64>) -> Self {
-        Self { shift: centre.iter().zip(&scale).map(|(centre, scale)| -centre * scale).collect(), scale }
+        let shift: Vec<f64> = centre.iter().zip(&scale).map(|(centre, scale)| -centre * scale).collect();
+        let is_exact = scale.iter().chain(&shift).all(|&value| T::from_f64(value).into() == value);
+        let native = is_exact
+            .then(|| [&scale, &shift].map(|values| values.iter().map(|&value| T::from_f64(value)).collect()));
+        Self { scale, shift, native }
     }
 
     pub fn width(&self) -> usize {
@@ -45,50 +51,60 @@ fn quads(count: usize) -> impl Iterator<Item = usize> {
     (0..count.div_ceil(4)).map(move |quad| (4 * quad).min(count - 4))
 }
 
-/// `lines` runs of `items` neighbouring elements, `stride` bytes apart.
-#[derive(Clone, Copy)]
-struct Runs {
-    start: *const u8,
-    stride: isize,
-    lines: usize,
-    items: usize,
-}
-
-/// Writes item i of line l to `target[i * target_stride + l]`, times scale[i] plus shift[i] if given.
+/// Writes item i of the four `lines` to `target[i * target_stride..]`. `load` reads four items from item i on.
 ///
 /// # Safety
-/// The source must be readable and the target writable, with at least four lines and four items.
+/// `items` must be at least 4, and the target must have room.
 #[inline(always)]
-unsafe fn transpose<S: Simd, E: Element, T: Real>(
-    simd: S,
-    source: Runs,
-    frame: Option<(&[f64], &[f64])>,
+unsafe fn transpose<S: Simd, T: Real>(
+    lines: [*const u8; 4],
+    items: usize,
+    load: impl Fn(*const u8, usize) -> T::Quad<S>,
     target: *mut T,
     target_stride: usize,
 ) {
-    for line in quads(source.lines) {
-        let start = source.start.wrapping_offset(line as isize * source.stride);
-        for item in quads(source.items) {
-            // SAFETY: `quads` keeps all four lines and items in range, and the frame has one entry an item.
-            unsafe {
-                let mut block = [T::Quad::<S>::splat(simd, T::default()); 4];
-                for (l, quad) in block.iter_mut().enumerate() {
-                    let at = start.offset(l as isize * source.stride).add(item * size_of::<E>());
-                    let mut values = load_quad::<S, E>(simd, at);
-                    if let Some((scale, shift)) = frame {
-                        let scale: f64x4<S> = load_raw(simd, scale.as_ptr().add(item));
-                        let shift: f64x4<S> = load_raw(simd, shift.as_ptr().add(item));
-                        values = values.mul_add(scale, shift);
-                    }
-                    *quad = T::from_quad(values);
-                }
-                let (even, odd) = (block[0].interleave(block[2]), block[1].interleave(block[3]));
-                let (low, high) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
-                for (i, quad) in [low.0, low.1, high.0, high.1].into_iter().enumerate() {
-                    store_raw(quad, target.add((item + i) * target_stride + line));
-                }
+    macro_rules! block {
+        ($item:expr) => {{
+            let [a, b, c, d] =
+                [load(lines[0], $item), load(lines[1], $item), load(lines[2], $item), load(lines[3], $item)];
+            let (even, odd) = (a.interleave(c), b.interleave(d));
+            let (low, high) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
+            for (i, &quad) in [low.0, low.1, high.0, high.1].iter().enumerate() {
+                // SAFETY: the caller's promise.
+                unsafe { store_raw(quad, target.add(($item + i) * target_stride)) };
             }
-        }
+        }};
+    }
+    for quad in 0..items / 4 {
+        block!(4 * quad);
+    }
+    if !items.is_multiple_of(4) {
+        block!(items - 4);
+    }
+}
+
+/// [`transpose`] without any change but that of type.
+///
+/// # Safety
+/// As there, and each line must have `items` readable neighbours.
+#[inline(always)]
+unsafe fn transpose_plain<S: Simd, E: Element, T: Real>(
+    simd: S,
+    lines: [*const u8; 4],
+    items: usize,
+    target: *mut T,
+    target_stride: usize,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        transpose::<S, T>(
+            lines,
+            items,
+            #[inline(always)]
+            |line, item| T::from_quad(load_quad::<S, E>(simd, line.add(item * size_of::<E>()))),
+            target,
+            target_stride,
+        );
     }
 }
 
@@ -123,7 +139,7 @@ const UNCHANGED: (f64, f64) = (1.0, -0.0);
 
 impl<T: Real> Tile<T> {
     /// Fills this tile with `range` of `rows`.
-    pub(super) fn pack(&mut self, rows: &Rows, range: Range<usize>, frame: &Frame) {
+    pub(super) fn pack(&mut self, rows: &Rows, range: Range<usize>, frame: &Frame<T>) {
         assert!(self.lines == rows.width() && frame.width() == rows.width());
         self.rows = range.len();
         rows.pieces(range, |piece| {
@@ -132,10 +148,16 @@ impl<T: Real> Tile<T> {
     }
 
     #[inline(always)]
-    fn pack_piece<S: Simd, E: Element>(&mut self, simd: S, piece: &Piece, frame: &Frame) {
+    fn pack_piece<S: Simd, E: Element>(&mut self, simd: S, piece: &Piece, frame: &Frame<T>) {
         let strip_rows = VECTORS * lanes::<S, T>(simd);
         let scale = &frame.scale[piece.first_column..][..piece.width];
         let shift = &frame.shift[piece.first_column..][..piece.width];
+        let is_native = TypeId::of::<E>() == TypeId::of::<T>();
+        let native = frame
+            .native
+            .as_ref()
+            .filter(|_| is_native)
+            .map(|native| native.each_ref().map(|values| values[piece.first_column..].as_ptr()));
         let by_column = piece.row_stride == size_of::<E>() as isize;
         let mut row = 0;
         while row < piece.height {
@@ -144,22 +166,45 @@ impl<T: Real> Tile<T> {
             let lines =
                 &mut self.strip_mut(strip)[piece.first_column * strip_rows..][..piece.width * strip_rows];
             if piece.has_dense_rows() && piece.width >= 4 && count >= 4 {
-                let source = Runs {
-                    start: piece.at(row, 0),
-                    stride: piece.row_stride,
-                    lines: count,
-                    items: piece.width,
-                };
-                // SAFETY: the runs are rows of the piece, and each line has `count` lanes from `lane` on.
-                unsafe {
-                    transpose::<S, E, T>(
-                        simd,
-                        source,
-                        Some((scale, shift)),
-                        lines[lane..].as_mut_ptr(),
-                        strip_rows,
-                    )
-                };
+                for first in quads(count) {
+                    let rows = [0, 1, 2, 3].map(|i| piece.at(row + first + i, 0));
+                    let target = lines[lane + first..].as_mut_ptr();
+                    // SAFETY: those are rows of the piece, the frame has an entry for each of its columns, and
+                    // each line has `count` lanes from `lane` on.
+                    unsafe {
+                        if let Some([scale, shift]) = native {
+                            transpose::<S, T>(
+                                rows,
+                                piece.width,
+                                #[inline(always)]
+                                |row, item| {
+                                    let values = row.cast::<T>().add(item).cast::<[T; 4]>().read_unaligned();
+                                    T::Quad::<S>::from_slice(simd, &values).mul_add(
+                                        load_raw::<S, T::Quad<S>>(simd, scale.add(item)),
+                                        load_raw::<S, T::Quad<S>>(simd, shift.add(item)),
+                                    )
+                                },
+                                target,
+                                strip_rows,
+                            );
+                        } else {
+                            transpose::<S, T>(
+                                rows,
+                                piece.width,
+                                #[inline(always)]
+                                |row, item| {
+                                    let values = load_quad::<S, E>(simd, row.add(item * size_of::<E>()));
+                                    T::from_quad(values.mul_add(
+                                        load_raw::<S, f64x4<S>>(simd, scale.as_ptr().add(item)),
+                                        load_raw::<S, f64x4<S>>(simd, shift.as_ptr().add(item)),
+                                    ))
+                                },
+                                target,
+                                strip_rows,
+                            );
+                        }
+                    }
+                }
             } else {
                 for (column, line) in lines.chunks_exact_mut(strip_rows).enumerate() {
                     let (source, map) =
@@ -214,10 +259,35 @@ impl Tile<f64> {
 /// Copies `range` of `rows` to `target` as row-major float64.
 pub(crate) fn read_rows(simd: SimdLevel, rows: &Rows, range: Range<usize>, target: &mut [f64]) {
     let width = rows.width();
-    // Single columns are scattered into a stretch of the target that stays in the nearest cache.
-    for block in crate::parallel::blocks(range.clone(), (2048 / width).max(32)) {
-        let target = &mut target[(block.start - range.start) * width..];
-        rows.pieces(block, |piece| read_piece(simd, &piece, target, width));
+    // Columns are scattered into a stretch of the target that stays in the nearest caches.
+    for block in crate::parallel::blocks(range.clone(), (4096 / width).max(64)) {
+        let target = &mut target[(block.start - range.start) * width..][..block.len() * width];
+        // A table's columns are read four at a time, where so many in a row are alike.
+        let mut alike: Vec<Piece> = Vec::new();
+        rows.pieces(block.clone(), |piece| {
+            let is_whole_column = width >= 4
+                && piece.width == 1
+                && piece.height == block.len()
+                && piece.height >= 4
+                && piece.row_stride == piece.dtype.size as isize;
+            if !is_whole_column || alike.first().is_some_and(|first| first.dtype != piece.dtype) {
+                alike.drain(..).for_each(|piece| read_piece(simd, &piece, target, width));
+            }
+            if !is_whole_column {
+                return read_piece(simd, &piece, target, width);
+            }
+            alike.push(piece);
+            if let [a, b, c, d] = alike[..] {
+                let target = target[a.first_column..].as_mut_ptr();
+                with_element!(a.dtype, E => vectorize!(simd, simd => {
+                    let columns = [a.start, b.start, c.start, d.start];
+                    // SAFETY: these are four neighbouring, contiguous columns of the block, which `target` holds.
+                    unsafe { transpose_plain::<_, E, f64>(simd, columns, a.height, target, width) };
+                }));
+                alike.clear();
+            }
+        });
+        alike.iter().for_each(|piece| read_piece(simd, piece, target, width));
     }
 }
 
@@ -245,13 +315,16 @@ fn write_row_major<S: Simd, E: Element, T: Real>(simd: S, piece: &Piece, target:
         if width == 1 {
             copy_line::<S, E, T>(simd, (piece.start, piece.row_stride), UNCHANGED, target);
         } else if piece.row_stride == size_of::<E>() as isize && piece.width >= 4 && piece.height >= 4 {
-            let source = Runs {
-                start: piece.start,
-                stride: piece.column_stride,
-                lines: piece.width,
-                items: piece.height,
-            };
-            transpose::<S, E, T>(simd, source, None, target.as_mut_ptr(), width);
+            for first in quads(piece.width) {
+                let columns = [0, 1, 2, 3].map(|j| piece.at(0, first + j));
+                transpose_plain::<S, E, T>(
+                    simd,
+                    columns,
+                    piece.height,
+                    target.as_mut_ptr().add(first),
+                    width,
+                );
+            }
         } else if piece.width < 4 {
             for column in 0..piece.width {
                 for row in 0..piece.height {

@@ -1,6 +1,9 @@
 //! The fitting side of the engine: rows are gathered, centred, and added to a scatter matrix.
 
-use super::kernel::{Lookahead, load_line, multiply, store_line};
+use fearless_simd::f64x4;
+
+use super::kernel::{load_line, multiply, store_line};
+use super::lookahead::Lookahead;
 use super::pack::load_quad;
 use super::simd::*;
 use super::weights::BLOCK;
@@ -10,6 +13,10 @@ use crate::{Context, Result, SimdLevel};
 
 /// Two strips of this many rows fit the first-level cache, and share one visit to the scatter matrix.
 const PANEL_ROWS: usize = 128;
+/// From this width a panel outgrows the second-level cache, and the kernel fetches its next strip.
+const WIDTH_BEYOND_CACHE: usize = 512;
+/// Then the scatter matrix is far away too, and more rows share each visit.
+const WIDE_PANEL_ROWS: usize = 4 * PANEL_ROWS;
 const LARGEST_PANEL: usize = 1 << 21;
 
 /// Vectors and the rows of a scatter matrix are padded with zeros to whole vectors of any level.
@@ -32,6 +39,18 @@ pub(crate) struct Segment<'a> {
     pub weights: &'a [f64],
 }
 
+/// A class's mean, and how a segment of weight `added` moves it.
+struct Merge<'a> {
+    origin: &'a [f64],
+    offset: &'a mut [f64],
+    added: f64,
+    /// How far from the segment's mean towards the class's its rows are centred.
+    pull: f64,
+    /// The segment's share of the joint weight.
+    share: f64,
+    is_sound: bool,
+}
+
 /// Centred rows, as `[strip][row][column in strip]`, whose outer products are yet to be added.
 pub(crate) struct Panel {
     simd: SimdLevel,
@@ -45,12 +64,17 @@ pub(crate) struct Panel {
     /// For each column, the largest distance yet of a value from its class's origin.
     pub reach: Vec<f64>,
     pub ahead: Lookahead,
+    /// The addresses of rows to fetch in place of `ahead`, and the size of each.
+    expected: Vec<usize>,
+    expected_bytes: usize,
 }
 
 impl Panel {
     pub fn new(simd: SimdLevel, width: usize, height: usize) -> Self {
         let strip_columns = vectorize!(simd, simd => strip_columns(simd));
-        let capacity = (LARGEST_PANEL / width).clamp(1, PANEL_ROWS).min(height.max(1));
+        let capacity = (LARGEST_PANEL / width)
+            .clamp(1, if width < WIDTH_BEYOND_CACHE { PANEL_ROWS } else { WIDE_PANEL_ROWS })
+            .min(height.max(1));
         let values = Aligned::zeros(width.div_ceil(strip_columns) * (capacity + 1) * strip_columns);
         let reach = vec![0.0; scatter_stride(width)];
         Self {
@@ -62,7 +86,9 @@ impl Panel {
             values,
             weights: Vec::new(),
             reach,
-            ahead: Lookahead::none(),
+            ahead: Lookahead::idle(),
+            expected: Vec::new(),
+            expected_bytes: 0,
         }
     }
 
@@ -81,11 +107,12 @@ impl Panel {
     pub fn steps_per_row(&self, diagonal: bool) -> usize {
         let line = self.simd.strip_rows::<f64>();
         let steps = |first: usize| self.width.min(first + BLOCK).div_ceil(line);
-        if diagonal {
+        let flushing = if diagonal {
             self.width.div_ceil(line / VECTORS)
         } else {
             (0..self.width).step_by(BLOCK).map(steps).sum()
-        }
+        };
+        flushing + self.width.div_ceil(12)
     }
 
     /// Adds one row that is already centred and weighted.
@@ -104,106 +131,118 @@ impl Panel {
     pub fn join(&mut self, segment: &Segment, origin: &[f64], offset: &mut [f64], weight: &mut f64) -> bool {
         assert!(segment.rows.len() <= self.room() && segment.source.width == self.width);
         assert!(segment.source.has_dense_rows());
-        with_element!(segment.source.dtype, E => vectorize!(self.simd, simd => self.gather::<_, E>(simd, segment)));
-        let is_sound = if segment.weights.is_empty() {
-            let count = segment.rows.len();
-            vectorize!(self.simd, simd => self.centre::<_, false>(simd, (count, count as f64), origin, offset, weight))
+        assert!(segment.rows.iter().fold(0, |last, &row| last.max(row as usize)) < segment.source.height);
+        let weights = segment.rows.iter().filter_map(|&row| segment.weights.get(row as usize));
+        self.weights.clear();
+        if !segment.weights.is_empty() {
+            self.weights.extend(weights.map(|&weight| (weight, weight.sqrt())));
+            assert!(self.weights.len() == segment.rows.len());
+        }
+        let added = if self.weights.is_empty() {
+            segment.rows.len() as f64
         } else {
-            self.weights.clear();
-            self.weights
-                .extend(segment.rows.iter().map(|&row| segment.weights[row as usize]).map(|w| (w, w.sqrt())));
-            let size = (self.weights.len(), self.weights.iter().map(|(weight, _)| weight).sum());
-            vectorize!(self.simd, simd => self.centre::<_, true>(simd, size, origin, offset, weight))
+            self.weights.iter().map(|(weight, _)| weight).sum()
         };
-        self.filled += segment.rows.len();
-        is_sound
-    }
-
-    #[inline(always)]
-    fn gather<S: Simd, E: Element>(&mut self, simd: S, segment: &Segment) {
-        let (columns, length, width) = (strip_columns(simd), self.strip_length(), self.width);
-        let (source, size) = (*segment.source, size_of::<E>());
-        assert!(segment.rows.iter().fold(0, |last, &row| last.max(row as usize)) < source.height);
-        let (strips, last_quads, last_singles) = (width / columns, width % columns / 4, width % 4);
-        let first = self.values[self.filled * columns..].as_mut_ptr();
-        for (position, &row) in segment.rows.iter().enumerate() {
-            // SAFETY: `join` checked that the rows fit and are contiguous; each strip has `columns` for each.
+        let total = *weight + added;
+        let mut merge = Merge {
+            origin,
+            offset,
+            added,
+            pull: (*weight / total).sqrt(),
+            share: added / total,
+            is_sound: true,
+        };
+        with_element!(segment.source.dtype, E => vectorize!(self.simd, simd => {
+            // SAFETY: the assertions above say that the rows are in the source, contiguous, and fit the panel.
             unsafe {
-                let (mut from, mut to) = (source.at(row as usize, 0), first.add(position * columns));
-                for _ in 0..strips {
-                    for column in (0..columns).step_by(4) {
-                        store_raw(load_quad::<S, E>(simd, from.add(column * size)), to.add(column));
-                    }
-                    (from, to) = (from.add(columns * size), to.wrapping_add(length));
+                let mut column = 0;
+                while column + 3 * 4 <= self.width {
+                    self.join_columns::<_, E, 3>(simd, segment, column, &mut merge);
+                    column += 3 * 4;
                 }
-                for quad in 0..columns / 4 - 1 {
-                    if quad < last_quads {
-                        store_raw(load_quad::<S, E>(simd, from.add(4 * quad * size)), to.add(4 * quad));
-                    }
-                }
-                for single in 0..3 {
-                    if single < last_singles {
-                        let column = 4 * last_quads + single;
-                        *to.add(column) = E::read(from.add(column * size)).to_f64();
-                    }
+                match (self.width - column).div_ceil(4) {
+                    0 => {}
+                    1 => self.join_columns::<_, E, 1>(simd, segment, column, &mut merge),
+                    2 => self.join_columns::<_, E, 2>(simd, segment, column, &mut merge),
+                    _ => self.join_columns::<_, E, 3>(simd, segment, column, &mut merge),
                 }
             }
-        }
+        }));
+        (self.filled, *weight) = (self.filled + segment.rows.len(), total);
+        merge.is_sound
     }
 
+    /// Gathers and centres `QUADS` groups of four columns from `column` on, of which the last may be short.
+    ///
+    /// # Safety
+    /// The segment must be as [`Self::join`] asserts, and `column` a multiple of 12 below the width.
     #[inline(always)]
-    fn centre<S: Simd, const WEIGHTED: bool>(
+    unsafe fn join_columns<S: Simd, E: Element, const QUADS: usize>(
         &mut self,
         simd: S,
-        (count, added): (usize, f64),
-        origin: &[f64],
-        offset: &mut [f64],
-        weight: &mut f64,
-    ) -> bool {
-        let (columns, length) = (strip_columns(simd), self.strip_length());
-        let total = *weight + added;
-        let (pull, share) = ((*weight / total).sqrt(), added / total);
-        *weight = total;
-        let (zero, mut is_sound) = (splat(simd, 0.0f64), true);
-        assert!(self.filled + count <= self.capacity && (!WEIGHTED || self.weights.len() == count));
-        for column in (0..self.width).step_by(lanes::<S, f64>(simd)) {
-            let first = self.values[column / columns * length + self.filled * columns + column % columns..]
-                .as_mut_ptr();
-            let (origin, old_mean) = (load(simd, origin, column), load(simd, offset, column));
-            let (mut sums, mut reach) = ([zero; 2], [load(simd, &self.reach, column), zero]);
-            // SAFETY: the strip has `count` rows from `filled` on, and a whole vector at this column.
-            unsafe {
-                let mut add = |lane: usize, row: usize| {
-                    let value = load_raw::<S, Vector<S>>(simd, first.add(row * columns)) - origin;
-                    reach[lane] = reach[lane].max(value.abs());
-                    sums[lane] = if WEIGHTED {
-                        value.mul_add(self.weights.get_unchecked(row).0, sums[lane])
+        segment: &Segment,
+        column: usize,
+        merge: &mut Merge,
+    ) {
+        let (columns, size, zero) = (strip_columns(simd), size_of::<E>(), f64x4::splat(simd, 0.0));
+        let start = column / columns * self.strip_length() + self.filled * columns + column % columns;
+        let (first, weights) = (self.values[start..].as_mut_ptr(), &self.weights[..]);
+        let (source, row_stride) = (segment.source.at(0, column), segment.source.row_stride);
+        let last_width = (self.width - column - 4 * (QUADS - 1)).min(4);
+        let (mut origins, mut sums, mut reach) = ([zero; QUADS], [zero; QUADS], [zero; QUADS]);
+        let quad_of =
+            |values: &[f64], quad: usize| f64x4::from_slice(simd, &values[column + 4 * quad..][..4]);
+        for quad in 0..QUADS {
+            (origins[quad], reach[quad]) = (quad_of(merge.origin, quad), quad_of(&self.reach, quad));
+        }
+        // SAFETY: the caller's promise. A short group reads only its own columns, and fills up with zeros.
+        unsafe {
+            for (position, &row) in segment.rows.iter().enumerate() {
+                let from = source.offset(row as isize * row_stride);
+                // The rows are walked once for each twelve columns, which no hardware prefetcher foresees.
+                prefetch(from.wrapping_add(24 * size));
+                prefetch(from.wrapping_add(30 * size));
+                let weight = weights.get(position).map_or(1.0, |weight| weight.0);
+                for quad in 0..QUADS {
+                    let from = from.add(4 * quad * size);
+                    let values = if quad + 1 < QUADS || last_width == 4 {
+                        load_quad::<S, E>(simd, from)
                     } else {
-                        sums[lane] + value
-                    };
-                };
-                for pair in 0..count / 2 {
-                    add(0, 2 * pair);
-                    add(1, 2 * pair + 1);
-                }
-                if count % 2 == 1 {
-                    add(0, count - 1);
-                }
-                let (mean, reach) = ((sums[0] + sums[1]) / added, reach[0].max(reach[1]));
-                is_sound &= (mean.is_finite() & reach.simd_le(2.0 * MAX_MAGNITUDE)).all_true();
-                store(reach, &mut self.reach, column);
-                store((mean - old_mean).mul_add(share, old_mean), offset, column);
-                let centre = (old_mean - mean).mul_add(pull, mean);
-                for row in 0..count {
-                    let value = (load_raw::<S, Vector<S>>(simd, first.add(row * columns)) - origin) - centre;
-                    store_raw(
-                        if WEIGHTED { value * self.weights.get_unchecked(row).1 } else { value },
-                        first.add(row * columns),
-                    );
+                        let value = |j: usize| {
+                            if j < last_width { E::read(from.add(j * size)).to_f64() } else { 0.0 }
+                        };
+                        [E::read(from).to_f64(), value(1), value(2), 0.0].simd_into(simd)
+                    } - origins[quad];
+                    (sums[quad], reach[quad]) =
+                        (values.mul_add(weight, sums[quad]), reach[quad].max(values.abs()));
+                    store_raw(values, first.add(position * columns + 4 * quad));
                 }
             }
+            let (mut centres, mut ahead) = (sums, self.ahead);
+            for quad in 0..QUADS {
+                let (mean, old_mean) = (sums[quad] / merge.added, quad_of(merge.offset, quad));
+                merge.is_sound &= (mean.is_finite() & reach[quad].simd_le(2.0 * MAX_MAGNITUDE)).all_true();
+                store(reach[quad], &mut self.reach, column + 4 * quad);
+                store((mean - old_mean).mul_add(merge.share, old_mean), merge.offset, column + 4 * quad);
+                centres[quad] = (old_mean - mean).mul_add(merge.pull, mean);
+            }
+            for position in 0..segment.rows.len() {
+                ahead.advance();
+                let root = weights.get(position).map_or(1.0, |weight| weight.1);
+                for (quad, &centre) in centres.iter().enumerate() {
+                    let at = first.add(position * columns + 4 * quad);
+                    store_raw((load_raw::<S, f64x4<S>>(simd, at) - centre) * root, at);
+                }
+            }
+            self.ahead = ahead;
         }
-        is_sound
+    }
+
+    /// Has the next [`Self::flush`] fetch these rows, which lie scattered in memory.
+    pub fn expect(&mut self, source: &Piece, rows: &[u32]) {
+        self.expected.clear();
+        self.expected.extend(rows.iter().take(self.capacity).map(|&row| source.at(row as usize, 0).addr()));
+        self.expected_bytes = source.row_bytes() + CACHE_LINE;
     }
 
     /// Adds the rows' outer products to `scatter` and empties the panel.
@@ -227,11 +266,12 @@ impl Panel {
         } else {
             let bands = scatter.chunks_mut(band_length).enumerate().rev();
             context.map(cycles, bands, |(band, rows), _| {
-                vectorize!(self.simd, simd => self.add_band(simd, band, rows, &mut Lookahead::none()));
+                vectorize!(self.simd, simd => self.add_band(simd, band, rows, &mut Lookahead::idle()));
                 Ok(())
             })?;
         }
         (self.filled, self.ahead) = (0, ahead);
+        self.expected.clear();
         Ok(())
     }
 
@@ -254,22 +294,35 @@ impl Panel {
     /// Updates the `rows` of a scatter matrix that belong to the columns of strip `band`.
     #[inline(always)]
     fn add_band<S: Simd>(&self, simd: S, band: usize, rows: &mut [f64], lookahead: &mut Lookahead) {
-        let (width, depth, length) = (self.width, self.filled, self.strip_length());
+        let (width, length) = (self.width, self.strip_length());
         let (columns, lanes, stride) = (strip_columns(simd), lanes::<S, f64>(simd), scatter_stride(width));
         let (first, end) = (band * columns, width.min((band + 1) * columns));
-        let at = |column: usize| self.values[column / columns * length + column % columns..].as_ptr();
         let mut ahead = *lookahead;
-        for column in (0..end).step_by(VECTORS * lanes) {
-            for row in (first.max(column / BLOCK * BLOCK)..end).step_by(BLOCK) {
-                let target = rows[(row - first) * stride..][..BLOCK * stride][column..].as_mut_ptr();
-                let operands = ((at(row), columns), (at(column), columns));
-                // SAFETY: a strip holds whole blocks and whole lines of vectors, for `depth` rows. The vectors
-                // end at the first multiple of `lanes` that covers the block's columns, within the stride.
-                unsafe {
-                    match (width.min(row + BLOCK) - column).div_ceil(lanes) {
-                        1 => add_block::<S, 1>(simd, depth, operands, (target, stride), &mut ahead),
-                        2 => add_block::<S, 2>(simd, depth, operands, (target, stride), &mut ahead),
-                        _ => add_block::<S, VECTORS>(simd, depth, operands, (target, stride), &mut ahead),
+        for top in (0..self.filled).step_by(PANEL_ROWS) {
+            let depth = PANEL_ROWS.min(self.filled - top);
+            let at = |column: usize| {
+                self.values[column / columns * length + top * columns + column % columns..].as_ptr()
+            };
+            for column in (0..end).step_by(VECTORS * lanes) {
+                let steps = depth * columns / BLOCK;
+                if width >= WIDTH_BEYOND_CACHE {
+                    ahead =
+                        Lookahead::over(at(column).wrapping_add(length).addr(), 8 * depth * columns, steps);
+                } else if let Some(&row) = self.expected.get(band * (band + 1) / 2 + column / columns) {
+                    ahead = Lookahead::over(row, self.expected_bytes, steps);
+                }
+                for row in (first.max(column / BLOCK * BLOCK)..end).step_by(BLOCK) {
+                    let target =
+                        (rows[(row - first) * stride..][..BLOCK * stride][column..].as_mut_ptr(), stride);
+                    let operands = ((at(row), columns), (at(column), columns));
+                    // SAFETY: a strip holds whole blocks and whole lines of vectors, for `depth` rows. The vectors
+                    // end at the first multiple of `lanes` that covers the block's columns, within the stride.
+                    unsafe {
+                        match (width.min(row + BLOCK) - column).div_ceil(lanes) {
+                            1 => add_block::<S, 1>(simd, depth, operands, target, &mut ahead),
+                            2 => add_block::<S, 2>(simd, depth, operands, target, &mut ahead),
+                            _ => add_block::<S, VECTORS>(simd, depth, operands, target, &mut ahead),
+                        }
                     }
                 }
             }
@@ -281,7 +334,7 @@ impl Panel {
 type Operand = (*const f64, usize);
 
 /// # Safety
-/// The operands must be valid for [`multiply`], and `target` for [`BLOCK`] rows of `N` vectors.
+/// `depth` and the operands must be valid for [`multiply`], and `target` for [`BLOCK`] rows of `N` vectors.
 #[inline(always)]
 unsafe fn add_block<S: Simd, const N: usize>(
     simd: S,
@@ -299,11 +352,11 @@ unsafe fn add_block<S: Simd, const N: usize>(
     // SAFETY: the caller's promise.
     unsafe {
         multiply::<S, f64, N>(simd, &mut sums, depth, scalars, vectors, ahead);
-        for (row, mut sums) in sums.into_iter().enumerate() {
-            for (sum, old) in sums.iter_mut().zip(load_line::<S, f64, N>(simd, target.add(row * stride))) {
+        for (row, sums) in sums.iter_mut().enumerate() {
+            for (sum, &old) in sums.iter_mut().zip(&load_line::<S, f64, N>(simd, target.add(row * stride))) {
                 *sum += old;
             }
-            store_line::<S, f64, N>(sums, target.add(row * stride));
+            store_line::<S, f64, N>(*sums, target.add(row * stride));
         }
     }
 }

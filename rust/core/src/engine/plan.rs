@@ -3,7 +3,8 @@
 use std::convert::identity;
 use std::ops::Range;
 
-use super::kernel::Lookahead;
+use super::apply::{Bar, Squares};
+use super::lookahead::Lookahead;
 use super::pack::Frame;
 use super::simd::{Real, vectorize};
 use super::sweep::{Out, PerRow, sweep};
@@ -36,7 +37,7 @@ impl Distance<'_> {
 /// Rows move to `frame`, go through `first` if there is one, and then give one squared length for each
 /// of `classes`. Without classes, the outputs of `first` are the scores.
 pub(crate) struct Plan<T = f64> {
-    pub(super) frame: Frame,
+    pub(super) frame: Frame<T>,
     pub(super) first: Option<Weights<T>>,
     pub(super) classes: Vec<Weights<T>>,
     /// What each class subtracts first, when the classes are too far apart to share a centre.
@@ -165,7 +166,7 @@ impl<'a, T: Real> Workspace<'a, T> {
             carry: tile(carry_lines),
             between: tile(if is_staged { plan.classes[0].inputs } else { 0 }),
             scores: tile(plan.lines()),
-            ahead: Lookahead::none(),
+            ahead: Lookahead::idle(),
         }
     }
 
@@ -194,18 +195,25 @@ impl<'a, T: Real> Workspace<'a, T> {
 
     /// Scores the rows that `other` has packed. The plan must be one squared distance, in the same frame.
     pub fn score_packed(&mut self, other: &Workspace<T>) -> &Tile<T> {
-        let target = (&mut self.scores, 0, T::default());
-        self.plan.classes[0].add_squares(&other.inputs, &mut self.carry, target, None, &mut self.ahead);
+        let squares = Some(Squares { line: 0, constant: T::default(), bar: None });
+        self.plan.classes[0].apply(
+            &other.inputs,
+            &mut self.carry,
+            &mut self.scores,
+            squares,
+            &mut self.ahead,
+        );
         &self.scores
     }
 
     /// Packs the rows and runs the plan's first map.
     pub(super) fn start(&mut self, rows: &Rows, range: Range<usize>) {
         self.inputs.pack(rows, range.clone(), &self.plan.frame);
-        self.ahead = Lookahead::after(rows.dense(range), self.plan.steps() * self.inputs.strip_count());
+        let steps = self.plan.steps() * self.inputs.strip_count();
+        self.ahead = Lookahead::after(rows.dense(range), steps);
         if let Some(first) = &self.plan.first {
             let target = if self.plan.classes.is_empty() { &mut self.scores } else { &mut self.between };
-            first.project(&self.inputs, &mut self.carry, target, &mut self.ahead);
+            first.apply(&self.inputs, &mut self.carry, target, None, &mut self.ahead);
         }
     }
 
@@ -214,7 +222,7 @@ impl<'a, T: Real> Workspace<'a, T> {
         &mut self,
         class: usize,
         constant: T,
-        bar: Option<&[T]>,
+        bar: Option<&Bar<T>>,
         context: &Context,
     ) -> Result<()> {
         let weights = &self.plan.classes[class];
@@ -225,11 +233,11 @@ impl<'a, T: Real> Workspace<'a, T> {
             subtract(&self.inputs, mean, &mut self.between);
         }
         let inputs = if self.between.lines > 0 { &self.between } else { &self.inputs };
-        weights.add_squares(
+        weights.apply(
             inputs,
             &mut self.carry,
-            (&mut self.scores, class, constant),
-            bar,
+            &mut self.scores,
+            Some(Squares { line: class, constant, bar }),
             &mut self.ahead,
         );
         Ok(())

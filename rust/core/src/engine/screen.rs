@@ -4,11 +4,12 @@
 
 use std::ops::Range;
 
+use super::apply::Bar;
 use super::kernel::add_squared;
 use super::pack::Frame;
 use super::plan::{Distance, Plan, Workspace};
 use super::simd::*;
-use super::sink::{line, lowest, set_line, small_integer};
+use super::sink::{lowest, small_integer};
 use super::weights::{Map, Shape, Weights};
 use crate::{Context, Result, Rows, SimdLevel};
 
@@ -18,7 +19,7 @@ const NEVER: f64 = 1e30;
 const LARGEST_WEIGHT: f64 = 1e15;
 /// Smaller weights become 0, because subnormal numbers are slow. [`FLOOR`] covers them.
 const SMALLEST_WEIGHT: f64 = 1e-30;
-/// Added to every norm in the bound, to cover underflow.
+/// Added to the norms in the bound. It covers underflow, and float64 scoring about a slightly other centre.
 const FLOOR: f64 = 1e-15;
 /// Up to here the bound's second-order terms stay under [`MARGIN`].
 const MOST_FEATURES: usize = 50_000;
@@ -26,6 +27,9 @@ const MOST_FEATURES: usize = 50_000;
 const MARGIN: f64 = 1.02;
 /// Narrower models finish a class sooner than they could test whether to drop it.
 const FEATURES_WORTH_DROPPING: usize = 16;
+
+/// Tiles scored without those tests after one in which they spared too little to pay.
+const TILES_TO_REST: usize = 16;
 
 /// The answer for a row that needs float64.
 const DOUBTFUL: u32 = (1 << 22) - 1;
@@ -35,7 +39,7 @@ pub(crate) struct Screen {
     constants: Vec<f32>,
     /// Relative error of a sum of d terms.
     gamma: f32,
-    /// The error of the mapped row is at most `gain` · ‖x‖ + `offset`.
+    /// The squared error of the mapped row is at most `gain` · ‖x‖² + `offset`.
     gain: f32,
     offset: f32,
     /// What float64 loses to the size of its constants.
@@ -58,6 +62,18 @@ fn scales(spreads: &[f64]) -> Vec<f64> {
         .collect()
 }
 
+/// The nearest centre that lets float32 rows be packed without widening them, unless that is far off.
+fn rounded(centre: &[f64], scale: &[f64]) -> Vec<f64> {
+    let round = |(&centre, &scale): (&f64, &f64)| {
+        if scale > 0.0 && (centre * scale).abs() < 1e5 {
+            f64::from((centre * scale) as f32) / scale
+        } else {
+            centre
+        }
+    };
+    centre.iter().zip(scale).map(round).collect()
+}
+
 /// At least ‖|W|‖₂: the root of the largest row sum times the largest column sum, or the Frobenius norm.
 fn absolute_norm(map: &Map) -> f64 {
     let (mut by_input, mut largest_output, mut squares) = (vec![0.0; map.inputs()], 0.0f64, 0.0);
@@ -73,9 +89,12 @@ impl Screen {
     /// For the scores map(x − centre) + bias. `None` if float32 cannot hold the model.
     pub fn linear(map: &Map, bias: &[f64], centre: &[f64], spreads: &[f64]) -> Option<Self> {
         let scale = scales(spreads);
+        let (exact_centre, centre) = (centre, &rounded(centre, &scale));
+        let moved: Vec<f64> = centre.iter().zip(exact_centre).map(|(centre, exact)| centre - exact).collect();
+        let bias: Vec<f64> = map.apply(&moved).iter().zip(bias).map(|(change, bias)| bias + change).collect();
         let mut map = map.for_scaled_inputs(&scale);
         let (mut gain, mut offset) = (0.0f64, 0.0f64);
-        for (weights, bias) in crate::linalg::columns_mut(&mut map.matrix).zip(bias) {
+        for (weights, bias) in crate::linalg::columns_mut(&mut map.matrix).zip(&bias) {
             if bias.is_finite() {
                 (gain, offset) = (gain.max(length(weights)), offset.max(bias.abs()));
             } else {
@@ -96,6 +115,7 @@ impl Screen {
         spreads: &[f64],
     ) -> Option<Self> {
         let scale = scales(spreads);
+        let centre = &rounded(centre, &scale);
         let (mut weights, mut gain, mut offset) = (Vec::new(), 0.0f64, 0.0f64);
         for class in classes {
             let (map, towards) = (class.map.for_scaled_inputs(&scale), class.towards(centre));
@@ -120,8 +140,8 @@ impl Screen {
             plan,
             constants: constants.iter().map(|constant| (constant - least).min(NEVER) as f32).collect(),
             gamma: gamma as f32,
-            gain: (gamma * (gain + FLOOR)) as f32,
-            offset: (gamma * (offset + FLOOR * (1.0 + gain))) as f32,
+            gain: (2.0 * (gamma * gain + FLOOR).powi(2)) as f32,
+            offset: (2.0 * (gamma * offset + FLOOR * (1.0 + terms * terms * gain)).powi(2)) as f32,
             slack: (terms * f64::ROUNDOFF * largest + FLOOR) as f32,
         })
     }
@@ -133,7 +153,8 @@ pub(crate) struct Screener<'a> {
     workspace: Workspace<'a, f32>,
     answers: Vec<u32>,
     /// For each row, the score past which a class has clearly lost.
-    bar: Vec<f32>,
+    bar: Bar<f32>,
+    tiles_to_rest: usize,
     /// Neighbouring rows often share a class, and an early winner lets the others be dropped.
     favourite: usize,
 }
@@ -149,7 +170,8 @@ impl<'a> Screener<'a> {
         Self {
             screen,
             answers: vec![0; workspace.tile_rows()],
-            bar: vec![0.0; bar_rows],
+            bar: Bar { heights: vec![0.0; bar_rows], spared: 0.into() },
+            tiles_to_rest: 0,
             workspace,
             favourite: 0,
         }
@@ -182,27 +204,31 @@ impl<'a> Screener<'a> {
 
     fn score(&mut self, rows: &Rows, range: Range<usize>, context: &Context) -> Result<()> {
         self.workspace.start(rows, range);
-        let (constants, drops) = (&self.screen.constants, !self.bar.is_empty());
-        if !drops {
+        let constants = &self.screen.constants;
+        self.tiles_to_rest = self.tiles_to_rest.saturating_sub(1);
+        if self.bar.heights.is_empty() || self.tiles_to_rest > 0 {
             return (constants.iter().enumerate())
                 .try_for_each(|(class, &c)| self.workspace.score_class(class, c, None, context));
         }
-        self.bar.fill(f32::INFINITY);
+        self.bar.heights.fill(f32::INFINITY);
         for class in (self.favourite..constants.len()).chain(0..self.favourite) {
             self.workspace.score_class(class, constants[class], Some(&self.bar), context)?;
             let scores = &self.workspace.scores;
             vectorize!(scores.simd, simd => {
                 let strip_rows = VECTORS * lanes::<_, f32>(simd);
-                for (strip, bar) in self.bar.chunks_exact_mut(strip_rows).enumerate().take(scores.strip_count()) {
+                for (strip, bar) in self.bar.heights.chunks_exact_mut(strip_rows).enumerate().take(scores.strip_count()) {
                     // A dropped class keeps its partial sum, a lower bound that `judge` treats as any score.
                     // The gap only makes it likely that the row then passes.
                     let mut lowered = line::<_, f32>(simd, bar);
-                    for (bar, score) in lowered.iter_mut().zip(line::<_, f32>(simd, &scores.strip(strip)[class * strip_rows..])) {
+                    for (bar, score) in lowered.iter_mut().zip(&line::<_, f32>(simd, &scores.strip(strip)[class * strip_rows..])) {
                         *bar = bar.min(score.mul_add(1.0 + 1.0 / 32.0, 0.25));
                     }
                     set_line(lowered, bar);
                 }
             });
+        }
+        if 4 * self.bar.spared.take() < constants.len() * self.workspace.scores.strip_count() {
+            self.tiles_to_rest = TILES_TO_REST;
         }
         Ok(())
     }
@@ -211,32 +237,34 @@ impl<'a> Screener<'a> {
     fn judge(&mut self) -> bool {
         let (screen, inputs, scores) = (self.screen, &self.workspace.inputs, &self.workspace.scores);
         vectorize!(scores.simd, simd => {
-            let strip_rows = VECTORS * lanes::<_, f32>(simd);
-            let mut has_doubts = false;
-            for (strip, answers) in self.answers.chunks_exact_mut(strip_rows).enumerate().take(scores.strip_count()) {
-                let mut squares = [splat(simd, 0.0f32); VECTORS];
-                for values in inputs.strip(strip).chunks_exact(strip_rows) {
-                    add_squared(&mut squares, line::<_, f32>(simd, values));
-                }
-                let mut second = [splat(simd, f32::INFINITY); VECTORS];
-                let lowest = lowest::<_, f32>(simd, scores.strip(strip), #[inline(always)] |v, score, best| {
-                    second[v] = second[v].min(score.max(best));
-                });
-                for (v, answers) in answers.chunks_exact_mut(strip_rows / VECTORS).enumerate() {
-                    let (best, second) = (lowest.score[v], second[v]);
-                    let mut error = squares[v].sqrt().mul_add(screen.gain, screen.offset);
-                    if !screen.constants.is_empty() {
-                        let summing = second.mul_add(screen.gamma, screen.slack);
-                        error = second.sqrt().mul_add(2.0, error).mul_add(error, summing);
+                    let strip_rows = VECTORS * lanes::<_, f32>(simd);
+                    let mut has_doubts = false;
+                    for (strip, answers) in self.answers.chunks_exact_mut(strip_rows).enumerate().take(scores.strip_count()) {
+                        let mut squares = [splat(simd, 0.0f32); VECTORS];
+                        for values in inputs.strip(strip).chunks_exact(strip_rows) {
+                            add_squared(&mut squares, line::<_, f32>(simd, values));
+                        }
+                        let mut second = [splat(simd, f32::INFINITY); VECTORS];
+                        let lowest = lowest::<_, f32>(simd, scores.strip(strip), #[inline(always)] |v, score, best| {
+                            second[v] = second[v].min(score.max(best));
+                        });
+                        for (v, answers) in answers.chunks_exact_mut(strip_rows / VECTORS).enumerate() {
+                            let (best, second) = (lowest.score[v], second[v]);
+        // Both sides of the bound are squared, which spares the square roots.
+        let error_squared = squares[v].mul_add(screen.gain, screen.offset);
+        let (mut room, mut needed) = ((second - best) * 0.5, error_squared);
+        if !screen.constants.is_empty() {
+            room -= second.mul_add(screen.gamma, screen.slack) + error_squared;
+            needed *= second * 4.0;
+        }
+        // A value that is not finite makes `needed` infinite or NaN, and the comparison false.
+        let is_sure = (room * room.abs()).simd_gt(needed) & best.simd_lt((NEVER / 10.0) as f32);
+                            has_doubts |= is_sure.any_false();
+                            let lines = is_sure.select(lowest.line[v], splat(simd, DOUBTFUL as f32));
+                            answers.iter_mut().zip(lines.as_slice()).for_each(|(answer, &line)| *answer = small_integer(line));
+                        }
                     }
-                    // A value that is not finite makes `error` infinite or NaN, and the comparison false.
-                    let is_sure = (second - best).simd_gt(error + error) & best.simd_lt((NEVER / 10.0) as f32);
-                    has_doubts |= is_sure.any_false();
-                    let lines = is_sure.select(lowest.line[v], splat(simd, DOUBTFUL as f32));
-                    answers.iter_mut().zip(lines.as_slice()).for_each(|(answer, &line)| *answer = small_integer(line));
-                }
-            }
-            has_doubts
-        })
+                    has_doubts
+                })
     }
 }

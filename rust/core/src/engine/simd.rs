@@ -90,7 +90,7 @@ macro_rules! vectorize {
 pub(crate) use vectorize;
 
 /// `f32` or `f64`.
-pub trait Real: SimdFloatElement + Send + Sync + 'static {
+pub trait Real: SimdFloatElement + Into<f64> + Send + Sync + 'static {
     #[doc(hidden)]
     type Vector<S: Simd>: SimdFloat<S, Element = Self>;
     #[doc(hidden)]
@@ -160,6 +160,22 @@ pub(super) fn load<S: Simd, T: Real>(simd: S, values: &[T], at: usize) -> Vector
 #[inline(always)]
 pub(super) fn store<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Element], at: usize) {
     vector.store_slice(&mut values[at..at + V::LEN]);
+}
+
+/// The vectors across one strip.
+pub(super) type Line<S, T = f64> = [Vector<S, T>; VECTORS];
+
+#[inline(always)]
+pub(super) fn line<S: Simd, T: Real>(simd: S, values: &[T]) -> Line<S, T> {
+    let lanes = lanes::<S, T>(simd);
+    [load(simd, values, 0), load(simd, values, lanes), load(simd, values, 2 * lanes)]
+}
+
+#[inline(always)]
+pub(super) fn set_line<S: Simd, V: SimdBase<S>>(line: [V; VECTORS], values: &mut [V::Element]) {
+    for (v, &vector) in line.iter().enumerate() {
+        store(vector, values, v * V::LEN);
+    }
 }
 
 /// # Safety

@@ -3,26 +3,11 @@
 use std::convert::identity;
 
 use super::exp::exp_of_negative;
-use super::kernel::Lookahead;
+use super::lookahead::Lookahead;
 use super::simd::*;
 use super::tile::Tile;
 use super::weights::{Map, Weights};
 use crate::SimdLevel;
-
-pub(super) type Line<S, T = f64> = [Vector<S, T>; VECTORS];
-
-#[inline(always)]
-pub(super) fn line<S: Simd, T: Real>(simd: S, values: &[T]) -> Line<S, T> {
-    let lanes = lanes::<S, T>(simd);
-    [load(simd, values, 0), load(simd, values, lanes), load(simd, values, 2 * lanes)]
-}
-
-#[inline(always)]
-pub(super) fn set_line<S: Simd, V: SimdBase<S>>(line: [V; VECTORS], values: &mut [V::Element]) {
-    for (v, vector) in line.into_iter().enumerate() {
-        store(vector, values, v * V::LEN);
-    }
-}
 
 /// The lowest score in each lane, and its line. A tie goes to the earlier line.
 pub(super) struct Lowest<S: Simd, T: Real> {
@@ -42,7 +27,7 @@ pub(super) fn lowest<S: Simd, T: Real>(
     let mut lowest = Lowest::<S, T> { score: line(simd, strip), line: [number; VECTORS] };
     for scores in strip[strip_rows..].chunks_exact(strip_rows) {
         number += T::from_f64(1.0);
-        for (v, score) in line::<S, T>(simd, scores).into_iter().enumerate() {
+        for (v, &score) in line::<S, T>(simd, scores).iter().enumerate() {
             watch(v, score, lowest.score[v]);
             lowest.line[v] = score.simd_lt(lowest.score[v]).select(number, lowest.line[v]);
             lowest.score[v] = score.min(lowest.score[v]);
@@ -65,7 +50,7 @@ impl Tile<f64> {
                 // x · 0 is NaN unless x is finite.
                 let mut zeros = [splat(simd, 0.0f64); VECTORS];
                 for values in self.strip(strip).chunks_exact(strip_rows) {
-                    for (zero, value) in zeros.iter_mut().zip(line::<_, f64>(simd, values)) {
+                    for (zero, value) in zeros.iter_mut().zip(&line::<_, f64>(simd, values)) {
                         *zero = value.mul_add(0.0, *zero);
                     }
                 }
@@ -125,12 +110,12 @@ impl Posterior {
             for strip in 0..scores.strip_count() {
                 let mut sums = line::<_, f64>(simd, scores.strip(strip));
                 let mut lowest = lowest::<_, f64>(simd, scores.strip(strip), #[inline(always)] |v, score, _| sums[v] += score);
-                for (best, sum) in lowest.score.iter_mut().zip(sums) {
+                for (best, &sum) in lowest.score.iter_mut().zip(&sums) {
                     *best = sum.is_nan().select(sum, *best);
                 }
                 set_line(lowest.score, &mut self.best[strip * strip_rows..]);
                 let winners = &mut self.winner[strip * strip_rows..][..strip_rows];
-                for (winners, lines) in winners.chunks_exact_mut(strip_rows / VECTORS).zip(lowest.line) {
+                for (winners, lines) in winners.chunks_exact_mut(strip_rows / VECTORS).zip(&lowest.line) {
                     for (winner, &line) in winners.iter_mut().zip(lines.as_slice()) {
                         *winner = small_integer(line as f32);
                     }
@@ -150,11 +135,11 @@ impl Posterior {
                 let mut totals = [splat(simd, 0.0f64); VECTORS];
                 for scores in scores.strip_mut(strip).chunks_exact_mut(strip_rows) {
                     let mut terms = line::<_, f64>(simd, scores);
-                    for (term, best) in terms.iter_mut().zip(best) {
+                    for (term, &best) in terms.iter_mut().zip(&best) {
                         *term = (best - *term) * 0.5;
                     }
                     let terms = exp_of_negative(simd, terms);
-                    for (total, term) in totals.iter_mut().zip(terms) {
+                    for (total, &term) in totals.iter_mut().zip(&terms) {
                         *total += term;
                     }
                     if KEEP {
@@ -213,7 +198,7 @@ impl Risks {
 
     /// The cheapest answer for each row, given numbers in proportion to its posteriors.
     pub fn answer<'a>(&self, posteriors: &Tile<f64>, scratch: &'a mut RiskScratch) -> &'a [u32] {
-        self.costs.project(posteriors, &mut scratch.carry, &mut scratch.risks, &mut Lookahead::none());
+        self.costs.apply(posteriors, &mut scratch.carry, &mut scratch.risks, None, &mut Lookahead::idle());
         scratch.lowest.rank(&scratch.risks, f64::MAX);
         &scratch.lowest.winner
     }

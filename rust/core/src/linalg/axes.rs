@@ -4,8 +4,8 @@ use super::eigen::descending;
 use super::{Factor, Matrix, columns, columns_mut, dot, orientation, product, symmetric_eigen, view};
 use crate::{Context, Result};
 
-/// An ordinary solver gets eigenvalues down to this fraction of the largest right to eleven digits.
-const SAFE_RANGE: f64 = 1e-4;
+/// An ordinary solver gets eigenvalues down to this fraction of the largest right to twelve digits.
+const SAFE_RANGE: f64 = 1e-3;
 /// The cosine between two axes that is left to a last orthogonalisation.
 const TOLERANCE: f64 = 1e-10;
 const MOST_SWEEPS: usize = 60;
@@ -45,7 +45,8 @@ impl PrincipalAxes {
         directions.column_iter_mut().zip(&variances).for_each(|(mut axis, variance)| axis /= variance.sqrt());
         // A small axis must be free of the large ones to within their ratio. Each round of Gram–Schmidt,
         // from the largest axis down, gains it most of float64's digits.
-        let digits = variances.last().map(|least| (variances[0].log10() - least.log10()) / 2.0);
+        let digits =
+            variances.last().filter(|_| is_graded).map(|least| (variances[0].log10() - least.log10()) / 2.0);
         for _ in 0..digits.map_or(0, |digits| 1 + (digits.min(300.0) / 10.0) as usize) {
             let correction = Factor::new(&gram(&directions)?, context)?.whitening;
             directions = product(view(&directions), view(&correction), context)?;

@@ -48,6 +48,8 @@ struct Gatherer {
     panel: Panel,
     row: Vec<f64>,
     hashes: Vec<u64>,
+    /// Whether a class's rows are spread over more memory than the caches hold.
+    is_scattered: bool,
 }
 
 impl Moments {
@@ -82,8 +84,10 @@ impl Pass<'_> {
             Structure::Diagonal => (0, 32),
         };
         let most_rows = (LARGEST_BLOCK / self.width).clamp(1, 1 << 16);
-        let block_rows =
-            (rows_per_class * class_count).max((1 << 13) / self.width).next_multiple_of(128).min(most_rows);
+        let block_rows = (rows_per_class * class_count)
+            .max((1 << 13) / self.width)
+            .next_multiple_of(if self.width < 512 { 128 } else { 512 })
+            .min(most_rows);
         // Long enough for its merge to be a small part of its cost.
         let stretch_rows =
             (1024 * matrices).max(64 * class_count).max((1e6 / self.row_cycles) as usize).max(height / 128);
@@ -92,7 +96,7 @@ impl Pass<'_> {
         let scratch = || (Block::default(), self.gatherer(context));
         let enough_stretches = if matrices > 1 && size > LARGEST_PRIVATE_MOMENTS / 8.0 { 8 } else { 2 };
         if size > LARGEST_PRIVATE_MOMENTS || height < enough_stretches * stretch_rows {
-            let by_class = matrices > 1 && self.width < WIDTH_WORTH_BANDS;
+            let by_class = matrices > 1 && (self.width < WIDTH_WORTH_BANDS || matrices >= 16);
             let is_copied = self.batch.rows.dense(0..height).is_none();
             let block_rows = if !by_class {
                 block_rows
@@ -119,8 +123,11 @@ impl Pass<'_> {
     }
 
     fn gatherer(&self, context: &Context) -> Gatherer {
-        let panel = Panel::new(context.simd, self.width, self.batch.rows.height());
-        Gatherer { panel, row: vec![0.0; self.width], hashes: Vec::new() }
+        // Variances have no matrix to share among many rows, and fewer rows stay in a nearer cache.
+        let most_rows =
+            if self.structure == Structure::Diagonal { (4096 / self.width).max(16) } else { usize::MAX };
+        let panel = Panel::new(context.simd, self.width, self.batch.rows.height().min(most_rows));
+        Gatherer { panel, row: vec![0.0; self.width], hashes: Vec::new(), is_scattered: false }
     }
 
     fn add_rows(
@@ -162,7 +169,7 @@ impl Pass<'_> {
                 context.map_with(
                     cycles,
                     tasks.into_iter(),
-                    || self.gatherer(context),
+                    || Gatherer { is_scattered: true, ..self.gatherer(context) },
                     |gatherer, (class, segment), context| {
                         self.add_class(class, &segment, &mut [], gatherer, context)?;
                         gatherer.note_variation(&mut lock(&varies));
@@ -216,6 +223,9 @@ impl Pass<'_> {
                 return Err(self.batch.rows.bad_value("a value that cannot be accumulated".into(), 0, 0));
             }
             is_counting = is_counting && self.count_distinct(number, &segment, gatherer, context);
+            if gatherer.is_scattered {
+                gatherer.panel.expect(segment.source, rest);
+            }
             if !is_pooled || gatherer.panel.room() == 0 {
                 gatherer.panel.flush(if is_pooled { &mut *pooled } else { &mut class.scatter }, context)?;
                 if !rest.is_empty() && self.width >= 64 {
@@ -239,7 +249,7 @@ impl Pass<'_> {
         }
         for &row in segment.rows {
             read_row(context.simd, segment.source, row as usize, &mut gatherer.row);
-            gatherer.hashes.push(hash_row(&mut gatherer.row));
+            gatherer.hashes.push(hash_row(context.simd, &mut gatherer.row));
         }
         lock(&self.distinct[class]).extend(gatherer.hashes.drain(..), self.width);
         true

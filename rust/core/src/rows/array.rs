@@ -110,6 +110,10 @@ impl Piece {
         self.start.wrapping_offset(row as isize * self.row_stride + column as isize * self.column_stride)
     }
 
+    pub fn row_bytes(&self) -> usize {
+        self.width * self.dtype.size
+    }
+
     /// Whether the values of one row are neighbours in memory.
     pub fn has_dense_rows(&self) -> bool {
         self.width == 1 || self.column_stride == self.dtype.size as isize

@@ -38,7 +38,7 @@ pub enum Nodata {
     Float(f64),
 }
 
-pub(crate) trait Element: Copy + PartialEq {
+pub(crate) trait Element: Copy + PartialEq + 'static {
     fn to_f64(self) -> f64;
     fn swap_bytes(self) -> Self;
     /// `None` when no value of this type equals `nodata`.

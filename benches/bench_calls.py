@@ -3,14 +3,13 @@
 import functools
 import pickle
 
+import hajipata_rs as hp
 import numpy as np
 import peers
 import pytest
 import reference
 from jobs import generate
 from sklearn import decomposition, metrics, naive_bayes, neighbors, preprocessing
-
-import hajipata_rs as hp
 
 
 def fitted(ours, theirs, method, returns_rows=False):
@@ -19,7 +18,10 @@ def fitted(ours, theirs, method, returns_rows=False):
     def case(X, y):
         models = ours().fit(X, y), theirs().fit(X, y)
         rows = models[0].transform(X) if returns_rows else X
-        return [functools.partial(getattr(model, method), *((X, y) if method in ("fit", "score") else (rows,))) for model in models]
+        return [
+            functools.partial(getattr(model, method), *((X, y) if method in ("fit", "score") else (rows,)))
+            for model in models
+        ]
 
     return case
 
@@ -27,7 +29,9 @@ def fitted(ours, theirs, method, returns_rows=False):
 def against_reference(kind, method):
     def case(X, y):
         ours, theirs = kind().fit(X, y), reference.Model(kind.__name__, X, y)
-        return lambda: getattr(ours, method)(X), lambda: peers.in_blocks(getattr(theirs, method), X, X.shape[1] * len(theirs.classes))
+        return lambda: getattr(ours, method)(X), lambda: peers.in_blocks(
+            getattr(theirs, method), X, X.shape[1] * len(theirs.classes)
+        )
 
     return case
 
@@ -39,12 +43,16 @@ def classify(X, y):
 
 def boundary(X, y):
     surface = hp.QDA().fit(X, y).boundary(0, 1)
-    return lambda: surface(X), lambda: peers.in_blocks(lambda rows: np.einsum("rf,rf->r", rows @ surface.S + 2 * surface.c, rows) + surface.F, X, X.shape[1])
+    return lambda: surface(X), lambda: peers.in_blocks(
+        lambda rows: np.einsum("rf,rf->r", rows @ surface.S + 2 * surface.c, rows) + surface.F, X, X.shape[1]
+    )
 
 
 def sample(X, y):
     gaussian, rng = hp.Gaussian.fit(X), np.random.default_rng(0)
-    return lambda: gaussian.sample(len(X), rng), lambda: rng.multivariate_normal(gaussian.mean, gaussian.covariance, len(X), method="cholesky")
+    return lambda: gaussian.sample(len(X), rng), lambda: rng.multivariate_normal(
+        gaussian.mean, gaussian.covariance, len(X), method="cholesky"
+    )
 
 
 def density(method):
@@ -77,27 +85,56 @@ def fisher():
 CASES = {
     "mean": lambda X, y: (lambda: hp.mean(X), lambda: X.mean(axis=0)),
     "correlation": lambda X, y: (lambda: hp.correlation(X), lambda: np.corrcoef(X, rowvar=False)),
-    "weighted covariance": lambda X, y: (lambda: hp.covariance(X, 0, y), lambda: np.cov(X, rowvar=False, aweights=y)),
-    "Gaussian.fit": lambda X, y: (lambda: hp.Gaussian.fit(X), lambda: peers.stats.multivariate_normal(X.mean(axis=0), np.cov(X, rowvar=False))),
+    "weighted covariance": lambda X, y: (
+        lambda: hp.covariance(X, 0, y),
+        lambda: np.cov(X, rowvar=False, aweights=y),
+    ),
+    "Gaussian.fit": lambda X, y: (
+        lambda: hp.Gaussian.fit(X),
+        lambda: peers.stats.multivariate_normal(X.mean(axis=0), np.cov(X, rowvar=False)),
+    ),
     "evaluate": lambda X, y: (lambda: hp.evaluate(y, y[::-1]), lambda: metrics.confusion_matrix(y, y[::-1])),
-    "compare_degrees": lambda X, y: (lambda: hp.compare_degrees(X[:, 0], X[:, 1], range(4)), lambda: [np.polyfit(X[:, 0], X[:, 1], m) for m in range(4)]),
+    "compare_degrees": lambda X, y: (
+        lambda: hp.compare_degrees(X[:, 0], X[:, 1], range(4)),
+        lambda: [np.polyfit(X[:, 0], X[:, 1], m) for m in range(4)],
+    ),
     "classify": classify,
     "boundary": boundary,
     "sample": sample,
     "polynomial predict": curve,
     **{method: density(method) for method in ("pdf", "log_likelihood", "mahalanobis")},
-    **{f"NaiveBayes.{method}": fitted(hp.NaiveBayes, naive_bayes.GaussianNB, method) for method in ("fit", "predict")},
-    **{f"NearestMean.{method}": fitted(hp.NearestMean, neighbors.NearestCentroid, method) for method in ("fit", "predict")},
-    **{f"LDA.{method}": fitted(hp.LDA, fisher, method) for method in ("predict_log_proba", "decision_function", "transform", "score")},
-    **{f"QDA.{method}": against_reference(hp.QDA, method) for method in ("discriminants", "mahalanobis", "score_samples")},
-    **{f"{kind.__name__}.{method}": fitted(kind, peer, method, method == "inverse_transform")
-       for kind, peer in [(hp.Standardizer, preprocessing.StandardScaler), (hp.Decorrelator, decomposition.PCA), (hp.Whitener, whitening_pca)]
-       for method in ("fit", "transform", "inverse_transform")},
+    **{
+        f"NaiveBayes.{method}": fitted(hp.NaiveBayes, naive_bayes.GaussianNB, method)
+        for method in ("fit", "predict")
+    },
+    **{
+        f"NearestMean.{method}": fitted(hp.NearestMean, neighbors.NearestCentroid, method)
+        for method in ("fit", "predict")
+    },
+    **{
+        f"LDA.{method}": fitted(hp.LDA, fisher, method)
+        for method in ("predict_log_proba", "decision_function", "transform", "score")
+    },
+    **{
+        f"QDA.{method}": against_reference(hp.QDA, method)
+        for method in ("discriminants", "mahalanobis", "score_samples")
+    },
+    **{
+        f"{kind.__name__}.{method}": fitted(kind, peer, method, method == "inverse_transform")
+        for kind, peer in [
+            (hp.Standardizer, preprocessing.StandardScaler),
+            (hp.Decorrelator, decomposition.PCA),
+            (hp.Whitener, whitening_pca),
+        ]
+        for method in ("fit", "transform", "inverse_transform")
+    },
 }
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("shape", [(100, 4, 2), (10_000, 32, 12), (1_000_000, 8, 4), (10_000, 200, 4)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(100, 4, 2), (10_000, 32, 12), (1_000_000, 8, 4), (10_000, 200, 4)], ids=str
+)
 def bench_call(race, shape, name):
     ours, theirs = CASES[name](*generate(*shape))
     race(ours, {"peer": theirs})
@@ -109,7 +146,10 @@ def bench_validation(race, method):
     model, folds = hp.QDA().fit(X, y), reference.folds_of(y, 5)
 
     def five_folds():
-        return [peers.NumpyQDA().fit(X[folds != fold], y[folds != fold]).predict_proba(X[folds == fold]) for fold in range(5)]
+        return [
+            peers.NumpyQDA().fit(X[folds != fold], y[folds != fold]).predict_proba(X[folds == fold])
+            for fold in range(5)
+        ]
 
     race(lambda: getattr(model, method)(X, y), {"numpy, five folds": five_folds})
 
@@ -123,13 +163,21 @@ def bench_save_and_load(benchmark, note, tmp_path):
 @pytest.mark.parametrize("degree", [3, 9])
 def bench_polynomial_fit(race, degree):
     x, t = np.random.default_rng(0).standard_normal((2, 10_000_000))
-    race(lambda: hp.PolynomialRegression(degree).fit(x, t), {"numpy.polyfit": lambda: np.polyfit(x, t, degree)}, target=3)
+    race(
+        lambda: hp.PolynomialRegression(degree).fit(x, t),
+        {"numpy.polyfit": lambda: np.polyfit(x, t, degree)},
+        target=3,
+    )
 
 
 @pytest.mark.parametrize("shape", [(2_000_000, 8, 8), (50_000, 200, 16)], ids=str)
 def bench_standardise(race, shape):
     X = generate(*shape)[0]
-    race(lambda: hp.Standardizer().fit_transform(X), {"sklearn": lambda: preprocessing.StandardScaler().fit_transform(X)}, target=3)
+    race(
+        lambda: hp.Standardizer().fit_transform(X),
+        {"sklearn": lambda: preprocessing.StandardScaler().fit_transform(X)},
+        target=3,
+    )
 
 
 @pytest.mark.parametrize("d", [8, 20, 32, 64, 512, 2048])

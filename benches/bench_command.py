@@ -3,15 +3,13 @@
 import subprocess
 import sys
 import tempfile
-import time
 
+import hajipata_rs as hp
 import numpy as np
 import polars as pl
 import pytest
 import rasterio
 from jobs import generate
-
-import hajipata_rs as hp
 
 #: Runs its arguments, and prints their peak resident size. A child of the benchmark would inherit its peak.
 MEASURE = """
@@ -34,15 +32,16 @@ else:
     scores = model.decision_function(X)
     best, top = scores.argmax(axis=1), scores.max(axis=1)
     peaks = np.log(model.priors_) - np.log(model.scalings_).sum(axis=1) / 2
-    probability, distance = 1 / np.exp(scores - top[:, None]).sum(axis=1), np.sqrt(2 * (peaks[best] - top))
-    answers = {"label": model.classes_[best], "probability": probability.astype("f4"), "distance": distance.astype("f4")}
+    probability = (1 / np.exp(scores - top[:, None]).sum(axis=1)).astype("f4")
+    distance = np.sqrt(2 * (peaks[best] - top)).astype("f4")
+    answers = {"label": model.classes_[best], "probability": probability, "distance": distance}
     getattr(pd.DataFrame(answers).assign(status="ok"), f"to_{ending}")(f"peer.{ending}", index=False)
 """
 COPY = """
 import numpy as np, rasterio
 labels = np.load("labels.npy", mmap_mode="r")
-with rasterio.open("scene.tif") as scene, rasterio.open("map.tif") as like:
-    with rasterio.Env(GDAL_CACHEMAX=128 << 20), rasterio.open("copy.tif", "w", zlevel=1, **like.profile) as target:
+with rasterio.Env(GDAL_CACHEMAX=128 << 20), rasterio.open("scene.tif") as scene:
+    with rasterio.open("map.tif") as like, rasterio.open("copy.tif", "w", zlevel=1, **like.profile) as target:
         for top in range(0, scene.height, 256):
             window = rasterio.windows.Window(0, top, scene.width, min(256, scene.height - top))
             scene.read(window=window)
@@ -70,31 +69,45 @@ def fit_and_predict(ending):
 def write_rows(ending, copies):
     """One copy is 1 GB of CSV."""
     X, y = generate(6_700_000, 8, 8)
-    getattr(pl.concat([pl.DataFrame(X).with_columns(label=y).lazy()] * copies), f"sink_{ending}")(f"rows.{ending}")
+    getattr(pl.concat([pl.DataFrame(X).with_columns(label=y).lazy()] * copies), f"sink_{ending}")(
+        f"rows.{ending}"
+    )
 
 
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def bench_table(race, note, ending):
     write_rows(ending, 1)
     peaks = []
-    race(lambda: peaks.append(fit_and_predict(ending)), {"pandas and sklearn": lambda: [python("-c", SCRIPT, step, ending) for step in ("fit", "predict")]}, target=3)
+    race(
+        lambda: peaks.append(fit_and_predict(ending)),
+        {"pandas and sklearn": lambda: [python("-c", SCRIPT, step, ending) for step in ("fit", "predict")]},
+        target=3,
+    )
     write_rows(ending, 4)
-    start = time.perf_counter()
-    note(f"{max(peaks):.0f} MB; four times the rows: {fit_and_predict(ending):.0f} MB (target 1000) in {time.perf_counter() - start:.0f} s")
+    note(f"{max(peaks):.0f} MB; four times the rows: {fit_and_predict(ending):.0f} MB (target 1000)")
 
 
 @pytest.mark.parametrize("layout", [{"tiled": True}, {}], ids=["tiles", "strips"])
 def bench_geotiff(race, note, layout):
     X, y = generate(10_000_000, 7, 8)
-    band, grid = (X.T * 500).astype(np.uint16).reshape(7, 1000, 10_000), {"crs": "EPSG:32654", "transform": rasterio.Affine.scale(30, -30)}
+    band, grid = (
+        (X.T * 500).astype(np.uint16).reshape(7, 1000, 10_000),
+        {"crs": "EPSG:32654", "transform": rasterio.Affine.scale(30, -30)},
+    )
     model = hp.QDA().fit(band, (y + 1).astype(np.uint8).reshape(1000, -1), axis=0)
     model.save("model")
     np.save("labels.npy", np.tile(model.classify(band, axis=0).labels(0), (10, 1)))
-    with rasterio.open("scene.tif", "w", "GTiff", 10_000, 10_000, 7, dtype="uint16", nodata=0, **grid, **layout) as scene:
+    with rasterio.open(
+        "scene.tif", "w", "GTiff", 10_000, 10_000, 7, dtype="uint16", nodata=0, **grid, **layout
+    ) as scene:
         for top in range(0, 10_000, 1000):
             scene.write(band, window=rasterio.windows.Window(0, top, 10_000, 1000))
     peaks = []
-    race(lambda: peaks.append(python("-m", "hajipata_rs", "predict", "model", "scene.tif", "-o", "map.tif")), {"read and write": lambda: python("-c", COPY)}, target=0.5)
+    race(
+        lambda: peaks.append(python("-m", "hajipata_rs", "predict", "model", "scene.tif", "-o", "map.tif")),
+        {"read and write": lambda: python("-c", COPY)},
+        target=0.5,
+    )
     with rasterio.open("map.tif") as result:
         assert (result.read(1) == np.load("labels.npy")).all()
         assert (result.crs, result.transform) == tuple(grid.values())

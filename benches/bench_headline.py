@@ -1,20 +1,34 @@
 """The main jobs on the four workloads, and what sets their pace."""
 
+import hajipata_rs as hp
 import pytest
+from hajipata_rs import _core
 from jobs import WORKLOADS, converted, generate, job, race_job
 from timing import best_time, limits, share_of_limit
 
-import hajipata_rs as hp
-from hajipata_rs import _core
-
-JOBS = ["QDA.predict", "QDA.predict_proba", "QDA.fit", "LDA.predict", "LDA.fit", "covariance", "whiten", "logpdf"]
+JOBS = [
+    "QDA.predict",
+    "QDA.predict_proba",
+    "QDA.fit",
+    "LDA.predict",
+    "LDA.fit",
+    "covariance",
+    "whiten",
+    "logpdf",
+]
 
 
 def bench_machine(note):
-    note(", ".join(f"{name} {rate / 1e9:.1f} G/s" for name, rate in limits().items()) + f"; {hp.runtime_info()}")
+    note(
+        ", ".join(f"{name} {rate / 1e9:.1f} G/s" for name, rate in limits().items())
+        + f"; {hp.runtime_info()}"
+    )
 
 
-@pytest.mark.parametrize(("workload", "name"), [(w, name) for w in WORKLOADS for name in JOBS if (w, name[:3]) != ("embeddings", "QDA")])
+@pytest.mark.parametrize(
+    ("workload", "name"),
+    [(w, name) for w in WORKLOADS for name in JOBS if (w, name[:3]) != ("embeddings", "QDA")],
+)
 def bench_headline(race, workload, name):
     race_job(race, name, *generate(*WORKLOADS[workload]), target=2)
 

@@ -21,4 +21,10 @@ SHAPES = [draw(RNG, index) for index in range(20)]
 @pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: "-".join(map(str, shape)))
 def bench_shape(race, shape, name):
     (X, y), order, dtype = generate(*shape[:3]), *shape[3:]
-    race_job(race, name, converted(X, dtype, order), np.array([f"kind {number}" for number in range(shape[2])])[y], target=2)
+    race_job(
+        race,
+        name,
+        converted(X, dtype, order),
+        np.array([f"kind {number}" for number in range(shape[2])])[y],
+        target=2,
+    )

@@ -2,17 +2,19 @@
 
 import os
 import signal
+import subprocess
+import sys
+import tempfile
 import threading
 import time
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 from jobs import generate
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.model_selection import GridSearchCV
-from support import extra_megabytes, real_data, run_python
-
-import hajipata_rs as hp
+from support import extra_megabytes, real_data
 
 
 @pytest.mark.parametrize("kind", [hp.QDA, hp.LDA])
@@ -37,7 +39,11 @@ def stream():
 
 def bench_streaming(race, note):
     exec(STREAM, names := {"np": np, "hp": hp})
-    race(names["stream"], {"our fit": lambda: hp.LDA().fit(names["X"], names["y"]).predict(names["X"][:99])}, target=0.5)
+    race(
+        names["stream"],
+        {"our fit": lambda: hp.LDA().fit(names["X"], names["y"]).predict(names["X"][:99])},
+        target=0.5,
+    )
     note(f"{extra_megabytes(STREAM, 'stream()'):.0f} MB extra (target 500)")
 
 
@@ -62,13 +68,17 @@ def bench_growth(race, n, k, method):
 
 def bench_memory(note):
     for n in (1_000_000, 10_000_000):
-        setup = f"X = np.random.default_rng(0).standard_normal(({n}, 32), np.float32); y = np.arange({n}) % 20"
-        note(f"{n} rows: {extra_megabytes(setup, 'hp.QDA().fit(X, y).classify(X)') - n * 1e-5:.1f} MB beyond the result")
+        setup = f"X = np.random.default_rng(0).standard_normal(({n}, 32), 'f4'); y = np.arange({n}) % 20"
+        extra = extra_megabytes(setup, "hp.QDA().fit(X, y).classify(X)") - n * 1e-5
+        note(f"{n} rows: {extra:.1f} MB beyond the result")
 
 
 @pytest.mark.parametrize("name", ["predict", "covariance", "symmetric_eigen", "Whitener.fit"])
 def bench_ctrl_c(note, name):
-    model, wide = hp.QDA().fit(*generate(50_000, 200, 16)), np.random.default_rng(0).standard_normal((4000, 4000))
+    model, wide = (
+        hp.QDA().fit(*generate(50_000, 200, 16)),
+        np.random.default_rng(0).standard_normal((4000, 4000)),
+    )
     wide += wide.T
     calls = {
         "predict": lambda: model.predict(np.broadcast_to(0.0, (10**7, 200))),
@@ -86,9 +96,9 @@ def bench_ctrl_c(note, name):
 
 
 def bench_import(note):
-    code = """
-    import subprocess, sys
-    timed = "import numpy, time; start = time.perf_counter(); import hajipata_rs; print(time.perf_counter() - start)"
-    print(min(float(subprocess.check_output([sys.executable, "-c", timed])) for _ in range(7)))
-    """
-    note(f"{float(run_python(code)) * 1e3:10.1f} ms after NumPy (target 30)")
+    """Bytecode is cached, as it is after `pip install`."""
+    code = "import numpy, time; t = time.perf_counter(); import hajipata_rs; print(time.perf_counter() - t)"
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
+        runs = [subprocess.check_output([sys.executable, "-c", code], env=environment) for _ in range(8)]
+    note(f"{min(map(float, runs)) * 1e3:10.1f} ms after NumPy (target 30)")

@@ -1,6 +1,7 @@
 """Frames and Dask."""
 
 import dask.array as da
+import hajipata_rs as hp
 import numpy as np
 import pandas as pd
 import peers
@@ -9,8 +10,6 @@ import pyarrow.parquet as pq
 import pytest
 from jobs import generate
 
-import hajipata_rs as hp
-
 READERS = {"pandas": pd.read_parquet, "polars": pl.read_parquet, "arrow": pq.read_table}
 
 
@@ -18,7 +17,9 @@ def table(reader, labels, tmp_path):
     X, y = generate(2_000_000, 8, 8)
     y = np.array([f"kind {number}" for number in range(8)])[y] if labels == "text" else y
     pl.DataFrame(X, schema=list("abcdefgh")).with_columns(y=y).write_parquet(tmp_path / "rows.parquet")
-    frame, column = (READERS[reader](tmp_path / "rows.parquet", columns=names) for names in (list("abcdefgh"), ["y"]))
+    frame, column = (
+        READERS[reader](tmp_path / "rows.parquet", columns=names) for names in (list("abcdefgh"), ["y"])
+    )
     (tmp_path / "rows.parquet").unlink()
     return X, y, frame, column["y"]
 
@@ -28,7 +29,11 @@ def table(reader, labels, tmp_path):
 @pytest.mark.parametrize("reader", READERS)
 def bench_frame(race, reader, labels, kind, tmp_path):
     X, y, frame, column = table(reader, labels, tmp_path)
-    race(lambda: kind().fit(frame, column).predict(frame), {"ours on an array": lambda: kind().fit(X, y).predict(X)}, target=1 / 1.3)
+    race(
+        lambda: kind().fit(frame, column).predict(frame),
+        {"ours on an array": lambda: kind().fit(X, y).predict(X)},
+        target=1 / 1.3,
+    )
 
 
 @pytest.mark.parametrize("reader", ["pandas", "polars"])
@@ -36,7 +41,11 @@ def bench_frame(race, reader, labels, kind, tmp_path):
 def bench_small_frame(race, reader, rows, d):
     X, y = generate(10_000, d, 8)
     frame = {"pandas": pd, "polars": pl}[reader].DataFrame({f"x{j}": X[:, j] for j in range(d)})
-    ours, theirs, frame = hp.LDA().fit(frame, y), peers.CLASSIFIERS["LDA"]["sklearn"]().fit(frame, y), frame[:rows]
+    ours, theirs, frame = (
+        hp.LDA().fit(frame, y),
+        peers.CLASSIFIERS["LDA"]["sklearn"]().fit(frame, y),
+        frame[:rows],
+    )
     race(lambda: ours.predict(frame), {"sklearn": lambda: theirs.predict(frame)})
 
 
@@ -50,6 +59,8 @@ def bench_dask_fit_and_predict(race):
     rows, labels = da.from_array(X, (250_000, 8)).persist(), da.from_array(y, 250_000).persist()
 
     def gathered():
-        return rows.map_blocks(peers.NumpyQDA().fit(rows.compute(), labels.compute()).predict, drop_axis=1, dtype=int).compute()
+        return rows.map_blocks(
+            peers.NumpyQDA().fit(rows.compute(), labels.compute()).predict, drop_axis=1, dtype=int
+        ).compute()
 
     race(lambda: hp.QDA().fit(rows, labels).predict(rows).compute(), {"numpy on blocks": gathered})

@@ -28,21 +28,38 @@ def bench_fitted_rows(race, shape, name):
 @pytest.mark.parametrize("d", [1, 2, 3, 5, 16, 100, 768, 2048])
 def bench_features(race, d, name):
     k = 8 if d <= 100 else 2
-    race_job(race, name, *generate(max(3 * d * k, min(2_000_000, 8_000_000 // d)), d, k), None if d < 2048 or "fit" in name else 2000)
+    race_job(
+        race,
+        name,
+        *generate(max(3 * d * k, min(2_000_000, 8_000_000 // d)), d, k),
+        None if d < 2048 or "fit" in name else 2000,
+    )
 
 
 @pytest.mark.parametrize("name", [*MAIN, "LDA.predict_proba"])
-@pytest.mark.parametrize("shape", [(2_000_000, 8, 2), (50_000, 200, 2), (200_000, 8, 100), (50_000, 8, 1000), (100_000, 32, 1000)], ids=str)
+@pytest.mark.parametrize(
+    "shape",
+    [(2_000_000, 8, 2), (50_000, 200, 2), (200_000, 8, 100), (50_000, 8, 1000), (100_000, 32, 1000)],
+    ids=str,
+)
 def bench_classes(race, shape, name):
     race_job(race, name, *generate(*shape), None if "fit" in name or shape[2] < 1000 else 10_000)
 
 
 @pytest.mark.parametrize("name", ["QDA.fit", "LDA.predict", "logpdf"])
-@pytest.mark.parametrize("layout", ["float32", "float16", "uint8", "uint16", "int32", "int64", ">f8", "fortran", "strided"])
+@pytest.mark.parametrize(
+    "layout", ["float32", "float16", "uint8", "uint16", "int32", "int64", ">f8", "fortran", "strided"]
+)
 @pytest.mark.parametrize("workload", ["pixels", "spectra"])
 def bench_layouts(race, workload, layout, name):
     X, y = generate(*WORKLOADS[workload])
-    X = np.asfortranarray(X) if layout == "fortran" else X.repeat(2, axis=1)[:, ::2] if layout == "strided" else converted(X, layout)
+    X = (
+        np.asfortranarray(X)
+        if layout == "fortran"
+        else X.repeat(2, axis=1)[:, ::2]
+        if layout == "strided"
+        else converted(X, layout)
+    )
     race_job(race, name, X, y)
 
 
@@ -53,7 +70,9 @@ def bench_labels(race, workload, labels, name):
     X, y = generate(WORKLOADS[workload][0] // 4, *WORKLOADS[workload][1:])
     if labels == "sorted":
         X, y = X[y.argsort()], np.sort(y)
-    race_job(race, name, X, y if labels == "sorted" else WORDS.astype(object if labels == "objects" else str)[y])
+    race_job(
+        race, name, X, y if labels == "sorted" else WORDS.astype(object if labels == "objects" else str)[y]
+    )
 
 
 @pytest.mark.parametrize("name", [*MAIN, "logpdf"])

@@ -21,7 +21,7 @@ def note(request):
 @pytest.fixture
 def race(benchmark, note):
     def run(ours, peers, target=1.0, work=None):
-        """`target` is the wanted ratio of the fastest peer's time to ours; `work` is (multiply-adds, bytes)."""
+        """`target` is the fastest peer's time over ours; `work` is (multiply-adds, bytes)."""
         estimate = best_time(ours, budget=0)
         calls = max(1, int(2e-4 / estimate))
         benchmark.pedantic(ours, iterations=calls, rounds=max(1, min(100, int(BUDGET / estimate / calls))))

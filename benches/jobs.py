@@ -2,13 +2,17 @@
 
 import functools
 
+import hajipata_rs as hp
 import numpy as np
 import peers
 
-import hajipata_rs as hp
-
 #: Rows, features and classes.
-WORKLOADS = {"pixels": (2_000_000, 8, 8), "sensors": (500_000, 32, 12), "spectra": (50_000, 200, 16), "embeddings": (50_000, 384, 100)}
+WORKLOADS = {
+    "pixels": (2_000_000, 8, 8),
+    "sensors": (500_000, 32, 12),
+    "spectra": (50_000, 200, 16),
+    "embeddings": (50_000, 384, 100),
+}
 
 
 @functools.lru_cache(1)
@@ -17,12 +21,16 @@ def generate(n, d, k):
     rng = np.random.default_rng([n, d, k])
     y, X = rng.permutation(n) % k, rng.standard_normal((n, d))
     for rows in np.array_split(np.argsort(y, kind="stable"), np.bincount(y).cumsum()[:-1]):
-        X[rows] += X[rows] @ rng.normal(0, 0.3 / d**0.5, (d, min(d, 32))) @ np.eye(min(d, 32), d) + rng.normal(20, 3 / d**0.5, d)
+        X[rows] += X[rows] @ rng.normal(0, 0.3 / d**0.5, (d, min(d, 32))) @ np.eye(
+            min(d, 32), d
+        ) + rng.normal(20, 3 / d**0.5, d)
     return X, y
 
 
 def converted(X, dtype, order="C"):
-    return (X if np.dtype(dtype).kind == "f" else X * (5 if np.dtype(dtype).itemsize == 1 else 500)).astype(dtype, order)
+    return (X if np.dtype(dtype).kind == "f" else X * (5 if np.dtype(dtype).itemsize == 1 else 500)).astype(
+        dtype, order
+    )
 
 
 def job(name, X, y, rows=None):
@@ -32,14 +40,25 @@ def job(name, X, y, rows=None):
     (n, d), k = scored.shape, len(np.unique(y))
     triangle, real = d * (d + 1) / 2, 4 if X.dtype == np.float32 else 8
     if name == "covariance":
-        return lambda: hp.covariance(scored), {"numpy": lambda: np.cov(scored, rowvar=False)}, (n * triangle, scored.nbytes)
+        return (
+            lambda: hp.covariance(scored),
+            {"numpy": lambda: np.cov(scored, rowvar=False)},
+            (n * triangle, scored.nbytes),
+        )
     if name == "logpdf":
         gaussian = hp.Gaussian.fit(X)
-        return lambda: gaussian.logpdf(scored), peers.densities(scored, X), (n * (triangle + d), scored.nbytes + n * real)
+        return (
+            lambda: gaussian.logpdf(scored),
+            peers.densities(scored, X),
+            (n * (triangle + d), scored.nbytes + n * real),
+        )
     if name == "whiten":
         whitener = hp.Whitener().fit(X)
         mean, weights = (part.astype(f"f{real}", "C") for part in (whitener.mean_, whitener.matrix_.T))
-        theirs = {"numpy": lambda: peers.in_blocks(lambda block: (block - mean) @ weights, scored, d), "numpy whole": lambda: (scored - mean) @ weights}
+        theirs = {
+            "numpy": lambda: peers.in_blocks(lambda block: (block - mean) @ weights, scored, d),
+            "numpy whole": lambda: (scored - mean) @ weights,
+        }
         return lambda: whitener.transform(scored), theirs, (n * d * d, scored.nbytes + n * d * real)
     makers = {"ours": getattr(hp, kind), **peers.CLASSIFIERS[kind]}
     # scikit-learn's QDA is never the faster peer on large data, and would take most of the suite's time.
@@ -49,9 +68,16 @@ def job(name, X, y, rows=None):
         calls = {peer: lambda make=make: make().fit(X, y) for peer, make in makers.items()}
         work = n * triangle + (k if kind == "QDA" else 1) * d**3 / 3, X.nbytes + y.nbytes
     else:
-        calls = {peer: functools.partial(getattr(make().fit(X, y), method), scored) for peer, make in makers.items()}
+        calls = {
+            peer: functools.partial(getattr(make().fit(X, y), method), scored)
+            for peer, make in makers.items()
+        }
         multiply_adds = n * k * (triangle + d if kind == "QDA" else d)
-        work = (multiply_adds / 2, scored.nbytes + n * y.itemsize) if method == "predict" else (multiply_adds, scored.nbytes + n * k * real)
+        work = (
+            (multiply_adds / 2, scored.nbytes + n * y.itemsize)
+            if method == "predict"
+            else (multiply_adds, scored.nbytes + n * k * real)
+        )
     return calls.pop("ours"), calls, work
 
 

@@ -31,7 +31,10 @@ class NumpyModel:
             self.classes, numbers = np.arange(y.max() + 1), y
         else:
             self.classes, numbers = np.unique(y, return_inverse=True)
-        self.log_priors, self.means = np.log(np.bincount(numbers) / len(y)), np.empty((len(self.classes), X.shape[1]))
+        self.log_priors, self.means = (
+            np.log(np.bincount(numbers) / len(y)),
+            np.empty((len(self.classes), X.shape[1])),
+        )
         for number, mean in enumerate(self.means):
             chosen = np.flatnonzero(numbers == number)
             rows = (X.take(chosen, axis=0) if X.flags.c_contiguous else X[chosen]).astype(float, copy=False)
@@ -49,16 +52,25 @@ class NumpyModel:
     def _keep(self, dtype, weights, *vectors):
         """Float32 rows are scored in float32, which is faster and less exact than we are."""
         dtype = np.float32 if dtype == np.float32 else float
-        self.weights, self.vectors = np.ascontiguousarray(weights, dtype), [vector.astype(dtype) for vector in vectors]
+        self.weights, self.vectors = (
+            np.ascontiguousarray(weights, dtype),
+            [vector.astype(dtype) for vector in vectors],
+        )
         return self
 
 
 class NumpyQDA(NumpyModel):
     def fit(self, X, y):
         factors = [np.linalg.cholesky(rows.T @ rows / len(rows)) for rows in self._centred_classes(X, y)]
-        inverses = np.array([linalg.lapack.dtrtri(factor, lower=1)[0] for factor in factors]) if X.shape[1] > 500 else np.linalg.inv(factors)
+        inverses = (
+            np.array([linalg.lapack.dtrtri(factor, lower=1)[0] for factor in factors])
+            if X.shape[1] > 500
+            else np.linalg.inv(factors)
+        )
         peaks = self.log_priors + np.log(inverses.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        return self._keep(X.dtype, np.concatenate(inverses).T, (inverses @ self.means[..., None]).ravel(), peaks)
+        return self._keep(
+            X.dtype, np.concatenate(inverses).T, (inverses @ self.means[..., None]).ravel(), peaks
+        )
 
     def scores(self, rows):
         whitened = rows @ self.weights
@@ -90,7 +102,9 @@ def densities(X, sample):
     # SciPy's own rank test refuses columns of very different scale.
     factor = np.linalg.cholesky(np.atleast_2d(np.cov(sample, rowvar=False)))
     inverse = np.linalg.inv(factor)
-    frozen = stats.multivariate_normal(sample.mean(axis=0, dtype=float), stats.Covariance.from_precision(inverse.T @ inverse))
+    frozen = stats.multivariate_normal(
+        sample.mean(axis=0, dtype=float), stats.Covariance.from_precision(inverse.T @ inverse)
+    )
     dtype = np.float32 if X.dtype == np.float32 else float
     weights, mean = inverse.T.astype(dtype, "C"), frozen.mean.astype(dtype)
     peak = float(frozen.logpdf(mean))

@@ -6,9 +6,8 @@ import os
 import subprocess
 import time
 
-from support import ROOT
-
 import hajipata_rs as hp
+from support import ROOT
 
 #: Seconds that each contestant may spend on repeats.
 BUDGET = float(os.environ.get("BENCH_SECONDS", 0.25))
@@ -28,13 +27,26 @@ def best_time(call, budget=BUDGET):
 @functools.cache
 def limits():
     """Float64 multiply-adds a second at each SIMD level, and bytes a second from memory, on all threads."""
-    command = ["cargo", "run", "-q", "--release", "-p", "hajipata-core", "--example", "limits", str(hp.get_threads())]
+    command = [
+        "cargo",
+        "run",
+        "-q",
+        "--release",
+        "-p",
+        "hajipata-core",
+        "--example",
+        "limits",
+        str(hp.get_threads()),
+    ]
     lines = subprocess.run(command, cwd=ROOT, check=True, capture_output=True).stdout.splitlines()
     return {name: rate for line in lines for name, rate in json.loads(line).items()}
 
 
 def share_of_limit(seconds, multiply_adds, size):
     """A float32 multiply-add counts as half of one."""
-    floors = {"FMA": multiply_adds / limits()[hp.runtime_info()["simd"]], "bandwidth": size / limits()["bandwidth"]}
+    floors = {
+        "FMA": multiply_adds / limits()[hp.runtime_info()["simd"]],
+        "bandwidth": size / limits()["bandwidth"],
+    }
     binding = max(floors, key=floors.get)
     return f"{floors[binding] / seconds:.0%} of {binding}"

@@ -1,10 +1,9 @@
 import os
 
-import pytest
-from hypothesis import settings
-
 import hajipata_rs as hp
+import pytest
 from hajipata_rs import _core
+from hypothesis import settings
 
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

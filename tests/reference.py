@@ -5,20 +5,26 @@ from scipy.special import logsumexp
 
 
 class Model:
-    def __init__(self, kind, X, y, weights=None, ddof=0, priors=None, pooling=0.0, shrinkage=0.0, identity=False):
+    def __init__(
+        self, kind, X, y, weights=None, ddof=0, priors=None, pooling=0.0, shrinkage=0.0, identity=False
+    ):
         X, d = np.asarray(X, float), np.shape(X)[1]
         weights = np.ones(len(X)) if weights is None else weights
         self.classes = np.unique(y)
         groups = [(X[y == label], weights[y == label]) for label in self.classes]
         self.counts = np.array([w.sum() for _, w in groups])
         self.means = np.array([w @ rows / w.sum() for rows, w in groups])
-        scatters = np.array([(rows - m).T * w @ (rows - m) for (rows, w), m in zip(groups, self.means, strict=True)])
+        scatters = np.array(
+            [(rows - m).T * w @ (rows - m) for (rows, w), m in zip(groups, self.means, strict=True)]
+        )
         self.pooled = scatters.sum(0) / (self.counts - ddof).sum()
         own = scatters / (self.counts - ddof)[:, None, None]
         spherical = np.eye(d) * np.trace(self.pooled) / d
         pooling = np.reshape(1.0 if kind == "LDA" else pooling, (-1, 1, 1))
         target = spherical if identity else self.pooled * np.eye(d)
-        self.covariances = (1 - shrinkage) * ((1 - pooling) * own + pooling * self.pooled) + shrinkage * target
+        self.covariances = (1 - shrinkage) * (
+            (1 - pooling) * own + pooling * self.pooled
+        ) + shrinkage * target
         if kind == "NaiveBayes":
             self.covariances = own * np.eye(d)
         if kind == "NearestMean":

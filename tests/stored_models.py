@@ -8,10 +8,9 @@ import pickle
 import sys
 from pathlib import Path
 
+import hajipata_rs as hp
 import numpy as np
 import pandas as pd
-
-import hajipata_rs as hp
 
 FOLDER = Path(__file__).parent / "models"
 # Exact in binary, so the same on every machine and in every NumPy.
@@ -25,7 +24,9 @@ def fitted_objects():
     return {
         "qda": hp.QDA(priors={"oak": 0.5, "elm": 0.3, "fir": 0.2}, shrinkage=0.1).fit(frame, NAMES),
         "qda-parameters": hp.QDA.from_parameters(ROWS[:2], [np.eye(3), 2 * np.eye(3)], classes=[False, True]),
-        "lda": hp.LDA(costs=[[0, 1, 5], [1, 0, 1], [2, 1, 0]], n_components=1).fit(ROWS, NUMBERS.astype(np.uint8)),
+        "lda": hp.LDA(costs=[[0, 1, 5], [1, 0, 1], [2, 1, 0]], n_components=1).fit(
+            ROWS, NUMBERS.astype(np.uint8)
+        ),
         "lda-streaming": hp.LDA().partial_fit(ROWS, NUMBERS),
         "naive-bayes": hp.NaiveBayes(ddof=1).fit(ROWS, NUMBERS, 1 + NUMBERS),
         "nearest-mean": hp.NearestMean().fit(ROWS, NAMES.astype(object)),
@@ -41,8 +42,9 @@ def fitted_objects():
     }
 
 
-ATTRIBUTES = """classes_ counts_ priors_ means_ pooling_ shrinkage_ covariances_ covariance_ variances_ feature_names_in_
-mean_ scale_ matrix_ rank_ explained_variance_ coef_ coef_std_errors_ sigma_ log_likelihood_ count mean classes counts means"""
+ATTRIBUTES = """classes_ counts_ priors_ means_ pooling_ shrinkage_ covariances_ covariance_ variances_
+feature_names_in_ mean_ scale_ matrix_ rank_ explained_variance_ coef_ coef_std_errors_ sigma_
+log_likelihood_ count mean classes counts means"""
 
 
 def results(fitted):

@@ -5,10 +5,9 @@ import sys
 import textwrap
 from pathlib import Path
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
-
-import hajipata_rs as hp
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -63,7 +62,9 @@ def real_data(name):
 def run_python(code, timeout=300, **options):
     """The output of `code` in a fresh process, with `np` and `hp` imported."""
     program = "import numpy as np\nimport hajipata_rs as hp\n" + textwrap.dedent(code)
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=timeout, **options)
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, timeout=timeout, **options
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 

@@ -2,12 +2,11 @@
 
 import pickle
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 from scipy import sparse
 from support import CLASSIFIERS, TRANSFORMS, blobs, close, same
-
-import hajipata_rs as hp
 
 X, Y = blobs()
 
@@ -19,9 +18,16 @@ def test_the_first_bad_value_is_named(count, value, name, order, threads):
     threads(count)
     rows, labels = np.asarray(np.tile(np.c_[X, np.ones(600)], (500, 1)), order=order), np.tile(Y, 500)
     models = [kind().fit(rows[:600], Y) for kind in (hp.QDA, hp.LDA, hp.NaiveBayes)]
-    calls = [getattr(model, method) for model in models for method in ("predict", "predict_proba", "mahalanobis")]
+    calls = [
+        getattr(model, method) for model in models for method in ("predict", "predict_proba", "mahalanobis")
+    ]
     calls += [kind().fit(rows[:600]).transform for kind in TRANSFORMS]
-    calls += [hp.mean, hp.covariance, hp.Gaussian.fit(rows[:600]).log_likelihood, lambda rows: hp.LDA().fit(rows, labels)]
+    calls += [
+        hp.mean,
+        hp.covariance,
+        hp.Gaussian.fit(rows[:600]).log_likelihood,
+        lambda rows: hp.LDA().fit(rows, labels),
+    ]
     for row, column in [(299_999, 4), (150_001, 0), (1200, 3)]:
         rows[row, column:] = value
         for call in calls:
@@ -93,13 +99,24 @@ def test_labels_come_back_as_given(classes, tmp_path):
 
 
 def test_lists_of_labels_lose_nothing():
-    assert hp.QDA().fit(X, [[-1, 2**63 + 1, 2**63 + 2][c] for c in Y]).classes_.tolist() == [-1, 2**63 + 1, 2**63 + 2]
+    assert hp.QDA().fit(X, [[-1, 2**63 + 1, 2**63 + 2][c] for c in Y]).classes_.tolist() == [
+        -1,
+        2**63 + 1,
+        2**63 + 2,
+    ]
     assert hp.QDA().fit(X, np.array([0.0, -0.0, 1.0])[Y]).counts_.tolist() == [400, 200]
 
 
 @pytest.mark.parametrize(
     ("label", "others", "cause"),
-    [(0.5, Y, "continuous"), (np.nan, Y, "row 3"), (None, Y, "row 3"), (np.inf, Y, "row 3"), (np.nan, Y.astype(str), "row 3"), ("a", Y, "mixes")],
+    [
+        (0.5, Y, "continuous"),
+        (np.nan, Y, "row 3"),
+        (None, Y, "row 3"),
+        (np.inf, Y, "row 3"),
+        (np.nan, Y.astype(str), "row 3"),
+        ("a", Y, "mixes"),
+    ],
 )
 def test_bad_labels(label, others, cause):
     labels = others.tolist()
@@ -151,7 +168,10 @@ def test_no_silent_cast(rows, error, cause):
 @pytest.mark.parametrize("kind", [*CLASSIFIERS, *TRANSFORMS, hp.PolynomialRegression])
 def test_use_before_fit(kind, tmp_path):
     model = kind()
-    for call in (lambda: getattr(model, "predict" if hasattr(kind, "predict") else "transform")(X), lambda: model.save(tmp_path / "model")):
+    for call in (
+        lambda: getattr(model, "predict" if hasattr(kind, "predict") else "transform")(X),
+        lambda: model.save(tmp_path / "model"),
+    ):
         with pytest.raises(hp.NotFittedError) as raised:
             call()
     assert isinstance(raised.value, ValueError)

@@ -1,13 +1,19 @@
 """Every method of every classifier against the NumPy reference."""
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 import reference
 from support import CLASSIFIERS, STREAMING, blobs, close, same
 
-import hajipata_rs as hp
-
-METHODS = ["predict_proba", "predict_log_proba", "discriminants", "decision_function", "mahalanobis", "score_samples"]
+METHODS = [
+    "predict_proba",
+    "predict_log_proba",
+    "discriminants",
+    "decision_function",
+    "mahalanobis",
+    "score_samples",
+]
 
 
 def check_against_reference(model, expected, X):
@@ -24,7 +30,9 @@ def test_every_width_up_to_130(kind, simd):
 
 
 @pytest.mark.parametrize("kind", STREAMING)
-@pytest.mark.parametrize(("rows", "d", "k"), [(9001, 7, 5), (3001, 33, 3), (1100, 530, 2), (23, 5, 301), (530, 259, 5)])
+@pytest.mark.parametrize(
+    ("rows", "d", "k"), [(9001, 7, 5), (3001, 33, 3), (1100, 530, 2), (23, 5, 301), (530, 259, 5)]
+)
 def test_shapes_that_cross_blocks_and_threads(kind, rows, d, k, simd):
     X, y = blobs(rows, d, k, gap=1)
     check_against_reference(kind().fit(X, y), reference.Model(kind.__name__, X, y), X[: 700_001 // d // k])

@@ -2,15 +2,14 @@
 
 import json
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 import rasterio
-from rasterio.control import GroundControlPoint
-from support import blobs, close, same
-
-import hajipata_rs as hp
 from hajipata_rs._cli import main, rasters
 from hajipata_rs._cli.arguments import MODELS
+from rasterio.control import GroundControlPoint
+from support import blobs, close, same
 
 X, Y = blobs(300 * 530 // 3, 5, gap=2)
 SCENE = (X.T * 50 + 2000).astype(np.uint16).reshape(5, 300, 530)
@@ -37,31 +36,38 @@ def files(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("layout", [{}, {"tiled": True, "compress": "lzw", "interleave": "band"}], ids=["strips", "tiles"])
+@pytest.mark.parametrize(
+    "layout", [{}, {"tiled": True, "compress": "lzw", "interleave": "band"}], ids=["strips", "tiles"]
+)
 def test_scene_to_map(name, layout, capsys):
     write("scene.tif", SCENE, nodata=0, **layout)
     assert main(f"fit scene.tif --label labels.tif -o model --model {name}".split()) == 0
     model = hp.load("model")
-    close(model.discriminants(X[:9]), MODELS[name]().fit(SCENE, LABELS, axis=0, nodata=0, unlabeled=0).discriminants(X[:9]))
-    assert main("predict model scene.tif -o map.tif --min-p-value 0.01".split()) == 0
+    close(
+        model.discriminants(X[:9]),
+        MODELS[name]().fit(SCENE, LABELS, axis=0, nodata=0, unlabeled=0).discriminants(X[:9]),
+    )
+    assert main(["predict", "model", "scene.tif", "-o", "map.tif", "--min-p-value", "0.01"]) == 0
     with rasterio.open("map.tif") as file:
         same(file.read(1), model.classify(SCENE, axis=0, nodata=0, min_p_value=0.01).labels(0))
         assert (file.crs, file.transform, file.nodata) == (GRID["crs"], GRID["transform"], 0)
         assert (file.profile["tiled"], file.profile["compress"]) == (True, "deflate")
-    assert main("evaluate model scene.tif --label labels.tif --json".split()) == 0
+    assert main(["evaluate", "model", "scene.tif", "--label", "labels.tif", "--json"]) == 0
     expected = hp.evaluate(LABELS, model.classify(SCENE, axis=0, nodata=0), unlabeled=0)
     assert json.loads(capsys.readouterr().out)["confusion"] == expected.confusion.tolist()
 
 
 def test_masks_label_nodata_and_control_points():
-    points = [GroundControlPoint(row, column, 30 * column, -30 * row) for row, column in [(0, 0), (0, 9), (9, 0)]]
+    points = [
+        GroundControlPoint(row, column, 30 * column, -30 * row) for row, column in [(0, 0), (0, 9), (9, 0)]
+    ]
     write("masked.tif", SCENE + 1, SCENE.all(0), transform=None, gcps=points)
-    assert main("predict model masked.tif -o map.tif".split()) == 0
+    assert main(["predict", "model", "masked.tif", "-o", "map.tif"]) == 0
     with rasterio.open("map.tif") as file:
         same(file.read(1) != 0, SCENE.all(0))
         assert (len(file.gcps[0]), file.gcps[1]) == (3, GRID["crs"])
     write("labels.tif", np.where(LABELS, LABELS.astype(np.float32), -9)[None], nodata=-9)
-    assert main("fit scene.tif --label labels.tif -o other".split()) == 0
+    assert main(["fit", "scene.tif", "--label", "labels.tif", "-o", "other"]) == 0
     close(hp.load("other").means_, hp.load("model").means_)
 
 

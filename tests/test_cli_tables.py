@@ -8,14 +8,13 @@ import subprocess
 import sys
 import time
 
+import hajipata_rs as hp
 import numpy as np
 import pandas as pd
 import pytest
-from support import blobs, close, linux_only, same
-
-import hajipata_rs as hp
 from hajipata_rs._cli import main, reading
 from hajipata_rs._cli.arguments import MODELS
+from support import blobs, close, linux_only, same
 
 X, Y = blobs(40, 3, gap=1)
 TABLE = pd.DataFrame(X, columns=["a", "b", "c"]).assign(kind=np.array(["oak", "elm", "épicéa"])[Y])
@@ -25,7 +24,7 @@ COMMAND = [sys.executable, "-m", "hajipata_rs"]
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
-    """Runs the command in a folder with `clean.csv` and its `model`. Returns stdout, or stderr if it must fail."""
+    """Runs the command in a folder with `clean.csv` and its `model`. Gives stdout, or stderr if it fails."""
     monkeypatch.chdir(tmp_path)
 
     def run(line, *more, fails=False):
@@ -65,9 +64,19 @@ def test_the_four_commands(run, name, ending):
     assert output["label"].fillna("").tolist() == expected.labels("").tolist()
     assert output["status"].tolist() == np.where(expected.index < 0, "rejected", "ok").tolist()
     close(output[["probability", "distance"]].T, [expected.probability, expected.distance], 1e-6)
-    report, expected = json.loads(run(f"evaluate model clean.{ending} --label kind --json")), hp.evaluate(TABLE["kind"], model.predict(X))
-    assert (report["rows"], report["errors"], report["kappa"]) == (120, round(120 * (1 - expected.accuracy)), expected.kappa)
-    assert (report["classes"], report["confusion"]) == (expected.classes.tolist(), expected.confusion.tolist())
+    report, expected = (
+        json.loads(run(f"evaluate model clean.{ending} --label kind --json")),
+        hp.evaluate(TABLE["kind"], model.predict(X)),
+    )
+    assert (report["rows"], report["errors"], report["kappa"]) == (
+        120,
+        round(120 * (1 - expected.accuracy)),
+        expected.kappa,
+    )
+    assert (report["classes"], report["confusion"]) == (
+        expected.classes.tolist(),
+        expected.confusion.tolist(),
+    )
     assert run(f"evaluate model clean.{ending} --label kind") == f"{expected}\n"
     assert "épicéa" in run("info model")
     assert json.loads(run("info model --json"))["features"] == ["a", "b", "c"]
@@ -77,7 +86,10 @@ def test_options_reach_the_model(run):
     run("fit clean.csv --label KIND -o model --features c,a --shrinkage 0.2")
     close(hp.load("model").covariances_, hp.QDA(shrinkage=0.2).fit(X[:, [2, 0]], TABLE["kind"]).covariances_)
     (model := hp.LDA().fit(X, Y)).save("unnamed")
-    for option, keywords in [("--min-p-value 0.2", {"min_p_value": 0.2}), ("--min-probability 0.8", {"min_probability": 0.8})]:
+    for option, keywords in [
+        ("--min-p-value 0.2", {"min_p_value": 0.2}),
+        ("--min-probability 0.8", {"min_probability": 0.8}),
+    ]:
         labels = [row["label"] for row in cells(run(f"predict unnamed clean.csv --keep kind {option}"))]
         assert labels == list(map(str, model.classify(X, **keywords).labels("")))
     assert "4 features, but the model has 3" in run("predict unnamed clean.csv", fails=True)
@@ -95,7 +107,10 @@ VARIANTS = {
     "upper-case header": (CLEAN.replace("a,b,c,kind", "A,B,C,Kind"), ""),
     "row numbers": (TABLE.to_csv(), ""),
     "trailing delimiter": (CLEAN.replace("\n", ",\n"), ""),
-    "reordered and added": (TABLE.assign(note="# a, b")[["note", "kind", "c", "a", "b"]].to_csv(index=False), ""),
+    "reordered and added": (
+        TABLE.assign(note="# a, b")[["note", "kind", "c", "a", "b"]].to_csv(index=False),
+        "",
+    ),
     "decimal commas": (TABLE.to_csv(index=False, sep=";", decimal=","), "--decimal ,"),
     "title": ("Trees of 2024\n" + CLEAN, "--skip 1"),
     "padded title": ("Trees of 2024,,,\n" + CLEAN, "--skip 1"),
@@ -114,7 +129,9 @@ def test_files_as_people_save_them(run, contents, option):
     same(hp.load("other").predict_proba(X), hp.load("model").predict_proba(X))
 
 
-@pytest.mark.parametrize("name", ["d[1].csv", "d*.csv", 'it\'s "x"; DROP.csv', "kind=z/rows.csv", "rows.tsv.gz", "rows.txt"])
+@pytest.mark.parametrize(
+    "name", ["d[1].csv", "d*.csv", 'it\'s "x"; DROP.csv', "kind=z/rows.csv", "rows.tsv.gz", "rows.txt"]
+)
 @linux_only
 def test_file_names_are_read_as_written(run, name, tmp_path):
     (tmp_path / "kind=z").mkdir()
@@ -125,10 +142,18 @@ def test_file_names_are_read_as_written(run, name, tmp_path):
 
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_names_that_differ_only_in_case(run, ending):
-    getattr(TABLE.set_axis(["ab", "AB", 'c"); --', "kind"], axis=1), f"to_{ending}")(f"odd.{ending}", index=False)
+    getattr(TABLE.set_axis(["ab", "AB", 'c"); --', "kind"], axis=1), f"to_{ending}")(
+        f"odd.{ending}", index=False
+    )
     run(f"fit odd.{ending} --label kind -o other")
     assert hp.load("other").feature_names_in_.tolist() == ["ab", "AB", 'c"); --']
-    close([[float(row["AB"]), float(row["ab"])] for row in cells(run(f"predict other odd.{ending} --keep AB,ab"))], X[:, [1, 0]])
+    close(
+        [
+            [float(row["AB"]), float(row["ab"])]
+            for row in cells(run(f"predict other odd.{ending} --keep AB,ab"))
+        ],
+        X[:, [1, 0]],
+    )
     assert "ambiguous" in run(f"predict other odd.{ending} --keep Ab", fails=True)
 
 
@@ -161,7 +186,12 @@ def test_missing_labels_and_empty_rows(run):
 
 @pytest.mark.parametrize(
     ("labels", "classes"),
-    [(["T", "F", "T"], ["F", "T"]), (["2", "10", "-1"], [-1, 2, 10]), (["007", "7", "8"], ["007", "7", "8"]), (["NA", "EU", "AS"], ["AS", "EU", "NA"])],
+    [
+        (["T", "F", "T"], ["F", "T"]),
+        (["2", "10", "-1"], [-1, 2, 10]),
+        (["007", "7", "8"], ["007", "7", "8"]),
+        (["NA", "EU", "AS"], ["AS", "EU", "NA"]),
+    ],
 )
 def test_labels_are_read_as_written(run, labels, classes):
     TABLE.assign(kind=np.array(labels)[Y]).to_csv("odd.csv", index=False)
@@ -187,7 +217,12 @@ def test_late_surprises_in_a_long_file(run, monkeypatch):
     run("fit long.csv --label kind -o other")
     assert hp.load("other").classes_.tolist() == ["1", "2", "new"]
     close(hp.load("other").means_, [[1.5], [6], [1.6]])
-    assert [row["x"] for row in cells(run("predict other long.csv --keep x"))] == ["1", "2", "5", "7"] * 30_000 + ["1.6"]
+    assert [row["x"] for row in cells(run("predict other long.csv --keep x"))] == [
+        "1",
+        "2",
+        "5",
+        "7",
+    ] * 30_000 + ["1.6"]
     write("out.csv", "earlier")
     for last, cause in [("oops,1", "row 120000"), ("-inf,1", "row 120000"), ("1,2,3,4", "120002")]:
         write("long.csv", f"{rows}{last}\n")
@@ -243,7 +278,10 @@ def test_mistakes_get_one_message(run, line, cause):
     assert message.count("\n") == 1
 
 
-@pytest.mark.parametrize(("line", "code"), [("", 2), ("fit x.csv", 2), ("predict m x.csv --min-p-value 2", 2), ("--help", 0), ("fit --help", 0)])
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [("", 2), ("fit x.csv", 2), ("predict m x.csv --min-p-value 2", 2), ("--help", 0), ("fit --help", 0)],
+)
 def test_usage(line, code, capsys):
     with pytest.raises(SystemExit) as raised:
         main(line.split())
@@ -254,7 +292,9 @@ def test_usage(line, code, capsys):
 @linux_only
 def test_a_closed_pipe_and_a_kill(run, tmp_path):
     write("long.csv", CLEAN + CLEAN.partition("\n")[2] * 20_000)
-    with subprocess.Popen([*COMMAND, "predict", "model", "long.csv"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*COMMAND, "predict", "model", "long.csv"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)

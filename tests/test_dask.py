@@ -6,13 +6,12 @@ import signal
 import dask
 import dask.array as da
 import dask.dataframe as dd
+import hajipata_rs as hp
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from support import STREAMING, TRANSFORMS, blobs, close, linux_only, same
-
-import hajipata_rs as hp
 
 X, Y = blobs(gap=1)
 X, Y = X[np.argsort(Y, kind="stable")] + 1e6, np.sort(Y)
@@ -23,7 +22,13 @@ FRAME = pd.DataFrame(X, columns=list("abcd")).assign(y=np.array(["elm", "fir", "
 
 @pytest.fixture(scope="module", autouse=True)
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "processes": True, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "processes": True,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     with LocalCluster(**options) as cluster, Client(cluster) as client:
         yield client
 
@@ -34,7 +39,11 @@ def test_fitting_gives_the_in_memory_model(kind):
     expected = kind().fit(X, Y, weights).discriminants(X)
     close(kind().fit(LAZY, da.from_array(Y, 77), weights).discriminants(X), expected, 1e-10)
     streamed = kind().partial_fit(X[:99], Y[:99], sample_weight=weights[:99])
-    close(streamed.partial_fit(LAZY[99:], Y[99:], sample_weight=da.from_array(weights[99:])).discriminants(X), expected, 1e-10)
+    close(
+        streamed.partial_fit(LAZY[99:], Y[99:], sample_weight=da.from_array(weights[99:])).discriminants(X),
+        expected,
+        1e-10,
+    )
 
 
 def test_statistics_and_transforms():
@@ -56,7 +65,16 @@ def test_predictions_are_lazy():
         raise RuntimeError("computed too early")
 
     model = hp.LDA().fit(X, FRAME["y"])
-    for method in ("predict", "predict_proba", "predict_log_proba", "discriminants", "decision_function", "mahalanobis", "score_samples", "transform"):
+    for method in (
+        "predict",
+        "predict_proba",
+        "predict_log_proba",
+        "discriminants",
+        "decision_function",
+        "mahalanobis",
+        "score_samples",
+        "transform",
+    ):
         assert isinstance(getattr(model, method)(LAZY.map_blocks(fail, meta=X[:0])), da.Array)
         lazy = getattr(model, method)(LAZY)
         assert lazy.shape == getattr(model, method)(X).shape
@@ -74,7 +92,12 @@ def test_frames_and_unknown_row_counts():
     frame, kept = dd.from_pandas(FRAME, 7), FRAME[FRAME["y"] != "fir"]
     frame, expected = frame[frame["y"] != "fir"], hp.QDA().fit(kept[list("abcd")], kept["y"])
     features = frame[list("abcd")]
-    for rows, labels in [(features, frame["y"]), (features, kept["y"].to_numpy()), (features.to_dask_array(), frame["y"]), (LAZY[da.from_array(Y != 1, (RAGGED,))], kept["y"])]:
+    for rows, labels in [
+        (features, frame["y"]),
+        (features, kept["y"].to_numpy()),
+        (features.to_dask_array(), frame["y"]),
+        (LAZY[da.from_array(Y != 1, (RAGGED,))], kept["y"]),
+    ]:
         close(hp.QDA().fit(rows, labels).covariances_, expected.covariances_, 1e-10)
     assert hp.QDA().fit(features, frame["y"]).feature_names_in_.tolist() == list("abcd")
     assert expected.predict(frame).compute().tolist() == expected.predict(kept).tolist()
@@ -106,7 +129,14 @@ def test_errors_count_rows_from_the_start():
 
 def test_what_cannot_run_in_blocks_says_so():
     model = hp.QDA().fit(X, Y)
-    calls = [hp.RDA().fit, model.leave_one_out, model.distance_threshold, hp.PolynomialRegression().fit, hp.evaluate, lambda rows, _: model.fit(X, rows[:, 0])]
+    calls = [
+        hp.RDA().fit,
+        model.leave_one_out,
+        model.distance_threshold,
+        hp.PolynomialRegression().fit,
+        hp.evaluate,
+        lambda rows, _: model.fit(X, rows[:, 0]),
+    ]
     for call in calls:
         with pytest.raises(TypeError, match=r"Dask.*compute"):
             call(LAZY, Y)
@@ -123,6 +153,8 @@ def test_a_worker_killed_half_way(tmp_path):
         return rows
 
     pieces = enumerate(np.split(X, np.cumsum(RAGGED)[:-1]))
-    lazy = da.concatenate([da.from_delayed(dask.delayed(read)(rows, index == 5), rows.shape, float) for index, rows in pieces])
+    lazy = da.concatenate(
+        [da.from_delayed(dask.delayed(read)(rows, index == 5), rows.shape, float) for index, rows in pieces]
+    )
     close(hp.QDA().fit(lazy, Y).discriminants(X), hp.QDA().fit(X, Y).discriminants(X), 1e-10)
     assert marker.exists()

@@ -1,13 +1,12 @@
 """pandas, Polars and Arrow tables."""
 
+import hajipata_rs as hp
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 from support import blobs, close, extra_megabytes, linux_only, same
-
-import hajipata_rs as hp
 
 X, Y = blobs(gap=1)
 X[:, 1], X[:, 3] = (X[:, 1] * 20).round(), X[:, 3].astype(np.float32)
@@ -18,7 +17,12 @@ WORDS = np.array(["oak", "elm", "fir"], object)[Y]
 def chunked(columns):
     """Each column is cut in other places, with an empty chunk too."""
     arrays = {name: pa.array(values) for name, values in columns.items()}
-    return pa.table({name: pa.chunked_array([a[: 7 + 50 * j], a[:0], a[7 + 50 * j :]]) for j, (name, a) in enumerate(arrays.items())})
+    return pa.table(
+        {
+            name: pa.chunked_array([a[: 7 + 50 * j], a[:0], a[7 + 50 * j :]])
+            for j, (name, a) in enumerate(arrays.items())
+        }
+    )
 
 
 KINDS = {
@@ -44,7 +48,10 @@ def test_columns_are_found_by_name(make, simd):
     close(hp.Gaussian.fit(make(COLUMNS)).logpdf(shuffled), hp.Gaussian.fit(X).logpdf(X))
     close(hp.Whitener().fit(make(COLUMNS)).transform(shuffled), hp.Whitener().fit_transform(X))
     close(hp.covariance(make(COLUMNS)), hp.covariance(X))
-    close(hp.PolynomialRegression().fit(make({"a": X[:, 0]}), frame["c"]).predict(shuffled), hp.PolynomialRegression().fit(X[:, 0], X[:, 2]).predict(X[:, 0]))
+    close(
+        hp.PolynomialRegression().fit(make({"a": X[:, 0]}), frame["c"]).predict(shuffled),
+        hp.PolynomialRegression().fit(X[:, 0], X[:, 2]).predict(X[:, 0]),
+    )
     with pytest.raises(ValueError, match="'c'"):
         model.predict(make({name: COLUMNS[name] for name in "abd"}))
     with pytest.raises(TypeError, match="note"):
@@ -79,11 +86,16 @@ def test_labels_of_every_type(make, labels, is_categorical):
         hp.QDA().fit(X, column(np.arange(600) == 77))
 
 
-def test_unused_categories_and_priors_from_value_counts():
+def test_unused_categories_and_priors_from_value_counts(tmp_path):
     labels = pd.Series(pd.Categorical(WORDS, ["oak", "ash", "fir", "elm"]))[:100]
-    model = hp.LDA(priors=labels[labels != "ash"].astype(str).value_counts(normalize=True)).fit(X[:100], labels)
+    model = hp.LDA(priors=labels[labels != "ash"].astype(str).value_counts(normalize=True)).fit(
+        X[:100], labels
+    )
     assert model.classes_.tolist() == ["elm", "fir", "oak"]
     close(model.priors_, model.counts_ / 100)
+    model.save(tmp_path / "model")
+    close(hp.load(tmp_path / "model").fit(X, WORDS).priors_, model.priors_)
+    same(hp.LDA().fit(X[:100], labels.array).means_, model.means_)
 
 
 def test_a_frame_around_one_array():
@@ -101,7 +113,9 @@ def test_odd_tables_are_refused():
     with pytest.raises(TypeError, match="when"):
         hp.mean(pd.DataFrame({"when": pd.to_datetime(["2020", "2021"])}))
     with pytest.raises(ValueError, match="columns"):
-        hp.Moments().update(pl.DataFrame({"a": [1], "b": [2]})) + hp.Moments().update(pl.DataFrame({"b": [1], "a": [2]}))
+        hp.Moments().update(pl.DataFrame({"a": [1], "b": [2]})) + hp.Moments().update(
+            pl.DataFrame({"b": [1], "a": [2]})
+        )
 
 
 @linux_only

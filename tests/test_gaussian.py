@@ -1,9 +1,8 @@
+import hajipata_rs as hp
 import numpy as np
 import pytest
 from scipy import stats
 from support import blobs, close
-
-import hajipata_rs as hp
 
 
 @pytest.mark.parametrize("d", [2, 5, 33, 300])

@@ -1,12 +1,11 @@
 """Looking inside a classifier."""
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 import reference
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from support import STREAMING, blobs, close
-
-import hajipata_rs as hp
 
 
 @pytest.mark.parametrize("kind", STREAMING)
@@ -17,7 +16,10 @@ def test_boundary_gaussian_and_separability(kind):
     boundary, scores = model.boundary(0, 2), expected.discriminants(X)
     close(boundary.S, np.linalg.inv(first) - np.linalg.inv(second))
     close(boundary.c, np.linalg.solve(second, b) - np.linalg.solve(first, a))
-    close(np.einsum("ni,ij,nj->n", X, boundary.S, X) + 2 * X @ boundary.c + boundary.F, scores[:, 0] - scores[:, 2])
+    close(
+        np.einsum("ni,ij,nj->n", X, boundary.S, X) + 2 * X @ boundary.c + boundary.F,
+        scores[:, 0] - scores[:, 2],
+    )
     close(boundary(X), scores[:, 0] - scores[:, 2])
 
     close(model.gaussian(2).covariance, second)

@@ -1,10 +1,9 @@
 """Every dtype, order and stride gives the result of the plain copy."""
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 from support import blobs, close, same
-
-import hajipata_rs as hp
 
 
 def unaligned(X):
@@ -39,7 +38,11 @@ DTYPES = ["f8", "f4", "f2", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?",
 @pytest.mark.parametrize("d", [1, 3, 4, 7, 13, 26])
 def test_layouts(dtype, d, simd):
     X, y = blobs(111, d, gap=1)
-    X = X > X.mean(0) if dtype == "?" else (X * 9 + (dtype[0] == "u") * 60).clip(0 if dtype[0] == "u" else -99).astype(dtype)
+    X = (
+        X.mean(0) < X
+        if dtype == "?"
+        else (X * 9 + (dtype[0] == "u") * 60).clip(0 if dtype[0] == "u" else -99).astype(dtype)
+    )
     plain = X.astype(float)
     expected, whitener = hp.QDA().fit(plain, y), hp.Whitener().fit(plain)
     for name, layout in LAYOUTS.items():

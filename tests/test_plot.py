@@ -1,11 +1,10 @@
+import hajipata_rs as hp
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from support import CLASSIFIERS, blobs, close
-
-import hajipata_rs as hp
 from hajipata_rs import plot
+from support import CLASSIFIERS, blobs, close
 
 
 @pytest.fixture(autouse=True)

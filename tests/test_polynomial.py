@@ -1,10 +1,9 @@
+import hajipata_rs as hp
 import numpy as np
 import pytest
 from numpy.polynomial import polynomial
 from scipy import stats
 from support import close, same
-
-import hajipata_rs as hp
 
 
 def points(n=200, seed=0):
@@ -65,7 +64,9 @@ def test_comparing_and_choosing_degrees():
 def test_the_offset_and_unit_of_x_do_not_matter(offset, unit):
     x, t = np.arange(100.0), points(100)[1]
     moved = x * unit + offset
-    close(hp.PolynomialRegression().fit(moved, t).predict(moved), hp.PolynomialRegression().fit(x, t).predict(x))
+    close(
+        hp.PolynomialRegression().fit(moved, t).predict(moved), hp.PolynomialRegression().fit(x, t).predict(x)
+    )
 
 
 def test_the_highest_degree_agrees_with_an_orthogonal_basis():

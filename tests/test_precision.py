@@ -1,11 +1,10 @@
 """Units, offsets and extreme values."""
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 import reference
 from support import STREAMING, blobs, close, same
-
-import hajipata_rs as hp
 
 UNIT_FREE = [hp.QDA, hp.LDA, hp.NaiveBayes]
 
@@ -80,7 +79,12 @@ def test_a_determinant_outside_the_float_range(variance):
 def test_spreads_past_the_limits_name_the_column(unit):
     X, y = blobs()
     X[:, 2] *= unit
-    for call in (hp.covariance, hp.Standardizer().fit, hp.Gaussian.fit, *(lambda X, kind=kind: kind().fit(X, y) for kind in STREAMING)):
+    for call in (
+        hp.covariance,
+        hp.Standardizer().fit,
+        hp.Gaussian.fit,
+        *(lambda X, kind=kind: kind().fit(X, y) for kind in STREAMING),
+    ):
         with pytest.raises(ValueError, match="column 2"):
             call(X)
 

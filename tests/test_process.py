@@ -6,11 +6,10 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 from support import STREAMING, blobs, close, extra_megabytes, linux_only, run_python, same
-
-import hajipata_rs as hp
 
 
 @pytest.mark.parametrize(("rows", "d", "k"), [(70_001, 5, 4), (4001, 70, 3), (301, 140, 30), (500, 1100, 2)])
@@ -20,7 +19,12 @@ def test_results_do_not_depend_on_the_thread_count(rows, d, k, threads):
     def results():
         for kind in STREAMING:
             model = kind().fit(X, y, 1 + y % 2)
-            yield from (model.means_, model.predict(X), model.discriminants(X[:5000]), model.classify(X).distance)
+            yield from (
+                model.means_,
+                model.predict(X),
+                model.discriminants(X[:5000]),
+                model.classify(X).distance,
+            )
         yield from (hp.covariance(X), hp.Whitener().fit_transform(X), hp.Gaussian.fit(X).log_likelihood(X))
         yield hp.PolynomialRegression().fit(X[:, 0], X[:, 1]).coef_
 
@@ -48,7 +52,11 @@ def test_a_forked_child_computes():
 
 def test_python_threads_share_a_model():
     X, y = blobs(20_000, 8)
-    model, expected, moments = hp.QDA().partial_fit(X, y), hp.QDA().fit(X, y).predict_proba(X), hp.ClassMoments()
+    model, expected, moments = (
+        hp.QDA().partial_fit(X, y),
+        hp.QDA().fit(X, y).predict_proba(X),
+        hp.ClassMoments(),
+    )
     with ThreadPoolExecutor(8) as pool:
         for result in pool.map(model.predict_proba, [X] * 16):
             same(result, expected)
@@ -59,7 +67,9 @@ def test_python_threads_share_a_model():
 def test_the_gil_is_released():
     X, y = blobs(100, 32)
     model, has_run = hp.QDA().fit(X, y), []
-    worker = threading.Thread(target=lambda: has_run.append(model.predict(np.broadcast_to(X[0], (2_000_000, 32)))))
+    worker = threading.Thread(
+        target=lambda: has_run.append(model.predict(np.broadcast_to(X[0], (2_000_000, 32))))
+    )
     # With an endless switch interval, only a call that lets go of the GIL lets `start` return before it ends.
     before = sys.getswitchinterval()
     sys.setswitchinterval(1000)
@@ -159,8 +169,16 @@ def test_the_memory_measure_catches_a_copy():
         (ROWS, "hp.LDA().fit(X[:, ::-1], y, X[:, 0].view(np.uint32))", 0),
         (ROWS, "model.predict(X)", 160),
         (ROWS, "hp.PolynomialRegression(9).fit(X[:10**7, 0], X[:10**7, 1])", 0),
-        (SCENE, "hp.QDA().fit(scene, labels, axis=0, nodata=0, unlabeled=0).classify(scene, axis=0, nodata=0)", 200),
-        (SCENE, "hp.LDA().fit(scene, labels, axis=0, nodata=0, unlabeled=0).classify(scene, axis=0, nodata=0)", 200),
+        (
+            SCENE,
+            "hp.QDA().fit(scene, labels, axis=0, nodata=0, unlabeled=0).classify(scene, axis=0, nodata=0)",
+            200,
+        ),
+        (
+            SCENE,
+            "hp.LDA().fit(scene, labels, axis=0, nodata=0, unlabeled=0).classify(scene, axis=0, nodata=0)",
+            200,
+        ),
     ],
     ids=["fit", "strided fit", "predict", "polynomial", "scene QDA", "scene LDA"],
 )
@@ -170,16 +188,27 @@ def test_no_call_copies_its_input(setup, call, result_megabytes):
 
 @pytest.mark.parametrize(
     ("variables", "expected"),
-    [({"HAJIPATA_THREADS": "5", "OMP_NUM_THREADS": "3"}, 5), ({"HAJIPATA_THREADS": "", "OMP_NUM_THREADS": "3,2"}, 3)],
+    [
+        ({"HAJIPATA_THREADS": "5", "OMP_NUM_THREADS": "3"}, 5),
+        ({"HAJIPATA_THREADS": "", "OMP_NUM_THREADS": "3,2"}, 3),
+    ],
 )
 def test_the_environment_sets_threads_and_simd(variables, expected):
     environment = os.environ | variables | {"HAJIPATA_SIMD": "portable"}
-    assert run_python("print(hp.get_threads(), hp.runtime_info()['simd'])", env=environment) == f"{expected} portable"
+    assert (
+        run_python("print(hp.get_threads(), hp.runtime_info()['simd'])", env=environment)
+        == f"{expected} portable"
+    )
 
 
 @pytest.mark.parametrize("variable", ["HAJIPATA_THREADS", "HAJIPATA_SIMD"])
 def test_a_bad_variable_is_named(variable):
-    done = subprocess.run([sys.executable, "-c", "import hajipata_rs"], env=os.environ | {variable: "many"}, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", "import hajipata_rs"],
+        env=os.environ | {variable: "many"},
+        capture_output=True,
+        text=True,
+    )
     assert f"ValueError: {variable}" in done.stderr
 
 

@@ -1,16 +1,19 @@
 """The chapter's identities, and what no result may depend on, over seeded random problems."""
 
+import hajipata_rs as hp
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from support import STREAMING, blobs, close, same
 
-import hajipata_rs as hp
-
 seeds = st.integers(0, 2**32 - 1)
-problems = st.builds(blobs, st.integers(30, 90), st.integers(1, 12), st.integers(2, 5), st.floats(0.5, 3), seeds)
+problems = st.builds(
+    blobs, st.integers(30, 90), st.integers(1, 12), st.integers(2, 5), st.floats(0.5, 3), seeds
+)
 #: From one row in a class, which must be regularised, to plenty.
-any_problems = st.builds(blobs, st.integers(1, 40), st.integers(1, 20), st.integers(2, 4), st.floats(0.5, 3), seeds)
+any_problems = st.builds(
+    blobs, st.integers(1, 40), st.integers(1, 20), st.integers(2, 4), st.floats(0.5, 3), seeds
+)
 kinds = st.sampled_from(STREAMING)
 
 
@@ -52,7 +55,9 @@ def test_no_other_parameters_are_more_likely(problem, degree, seed):
     x, t = X[:, 0], rng.standard_normal(len(X))
     model = hp.PolynomialRegression(degree).fit(x, t)
     close(model.sigma_, model.rms_error(x, t))
-    other = hp.PolynomialRegression.from_parameters(model.coef_ + 1e-3 * rng.standard_normal(degree + 1), model.sigma_ * rng.uniform(0.9, 1.1))
+    other = hp.PolynomialRegression.from_parameters(
+        model.coef_ + 1e-3 * rng.standard_normal(degree + 1), model.sigma_ * rng.uniform(0.9, 1.1)
+    )
     assert other.log_likelihood(x, t) < model.log_likelihood_
 
 

@@ -3,15 +3,16 @@
 import json
 from fractions import Fraction
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 from support import real_data, shared_file
 
-import hajipata_rs as hp
-
 POLYNOMIALS = ["Norris", "Pontius", "Filip", *(f"Wampler{n}" for n in range(1, 6))]
 UNIVARIATE = [*(f"NumAcc{n}" for n in range(1, 5)), "Lew", "Lottery", "Mavro", "Michelso"]
-FITTED_BY_MASS = [(name, kind) for name in ("iris", "pima", "satellite", "smarket", "vowel") for kind in (hp.QDA, hp.LDA)]
+FITTED_BY_MASS = [
+    (name, kind) for name in ("iris", "pima", "satellite", "smarket", "vowel") for kind in (hp.QDA, hp.LDA)
+]
 
 
 @pytest.mark.parametrize(("name", "kind"), [*FITTED_BY_MASS, ("fgl", hp.LDA)])
@@ -23,7 +24,10 @@ def test_mass(name, kind, ddof, method, simd):
     train = np.ones(len(y), bool) if train is None else train
     model = kind(ddof=ddof).fit(X[train], y[train])
     wrong = model.predict(X) != y
-    assert (wrong[train].sum(), wrong[~train].sum()) == (expected["train_errors"], expected["test_errors"] or 0)
+    assert (wrong[train].sum(), wrong[~train].sum()) == (
+        expected["train_errors"],
+        expected["test_errors"] or 0,
+    )
     rows = X[train if published["evaluated"] == "train" else ~train][published["posterior_rows"]]
     columns = [list(map(str, model.classes_)).index(str(label)) for label in published["classes"]]
     np.testing.assert_allclose(model.predict_proba(rows)[:, columns], expected["posterior"], atol=1e-7)
@@ -37,7 +41,13 @@ def errors(kind, name):
 
 @pytest.mark.parametrize(
     ("name", "quadratic", "regularised"),
-    [("digits", 35, 36), ("ionosphere", 21, 22), ("fgl", 93, 78), ("satellite", 304, 266), ("vowel", 244, 211)],
+    [
+        ("digits", 35, 36),
+        ("ionosphere", 21, 22),
+        ("fgl", 93, 78),
+        ("satellite", 304, 266),
+        ("vowel", 244, 211),
+    ],
 )
 def test_errors_of_the_defaults(name, quadratic, regularised):
     assert abs(errors(hp.QDA, name) - quadratic) <= 2
@@ -54,7 +64,9 @@ def test_leave_one_out_on_satellite(kind, expected):
 def test_few_satellite_rows_are_regularised():
     X, y, train = real_data("satellite")
     rng = np.random.default_rng(0)
-    rows = np.concatenate([rng.choice(np.flatnonzero(train & (y == label)), 44, replace=False) for label in np.unique(y)])
+    rows = np.concatenate(
+        [rng.choice(np.flatnonzero(train & (y == label)), 44, replace=False) for label in np.unique(y)]
+    )
     assert hp.QDA().fit(X[rows], y[rows]).score(X[~train], y[~train]) > 0.78
     assert hp.QDA(pooling=0, shrinkage=0).fit(X[rows], y[rows]).score(X[~train], y[~train]) < 0.65
 
@@ -66,7 +78,10 @@ def nist(section, name):
 
 def digits(values, certified):
     pairs = zip(values, map(Fraction, certified), strict=True)
-    return min((-np.log10(float(abs(Fraction(value) / exact - 1)) + 1e-17) for value, exact in pairs if exact), default=17)
+    return min(
+        (-np.log10(float(abs(Fraction(value) / exact - 1)) + 1e-17) for value, exact in pairs if exact),
+        default=17,
+    )
 
 
 @pytest.mark.parametrize("name", POLYNOMIALS)

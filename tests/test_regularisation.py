@@ -1,12 +1,11 @@
 """Degenerate tables fit by default."""
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 import reference
 from sklearn.datasets import load_breast_cancer
 from support import CLASSIFIERS, STREAMING, blobs, close
-
-import hajipata_rs as hp
 
 FULL = [hp.QDA, hp.LDA, hp.RDA]
 
@@ -137,6 +136,11 @@ def test_a_lone_row_fits_with_ddof_one():
 @pytest.mark.parametrize("kind", CLASSIFIERS)
 def test_nothing_to_fit(kind):
     X, y = blobs()
-    for arguments, cause in [((X, 0 * y), "one class"), ((X[:0], y[:0]), "no rows"), ((0 * X, y), "constant"), ((X, y, 0 * y), "weight zero")]:
+    for arguments, cause in [
+        ((X, 0 * y), "one class"),
+        ((X[:0], y[:0]), "no rows"),
+        ((0 * X, y), "constant"),
+        ((X, y, 0 * y), "weight zero"),
+    ]:
         with pytest.raises(ValueError, match=cause):
             kind().fit(*arguments)

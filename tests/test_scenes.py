@@ -1,11 +1,10 @@
 """Images, missing values and `classify`."""
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 from scipy import stats
 from support import CLASSIFIERS, STREAMING, TRANSFORMS, blobs, close, same
-
-import hajipata_rs as hp
 
 
 def scene(dtype=np.uint16):
@@ -28,16 +27,28 @@ def test_classify_agrees_with_the_other_methods(kind, simd):
 def test_cubes_windows_and_memory_maps(kind, axis, tmp_path):
     cube, labels = scene()
     np.save(tmp_path / "cube.npy", np.ascontiguousarray(np.moveaxis(cube, 2, axis)))
-    window = np.moveaxis(np.moveaxis(np.load(tmp_path / "cube.npy", mmap_mode="r"), axis, 2)[3:, 5:-2], 2, axis)
+    window = np.moveaxis(
+        np.moveaxis(np.load(tmp_path / "cube.npy", mmap_mode="r"), axis, 2)[3:, 5:-2], 2, axis
+    )
     rows, labels = cube[3:, 5:-2].reshape(-1, 7), labels[3:, 5:-2]
     weights = labels % 2 + 1.0
-    model, expected = kind().fit(window, labels, weights, axis=axis), kind().fit(rows, labels.ravel(), weights.ravel())
+    model, expected = (
+        kind().fit(window, labels, weights, axis=axis),
+        kind().fit(rows, labels.ravel(), weights.ravel()),
+    )
     close(model.predict_proba(rows), expected.predict_proba(rows), 1e-12)
     same(model.classify(window, axis=axis).labels(0), expected.predict(rows).reshape(labels.shape))
 
 
 def gaps():
-    for dtype, nodata in [(np.uint16, 0), (np.int16, -9999), (np.float32, -3.4e38), (">f4", -np.inf), (np.int64, 2**62 + 1), (float, np.nan)]:
+    for dtype, nodata in [
+        (np.uint16, 0),
+        (np.int16, -9999),
+        (np.float32, -3.4e38),
+        (">f4", -np.inf),
+        (np.int64, 2**62 + 1),
+        (float, np.nan),
+    ]:
         cube, labels = scene(dtype)
         cube[2::5, ::3, 4] = nodata
         yield cube, labels, {"nodata": nodata}
@@ -64,14 +75,21 @@ def test_missing_pixels(cube, labels, options, axis, simd):
     same(result.index == hp.NO_DATA, is_missing)
     same(np.isnan(result.probability) & np.isnan(result.distance), is_missing)
     same(result.labels(0)[~is_missing], model.predict(rows))
-    for call in (lambda **given: hp.QDA().fit(cube, labels, **given), lambda **given: model.classify(cube, **given)):
+    for call in (
+        lambda **given: hp.QDA().fit(cube, labels, **given),
+        lambda **given: model.classify(cube, **given),
+    ):
         with pytest.raises(ValueError, match="row 80, column 4"):
             call(**options | {"missing": "raise"})
 
 
 def test_nodata_is_compared_in_the_type_of_the_data():
     model = hp.LDA.from_parameters([[0], [9]], [[1]])
-    for values, nodata, expected in [(np.uint8([241, 0]), -9999, 0), (np.int64([2**62, 2**62 + 1]), 2**62 + 1, 1), (np.int8([1, 2]), 1.5, 0)]:
+    for values, nodata, expected in [
+        (np.uint8([241, 0]), -9999, 0),
+        (np.int64([2**62, 2**62 + 1]), 2**62 + 1, 1),
+        (np.int8([1, 2]), 1.5, 0),
+    ]:
         assert (model.classify(values[:, None], nodata=nodata).index == hp.NO_DATA).sum() == expected
 
 
@@ -89,7 +107,13 @@ def test_masked_values_are_never_read_as_numbers():
     masked = np.ma.array(X)
     masked[9, 2] = np.ma.masked
     model = hp.QDA().fit(X, y)
-    for call in (model.predict, model.predict_proba, hp.covariance, hp.Whitener().fit(X).transform, hp.Gaussian.fit(X).log_likelihood):
+    for call in (
+        model.predict,
+        model.predict_proba,
+        hp.covariance,
+        hp.Whitener().fit(X).transform,
+        hp.Gaussian.fit(X).log_likelihood,
+    ):
         for rows in (masked, list(masked)):
             with pytest.raises(ValueError, match=r"masked.*row 9, column 2"):
                 call(rows)
@@ -102,7 +126,11 @@ def test_unlabelled_pixels_are_not_read():
         hp.QDA().fit(cube, labels)
     assert hp.QDA().fit(cube, labels, unlabeled=None).classes_.tolist() == [0, 1, 2, 3]
     cube[::2] = np.inf
-    for raster, unlabeled in [(labels, 0), (np.where(labels, labels, np.nan), np.nan), (np.ma.masked_equal(labels, 0), 9)]:
+    for raster, unlabeled in [
+        (labels, 0),
+        (np.where(labels, labels, np.nan), np.nan),
+        (np.ma.masked_equal(labels, 0), 9),
+    ]:
         assert hp.QDA().fit(cube, raster, unlabeled=unlabeled).counts_.sum() == 600
 
 
@@ -128,9 +156,21 @@ def test_three_kinds_of_rejection():
             model.classify(X, **thresholds)
 
 
-@pytest.mark.parametrize(("classes", "fill"), [(np.uint8([1, 200]), -1), ([1, 2], np.nan), ([1, 2], "none"), (["a", "b"], None), ([True, False], -1), (np.uint64([1, 2**63 + 1]), -1)])
+@pytest.mark.parametrize(
+    ("classes", "fill"),
+    [
+        (np.uint8([1, 200]), -1),
+        ([1, 2], np.nan),
+        ([1, 2], "none"),
+        (["a", "b"], None),
+        ([True, False], -1),
+        (np.uint64([1, 2**63 + 1]), -1),
+    ],
+)
 def test_fill_changes_no_label(classes, fill):
-    labels = hp.LDA.from_parameters([[0], [9]], [[1]], classes=classes).classify([[0], [9], [np.nan]]).labels(fill)
+    labels = (
+        hp.LDA.from_parameters([[0], [9]], [[1]], classes=classes).classify([[0], [9], [np.nan]]).labels(fill)
+    )
     np.testing.assert_equal(labels.tolist(), [*np.asarray(classes).tolist(), fill])
 
 

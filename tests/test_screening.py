@@ -1,11 +1,10 @@
 """Labels are those of float64 arithmetic, however near a boundary a row is."""
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 import reference
 from support import STREAMING, bisect, blobs, float64_labels, same
-
-import hajipata_rs as hp
 
 
 def stretched(X, condition):
@@ -22,7 +21,9 @@ def around(rows, spread, count, seed=0):
 
 
 @pytest.mark.parametrize("kind", STREAMING)
-@pytest.mark.parametrize(("dtype", "scale"), [(np.float32, 1), (np.int32, 300), (np.uint16, 100), (np.int64, 1e6)])
+@pytest.mark.parametrize(
+    ("dtype", "scale"), [(np.float32, 1), (np.int32, 300), (np.uint16, 100), (np.int64, 1e6)]
+)
 @pytest.mark.parametrize("offset", [0, 1e4])
 def test_narrow_types_get_the_labels_of_float64(kind, dtype, scale, offset, simd):
     X, y = blobs(700, 9, 4, gap=1)

@@ -1,3 +1,4 @@
+import hajipata_rs as hp
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,8 +11,6 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 from support import CLASSIFIERS, TRANSFORMS, blobs, close
-
-import hajipata_rs as hp
 
 #: RDA's folds count rows, not weights, and a Decorrelator's null axes are arbitrary.
 EXCUSED = {(kind, "check_sample_weight_equivalence_on_dense_data") for kind in (hp.RDA, hp.Decorrelator)}
@@ -30,8 +29,15 @@ def test_check_estimator(model):
 @pytest.mark.parametrize("kind", [*TRANSFORMS, hp.LDA])
 @pytest.mark.parametrize(
     "check",
-    ["set_output_transform", "set_output_transform_pandas", "global_output_transform_pandas", "set_output_transform_polars",
-     "transformer_get_feature_names_out", "transformer_get_feature_names_out_pandas", "get_feature_names_out_error"],
+    [
+        "set_output_transform",
+        "set_output_transform_pandas",
+        "global_output_transform_pandas",
+        "set_output_transform_polars",
+        "transformer_get_feature_names_out",
+        "transformer_get_feature_names_out_pandas",
+        "get_feature_names_out_error",
+    ],
 )
 def test_output_checks(kind, check):
     assert getattr(estimator_checks, f"check_{check}")(kind.__name__, kind()) is None
@@ -53,7 +59,10 @@ def test_classifiers_in_meta_estimators(kind):
 def test_the_regression_in_meta_estimators():
     x = np.random.default_rng(0).uniform(size=(90, 1))
     t = x[:, 0] ** 2
-    search = GridSearchCV(make_pipeline(hp.Standardizer(), hp.PolynomialRegression()), {"polynomialregression__degree": [0, 1, 2]})
+    search = GridSearchCV(
+        make_pipeline(hp.Standardizer(), hp.PolynomialRegression()),
+        {"polynomialregression__degree": [0, 1, 2]},
+    )
     close(search.fit(x, t).predict(x), t)
     close(cross_val_score(hp.PolynomialRegression(2), pd.DataFrame({"x": x[:, 0]}), pd.Series(t)), np.ones(5))
 
@@ -72,6 +81,9 @@ def test_pipelines_pass_frames_on():
 def test_weights_with_metadata_routing():
     X, y = blobs()
     with sklearn.config_context(enable_metadata_routing=True):
-        pipeline = make_pipeline(hp.Standardizer().set_fit_request(sample_weight=False), hp.QDA().set_fit_request(sample_weight=True))
+        pipeline = make_pipeline(
+            hp.Standardizer().set_fit_request(sample_weight=False),
+            hp.QDA().set_fit_request(sample_weight=True),
+        )
         close(clone(pipeline).fit(X, y, sample_weight=1 + y)[-1].counts_, [200, 400, 600])
         assert cross_val_score(pipeline, X, y).mean() > 0.95

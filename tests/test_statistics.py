@@ -1,8 +1,7 @@
+import hajipata_rs as hp
 import numpy as np
 import pytest
 from support import blobs, close, same
-
-import hajipata_rs as hp
 
 
 @pytest.mark.parametrize(("n", "d"), [(2, 1), (7, 3), (129, 13), (100_003, 5), (5003, 67), (301, 1030)])
@@ -35,7 +34,9 @@ def test_moments_add_and_leave_their_terms_alone():
     close(total.covariance(ddof=1), np.cov(X.T))
     close(total.correlation(), np.corrcoef(X.T))
     for structure in ("full", "pooled", "diagonal"):
-        late = hp.ClassMoments(structure).update(X[y > 0], y[y > 0]) + hp.ClassMoments(structure).update(X[y < 2], y[y < 2])
+        late = hp.ClassMoments(structure).update(X[y > 0], y[y > 0]) + hp.ClassMoments(structure).update(
+            X[y < 2], y[y < 2]
+        )
         close(late.classes, [0, 1, 2])
         close(late.counts, [200, 400, 200])
         close(late.means, [X[y == c].mean(0) for c in range(3)])
@@ -75,7 +76,11 @@ def with_eigenvalues(values):
 MATRICES = [
     *map(random_symmetric, [1, 2, 3, 8, 24, 25, 64, 301]),
     *(with_eigenvalues(np.repeat([3.0, 1.0, 0.0], n)) for n in (1, 2, 7, 20)),
-    *(make(d) for d in (2, 9, 40) for make in (np.eye, lambda d: np.zeros((d, d)), lambda d: np.ones((d, d)))),
+    *(
+        make(d)
+        for d in (2, 9, 40)
+        for make in (np.eye, lambda d: np.zeros((d, d)), lambda d: np.ones((d, d)))
+    ),
     np.diag([1.0, 5, -2, 5]),
     np.array([[0.0, 1], [1, 0]]),
     np.array([[1, 1e-9], [1e-9, 1]]),
@@ -96,7 +101,12 @@ def test_symmetric_eigen(A, scale):
 
 @pytest.mark.parametrize(
     ("A", "cause"),
-    [([[1, 2], [3, 4]], "not symmetric"), ([[1, np.nan], [0, 1]], "NaN at row 0, column 1"), ([[np.inf]], "infinity"), ([[1, 2, 3]], "square")],
+    [
+        ([[1, 2], [3, 4]], "not symmetric"),
+        ([[1, np.nan], [0, 1]], "NaN at row 0, column 1"),
+        ([[np.inf]], "infinity"),
+        ([[1, 2, 3]], "square"),
+    ],
 )
 def test_symmetric_eigen_refuses(A, cause):
     with pytest.raises(ValueError, match=cause):

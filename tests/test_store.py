@@ -7,14 +7,13 @@ import os
 import pickle
 import re
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 import safetensors.numpy
 import xxhash
 from stored_models import FOLDER, ROWS, fitted_objects, results
 from support import blobs, close, linux_only, run_python, same
-
-import hajipata_rs as hp
 
 NAMES = list(fitted_objects())
 
@@ -32,7 +31,12 @@ def test_every_released_version_gives_its_results(folder, simd):
 def test_round_trips_are_exact(name, tmp_path):
     original = fitted_objects()[name]
     original.save(tmp_path / "first")
-    copies = [hp.load(tmp_path / "first"), pickle.loads(pickle.dumps(original)), copy.deepcopy(original), copy.copy(original)]
+    copies = [
+        hp.load(tmp_path / "first"),
+        pickle.loads(pickle.dumps(original)),
+        copy.deepcopy(original),
+        copy.copy(original),
+    ]
     for each in copies:
         each.save(tmp_path / "second")
         assert (tmp_path / "second").read_bytes() == (tmp_path / "first").read_bytes()
@@ -68,7 +72,9 @@ def test_another_program_can_read_the_file(tmp_path):
     arrays = safetensors.numpy.load_file(path)
     same(arrays["model.class_covariances"], model.covariances_)
     close(arrays["moments.class_scatters"][1], (5 * np.cov(X[y == 1].T, ddof=0))[np.tril_indices(3)])
-    assert arrays["moments.hashes"][:5].tolist() == sorted(xxhash.xxh3_64_intdigest(row.tobytes()) for row in X[y == 0])
+    assert arrays["moments.hashes"][:5].tolist() == sorted(
+        xxhash.xxh3_64_intdigest(row.tobytes()) for row in X[y == 0]
+    )
     with safetensors.safe_open(path, "numpy") as file:
         header = json.loads(file.metadata()["hajipata"])
     assert (header["format_version"], header["object"]["kind"]) == (1, "QDA")
@@ -111,7 +117,11 @@ def damaged(contents, rng):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_fuzzed_files_never_panic(name, tmp_path):
-    good, path, rng = (FOLDER / "version-1" / f"{name}.safetensors").read_bytes(), tmp_path / "model", np.random.default_rng(0)
+    good, path, rng = (
+        (FOLDER / "version-1" / f"{name}.safetensors").read_bytes(),
+        tmp_path / "model",
+        np.random.default_rng(0),
+    )
     for _ in range(300):
         bad = damaged(good, rng)
         for contents in {bad, good[: rng.integers(len(good))]} - {good}:

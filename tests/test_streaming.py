@@ -1,8 +1,7 @@
+import hajipata_rs as hp
 import numpy as np
 import pytest
 from support import STREAMING, blobs, close, same
-
-import hajipata_rs as hp
 
 
 @pytest.mark.parametrize("kind", STREAMING)
@@ -15,13 +14,21 @@ def test_classes_may_arrive_in_any_order(kind, offset, simd):
     expected = kind().fit(X, names[y])
     same(model.classes_, expected.classes_)
     close(model.discriminants(X), expected.discriminants(X), 1e-10)
-    close(kind().fit_moments(hp.ClassMoments().update(X, names[y])).discriminants(X), expected.discriminants(X), 1e-10)
+    close(
+        kind().fit_moments(hp.ClassMoments().update(X, names[y])).discriminants(X),
+        expected.discriminants(X),
+        1e-10,
+    )
 
 
 @pytest.mark.parametrize("kind", STREAMING)
 def test_long_batches_are_merged(kind):
     X, y = blobs(40_000, 40, gap=1)
-    close(kind().partial_fit(X[:9], y[:9]).partial_fit(X[9:], y[9:]).discriminants(X[:99]), kind().fit(X, y).discriminants(X[:99]), 1e-10)
+    close(
+        kind().partial_fit(X[:9], y[:9]).partial_fit(X[9:], y[9:]).discriminants(X[:99]),
+        kind().fit(X, y).discriminants(X[:99]),
+        1e-10,
+    )
 
 
 def test_one_class_waits_for_more():

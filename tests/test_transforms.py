@@ -1,8 +1,7 @@
+import hajipata_rs as hp
 import numpy as np
 import pytest
 from support import TRANSFORMS, blobs, close, same
-
-import hajipata_rs as hp
 
 METHODS = ["pca", "zca", "cholesky"]
 
@@ -40,7 +39,16 @@ def test_against_numpy(d, ddof, simd):
         assert whitener.rank_ == d
 
 
-@pytest.mark.parametrize("scales", [(1e-6, 1, 1e6), (1e6, 1e-6, 1), (1, 1e-30, 1e30, 1e-9, 2), (1e-130, 1e130), np.geomspace(1e-12, 1e12, 40)])
+@pytest.mark.parametrize(
+    "scales",
+    [
+        (1e-6, 1, 1e6),
+        (1e6, 1e-6, 1),
+        (1, 1e-30, 1e30, 1e-9, 2),
+        (1e-130, 1e130),
+        np.geomspace(1e-12, 1e12, 40),
+    ],
+)
 def test_columns_of_very_different_scale(scales):
     X = blobs(d=len(scales), gap=2)[0] * scales
     for method in METHODS:
@@ -97,7 +105,11 @@ def test_components_and_shrinkage():
     whitener = hp.Whitener(shrinkage=0.2).fit(X)
     close(whitener.matrix_ @ shrunk @ whitener.matrix_.T, np.eye(5))
     close(whitener.explained_variance_, eigen(shrunk)[0])
-    for settings, cause in [({"n_components": 5}, "rank"), ({"method": "zca", "n_components": 1}, "pca"), ({"method": "ica"}, "method")]:
+    for settings, cause in [
+        ({"n_components": 5}, "rank"),
+        ({"method": "zca", "n_components": 1}, "pca"),
+        ({"method": "ica"}, "method"),
+    ]:
         with pytest.raises(ValueError, match=cause):
             hp.Whitener(**settings).fit(X)
 
@@ -109,7 +121,9 @@ def test_batches_moments_weights_and_float32(kind):
     expected = kind().fit(X.repeat(weights, axis=0)).transform(X)
     close(kind().fit(X, sample_weight=weights).transform(X), expected)
     close(kind().fit_moments(hp.Moments().update(X, weights)).transform(X), expected)
-    streamed = kind().partial_fit(X[:2], sample_weight=weights[:2]).partial_fit(X[2:], sample_weight=weights[2:])
+    streamed = (
+        kind().partial_fit(X[:2], sample_weight=weights[:2]).partial_fit(X[2:], sample_weight=weights[2:])
+    )
     close(streamed.transform(X), expected)
     single = X.astype(np.float32)
     same(streamed.transform(single), streamed.transform(single.astype(float)).astype(np.float32))

@@ -1,12 +1,11 @@
 """Choosing and checking a model."""
 
+import hajipata_rs as hp
 import numpy as np
 import pytest
 import reference
 from sklearn import metrics
 from support import STREAMING, blobs, close
-
-import hajipata_rs as hp
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])
@@ -14,17 +13,25 @@ def test_rda_against_refitting(is_weighted):
     X, y = blobs(23, 6, gap=1)
     weights = np.random.default_rng(0).uniform(1, 2, len(y)) if is_weighted else np.ones(len(y))
     costs = np.array([[0, 1, 4], [2, 0, 1], [1, 3, 0]]) if is_weighted else 1 - np.eye(3)
-    model, folds = hp.RDA(costs=costs if is_weighted else None, folds=4).fit(X, y, weights), reference.folds_of(y, 4)
+    model, folds = (
+        hp.RDA(costs=costs if is_weighted else None, folds=4).fit(X, y, weights),
+        reference.folds_of(y, 4),
+    )
     trials = list(zip(*(model.cv_results_[name] for name in ("pooling", "shrinkage", "error")), strict=True))
     assert len(trials) == 72
     for pooling, shrinkage, error in trials:
         total = 0
         for held in (folds == fold for fold in range(4)):
-            fitted = reference.Model("QDA", X[~held], y[~held], weights[~held], pooling=pooling, shrinkage=shrinkage)
+            fitted = reference.Model(
+                "QDA", X[~held], y[~held], weights[~held], pooling=pooling, shrinkage=shrinkage
+            )
             total += weights[held] @ costs[y[held], (fitted.predict_proba(X[held]) @ costs).argmin(1)]
         close(error, total / weights.sum())
     pooling, shrinkage, _ = max(trials, key=lambda trial: (-round(trial[2], 12), *trial[:2]))
-    close(model.covariances_, reference.Model("QDA", X, y, weights, pooling=pooling, shrinkage=shrinkage).covariances)
+    close(
+        model.covariances_,
+        reference.Model("QDA", X, y, weights, pooling=pooling, shrinkage=shrinkage).covariances,
+    )
     assert not hasattr(model, "partial_fit")
     assert not hasattr(model, "fit_moments")
 
@@ -39,8 +46,13 @@ def test_rda_leaves_out_a_class_of_weight_zero():
 def test_leave_one_out_against_refitting(kind, ddof, simd):
     X, y = blobs(21, 3, gap=1)
     model, others = kind(ddof=ddof).fit(X, y), ~np.eye(len(y), dtype=bool)
-    refits = (reference.Model(kind.__name__, X[rows], y[rows], ddof=ddof, priors=model.priors_) for rows in others)
-    close(model.leave_one_out(X, y), [refit.predict_proba(row[None])[0] for refit, row in zip(refits, X, strict=True)])
+    refits = (
+        reference.Model(kind.__name__, X[rows], y[rows], ddof=ddof, priors=model.priors_) for rows in others
+    )
+    close(
+        model.leave_one_out(X, y),
+        [refit.predict_proba(row[None])[0] for refit, row in zip(refits, X, strict=True)],
+    )
 
 
 def test_leave_one_out_refuses():
@@ -73,7 +85,10 @@ def test_evaluate_against_scikit_learn():
     report = hp.evaluate(truth[:99], predicted[:99]) + hp.evaluate(truth[99:], predicted[99:])
     assert report.classes.tolist() == list("abcd")
     close(report.confusion, metrics.confusion_matrix(truth, predicted))
-    close([report.accuracy, report.kappa], [metrics.accuracy_score(truth, predicted), metrics.cohen_kappa_score(truth, predicted)])
+    close(
+        [report.accuracy, report.kappa],
+        [metrics.accuracy_score(truth, predicted), metrics.cohen_kappa_score(truth, predicted)],
+    )
     close(report.recall, metrics.recall_score(truth, predicted, average=None, zero_division=np.nan))
     close(report.precision, metrics.precision_score(truth, predicted, average=None))
     assert f"{report.kappa:.4f}" in str(report)
@@ -84,7 +99,11 @@ def test_evaluate_on_rasters_and_results():
     with pytest.raises(ValueError, match=r"unlabeled=0.*unlabeled=None"):
         hp.evaluate(truth, truth)
     report = hp.evaluate(truth, [[5, 1, 0], [2, 1, 2]], unlabeled=0)
-    assert (report.classes.tolist(), report.confusion.tolist(), report.no_data) == ([1, 2], [[1, 0], [1, 2]], 1)
+    assert (report.classes.tolist(), report.confusion.tolist(), report.no_data) == (
+        [1, 2],
+        [[1, 0], [1, 2]],
+        1,
+    )
     model = hp.LDA.from_parameters([[0], [9]], [[1]], classes=[1, 2])
     result = model.classify(np.array([[np.nan, 0, np.nan], [9, 99, 0]])[..., None], max_distance=5)
     report = hp.evaluate(truth, result, unlabeled=0)

@@ -1,8 +1,11 @@
 """Fast Gaussian classifiers, covariance, whitening, densities and polynomial regression.
 
->>> model = hp.QDA().fit(X, y)
->>> model.predict(X[:3])
-array([0, 0, 0])
+The examples in every docstring start from these lines:
+
+>>> import numpy as np
+>>> import hajipata_rs as hp
+>>> y = np.arange(3).repeat(100)
+>>> X = np.random.default_rng(0).standard_normal((300, 4)) + 8 * y[:, None]
 """
 
 from ._boundary import Boundary

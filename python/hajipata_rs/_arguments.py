@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import math
 import numbers
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -62,6 +63,11 @@ def amount(name: str, value: Any) -> float | str | None:
             raise ValueError(f"{name} must be a number from 0 to 1, 'auto' or None, not {value!r}")
         return value
     return number(name, value, 0, 1)
+
+
+def is_mapping(value: Any) -> bool:
+    """A pandas Series, such as `y.value_counts(normalize=True)`, is one too."""
+    return isinstance(value, Mapping) or (hasattr(value, "to_dict") and getattr(value, "ndim", 0) == 1)
 
 
 def real_array(name: str, value: Any) -> Array:

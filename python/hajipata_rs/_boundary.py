@@ -46,5 +46,3 @@ class Boundary:
 
     def __repr__(self) -> str:
         return f"<Boundary in {len(self.c)} features>"
-
-

@@ -61,20 +61,25 @@ class Classification:
 def _common_type(classes: Array, fill: Any) -> np.dtype[Any]:
     """The type of `classes` if it holds `fill`, or else the smallest that changes neither."""
     kind = classes.dtype.kind
-    if kind in "biuf" and isinstance(fill, numbers.Real | np.bool_):
-        is_whole = isinstance(fill, numbers.Integral)
-        own = np.dtype(bool) if isinstance(fill, bool | np.bool_) else np.min_scalar_type(fill) if is_whole else np.dtype(float)
-        if kind == "i" and is_whole and np.iinfo(classes.dtype).min <= int(fill) <= np.iinfo(classes.dtype).max:
+    is_whole = isinstance(fill, numbers.Integral)
+    if kind in "biuf" and np.asarray(fill).dtype.kind in "biuf":
+        if kind == "i" and is_whole and np.iinfo(classes.dtype).min <= fill <= np.iinfo(classes.dtype).max:
             return classes.dtype
-        common = np.result_type(classes, own)
-        if common.kind != "f" or kind == "f" or (not is_whole and np.abs(classes.astype(float)).max() < 2**53):
+        common = np.result_type(classes, np.min_scalar_type(fill) if is_whole else np.asarray(fill).dtype)
+        if (
+            common.kind != "f"
+            or kind == "f"
+            or (not is_whole and np.abs(classes.astype(float)).max() < 2**53)
+        ):
             return common
     elif kind in "SUmM" and np.asarray(fill).dtype.kind == kind:
         return np.result_type(classes, np.asarray(fill))
     return np.dtype(object)
 
 
-def _per_class(name: str, threshold: Threshold, classes: Array, high: float, absent: float) -> list[float] | None:
+def _per_class(
+    name: str, threshold: Threshold, classes: Array, high: float, absent: float
+) -> list[float] | None:
     if threshold is None:
         return None
     if isinstance(threshold, Mapping):

@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from . import _core
-from ._arguments import UNSET, Array, Data, Floats, amount, choice, frozen, integer, number, parameter
+from ._arguments import (
+    UNSET,
+    Array,
+    Data,
+    Floats,
+    amount,
+    choice,
+    frozen,
+    integer,
+    is_mapping,
+    number,
+    parameter,
+)
 from ._boundary import Boundary
 from ._classification import Classification, Progress, Threshold, classify
 from ._fitting import MomentEstimator, Settings
@@ -24,8 +35,7 @@ def _priors(priors: Any, classes: Array) -> list[float] | None:
         return None
     if isinstance(priors, str):
         return [1 / len(classes)] * len(classes)
-    if isinstance(priors, Mapping) or (hasattr(priors, "to_dict") and hasattr(priors, "index")):
-        # A pandas Series, such as `y.value_counts(normalize=True)`, is a mapping too.
+    if is_mapping(priors):
         priors = by_class("priors", dict(priors), classes, None)
         if None in priors:
             raise ValueError(f"priors has no entry for the class {classes.item(priors.index(None))!r}")
@@ -215,7 +225,10 @@ class Classifier(MomentEstimator[_core.Classifier]):
         (15, 20)
         """
         model, state = self._fitted()
-        reading, thresholds = Reading(axis, nodata, choice("missing", missing, "raise", "skip")), (min_p_value, max_distance, min_probability)
+        reading, thresholds = (
+            Reading(axis, nodata, choice("missing", missing, "raise", "skip")),
+            (min_p_value, max_distance, min_probability),
+        )
         if is_dask(X):
             from . import _dask
 
@@ -251,7 +264,9 @@ class Classifier(MomentEstimator[_core.Classifier]):
         (4, 4)
         """
         model, state = self._fitted()
-        return Boundary(*model.boundary(position("a", a, state.classes), position("b", b, state.classes)), state.columns)
+        return Boundary(
+            *model.boundary(position("a", a, state.classes), position("b", b, state.classes)), state.columns
+        )
 
     def gaussian(self, label: Any) -> Gaussian:
         """p(x | class) for one label.

@@ -5,9 +5,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
-    "MAX_CLASSES", "MAX_DEGREE", "NO_CLASS", "NO_DATA", "REJECTED", "VERSION", "Archive", "Batch", "Classifier", "Gaussian",
-    "Labels", "Moments", "Polynomial", "PolynomialFits", "Rows", "Settings", "Transform", "get_threads", "number_objects",
-    "require_memory", "set_simd", "set_threads", "simd", "simd_available", "symmetric_eigen", "text_keys",
+    "MAX_CLASSES",
+    "MAX_DEGREE",
+    "NO_CLASS",
+    "NO_DATA",
+    "REJECTED",
+    "VERSION",
+    "Archive",
+    "Batch",
+    "Classifier",
+    "Gaussian",
+    "Labels",
+    "Moments",
+    "Polynomial",
+    "PolynomialFits",
+    "Rows",
+    "Settings",
+    "Transform",
+    "get_threads",
+    "number_objects",
+    "require_memory",
+    "set_simd",
+    "set_threads",
+    "simd",
+    "simd_available",
+    "symmetric_eigen",
+    "text_keys",
 ]
 
 _Array: TypeAlias = NDArray[Any]
@@ -30,6 +53,7 @@ def require_memory(floats: float, what: str) -> None: ...
 def number_objects(array: _Array) -> NDArray[np.uint32]: ...
 def text_keys(offsets: _Array, bytes: NDArray[np.uint8], keys: NDArray[np.uint64]) -> None: ...
 def symmetric_eigen(matrix: _Floats, tolerance: float) -> tuple[_Floats, _Floats]: ...
+
 @final
 class Archive:
     def __new__(cls) -> Self: ...
@@ -39,9 +63,18 @@ class Archive:
 
 @final
 class Rows:
-    def __new__(cls, array: _Array, mask: _Array | None = None, nodata: float | None = None, column: str | None = None, names: Sequence[str] | None = None) -> Self: ...
+    def __new__(
+        cls,
+        array: _Array,
+        mask: _Array | None = None,
+        nodata: float | None = None,
+        column: str | None = None,
+        names: Sequence[str] | None = None,
+    ) -> Self: ...
     @staticmethod
-    def from_columns(columns: Sequence[Sequence[_Array]], nodata: float | None, names: Sequence[str]) -> Rows: ...
+    def from_columns(
+        columns: Sequence[Sequence[_Array]], nodata: float | None, names: Sequence[str]
+    ) -> Rows: ...
     def take(self, rows: Sequence[int]) -> _Floats: ...
     @property
     def height(self) -> int: ...
@@ -67,7 +100,9 @@ class Moments:
     def __new__(cls, structure: str, width: int, classes: _Array) -> Self: ...
     def copy(self) -> Moments: ...
     def update(self, batch: Batch, classes: _Array, positions: Sequence[int]) -> None: ...
-    def add(self, other: Moments, classes: _Array, positions: Sequence[int], other_positions: Sequence[int]) -> None: ...
+    def add(
+        self, other: Moments, classes: _Array, positions: Sequence[int], other_positions: Sequence[int]
+    ) -> None: ...
     @property
     def classes(self) -> _Array: ...
     @property
@@ -84,10 +119,23 @@ class Moments:
 
 @final
 class Settings:
-    def __new__(cls, family: str, priors: Sequence[float] | None, costs: _Floats | None, pooling: _Amount, shrinkage: _Amount, target: str, ddof: float) -> Self: ...
+    def __new__(
+        cls,
+        family: str,
+        priors: Sequence[float] | None,
+        costs: _Floats | None,
+        pooling: _Amount,
+        shrinkage: _Amount,
+        target: str,
+        ddof: float,
+    ) -> Self: ...
     def fit(self, moments: Moments) -> Classifier: ...
-    def build(self, means: _Floats, covariances: Sequence[_Floats], tolerance: float, classes: _Array) -> Classifier: ...
-    def try_amounts(self, batch: Batch, class_count: int, folds: int) -> tuple[list[list[float]], tuple[float, float] | None]: ...
+    def build(
+        self, means: _Floats, covariances: Sequence[_Floats], tolerance: float, classes: _Array
+    ) -> Classifier: ...
+    def try_amounts(
+        self, batch: Batch, class_count: int, folds: int
+    ) -> tuple[list[list[float]], tuple[float, float] | None]: ...
     def out_of_fold_distances(self, batch: Batch, classes: _Array, folds: int) -> _Floats: ...
 
 @final
@@ -95,7 +143,14 @@ class Classifier:
     def predict(self, rows: Rows, labels: _Array, target: _Array) -> None: ...
     def scores(self, output: str, rows: Rows, target: _Array) -> None: ...
     def log_likelihood(self, rows: Rows) -> float: ...
-    def classify(self, rows: Rows, skip_missing: bool, thresholds: Sequence[Sequence[float] | None], targets: Sequence[_Array], progress: Callable[[int], object] | None) -> None: ...
+    def classify(
+        self,
+        rows: Rows,
+        skip_missing: bool,
+        thresholds: Sequence[Sequence[float] | None],
+        targets: Sequence[_Array],
+        progress: Callable[[int], object] | None,
+    ) -> None: ...
     def leave_one_out(self, batch: Batch, ddof: float, classes: _Array, target: _Array) -> None: ...
     @property
     def family(self) -> str: ...
@@ -141,7 +196,9 @@ class Transform:
     @staticmethod
     def decorrelate(moments: Moments, ddof: float) -> Transform: ...
     @staticmethod
-    def whiten(moments: Moments, method: str, components: int | None, shrinkage: float, ddof: float) -> Transform: ...
+    def whiten(
+        moments: Moments, method: str, components: int | None, shrinkage: float, ddof: float
+    ) -> Transform: ...
     def apply(self, rows: Rows, target: _Array) -> None: ...
     def undo(self, rows: Rows, target: _Array) -> None: ...
     @property

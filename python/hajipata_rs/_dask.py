@@ -64,7 +64,12 @@ def _beside(X: Data, name: str, other: Data) -> list[Any]:
     if other is None or other is UNSET or np.isscalar(other):
         return [other] * X.npartitions
     is_frame = is_dask(other) and not _is_array(other)
-    if is_frame and not _is_array(X) and other.npartitions == X.npartitions and other.divisions == X.divisions:
+    if (
+        is_frame
+        and not _is_array(X)
+        and other.npartitions == X.npartitions
+        and other.divisions == X.divisions
+    ):
         return _blocks(other)
     chunks = _row_chunks(X)
     if is_frame:
@@ -109,19 +114,28 @@ def _reduce(work: Any, X: Data, others: dict[str, Data]) -> Any:
     """The sum of `work` over the blocks, as a tree whose shape does not depend on the workers."""
     columns = [_blocks(X), *(_beside(X, name, other) for name, other in others.items())]
     shared, blocks = _shared(functools.partial(work)), zip(_first_rows(X), *columns, strict=True)
-    parts = [dask.delayed(_run_block, pure=False)(shared, index, *block) for index, block in enumerate(blocks)]
+    parts = [
+        dask.delayed(_run_block, pure=False)(shared, index, *block) for index, block in enumerate(blocks)
+    ]
     while len(parts) > 1:
-        parts = [dask.delayed(_add, pure=False)(*parts[start : start + _FAN_IN]) for start in range(0, len(parts), _FAN_IN)]
+        parts = [
+            dask.delayed(_add, pure=False)(*parts[start : start + _FAN_IN])
+            for start in range(0, len(parts), _FAN_IN)
+        ]
     return parts[0].compute()
 
 
-def _block_moments(blank: Moments, expected: Columns | None, reading: Reading, X: Data, y: Data, weights: Data) -> Moments:
+def _block_moments(
+    blank: Moments, expected: Columns | None, reading: Reading, X: Data, y: Data, weights: Data
+) -> Moments:
     moments = blank._blank()
     moments._update_in_memory(X, y, weights, reading, expected)
     return moments
 
 
-def reduce_moments(blank: Moments, expected: Columns | None, X: Data, y: Data, weights: Data, reading: Reading) -> Moments:
+def reduce_moments(
+    blank: Moments, expected: Columns | None, X: Data, y: Data, weights: Data, reading: Reading
+) -> Moments:
     work = functools.partial(_block_moments, blank, expected, reading._replace(axis=-1))
     moments: Moments = _reduce(work, _by_rows(X, reading.axis), {"y": y, "sample_weight": weights})
     return moments
@@ -161,7 +175,11 @@ def _map(work: Any, X: Data, columns: Any = None) -> Any:
         return X.map_partitions(_on_partition, shared, columns, meta=_on_partition(X._meta, work, columns))
     chunks = X.chunks[: max(1, X.ndim - 1)]
     is_flat = example.ndim == len(chunks)
-    shape = {"drop_axis": list(range(len(chunks), X.ndim)), "chunks": chunks} if is_flat else {"chunks": (*chunks, example.shape[-1:])}
+    shape = (
+        {"drop_axis": list(range(len(chunks), X.ndim)), "chunks": chunks}
+        if is_flat
+        else {"chunks": (*chunks, example.shape[-1:])}
+    )
     return X.map_blocks(_on_block, shared, dtype=example.dtype, meta=example[..., :0], **shape)
 
 
@@ -183,12 +201,20 @@ def _classify_block(model: Any, options: dict[str, Any], X: Data) -> Array:
     return records
 
 
-def classify(model: Any, X: Data, reading: Reading, thresholds: tuple[Threshold, ...], progress: Progress) -> Classification:
+def classify(
+    model: Any, X: Data, reading: Reading, thresholds: tuple[Threshold, ...], progress: Progress
+) -> Classification:
     """A result whose three parts are lazy arrays."""
     if progress:
-        raise ValueError("a lazy result has no progress to report: use Dask's own progress bar when computing it")
+        raise ValueError(
+            "a lazy result has no progress to report: use Dask's own progress bar when computing it"
+        )
     options = dict(zip(("min_p_value", "max_distance", "min_probability"), thresholds, strict=True))
-    work = functools.partial(_classify_block, _snapshot(model), options | {"nodata": reading.nodata, "missing": reading.missing})
+    work = functools.partial(
+        _classify_block, _snapshot(model), options | {"nodata": reading.nodata, "missing": reading.missing}
+    )
     records = _map(work, _by_rows(X, reading.axis))
     parts = [records[name] for name in ("index", "probability", "distance")]
-    return Classification(model.classes_, *(part if _is_array(part) else part.to_dask_array() for part in parts))
+    return Classification(
+        model.classes_, *(part if _is_array(part) else part.to_dask_array() for part in parts)
+    )

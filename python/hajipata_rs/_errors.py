@@ -46,7 +46,8 @@ def _joined(ours: type[Exception], theirs: type[Exception]) -> type[Any]:
 def compatible(kind: type[_Problem], message: str) -> _Problem:
     """An instance of `kind` that is also scikit-learn's class of that name, if scikit-learn is in use."""
     theirs = getattr(sys.modules.get("sklearn.exceptions"), kind.__name__, None)
-    problem: _Problem = (_joined(kind, theirs) if theirs else kind)(message)
+    ours: Any = kind
+    problem: _Problem = (_joined(ours, theirs) if theirs else ours)(message)
     return problem
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 from . import _core
 from ._arguments import UNSET, Array, Data, Floats
 from ._classification import NO_DATA, REJECTED, Classification
-from ._errors import DataConversionWarning
 from ._labels import Labels, matches, union
 
 
@@ -78,7 +76,8 @@ class Report:
         rows.append(["precision", *(f"{precision:.4f}" for precision in self.precision), ""])
         return (
             f"{table(rows)}\n\naccuracy {self.accuracy:.4f}, kappa {self.kappa:.4f}, "
-            f"{total - self.confusion.trace()} errors in {total} rows; {self.rejected} rejected, {self.no_data} no data"
+            f"{total - self.confusion.trace()} errors in {total} rows; {self.rejected} rejected, "
+            f"{self.no_data} no data"
         )
 
 
@@ -91,12 +90,9 @@ def evaluate(truth: Data, predicted: Data, unlabeled: Any = UNSET) -> Report:
     1.0
     """
     is_result = isinstance(predicted, Classification)
-    with warnings.catch_warnings():
-        # A column of labels is as good as any other shape here.
-        warnings.simplefilter("ignore", DataConversionWarning)
-        known = Labels("truth", truth, unlabeled)
-        skipped = None if is_result or unlabeled is UNSET else unlabeled
-        answers = Labels("predicted", predicted.index if is_result else predicted, skipped)
+    known = Labels("truth", truth, unlabeled)
+    skipped = None if is_result or unlabeled is UNSET else unlabeled
+    answers = Labels("predicted", predicted.index if is_result else predicted, skipped)
     if known.shape != answers.shape:
         raise ValueError(f"truth has shape {known.shape}, but predicted has shape {answers.shape}")
 
@@ -108,8 +104,8 @@ def evaluate(truth: Data, predicted: Data, unlabeled: Any = UNSET) -> Report:
         columns[NO_DATA], columns[REJECTED] = no_data, rejected
         given = columns[answers.classes]
     _core.require_memory(3 * count**2, f"a confusion matrix of {count} classes")
-    pairs = known.number(truths).count_pairs(answers.number(given, no_data), (count, count + 2))
-    pairs = pairs.view(np.int64).reshape(count, count + 2)
+    counts = known.number(truths).count_pairs(answers.number(given, no_data), (count, count + 2))
+    pairs = counts.view(np.int64).reshape(count, count + 2)
     occurs = pairs.any(axis=1) | pairs[:, :count].any(axis=0)
     confusion = pairs[:, :count][np.ix_(occurs, occurs)]
     return Report(classes[occurs], confusion, int(pairs[:, rejected].sum()), int(pairs[:, no_data].sum()))

@@ -20,10 +20,16 @@ Settings = dict[str, Any]
 class State(Generic[Model]):
     """Everything that fitting sets. It is replaced whole, so a failed call changes nothing."""
 
-    def __init__(self, columns: Columns, classes: Array, settings: Settings, moments: Accumulator | None) -> None:
+    def __init__(
+        self, columns: Columns, classes: Array, settings: Settings, moments: Accumulator | None
+    ) -> None:
         self.columns, self.classes, self.moments = columns, classes, moments
         #: As they were at the fit, which later calls of `set_params` must not change.
-        self.settings = settings | {name: copy.deepcopy(settings[name]) for name in ("priors", "costs") if settings.get(name) is not None}
+        self.settings = settings | {
+            name: copy.deepcopy(settings[name])
+            for name in ("priors", "costs")
+            if settings.get(name) is not None
+        }
         self.model: Model | None = None
         self.derived: dict[str, Any] = {}
 
@@ -31,7 +37,7 @@ class State(Generic[Model]):
 class MomentEstimator(Estimator, Generic[Model]):
     _state: State[Model] | None = None
     _accumulator: ClassVar[type[Accumulator]]
-    #: The structures of moments that the estimator can be made from. The first is the one that it keeps itself.
+    #: The structures of moments that it can be made from. The first is the one that it keeps itself.
     _structures: ClassVar[tuple[str, ...]]
 
     def _check_settings(self, settings: Settings) -> None:
@@ -96,13 +102,17 @@ class MomentEstimator(Estimator, Generic[Model]):
     def _fit_moments(self, moments: Accumulator) -> None:
         name = type(self).__name__
         if not isinstance(moments, self._accumulator):
-            raise TypeError(f"{name}.fit_moments takes {self._accumulator.__name__}, not {type(moments).__name__}")
+            raise TypeError(
+                f"{name}.fit_moments takes {self._accumulator.__name__}, not {type(moments).__name__}"
+            )
         if moments._structure not in self._structures:
             needed = " or ".join(map(repr, self._structures))
             raise ValueError(f"{name} needs moments with covariance={needed}, not {moments._structure!r}")
         self._state = self._built_state(moments._copy(), self._checked_settings())
 
-    def _partial_fit(self, X: Data, y: Data, weights: Data, reading: Reading, allowed: Array | None = None) -> None:
+    def _partial_fit(
+        self, X: Data, y: Data, weights: Data, reading: Reading, allowed: Array | None = None
+    ) -> None:
         settings, before = self._checked_settings(), self._state
         if before and before.moments is None:
             raise ValueError("a model made by from_parameters has no moments for partial_fit to add to")
@@ -122,7 +132,11 @@ class MomentEstimator(Estimator, Generic[Model]):
             return description
         if state.model:
             state.model.store(archive)
-        description |= {"fitted_settings": state.settings, "classes": state.classes, "feature_names": state.columns.names}
+        description |= {
+            "fitted_settings": state.settings,
+            "classes": state.classes,
+            "feature_names": state.columns.names,
+        }
         return description | (state.moments._describe(archive) if state.moments else {})
 
     def _restore(self, description: Description, archive: _core.Archive) -> None:

@@ -73,7 +73,7 @@ def _arrow(series: Data) -> Any:
     if library(series) == "pyarrow":
         return series if hasattr(series, "chunks") else require("pyarrow", "frames").chunked_array([series])
     if library(series) == "pandas" and getattr(series.dtype, "storage", None) == "pyarrow":
-        return getattr(series, "array", series).__arrow_array__()
+        return series.array.__arrow_array__()
     return None
 
 
@@ -121,12 +121,12 @@ def label_keys(series: Data) -> tuple[list[Array], Callable[[Array], Array]]:
         is_plain = series.dtype.is_integer() or series.dtype.is_float()
         keys = series if is_plain and not series.null_count() else series.hash()
         return [chunk.to_numpy() for chunk in keys.get_chunks()], lambda rows: series.gather(rows).to_numpy()
-    values = getattr(series, "array", series)
-    if str(series.dtype) == "category":
-        keys = values.codes
+    values = series.array
+    if hasattr(values, "codes"):
+        plain = values.codes
     else:
-        keys = np.asarray(values) if isinstance(series.dtype, np.dtype) else values.factorize()[0]
-    return [keys], lambda rows: _pandas_values(values.take(rows))
+        plain = np.asarray(values) if isinstance(series.dtype, np.dtype) else values.factorize()[0]
+    return [plain], lambda rows: _pandas_values(values.take(rows))
 
 
 def _text_keys(chunks: list[Any], offset_type: type) -> Array:
@@ -135,7 +135,11 @@ def _text_keys(chunks: list[Any], offset_type: type) -> Array:
     for chunk in filter(len, chunks):
         _, offsets, text = chunk.buffers()
         ends: Array = np.frombuffer(offsets, offset_type, chunk.offset + len(chunk) + 1)[chunk.offset :]
-        _core.text_keys(ends, np.frombuffer(text or b"", np.uint8), keys[start : start + len(chunk)])
+        _core.text_keys(
+            np.require(ends, None, "A"),
+            np.frombuffer(text or b"", np.uint8),
+            keys[start : start + len(chunk)],
+        )
         start += len(chunk)
     return keys
 
@@ -151,5 +155,7 @@ def _arrow_values(arrow: Any, rows: Array) -> Array:
 
 def _pandas_values(values: Any) -> Array:
     if values.isna().any():
-        return np.where(values.isna(), None, values.astype(object))
+        labels = np.array(values.astype(object))
+        labels[values.isna()] = None
+        return labels
     return np.asarray(values, getattr(values.dtype, "numpy_dtype", None))

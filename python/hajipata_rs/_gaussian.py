@@ -43,8 +43,8 @@ class Gaussian(Stored):
     """
 
     __module__ = "hajipata_rs"
-    _described = ("_core", "_density", "_columns")
-    _core: _core.Gaussian
+    _described = ("_model", "_density", "_columns")
+    _model: _core.Gaussian
     _density: _core.Classifier
     _columns: Columns
 
@@ -55,7 +55,7 @@ class Gaussian(Stored):
 
     def _wrap(self, core: _core.Gaussian, names: Names) -> None:
         density = core.density()
-        vars(self).update(_core=core, _density=density, _columns=Columns("Gaussian", density.width, names))
+        vars(self).update(_model=core, _density=density, _columns=Columns("Gaussian", density.width, names))
 
     @classmethod
     def _of(cls, core: _core.Gaussian, names: Names = None) -> Self:
@@ -98,7 +98,7 @@ class Gaussian(Stored):
     @property
     def covariance(self) -> Floats:
         """The covariance matrix."""
-        return frozen(self._core.covariance())
+        return frozen(self._model.covariance())
 
     @property
     def feature_names_in_(self) -> Array:
@@ -171,7 +171,7 @@ class Gaussian(Stored):
         samples = new_result((integer("n", n, 0), width), np.float64)
         step = max(8 * width, (1 << 21) // width)
         for block in (samples[start : start + step] for start in range(0, n, step)):
-            self._core.colour(_core.Rows(generator.standard_normal(block.shape)), block)
+            self._model.colour(_core.Rows(generator.standard_normal(block.shape)), block)
         return samples
 
     def marginal(self, features: int | str | Iterable[int | str]) -> Self:
@@ -186,11 +186,13 @@ class Gaussian(Stored):
             chosen = np.flatnonzero(chosen).tolist()
         if unknown := [each for each in chosen if isinstance(each, str) and each not in (names or ())]:
             raise ValueError(f"there is no feature named {unknown[0]!r}")
-        chosen = [names.index(each) if names and isinstance(each, str) else operator.index(each) for each in chosen]
+        chosen = [
+            names.index(each) if names and isinstance(each, str) else operator.index(each) for each in chosen
+        ]
         positions = [integer("a feature", each, -width, width - 1) % width for each in chosen]
         if len(set(positions)) < len(positions):
             raise ValueError(f"features names one twice: {positions}")
-        return self._of(self._core.marginal(positions), names and tuple(names[j] for j in positions))
+        return self._of(self._model.marginal(positions), names and tuple(names[j] for j in positions))
 
     def affine(self, A: Data, b: Data = 0) -> Self:
         """The distribution of Ax + b. A scalar `A` scales every feature.
@@ -202,7 +204,7 @@ class Gaussian(Stored):
         shift = parameter("b", np.full(len(matrix), b) if np.ndim(b) == 0 else b, 1)
         if not (np.isfinite(matrix).all() and np.isfinite(shift).all()):
             raise ValueError("A and b must not hold NaN or infinity")
-        return self._of(self._core.affine(matrix, shift.tolist()))
+        return self._of(self._model.affine(matrix, shift.tolist()))
 
     def __add__(self, other: Gaussian) -> Self:
         """The distribution of the sum of two independent variables."""
@@ -211,7 +213,7 @@ class Gaussian(Stored):
         ours, theirs = self._columns.names, other._columns.names
         if ours and theirs and ours != theirs:
             other = other.marginal(ours) if set(ours) == set(theirs) else other
-        return self._of(self._core.sum(other._core), ours if set(ours or ()) == set(theirs or ()) else None)
+        return self._of(self._model.sum(other._model), ours if set(ours or ()) == set(theirs or ()) else None)
 
     def __repr__(self) -> str:
         return f"<Gaussian with mean {np.array2string(self.mean, precision=4, threshold=8)}>"

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._arguments import Array
+from ._arguments import Array, is_mapping
 
 
 def _encode_array(array: Array) -> dict[str, Any]:
@@ -31,7 +30,8 @@ def _encode(value: Any) -> Any:
         return _encode(float(value) if isinstance(value, np.floating) else value.item())
     if isinstance(value, list | tuple):
         return [_encode(item) for item in value]
-    if isinstance(value, Mapping):
+    if is_mapping(value):
+        value = dict(value)
         if all(type(key) is str and not key.startswith("$") for key in value):
             return {key: _encode(item) for key, item in value.items()}
         return {"$mapping": _encode(list(value.items()))}

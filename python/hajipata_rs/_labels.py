@@ -18,14 +18,16 @@ from ._rows import is_frame, is_series, refuse_dask
 class Labels:
     """The labels of some rows, read where they lie."""
 
-    def __init__(self, name: str, y: Data, unlabeled: Any = UNSET, shape: tuple[int, ...] | None = None) -> None:
+    def __init__(
+        self, name: str, y: Data, unlabeled: Any = UNSET, shape: tuple[int, ...] | None = None
+    ) -> None:
         """With `shape`, that of the rows, the labels must have it."""
         refuse_dask(name, y)
         if is_frame(y):
             from . import _frames
 
             y = _frames.only_column(name, y)
-            _warn_of_column(name)
+            _warn_of_column(name, shape)
         if is_series(y):
             from . import _frames
 
@@ -35,7 +37,7 @@ class Labels:
             array = _as_array(name, y, unlabeled)
             if array.ndim == 2 and array.shape[1] == 1 and (shape is None or len(shape) == 1):
                 array = array[:, 0]
-                _warn_of_column(name)
+                _warn_of_column(name, shape)
             keys, self.shape = [array], array.shape
 
             def values_at(rows: Array) -> Array:
@@ -44,12 +46,19 @@ class Labels:
         if shape is not None and self.shape != shape:
             if len(shape) == len(self.shape) == 1:
                 raise ValueError(f"{name} has {self.shape[0]} labels, but X has {shape[0]} rows")
-            raise ValueError(f"{name} has shape {self.shape}, but it must have shape {shape}: one label a row")
+            raise ValueError(
+                f"{name} has shape {self.shape}, but it must have shape {shape}: one label a row"
+            )
 
         self.core = _core.Labels([_plain_keys(chunk) for chunk in keys])
         rows = self.core.first_rows()
         values = values_at(rows)
-        if unlabeled is UNSET and len(self.shape) > 1 and values.dtype.kind != "b" and matches(values, 0).any():
+        if (
+            unlabeled is UNSET
+            and len(self.shape) > 1
+            and values.dtype.kind != "b"
+            and matches(values, 0).any()
+        ):
             raise ValueError(
                 f"{name} is a raster that holds 0, which usually means unlabelled: pass unlabeled=0 to "
                 "leave those pixels out, or unlabeled=None to make 0 a class"
@@ -82,7 +91,9 @@ class Labels:
         return self.core
 
 
-def _warn_of_column(name: str) -> None:
+def _warn_of_column(name: str, shape: tuple[int, ...] | None) -> None:
+    if shape is None:  # Then any shape is as good as another.
+        return
     message = f"A column-vector y was passed when a 1d array was expected: {name} was flattened"
     warnings.warn(compatible(DataConversionWarning, message), stacklevel=4)
 
@@ -93,7 +104,9 @@ def _as_array(name: str, y: Data, unlabeled: Any) -> Array:
     if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
         if unlabeled is UNSET or unlabeled is None:
             row = np.ma.getmaskarray(y).argmax()
-            raise ValueError(f"{name} has a masked label at row {row}: give `unlabeled` to leave such rows out")
+            raise ValueError(
+                f"{name} has a masked label at row {row}: give `unlabeled` to leave such rows out"
+            )
         y = np.where(y.mask, unlabeled, y.data)
     array = np.asarray(y)
     if isinstance(y, list | tuple) and array.dtype.kind in "fSU":
@@ -141,19 +154,29 @@ def matches(values: Array, label: Any) -> Array:
 def check_labels(name: str, values: Array, rows: Array) -> None:
     """Refuse labels that are absent, continuous, or of types that cannot be sorted together."""
     if values.dtype.kind in "fmM":
-        suspects = np.flatnonzero(~np.isfinite(values) | (values != np.trunc(values) if values.dtype.kind == "f" else False))[:1]
+        suspects = np.flatnonzero(
+            ~np.isfinite(values) | (values != np.trunc(values) if values.dtype.kind == "f" else False)
+        )[:1]
     else:
         suspects = np.arange(len(values) if values.dtype.kind in "OT" else 0)
     for label, row in zip(values[suspects], rows[suspects], strict=True):
         if _is_absent(label):
             raise ValueError(f"{name} has a missing label (NaN or None) at row {row}")
-        if isinstance(label, numbers.Real) and not isinstance(label, numbers.Integral) and not float(label).is_integer():
-            raise ValueError(f"Unknown label type: {name} is continuous ({label} at row {row}), not a set of classes")
+        if (
+            isinstance(label, numbers.Real)
+            and not isinstance(label, numbers.Integral)
+            and not float(label).is_integer()
+        ):
+            raise ValueError(
+                f"Unknown label type: {name} is continuous ({label} at row {row}), not a set of classes"
+            )
     if values.dtype.kind == "O":
         try:
             np.sort(values)
         except TypeError as cause:
-            raise ValueError(f"Unknown label type: {name} mixes labels that cannot be sorted: {cause}") from None
+            raise ValueError(
+                f"Unknown label type: {name} mixes labels that cannot be sorted: {cause}"
+            ) from None
 
 
 def union(first: Array, second: Array) -> tuple[Array, Array, Array]:
@@ -166,12 +189,17 @@ def union(first: Array, second: Array) -> tuple[Array, Array, Array]:
     kinds = {first.dtype.kind, second.dtype.kind}
     is_lossless = len(kinds) == 1 or (kinds <= set("biu") and np.result_type(first, second).kind != "f")
     if kinds <= set("biuf") and "f" in kinds:
-        is_lossless = all(-(2**53) <= classes[0].item() and classes[-1].item() <= 2**53 for classes in (first, second)) or is_lossless
+        is_lossless = (
+            all(classes[0].item() >= -(2**53) and classes[-1].item() <= 2**53 for classes in (first, second))
+            or is_lossless
+        )
     joined = np.concatenate([first, second], dtype=None if is_lossless else object)
     try:
         both, positions = np.unique(joined, return_inverse=True)
     except TypeError:
-        raise ValueError(f"labels such as {first.item(0)!r} and {second.item(0)!r} are of different types") from None
+        raise ValueError(
+            f"labels such as {first.item(0)!r} and {second.item(0)!r} are of different types"
+        ) from None
     # Known labels keep their type, however a later batch spells them.
     return first if len(both) == len(first) else both, positions[: len(first)], positions[len(first) :]
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from . import _core
-from ._arguments import Array, Data, Floats, frozen, integer, parameter, symmetry_tolerance
+from ._arguments import Array, Data, Floats, frozen, integer, is_mapping, parameter, symmetry_tolerance
 from ._classifier import Classifier, StreamingClassifier
 from ._fitting import Settings, State
 from ._labels import Labels, union
@@ -31,7 +31,9 @@ class Quadratic(FullCovariance):
     @property
     def covariances_(self) -> Floats:
         """The covariances in use, (K, d, d)."""
-        return self._derived("covariances", lambda model: model.covariances().reshape(-1, model.width, model.width))
+        return self._derived(
+            "covariances", lambda model: model.covariances().reshape(-1, model.width, model.width)
+        )
 
     @property
     def pooling_(self) -> Floats:
@@ -43,22 +45,31 @@ class Textbook(FullCovariance, StreamingClassifier):
     """QDA and LDA, which have closed forms."""
 
     @classmethod
-    def _from_parameters(cls, means: Data, covariances: Floats, tolerance: float, priors: Any, classes: Data) -> Self:
+    def _from_parameters(
+        cls, means: Data, covariances: Floats, tolerance: float, priors: Any, classes: Data
+    ) -> Self:
         means = parameter("means", means, 2)
         labels = Labels("classes", np.arange(len(means)) if classes is None else classes, None)
         if labels.shape != (len(means),) or len(labels.classes) != len(means) or len(means) < 2:
-            raise ValueError(f"got {len(means)} means and {len(labels.classes)} distinct classes; a classifier needs more than one class, and a mean for each")
+            raise ValueError(
+                f"got {len(means)} means and {len(labels.classes)} distinct classes; a classifier "
+                "needs more than one class, and a mean for each"
+            )
         order = labels.number(np.arange(len(means))).numbers().argsort()
         if cls._family == "quadratic":
             if len(covariances) != len(means):
                 raise ValueError(f"got {len(covariances)} covariances for {len(means)} means")
             covariances = covariances[order]
-        if np.ndim(priors) == 1 and len(priors) == len(means) and not hasattr(priors, "to_dict"):
+        if np.ndim(priors) == 1 and len(priors) == len(means) and not is_mapping(priors):
             priors = np.asarray(priors)[order]
         model = cls().set_params(priors=priors)
         settings = model._checked_settings()
-        state: State[_core.Classifier] = State(Columns(cls.__name__, means.shape[1], None), frozen(labels.classes), settings, None)
-        state.model = model._core_settings(settings, state.classes).build(means[order], list(covariances), tolerance, state.classes)
+        state: State[_core.Classifier] = State(
+            Columns(cls.__name__, means.shape[1], None), frozen(labels.classes), settings, None
+        )
+        state.model = model._core_settings(settings, state.classes).build(
+            means[order], list(covariances), tolerance, state.classes
+        )
         model._state = state
         return model
 
@@ -109,7 +120,9 @@ class QDA(Quadratic, Textbook):
         self.ddof = ddof
 
     @classmethod
-    def from_parameters(cls, means: Data, covariances: Data, priors: Any = None, classes: Data = None) -> Self:
+    def from_parameters(
+        cls, means: Data, covariances: Data, priors: Any = None, classes: Data = None
+    ) -> Self:
         """A model without data. Priors default to equal, and classes to 0, 1, …
 
         >>> hp.QDA.from_parameters([[0], [0]], [[[1]], [[9]]], classes=["narrow", "wide"]).predict([[0], [5]])
@@ -167,7 +180,10 @@ class LDA(Textbook, Transformer):
         model = super()._build(moments, settings)
         most = min(len(moments.classes) - 1, model.width - len(model.ignored_features()))
         if (settings["n_components"] or 0) > most:
-            raise ValueError(f"n_components is {settings['n_components']}, but it is at most min(classes − 1, features in use) = {most}")
+            raise ValueError(
+                f"n_components is {settings['n_components']}, but it is at most min(classes − 1, "
+                f"features in use) = {most}"
+            )
         return model
 
     def _axes(self) -> _core.Transform:
@@ -204,7 +220,9 @@ class LDA(Textbook, Transformer):
     @property
     def covariance_(self) -> Floats:
         """The shared covariance in use."""
-        return self._derived("covariance", lambda model: model.covariances().reshape(model.width, model.width))
+        return self._derived(
+            "covariance", lambda model: model.covariances().reshape(model.width, model.width)
+        )
 
     @property
     def coef_(self) -> Floats:
@@ -305,7 +323,9 @@ class RDA(Quadratic):
             trials, best = self._core_settings(settings, classes).try_amounts(batch, len(classes), folds)
             settings["pooling"], settings["shrinkage"] = best or (1.0, 1.0)
         state = self._built_state(moments, settings)
-        state.derived["cv_results"] = dict(zip(("pooling", "shrinkage", "error"), frozen(np.array(trials).T.copy()), strict=True))
+        state.derived["cv_results"] = dict(
+            zip(("pooling", "shrinkage", "error"), frozen(np.array(trials).T.copy()), strict=True)
+        )
         self._state = state
 
     @property
@@ -319,4 +339,6 @@ class RDA(Quadratic):
     def _restore(self, description: Description, archive: _core.Archive) -> None:
         super()._restore(description, archive)
         if self._state:
-            self._state.derived["cv_results"] = {name: frozen(values) for name, values in description["cv_results"].items()}
+            self._state.derived["cv_results"] = {
+                name: frozen(values) for name, values in description["cv_results"].items()
+            }

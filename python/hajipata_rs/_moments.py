@@ -49,7 +49,9 @@ class Accumulator(Stored):
             raise compatible(NotFittedError, f"This {type(self).__name__} has no rows yet: call update first")
         return self._core
 
-    def _update(self, X: Data, y: Data, weights: Data, reading: Reading, owner: str = "", allowed: Array | None = None) -> None:
+    def _update(
+        self, X: Data, y: Data, weights: Data, reading: Reading, owner: str = "", allowed: Array | None = None
+    ) -> None:
         """`y` is UNSET for rows without labels. Any label outside `allowed` is an error."""
         if is_dask(X):
             from . import _dask
@@ -61,7 +63,15 @@ class Accumulator(Stored):
         else:
             self._update_in_memory(X, y, weights, reading, self._columns(owner), allowed)
 
-    def _update_in_memory(self, X: Data, y: Data, weights: Data, reading: Reading, expected: Columns | None, allowed: Array | None = None) -> None:
+    def _update_in_memory(
+        self,
+        X: Data,
+        y: Data,
+        weights: Data,
+        reading: Reading,
+        expected: Columns | None,
+        allowed: Array | None = None,
+    ) -> None:
         with self._lock:
             table = read_table(X, expected, reading)
             labels = None if y is UNSET else Labels("y", y, reading.unlabeled, table.shape)
@@ -69,7 +79,9 @@ class Accumulator(Stored):
                 locate("y", labels.classes, allowed)
             self._add_table(table, labels, read_weights(weights, table.shape), reading.skips_missing)
 
-    def _add_table(self, table: Table, labels: Labels | None, weights: _core.Rows | None, skip: bool) -> _core.Batch:
+    def _add_table(
+        self, table: Table, labels: Labels | None, weights: _core.Rows | None, skip: bool
+    ) -> _core.Batch:
         classes, ours, theirs = union(self._classes(), labels.classes if labels else _ONE_CLASS)
         batch = _core.Batch(table.rows, labels.number(theirs) if labels else None, weights, skip)
         core = self._core or _core.Moments(self._structure, table.rows.width, classes[:0])
@@ -82,7 +94,9 @@ class Accumulator(Stored):
         other = other._copy()
         with self._lock:
             if other._structure != self._structure:
-                raise ValueError(f"cannot add moments that keep {self._structure} and {other._structure} covariances")
+                raise ValueError(
+                    f"cannot add moments that keep {self._structure} and {other._structure} covariances"
+                )
             if other._core is None:
                 return
             if self._core is None:
@@ -116,10 +130,16 @@ class Accumulator(Stored):
         snapshot = self._copy()
         if snapshot._core:
             snapshot._core.store(archive)
-        return {"covariance": self._structure, "classes": snapshot._classes(), "feature_names": snapshot._names}
+        return {
+            "covariance": self._structure,
+            "classes": snapshot._classes(),
+            "feature_names": snapshot._names,
+        }
 
     def _restore(self, description: Description, archive: _core.Archive) -> None:
-        Accumulator.__init__(self, choice("covariance", description["covariance"], "full", "pooled", "diagonal"))
+        Accumulator.__init__(
+            self, choice("covariance", description["covariance"], "full", "pooled", "diagonal")
+        )
         self._core = _core.Moments.restore(archive, description["classes"])
         self._names = restore_names(description, self._core.width if self._core else 0)
         if (self._core.structure != self._structure) if self._core else len(description["classes"]):
@@ -155,7 +175,13 @@ class Moments(Accumulator):
         return moments
 
     def update(
-        self, X: Data, sample_weight: Data = None, *, axis: int = -1, nodata: Any = None, missing: str | None = None
+        self,
+        X: Data,
+        sample_weight: Data = None,
+        *,
+        axis: int = -1,
+        nodata: Any = None,
+        missing: str | None = None,
     ) -> Self:
         """Add rows. `axis`, `nodata` and `missing` are as in a classifier's `fit`.
 
@@ -264,4 +290,6 @@ def moments_of(X: Data, sample_weight: Data, structure: str, reading: Reading | 
 
 def require_rows(moments: Accumulator) -> None:
     if not len(moments._classes()):
-        raise ValueError("X has no rows to fit: it has 0 samples, or each is unlabelled, missing or of weight zero")
+        raise ValueError(
+            "X has no rows to fit: it has 0 samples, or each is unlabelled, missing or of weight zero"
+        )

@@ -86,7 +86,11 @@ class PolynomialRegression(Estimator):
         2
         """
         is_auto = isinstance(self.degree, str) and self.degree == "auto"
-        highest = _degree("max_degree", self.max_degree) if is_auto else _degree("degree, unless 'auto',", self.degree)
+        highest = (
+            _degree("max_degree", self.max_degree)
+            if is_auto
+            else _degree("degree, unless 'auto',", self.degree)
+        )
         rows, names = _read_x(x)
         fits = _core.PolynomialFits(rows, _read_t(t), read_weights(sample_weight, (rows.height,)), highest)
         self._set(fits.polynomial(fits.best_degree() if is_auto else highest), names)
@@ -112,7 +116,8 @@ class PolynomialRegression(Estimator):
     def prediction_interval(self, x: Data, level: float = 0.95) -> tuple[Array, Array]:
         """Bounds `(low, high)` that hold a new t with probability `level`, by Student's t and the leverage.
 
-        >>> low, high = hp.PolynomialRegression(1).fit([0, 1, 2, 3], [0, 1.1, 1.9, 3]).prediction_interval([4])
+        >>> line = hp.PolynomialRegression(1).fit([0, 1, 2, 3], [0, 1.1, 1.9, 3])
+        >>> low, high = line.prediction_interval([4])
         >>> low.round(2), high.round(2)
         (array([3.3]), array([4.6]))
         """
@@ -150,7 +155,9 @@ class PolynomialRegression(Estimator):
         1.0
         """
         error, targets = self._assess(x, t, sample_weight)[0], _read_t(t)
-        spread = _core.PolynomialFits(targets, targets, read_weights(sample_weight, (targets.height,)), 0).criteria(0)[0]
+        spread = _core.PolynomialFits(
+            targets, targets, read_weights(sample_weight, (targets.height,)), 0
+        ).criteria(0)[0]
         return 1 - (error / spread) ** 2 if spread else float(error == 0)
 
     @property
@@ -186,7 +193,9 @@ class PolynomialRegression(Estimator):
         """ln P of the training points."""
         value = self._current().polynomial.maximum_log_likelihood
         if value is None:
-            raise AttributeError("a model made by from_parameters has no training points: call log_likelihood(x, t)")
+            raise AttributeError(
+                "a model made by from_parameters has no training points: call log_likelihood(x, t)"
+            )
         return value
 
     def _describe(self, archive: _core.Archive) -> Description:
@@ -201,7 +210,9 @@ class PolynomialRegression(Estimator):
             self._set(_core.Polynomial.restore(archive), restore_names(description, 1))
 
 
-def compare_degrees(x: Data, t: Data, degrees: Iterable[int], validation: tuple[Data, Data] | None = None) -> dict[str, Array]:
+def compare_degrees(
+    x: Data, t: Data, degrees: Iterable[int], validation: tuple[Data, Data] | None = None
+) -> dict[str, Array]:
     """Fit every degree in one pass: arrays `degree`, `rms_error`, `log_likelihood`, `aic` and `bic`.
 
     With `validation`, a pair (x, t), there is `validation_rms_error` too.
@@ -216,10 +227,15 @@ def compare_degrees(x: Data, t: Data, degrees: Iterable[int], validation: tuple[
         raise ValueError("degrees is empty")
     fits = _core.PolynomialFits(_read_x(x)[0], _read_t(t), None, max(chosen))
     criteria = np.array([fits.criteria(degree) for degree in chosen]).T.copy()
-    table = {"degree": np.array(chosen), **dict(zip(("rms_error", "log_likelihood", "aic", "bic"), criteria, strict=True))}
+    table = {
+        "degree": np.array(chosen),
+        **dict(zip(("rms_error", "log_likelihood", "aic", "bic"), criteria, strict=True)),
+    }
     if validation is not None:
         if len(validation) != 2:
             raise ValueError("validation must be a pair (x, t)")
         points = _read_x(validation[0])[0], _read_t(validation[1])
-        table["validation_rms_error"] = np.array([fits.polynomial(degree).assess(*points, None)[0] for degree in chosen])
+        table["validation_rms_error"] = np.array(
+            [fits.polynomial(degree).assess(*points, None)[0] for degree in chosen]
+        )
     return table

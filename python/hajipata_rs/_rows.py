@@ -71,7 +71,11 @@ def is_frame(data: Data) -> bool:
 
 
 def is_series(data: Data) -> bool:
-    return library(data) in _TABLE_LIBRARIES and not is_frame(data)
+    """A column of a table library. pandas's bare arrays, which have no `array`, are left to NumPy."""
+    module = library(data)
+    return (
+        module in _TABLE_LIBRARIES and not is_frame(data) and (module != "pandas" or hasattr(data, "array"))
+    )
 
 
 def refuse_dask(name: str, data: Data) -> None:
@@ -92,7 +96,9 @@ def values_and_mask(name: str, data: Data) -> tuple[Array, Array | None]:
         chunks = _frames.numbers(name, data)
         return (chunks[0] if len(chunks) == 1 else np.concatenate(chunks)), None
     # NumPy would drop the masks of a list of masked rows.
-    if isinstance(data, list | tuple) and any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, data))):
+    if isinstance(data, list | tuple) and any(
+        issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, data))
+    ):
         data = np.ma.array(data)
     if isinstance(data, np.ma.MaskedArray) and data.mask is not np.ma.nomask:
         return real_array(name, data.data), np.ma.getmaskarray(data)
@@ -137,7 +143,9 @@ def _read_array(X: Data, reading: Reading | None, nodata: float | None) -> Table
             "X.reshape(-1, 1) if it is one feature, or X.reshape(1, -1) if it is one row"
         )
     if reading is None and values.ndim > 2:
-        raise ValueError(f"X must be rows by features, but its shape is {values.shape}; classify takes images")
+        raise ValueError(
+            f"X must be rows by features, but its shape is {values.shape}; classify takes images"
+        )
     if reading and reading.axis != -1:
         axis = integer("axis", reading.axis, -values.ndim, values.ndim - 1)
         values = np.moveaxis(values, axis, -1)

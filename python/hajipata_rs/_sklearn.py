@@ -15,16 +15,20 @@ from ._rows import Columns, is_dask, library
 from ._store import Stored
 
 
-@functools.cache
-def _defaults(estimator: type) -> dict[str, Any]:
-    parameters = inspect.signature(estimator).parameters.values()
-    return {each.name: each.default for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
-
-
 class Estimator(Stored):
     """Settings are the constructor's arguments, kept as given and checked by `fit`."""
 
     _estimator_type: ClassVar[str | None] = None
+
+    @classmethod
+    @functools.cache
+    def _defaults(cls) -> dict[str, Any]:
+        parameters = inspect.signature(cls).parameters.values()
+        return {
+            each.name: each.default
+            for each in parameters
+            if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        }
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The settings.
@@ -32,7 +36,7 @@ class Estimator(Stored):
         >>> hp.Standardizer().get_params()
         {'ddof': 0}
         """
-        return {name: getattr(self, name) for name in _defaults(type(self))}
+        return {name: getattr(self, name) for name in self._defaults()}
 
     def set_params(self, **params: Any) -> Self:
         """Change settings for the next `fit`.
@@ -40,21 +44,26 @@ class Estimator(Stored):
         >>> hp.QDA().set_params(shrinkage=0.1)
         QDA(shrinkage=0.1)
         """
-        if unknown := params.keys() - _defaults(type(self)):
+        if unknown := params.keys() - self._defaults():
             raise ValueError(
-                f"Invalid parameter {min(unknown)!r} for {type(self).__name__}: it has {list(_defaults(type(self)))}"
+                f"Invalid parameter {min(unknown)!r} for {type(self).__name__}: it has "
+                f"{list(self._defaults())}"
             )
         for name, value in params.items():
             setattr(self, name, value)
         return self
 
     def __repr__(self) -> str:
-        defaults = _defaults(type(self))
-        changed = (f"{name}={value!r}" for name, value in self.get_params().items() if repr(value) != repr(defaults[name]))
+        defaults = self._defaults()
+        changed = (
+            f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if repr(value) != repr(defaults[name])
+        )
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def _restore_params(self, settings: dict[str, Any]) -> None:
-        vars(self).update({name: settings.get(name, default) for name, default in _defaults(type(self)).items()})
+        vars(self).update({name: settings.get(name, default) for name, default in self._defaults().items()})
 
     def _not_fitted(self, cause: str = "call fit first") -> NotFittedError:
         return compatible(NotFittedError, f"This {type(self).__name__} is not fitted yet: {cause}")
@@ -129,7 +138,9 @@ class Estimator(Stored):
             target_tags=utils.TargetTags(required=kind is not None),
             classifier_tags=utils.ClassifierTags() if kind == "classifier" else None,
             regressor_tags=utils.RegressorTags() if kind == "regressor" else None,
-            transformer_tags=utils.TransformerTags(["float64", "float32"]) if isinstance(self, Transformer) else None,
+            transformer_tags=utils.TransformerTags(["float64", "float32"])
+            if isinstance(self, Transformer)
+            else None,
         )
 
 
@@ -165,7 +176,9 @@ class Transformer(Estimator):
         """
         if transform is not None:
             # `sklearn.clone` copies the attribute of this name.
-            self._sklearn_output_config = {"transform": choice("transform", transform, "default", "pandas", "polars")}
+            self._sklearn_output_config = {
+                "transform": choice("transform", transform, "default", "pandas", "polars")
+            }
         return self
 
     def _contain(self, values: Array, X: Data) -> Any:

@@ -14,7 +14,7 @@ class Stored:
     """An object that `save`, `load`, `pickle` and `copy` keep whole."""
 
     _kinds: ClassVar[dict[str, type[Stored]]] = {}
-    #: Attributes that `_describe` covers. A pickle keeps the others, such as those of a subclass, as they are.
+    #: Attributes that `_describe` covers. A pickle keeps the others, such as a subclass's, as they are.
     _described: ClassVar[tuple[str, ...]] = ("_structure", "_core", "_names", "_lock", "_state")
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -33,7 +33,7 @@ class Stored:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file that `load` reads. An earlier file survives any failure.
 
-        >>> hp.LDA().fit(X, y).save(folder / "model.safetensors")
+        >>> hp.LDA().fit(X, y).save("model.safetensors")
         """
         from ._files import replacing
         from ._json import to_json
@@ -61,8 +61,8 @@ def unpickle(kind: type[Stored], description: Description, contents: bytes) -> S
 def load(path: str | os.PathLike[str]) -> Any:
     """Read what `save` wrote. Nothing in the file is executed.
 
-    >>> hp.LDA().fit(X, y).save(folder / "model.safetensors")
-    >>> hp.load(folder / "model.safetensors").score(X, y)
+    >>> hp.LDA().fit(X, y).save("model.safetensors")
+    >>> hp.load("model.safetensors").score(X, y)
     1.0
     """
     from ._json import from_json

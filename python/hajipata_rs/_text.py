@@ -28,11 +28,15 @@ def summarise(model: _core.Classifier, columns: Columns, classes: Array) -> str:
     headers = list(columns.names[:shown]) if columns.names else ["mean", *[""] * (shown - 1)]
     rows = [["class", "count", "prior", *headers, *more]]
     for label, count, prior, mean in zip(classes, counts, model.priors(), model.means(), strict=True):
-        rows.append([str(label), _count(count), f"{prior:.4g}", *(f"{value:.5g}" for value in mean[:shown]), *more])
+        rows.append(
+            [str(label), _count(count), f"{prior:.4g}", *(f"{value:.5g}" for value in mean[:shown]), *more]
+        )
     ignored = [f"{j} ({columns.names[j]})" if columns.names else str(j) for j in model.ignored_features()]
     pooling, amounts = model.pooling(), []
     if pooling.any():
-        amounts.append("pooling " + " to ".join(dict.fromkeys([f"{pooling.min():.3g}", f"{pooling.max():.3g}"])))
+        amounts.append(
+            "pooling " + " to ".join(dict.fromkeys([f"{pooling.min():.3g}", f"{pooling.max():.3g}"]))
+        )
     if model.shrinkage:
         amounts.append(f"shrinkage {model.shrinkage:.3g}")
     if model.has_ridge:

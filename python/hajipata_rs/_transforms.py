@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from . import _core
 from ._arguments import UNSET, Array, Data, Floats, choice, integer, number
@@ -22,7 +22,7 @@ def project(transform: _core.Transform, X: Data, columns: Columns) -> Array:
 
 class Transform(MomentEstimator[_core.Transform], Transformer):
     _accumulator = Moments
-    _structures: Any = ("full",)
+    _structures: ClassVar[tuple[str, ...]] = ("full",)
 
     def _check_settings(self, settings: Settings) -> None:
         number("ddof", settings["ddof"])
@@ -34,7 +34,14 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
         return self._numbered_names(self._fitted()[0].outputs)
 
     def fit(
-        self, X: Data, y: Data = None, sample_weight: Data = None, *, axis: int = -1, nodata: Any = None, missing: str | None = None
+        self,
+        X: Data,
+        y: Data = None,
+        sample_weight: Data = None,
+        *,
+        axis: int = -1,
+        nodata: Any = None,
+        missing: str | None = None,
     ) -> Self:
         """Fit to `X`. `y` is ignored; `axis`, `nodata` and `missing` are as in a classifier's `fit`.
 
@@ -45,7 +52,14 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
         return self
 
     def partial_fit(
-        self, X: Data, y: Data = None, sample_weight: Data = None, *, axis: int = -1, nodata: Any = None, missing: str | None = None
+        self,
+        X: Data,
+        y: Data = None,
+        sample_weight: Data = None,
+        *,
+        axis: int = -1,
+        nodata: Any = None,
+        missing: str | None = None,
     ) -> Self:
         """Add a batch. The result is that of one `fit` on all rows so far.
 
@@ -183,7 +197,9 @@ class Whitener(Transform):
 
     __module__ = "hajipata_rs"
 
-    def __init__(self, method: str = "pca", n_components: int | None = None, shrinkage: float = 0, ddof: float = 0) -> None:
+    def __init__(
+        self, method: str = "pca", n_components: int | None = None, shrinkage: float = 0, ddof: float = 0
+    ) -> None:
         self.method = method
         self.n_components = n_components
         self.shrinkage = shrinkage
@@ -199,7 +215,9 @@ class Whitener(Transform):
                 raise ValueError(f"n_components is for method='pca', not {method!r}")
 
     def _build(self, moments: _core.Moments, settings: Settings) -> _core.Transform:
-        return _core.Transform.whiten(moments, settings["method"], settings["n_components"], settings["shrinkage"], settings["ddof"])
+        return _core.Transform.whiten(
+            moments, settings["method"], settings["n_components"], settings["shrinkage"], settings["ddof"]
+        )
 
     @property
     def matrix_(self) -> Floats:

@@ -34,7 +34,11 @@ def _axes(ax: Any) -> Any:
 
 def _shown(count: int) -> Array:
     """The rows to draw: all, or a fixed sample of them."""
-    return np.arange(count) if count <= _MOST_POINTS else np.random.default_rng(0).choice(count, _MOST_POINTS, replace=False)
+    return (
+        np.arange(count)
+        if count <= _MOST_POINTS
+        else np.random.default_rng(0).choice(count, _MOST_POINTS, replace=False)
+    )
 
 
 def _plain(text: object) -> str:
@@ -46,7 +50,11 @@ def _points(X: Data, expected: Columns | None = None) -> tuple[Array, Array, lis
     """Some rows as float64, their positions, and the names of the features."""
     rows, _, names = read_table(X, expected)
     shown = _shown(rows.height)
-    return rows.take(shown.tolist()), shown, [_plain(name) for name in names or (f"feature {j}" for j in range(rows.width))]
+    return (
+        rows.take(shown.tolist()),
+        shown,
+        [_plain(name) for name in names or (f"feature {j}" for j in range(rows.width))],
+    )
 
 
 def _ellipse(ax: Any, gaussian: Gaussian, **style: Any) -> Any:
@@ -54,7 +62,9 @@ def _ellipse(ax: Any, gaussian: Gaussian, **style: Any) -> Any:
     variances, axes = symmetric_eigen(gaussian.covariance)
     width, height = 4 * np.sqrt(np.maximum(variances, 0))
     angle = np.degrees(np.arctan2(axes[1, 0], axes[0, 0]))
-    ellipse = require("matplotlib.patches", "plot").Ellipse(gaussian.mean, width, height, angle=angle, fill=False, lw=2, **style)
+    ellipse = require("matplotlib.patches", "plot").Ellipse(
+        gaussian.mean, width, height, angle=angle, fill=False, lw=2, **style
+    )
     return ax.add_patch(ellipse)
 
 
@@ -64,24 +74,35 @@ def decision_regions(model: Classifier, X: Data, y: Data, ax: Any = None) -> Any
     >>> figure = hp.plot.decision_regions(hp.QDA().fit(X[:, :2], y), X[:, :2], y)
     """
     if model.n_features_in_ != 2:
-        raise ValueError(f"decision_regions draws a model of 2 features, but this one has {model.n_features_in_}")
+        raise ValueError(
+            f"decision_regions draws a model of 2 features, but this one has {model.n_features_in_}"
+        )
     points, shown, names = _points(X, model._columns())
     labels = Labels("y", y, None, (len(X),))
     numbers = labels.number(locate("y", labels.classes, model.classes_)).numbers()[shown]
     ax, colours = _axes(ax), [_COLOURS[k % len(_COLOURS)] for k in range(len(model.classes_))]
     handles = []
     for k, (label, colour) in enumerate(zip(model.classes_, colours, strict=True)):
-        style = {"color": colour, "marker": _MARKERS[k % len(_MARKERS)], "edgecolors": "white", "linewidths": 0.3}
+        style = {
+            "color": colour,
+            "marker": _MARKERS[k % len(_MARKERS)],
+            "edgecolors": "white",
+            "linewidths": 0.3,
+        }
         handles.append(ax.scatter(*points[numbers == k].T, s=18, **style))
         _ellipse(ax, model.gaussian(label), color=colour)
     ax.autoscale_view()
-    across, up = np.linspace(*ax.get_xlim(), _GRID), np.linspace(*ax.get_ylim(), _GRID)
+    across, up = (np.linspace(low, high, _GRID) for low, high in (ax.get_xlim(), ax.get_ylim()))
     regions = model.classify(np.stack(np.meshgrid(across, up)), axis=0).index
     tints = require("matplotlib.colors", "plot").to_rgba_array(colours, alpha=0.16)
-    ax.imshow(tints[regions], extent=(*ax.get_xlim(), *ax.get_ylim()), origin="lower", aspect="auto", zorder=0)
+    ax.imshow(
+        tints[regions], extent=(*ax.get_xlim(), *ax.get_ylim()), origin="lower", aspect="auto", zorder=0
+    )
     for k in np.unique(regions)[1:]:
         ax.contour(across, up, regions == k, levels=[0.5], colors="0.25", linewidths=0.7)
-    ax.set(xlabel=names[0], ylabel=names[1], title=f"{type(model).__name__}: decision regions and 2σ ellipses")
+    ax.set(
+        xlabel=names[0], ylabel=names[1], title=f"{type(model).__name__}: decision regions and 2σ ellipses"
+    )
     ax.legend(handles, map(_plain, model.classes_), title="class", ncols=1 + len(handles) // 12)
     return ax.figure
 
@@ -99,7 +120,10 @@ def transforms(X: Data) -> Any:
         "Raw: x": (points, names),
         "Standardised: (x − μ)/σ": (Standardizer().fit(X).transform(points), ["$z_1$", "$z_2$"]),
         "Decorrelated: $S^T x$": (Decorrelator().fit(X).transform(points), ["$y_1$", "$y_2$"]),
-        r"Whitened: $\Lambda^{-1/2} S^T (x - \mu)$": (Whitener().fit(X).transform(points), ["$u_1$", "$u_2$"]),
+        r"Whitened: $\Lambda^{-1/2} S^T (x - \mu)$": (
+            Whitener().fit(X).transform(points),
+            ["$u_1$", "$u_2$"],
+        ),
     }
     figure, axes = _pyplot.subplots(2, 2, figsize=(7.2, 7), layout="constrained")
     for ax, (title, (values, labels)) in zip(axes.flat, panels.items(), strict=True):
@@ -120,14 +144,24 @@ def polynomial(model: PolynomialRegression, x: Data, t: Data, ax: Any = None) ->
     """
     inputs, targets = read_column("x", x), read_column("t", t)
     if inputs.height != targets.height or not inputs.height:
-        raise ValueError(f"x has {inputs.height} values and t has {targets.height}, but both need the same, at least 1")
+        raise ValueError(
+            f"x has {inputs.height} values and t has {targets.height}, but both need the same, at least 1"
+        )
     across, up = (rows.take(_shown(inputs.height).tolist()).ravel() for rows in (inputs, targets))
     grid = np.linspace(across.min(), across.max(), _GRID)
     curve, sigma = model.predict(grid, return_std=True)
     ax = _axes(ax)
     ax.scatter(across, up, s=18, color=_COLOURS[0], label="data", zorder=2)
     ax.plot(grid, curve, color=_COLOURS[5], lw=2, label=f"degree {model.degree_}")
-    ax.fill_between(grid, curve - sigma, curve + sigma, color=_COLOURS[1], alpha=0.3, lw=0, label=f"±σ ({model.sigma_:.3g})")
+    ax.fill_between(
+        grid,
+        curve - sigma,
+        curve + sigma,
+        color=_COLOURS[1],
+        alpha=0.3,
+        lw=0,
+        label=f"±σ ({model.sigma_:.3g})",
+    )
     ax.set(xlabel="x", ylabel="t", title="Maximum-likelihood polynomial")
     ax.legend()
     return ax.figure

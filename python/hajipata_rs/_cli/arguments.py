@@ -53,10 +53,14 @@ def _add_data(command: argparse.ArgumentParser, features: str, has_label: bool) 
         command.add_argument("--exact-labels", action="store_true", help=about)
     command.add_argument("--features", type=_names, metavar="A,B", help=features)
     group = command.add_argument_group("CSV files")
-    group.add_argument("--delimiter", metavar="C", help=r"what separates cells, \t for a tab (default: found)")
+    group.add_argument(
+        "--delimiter", metavar="C", help=r"what separates cells, \t for a tab (default: found)"
+    )
     group.add_argument("--decimal", choices=".,", default=".", metavar="C", help="the decimal mark: . or ,")
     group.add_argument("--skip", type=count, default=0, metavar="N", help="lines to skip above the header")
-    group.add_argument("--encoding", choices=["utf-8", "utf-16", "latin-1"], default="utf-8", help="default: utf-8")
+    group.add_argument(
+        "--encoding", choices=["utf-8", "utf-16", "latin-1"], default="utf-8", help="default: utf-8"
+    )
 
 
 def parser() -> argparse.ArgumentParser:
@@ -81,18 +85,40 @@ def parser() -> argparse.ArgumentParser:
     _add_data(fit, "the columns to use (default: every named column but the label)", has_label=True)
     fit.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
     fit.add_argument("--model", choices=list(MODELS), default="qda", help="default: qda")
-    fit.add_argument("--priors", choices=["equal"], help="give all classes one prior (default: their frequencies)")
-    fit.add_argument("--shrinkage", type=shrinkage, metavar="S", help="0 to 1, or auto, for qda and lda (default: as needed)")
-    fit.add_argument("--skip-missing", action="store_true", help="leave out rows with a missing feature or label")
+    fit.add_argument(
+        "--priors", choices=["equal"], help="give all classes one prior (default: their frequencies)"
+    )
+    fit.add_argument(
+        "--shrinkage",
+        type=shrinkage,
+        metavar="S",
+        help="0 to 1, or auto, for qda and lda (default: as needed)",
+    )
+    fit.add_argument(
+        "--skip-missing", action="store_true", help="leave out rows with a missing feature or label"
+    )
 
     in_order = "the columns to use, in the model's order (default: found by the model's names)"
     predict = command("predict", "write each row's or pixel's label")
     _add_data(predict, in_order, has_label=False)
-    predict.add_argument("-o", "--output", metavar="OUT", help="a .csv, .parquet or .tif file (default: CSV on stdout)")
-    predict.add_argument("--keep", type=_names, default=[], metavar="A,B", help="columns to copy to the output")
-    predict.add_argument("--min-p-value", type=_up_to(1), metavar="P", help="reject rows whose chi-squared tail is below P")
-    predict.add_argument("--max-distance", type=_up_to(math.inf), metavar="D", help="reject rows farther than D from their class")
-    predict.add_argument("--min-probability", type=_up_to(1), metavar="P", help="reject rows whose posterior is below P")
+    predict.add_argument(
+        "-o", "--output", metavar="OUT", help="a .csv, .parquet or .tif file (default: CSV on stdout)"
+    )
+    predict.add_argument(
+        "--keep", type=_names, default=[], metavar="A,B", help="columns to copy to the output"
+    )
+    predict.add_argument(
+        "--min-p-value", type=_up_to(1), metavar="P", help="reject rows whose chi-squared tail is below P"
+    )
+    predict.add_argument(
+        "--max-distance",
+        type=_up_to(math.inf),
+        metavar="D",
+        help="reject rows farther than D from their class",
+    )
+    predict.add_argument(
+        "--min-probability", type=_up_to(1), metavar="P", help="reject rows whose posterior is below P"
+    )
 
     _add_data(command("evaluate", "compare a model's answers with known labels"), in_order, has_label=True)
     command("info", "describe a saved model")

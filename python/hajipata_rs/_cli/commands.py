@@ -25,7 +25,11 @@ def _source(options: Namespace) -> Any:
         raise ValueError(f"{options.data} {problem}")
     output = vars(options).get("output")
     inputs = [options.data, options.label if options.command == "fit" else options.model]
-    if output and os.path.exists(output) and any(os.path.isfile(each) and os.path.samefile(each, output) for each in inputs):
+    if (
+        output
+        and os.path.exists(output)
+        and any(os.path.isfile(each) and os.path.samefile(each, output) for each in inputs)
+    ):
         raise ValueError(f"the output {output} is also an input, which would be lost")
     return rasters if rasters.is_raster(options.data) else tables
 
@@ -76,7 +80,10 @@ def evaluate(options: Namespace) -> None:
         return
     rows = report.confusion.sum()
     names = ("accuracy", "kappa", "classes", "confusion", "recall", "precision", "no_data")
-    _print_json({"rows": rows, "errors": rows - report.confusion.trace()} | {name: getattr(report, name) for name in names})
+    _print_json(
+        {"rows": rows, "errors": rows - report.confusion.trace()}
+        | {name: getattr(report, name) for name in names}
+    )
 
 
 def info(options: Namespace) -> None:
@@ -84,6 +91,22 @@ def info(options: Namespace) -> None:
     if not options.json:
         print(model.summary() if isinstance(model, Classifier) else model)
         return
-    attributes = ("classes", "counts", "priors", "means", "ignored_features", "pooling", "shrinkage", "mean", "coef", "sigma")
-    names = {"n_features": "n_features_in_", "features": "feature_names_in_"} | {name: f"{name}_" for name in attributes}
-    _print_json({"model": type(model).__name__} | {key: getattr(model, name) for key, name in names.items() if hasattr(model, name)})
+    attributes = (
+        "classes",
+        "counts",
+        "priors",
+        "means",
+        "ignored_features",
+        "pooling",
+        "shrinkage",
+        "mean",
+        "coef",
+        "sigma",
+    )
+    names = {"n_features": "n_features_in_", "features": "feature_names_in_"} | {
+        name: f"{name}_" for name in attributes
+    }
+    _print_json(
+        {"model": type(model).__name__}
+        | {key: getattr(model, name) for key, name in names.items() if hasattr(model, name)}
+    )

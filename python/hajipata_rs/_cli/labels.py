@@ -46,7 +46,9 @@ def as_integer(cell: Any) -> Any:
 
 def refuse_measurements(labels: Array, name: str) -> None:
     if sum(bool(_FRACTION.fullmatch(label)) for label in labels) > max(20, len(labels) / 2):
-        raise ValueError(f"the column {name!r} is continuous ({labels[0]}, {labels[1]}, …), not a set of classes")
+        raise ValueError(
+            f"the column {name!r} is continuous ({labels[0]}, {labels[1]}, …), not a set of classes"
+        )
 
 
 def as_class(classes: Array, column: str) -> Callable[[Any], Any]:
@@ -62,8 +64,12 @@ def as_class(classes: Array, column: str) -> Callable[[Any], Any]:
             return None
         with contextlib.suppress(ValueError):
             truth = {"true": True, "false": False}.get(cell.lower())
-            return truth if truth is not None else int(cell) if _PLAIN_INTEGER.fullmatch(cell) else float(cell)
-        raise ValueError(f"the column {column!r} has the label {cell!r}, but the model's are like {example!r}")
+            return (
+                truth if truth is not None else int(cell) if _PLAIN_INTEGER.fullmatch(cell) else float(cell)
+            )
+        raise ValueError(
+            f"the column {column!r} has the label {cell!r}, but the model's are like {example!r}"
+        )
 
     return convert
 

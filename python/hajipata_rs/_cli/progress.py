@@ -11,7 +11,9 @@ from .._errors import require
 Item = TypeVar("Item")
 
 
-def tracked(items: Iterable[Item], size: Callable[[Item], int], total: int | None, unit: str) -> Iterator[Item]:
+def tracked(
+    items: Iterable[Item], size: Callable[[Item], int], total: int | None, unit: str
+) -> Iterator[Item]:
     if not sys.stderr.isatty():
         yield from items
         return

@@ -37,18 +37,23 @@ def _opened(*paths: str) -> Iterator[list[Any]]:
     rasterio = require("rasterio", "raster")
     with contextlib.ExitStack() as stack:
         stack.enter_context(rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES))
-        stack.enter_context(warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning))
+        stack.enter_context(
+            warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning)
+        )
         if absent := [path for path in paths if not os.path.isfile(path)]:
             raise ValueError(f"the raster {absent[0]} does not exist")
         try:
             # Only GeoTIFF: other formats can point at further files and at the network.
-            yield [stack.enter_context(rasterio.open(pathlib.Path(path).absolute(), driver="GTiff")) for path in paths]
+            yield [
+                stack.enter_context(rasterio.open(pathlib.Path(path).absolute(), driver="GTiff"))
+                for path in paths
+            ]
         except rasterio.errors.RasterioError as error:
             raise ValueError(f"cannot process {' and '.join(paths)}: {error.__cause__ or error}") from None
 
 
 def _windows(scene: Any) -> Iterator[Any]:
-    """Windows of whole blocks, so that none is decoded twice, and of whole output tiles where memory allows."""
+    """Windows of whole blocks, so that none is decoded twice, and if memory allows of whole tiles."""
     (block_height, block_width), window = scene.block_shapes[0], require("rasterio.windows", "raster").Window
     pixels = _WINDOW_BYTES // (scene.count * np.dtype(scene.dtypes[0]).itemsize + 12)
     height, width = math.lcm(block_height, _TILE), scene.width
@@ -73,20 +78,24 @@ def _bands(scene: Any, options: Namespace, model: Classifier | None = None) -> l
     count = scene.count
     if model is not None and count != model.n_features_in_:
         if (count - 1, scene.colorinterp[-1].name) != (model.n_features_in_, "alpha"):
-            raise ValueError(f"{options.data} has {count} bands, but the model has {model.n_features_in_} features")
+            raise ValueError(
+                f"{options.data} has {count} bands, but the model has {model.n_features_in_} features"
+            )
         count -= 1
     return list(range(1, count + 1))
 
 
 def _pixels(scene: Any, bands: list[int], window: Any) -> Array:
-    """Band-first values, masked by the scene's own mask if it has one. Its no-data value is still among them."""
+    """Band-first values, masked if the scene has a mask. Its no-data value is still among them."""
     values: Array = scene.read(bands, window=window)
     if "per_dataset" not in [flag.name for flag in scene.mask_flag_enums[0]]:
         return values
     return np.ma.array(values, mask=np.broadcast_to(scene.read_masks(1, window=window) == 0, values.shape))
 
 
-def _classified(model: Classifier, scene: Any, pixels: Array, window: Any, thresholds: dict[str, Any]) -> Classification:
+def _classified(
+    model: Classifier, scene: Any, pixels: Array, window: Any, thresholds: dict[str, Any]
+) -> Classification:
     with rows_from(window.row_off, window.col_off, window.width):
         return model.classify(pixels, axis=0, nodata=scene.nodata, **thresholds)
 
@@ -99,9 +108,18 @@ def _grid(raster: Any) -> str:
 def _labelled_windows(scene: Any, labels: Any, bands: list[int]) -> Iterator[tuple[Any, Array, Array]]:
     """Each window that has labels, with its pixels, and its labels with 0 for none."""
     corners = [(0, 0), (scene.height, 0), (0, scene.width)]
-    is_aligned = all(math.dist(scene.xy(*corner), labels.xy(*corner)) < min(scene.res) / 100 for corner in corners)
-    if scene.shape != labels.shape or not is_aligned or (scene.crs and labels.crs and scene.crs != labels.crs):
-        raise ValueError(f"the labels are on another grid than the scene: {labels.name} has {_grid(labels)}, but {scene.name} has {_grid(scene)}")
+    is_aligned = all(
+        math.dist(scene.xy(*corner), labels.xy(*corner)) < min(scene.res) / 100 for corner in corners
+    )
+    if (
+        scene.shape != labels.shape
+        or not is_aligned
+        or (scene.crs and labels.crs and scene.crs != labels.crs)
+    ):
+        raise ValueError(
+            f"the labels are on another grid than the scene: {labels.name} has {_grid(labels)}, but "
+            f"{scene.name} has {_grid(scene)}"
+        )
     if labels.count != 1:
         raise ValueError(f"a label raster has one band, but {labels.name} has {labels.count}")
     for window in _windows(scene):
@@ -126,7 +144,8 @@ def fit(model: Any, options: Namespace) -> Any:
                 gathered.append((pixels[:, rows, columns], truth[rows, columns], places))
         if gathered:
             # Folds follow the order of the pixels, which must not depend on the file's tiling.
-            pixels, truth, places = (np.ma.concatenate(parts, axis=-1) for parts in zip(*gathered, strict=True))
+            join: Any = np.ma.concatenate
+            pixels, truth, places = (join(parts, axis=-1) for parts in zip(*gathered, strict=True))
             order = places.argsort()
             model.fit(pixels[:, order], truth[order], **reading)
     return model
@@ -143,7 +162,10 @@ def _codes(model: Classifier) -> Array:
     """The labels in the smallest type that holds them, then a 0 for each of the two negative indices."""
     labels = model.classes_.tolist()
     if not all(type(label) in (int, float) and label != 0 and abs(label) < 2**31 for label in labels):
-        raise ValueError(f"a map holds whole numbers, with 0 for no data, but the model's labels are {labels[:10]}: fit it with labels such as 1, 2, 3")
+        raise ValueError(
+            "a map holds whole numbers, with 0 for no data, but the model's labels are "
+            f"{labels[:10]}: fit it with labels such as 1, 2, 3"
+        )
     dtype = np.min_scalar_type(int(labels[-1])) if labels[0] > 0 else np.dtype(np.int32)
     return np.array([*labels, 0, 0], dtype)
 
@@ -154,8 +176,19 @@ def predict(model: Classifier, thresholds: dict[str, Any], options: Namespace) -
     with _opened(options.data) as (scene,):
         bands, codes = _bands(scene, options, model), _codes(model)
         points, points_crs = scene.gcps
-        place = {"gcps": points, "crs": points_crs} if points else {"transform": scene.transform, "crs": scene.crs}
-        layout = {"tiled": True, "blockxsize": _TILE, "blockysize": _TILE, "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"}
+        place = (
+            {"gcps": points, "crs": points_crs}
+            if points
+            else {"transform": scene.transform, "crs": scene.crs}
+        )
+        layout = {
+            "tiled": True,
+            "blockxsize": _TILE,
+            "blockysize": _TILE,
+            "compress": "deflate",
+            "zlevel": 1,
+            "bigtiff": "if_safer",
+        }
         size = {"width": scene.width, "height": scene.height, "count": 1, "dtype": codes.dtype, "nodata": 0}
 
         def labels(pixels: Array, window: Any) -> Array:
@@ -163,7 +196,9 @@ def predict(model: Classifier, thresholds: dict[str, Any], options: Namespace) -
 
         with (
             replacing(options.output) as draft,
-            require("rasterio", "raster").open(pathlib.Path(draft), "w", driver="GTiff", rpcs=scene.rpcs, **size, **place, **layout) as target,
+            require("rasterio", "raster").open(
+                pathlib.Path(draft), "w", driver="GTiff", rpcs=scene.rpcs, **size, **place, **layout
+            ) as target,
             ThreadPoolExecutor(1) as worker,
         ):
             target.update_tags(AREA_OR_POINT=scene.tags().get("AREA_OR_POINT", "Area"))

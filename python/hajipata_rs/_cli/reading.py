@@ -10,6 +10,7 @@ import collections
 import contextlib
 import glob
 import os
+import re
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -22,16 +23,26 @@ from .progress import tracked
 
 #: Cells that mean "missing", in lower case and without padding.
 MISSING_CELLS = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+#: DuckDB's defaults would guess types, and read `#` as a comment and a folder `a=b` as a column.
+_CSV_OPTIONS = """
+    header = false, all_varchar = true, comment = '', quote = '"', escape = '"', hive_partitioning = false
+"""
 _DELIMITERS = ",;\t|"
 _VALUES_IN_A_BATCH = 1 << 21
-_NUMBER_TYPES = ("DOUBLE", "FLOAT", "DECIMAL", "BOOLEAN", "INT")
+_NUMBER_TYPE = re.compile(r"DOUBLE|FLOAT|BOOLEAN|DECIMAL\([\d, ]+\)|U?(INTEGER|(TINY|SMALL|BIG|HUGE)INT)")
 
 
 def connect() -> Any:
     """A DuckDB that never goes to the network and keeps nothing."""
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    connection = require("duckdb", "cli").connect(config={"threads": get_threads(), "temp_directory": "", **offline})
-    for setting in ("enable_progress_bar = false", "enable_external_file_cache = false", "streaming_buffer_size = '48MB'"):
+    connection = require("duckdb", "cli").connect(
+        config={"threads": get_threads(), "temp_directory": "", **offline}
+    )
+    for setting in (
+        "enable_progress_bar = false",
+        "enable_external_file_cache = false",
+        "streaming_buffer_size = '48MB'",
+    ):
         connection.execute(f"SET {setting}")
     return connection
 
@@ -65,7 +76,7 @@ class TableFile:
     def _open_parquet(self) -> None:
         self._source = "read_parquet($path, hive_partitioning = false)"
         types = [str(column[1]) for column in self._query("*", "LIMIT 0").description]
-        self._is_number = [any(name in kind for name in _NUMBER_TYPES) and kind[-1] != "]" and "STRUCT" not in kind and kind != "INTERVAL" for kind in types]
+        self._is_number = [bool(_NUMBER_TYPE.fullmatch(kind)) for kind in types]
         # DuckDB renames columns that differ only in case.
         with require("pyarrow.parquet", "cli").ParquetFile(self.path) as file:
             self.names: list[str] = file.schema_arrow.names
@@ -77,13 +88,14 @@ class TableFile:
         if options.delimiter:
             self._parameters["delim"] = options.delimiter.replace(r"\t", "\t")
         bound = ", ".join(f"{name} = ${name}" for name in self._parameters if name != "path")
-        fixed = """header = false, all_varchar = true, comment = '', quote = '"', escape = '"', hive_partitioning = false"""
-        self._source = f"read_csv($path, {bound}, {fixed})"
+        self._source = f"read_csv($path, {bound}, {_CSV_OPTIONS})"
         # The header is read as a row, because DuckDB renames columns that differ only in case.
         if (header := next(iter(self._query("*", "LIMIT 1").fetchall()), None)) is None:
             raise ValueError(f"{self.path} is empty")
         if len(header) == 1 and not options.delimiter:
-            self._refuse_ragged_lines([line or "" for (line,) in self._query("*", "LIMIT 30000").fetchall()], options.skip)
+            self._refuse_ragged_lines(
+                [line or "" for (line,) in self._query("*", "LIMIT 30000").fetchall()], options.skip
+            )
         self.names = [name or "" for name in header]
         self._is_number = [False] * len(header)
 
@@ -96,8 +108,14 @@ class TableFile:
         if usual > 1 and odd is not None:
             cure = "Mend it, or give the right --delimiter"
             if odd == 0:
-                cure = f"If it is a title, pass --skip {skipped + counts.index(usual)}; if the file is one column with decimal commas, pass --delimiter ';' --decimal ,"
-            raise ValueError(f"{self.path}: line {skipped + odd + 1} ({lines[odd][:60]!r}) has {counts[odd]} cell(s), but most have {usual}. {cure}")
+                cure = (
+                    f"If it is a title, pass --skip {skipped + counts.index(usual)}; if the file is one "
+                    "column with decimal commas, pass --delimiter ';' --decimal ,"
+                )
+            raise ValueError(
+                f"{self.path}: line {skipped + odd + 1} ({lines[odd][:60]!r}) has {counts[odd]} "
+                f"cell(s), but most have {usual}. {cure}"
+            )
 
     def _query(self, columns: str, rest: str = "") -> Any:
         return self._connection.sql(f"SELECT {columns} FROM {self._source} {rest}", params=self._parameters)
@@ -111,19 +129,29 @@ class TableFile:
             text = str(error)
             cause = " ".join(text.partition("Possible")[0].partition("\n\n")[0].split())
             if "encod" in text.partition("Possible")[0] and "search space" not in text:
-                cause = "it is not text in the expected encoding. Pass --encoding latin-1 or --encoding utf-16, or save it as UTF-8"
+                cause = (
+                    "it is not text in the expected encoding. Pass --encoding latin-1 or --encoding "
+                    "utf-16, or save it as UTF-8"
+                )
             elif "sniffing" in text:
-                cause = "its lines do not split alike. Look for an unclosed quote, mixed line endings, a row with too few or too many cells (--delimiter), or a title above the header (--skip)"
+                cause = (
+                    "its lines do not split alike. Look for an unclosed quote, mixed line endings, a row "
+                    "with too few or too many cells (--delimiter), or a title above the header (--skip)"
+                )
             raise ValueError(f"cannot read {self.path}: {cause}") from None
 
     def find(self, name: str) -> int:
         """The position of a column. An exact name wins; otherwise padding and case do not matter."""
         for normal in (str, str.strip, lambda text: text.strip().casefold()):
-            found = [position for position, present in enumerate(self.names) if normal(present) == normal(name)]
+            found = [
+                position for position, present in enumerate(self.names) if normal(present) == normal(name)
+            ]
             if len(found) == 1:
                 return found[0]
             if found:
-                raise ValueError(f"{self.path}: the column {name!r} is ambiguous: it has {[self.names[j] for j in found]}")
+                raise ValueError(
+                    f"{self.path}: the column {name!r} is ambiguous: it has {[self.names[j] for j in found]}"
+                )
         hint = "" if is_parquet(self.path) else ". If that is not the header, pass --skip or --delimiter"
         raise ValueError(f"{self.path} has no column {name!r}; it has {self.names[:30]}{hint}")
 
@@ -137,13 +165,19 @@ class TableFile:
                 continue
             text = f"CAST({cell} AS VARCHAR)"
             # With decimal commas a point could be a thousands separator, so it must not be read at all.
-            number = f"TRY_CAST(translate({text}, ',.', '.?') AS DOUBLE)" if self._has_decimal_commas else f"TRY_CAST({text} AS DOUBLE)"
+            number = (
+                f"TRY_CAST(translate({text}, ',.', '.?') AS DOUBLE)"
+                if self._has_decimal_commas
+                else f"TRY_CAST({text} AS DOUBLE)"
+            )
             numbers.append(number)
             failures.append((position, f"CASE WHEN {number} IS NULL THEN {text} END"))
         columns = [*numbers, *(f"#{position + 1}" for position in others), *(query for _, query in failures)]
         selection = ", ".join(f"{column} AS c{index}" for index, column in enumerate(columns))
         first_row, end = 0, len(numbers) + len(others)
-        for batch in tracked(self._stream(selection, max(2048, _VALUES_IN_A_BATCH // end)), len, self._height, "rows"):
+        for batch in tracked(
+            self._stream(selection, max(2048, _VALUES_IN_A_BATCH // end)), len, self._height, "rows"
+        ):
             for (position, _), cells in zip(failures, batch.columns[end:], strict=True):
                 self._refuse_text(position, cells, first_row)
             table = self._arrow.table(batch.columns[: len(numbers)], names=list(features))

@@ -44,11 +44,15 @@ def _features(file: TableFile, wanted: list[str] | None, others: list[int]) -> d
     return dict(zip(names, positions, strict=True))
 
 
-def _model_features(file: TableFile, model: Classifier, options: Namespace, others: list[int]) -> dict[str, int]:
+def _model_features(
+    file: TableFile, model: Classifier, options: Namespace, others: list[int]
+) -> dict[str, int]:
     names, width = model._columns().names, model.n_features_in_
     features = _features(file, options.features or (names and list(names)) or None, others)
     if len(features) != width:
-        raise ValueError(f"{file.path} has {len(features)} features, but the model has {width}: name them with --features")
+        raise ValueError(
+            f"{file.path} has {len(features)} features, but the model has {width}: name them with --features"
+        )
     return dict(zip(names or features, features.values(), strict=True))
 
 
@@ -63,19 +67,35 @@ def _training_rows(options: Namespace, convert: Callable[[Any], Any]) -> Iterato
         if batch.first_row == 0 and labels.dtype.kind == "U":
             refuse_measurements(np.unique(labels[:1000]), options.label)
         is_used = has_label & _complete_rows(file, batch, features, has_label, label, options.skip_missing)
-        yield (batch.features, labels) if is_used.all() else (batch.features.filter(is_used), labels[is_used[has_label]])
+        yield (
+            (batch.features, labels)
+            if is_used.all()
+            else (batch.features.filter(is_used), labels[is_used[has_label]])
+        )
 
 
-def _complete_rows(file: TableFile, batch: Batch, features: dict[str, int], has_label: Array, label: int, skips: bool) -> Array:
+def _complete_rows(
+    file: TableFile, batch: Batch, features: dict[str, int], has_label: Array, label: int, skips: bool
+) -> Array:
     """Refuses infinity and, unless it `skips` them, gaps. A row with nothing at all is a blank line."""
     columns = [column.to_numpy() for column in batch.features.columns]
     is_complete = np.logical_and.reduce([np.isfinite(column) for column in columns])
     if len(suspects := np.flatnonzero(~(is_complete & has_label))):
-        cells = np.column_stack([*(column[suspects] for column in columns), np.where(has_label[suspects], 0, np.nan)])
-        is_bad = np.isinf(cells) if skips else ~np.isfinite(cells) & ~np.isnan(cells).all(axis=1, keepdims=True)
+        cells = np.column_stack(
+            [*(column[suspects] for column in columns), np.where(has_label[suspects], 0, np.nan)]
+        )
+        is_bad = (
+            np.isinf(cells) if skips else ~np.isfinite(cells) & ~np.isnan(cells).all(axis=1, keepdims=True)
+        )
         for row, column in np.argwhere(is_bad)[:1]:
-            what, hint = ("infinity", "Mend the cell") if np.isinf(cells[row, column]) else ("a missing value (empty, NA or NaN)", "Pass --skip-missing to leave such rows out")
-            raise file.problem(what, batch.first_row + suspects[row], [*features.values(), label][column], hint)
+            what, hint = (
+                ("infinity", "Mend the cell")
+                if np.isinf(cells[row, column])
+                else ("a missing value (empty, NA or NaN)", "Pass --skip-missing to leave such rows out")
+            )
+            raise file.problem(
+                what, batch.first_row + suspects[row], [*features.values(), label][column], hint
+            )
     return np.asarray(is_complete)
 
 
@@ -133,12 +153,18 @@ def predict(model: Classifier, thresholds: dict[str, Any], options: Namespace) -
     arrow, file = require("pyarrow", "cli"), TableFile(options)
     kept = [file.find(name) for name in options.keep]
     names = [*_kept_names([file.names[position].strip() for position in kept]), *_ANSWER_COLUMNS]
-    classes, statuses = arrow.array(model.classes_.tolist()), arrow.array([_STATUSES[code] for code in range(3)])
+    classes, statuses = (
+        arrow.array(model.classes_.tolist()),
+        arrow.array([_STATUSES[code] for code in range(3)]),
+    )
 
     def answers(batch: Batch) -> Any:
         result = _classified(model, batch, thresholds)
         labels = arrow.DictionaryArray.from_arrays(arrow.array(result.index, mask=result.index < 0), classes)
-        measures = [arrow.array(values, mask=result.index == NO_DATA) for values in (result.probability, result.distance)]
+        measures = [
+            arrow.array(values, mask=result.index == NO_DATA)
+            for values in (result.probability, result.distance)
+        ]
         status = arrow.DictionaryArray.from_arrays(np.maximum(-result.index, 0), statuses)
         labels = labels if arrow.types.is_string(classes.type) else labels.dictionary_decode()
         return arrow.record_batch([*batch.others, labels, *measures, status], names=names)

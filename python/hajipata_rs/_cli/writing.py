@@ -47,9 +47,13 @@ def _write_csv(batches: Iterator[Any], file: BinaryIO, delimiter: str) -> None:
             if index == 0:
                 # DuckDB would rename columns that differ only in case.
                 header = io.StringIO()
-                csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(_defused(arrow.array(batch.schema.names)).to_pylist())
+                csv.writer(header, delimiter=delimiter, lineterminator="\n").writerow(
+                    _defused(arrow.array(batch.schema.names)).to_pylist()
+                )
                 file.write(header.getvalue().encode())
-            cells = arrow.table({f"c{position}": _defused(column) for position, column in enumerate(batch.columns)})
+            cells = arrow.table(
+                {f"c{position}": _defused(column) for position, column in enumerate(batch.columns)}
+            )
             try:
                 connection.from_arrow(cells).write_csv(part, header=False, sep=delimiter)
             except require("duckdb", "cli").Error as error:

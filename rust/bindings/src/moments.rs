@@ -49,7 +49,12 @@ impl Moments {
     ) -> PyResult<()> {
         let (mut state, count) = (self.state(classes.py()), classes.len()?);
         let moments = &mut state.moments;
-        let kept = run(classes.py(), |context| change(Arc::make_mut(moments), count, context))?;
+        let kept = run(classes.py(), |context| {
+            if Arc::strong_count(moments) > 1 {
+                moments.structure().require_memory(moments.width(), moments.class_count(), 1.0)?;
+            }
+            change(Arc::make_mut(moments), count, context)
+        })?;
         state.classes = if kept.len() == count { classes.clone() } else { classes.get_item(kept)? }.unbind();
         Ok(())
     }

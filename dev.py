@@ -1,0 +1,62 @@
+"""Builds the package into `.venv` and runs the demonstration, the tests, the linters or the benchmarks.
+
+    python3 dev.py demo | test [PYTEST ARGUMENTS] | lint | bench [PYTEST ARGUMENTS]
+
+It needs only Python 3.11 or later, and Rust.
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def run(*command: str | Path) -> None:
+    print("+", *command, flush=True)
+    if code := subprocess.call(command, cwd=ROOT, env=os.environ | {"PYO3_PYTHON": str(PYTHON)}):
+        sys.exit(code)
+
+
+def install(*requirements: str) -> None:
+    if not PYTHON.exists():
+        venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
+    run(PYTHON, "-m", "pip", "install", "--quiet", "pip>=25.1")  # The first with dependency groups.
+    run(PYTHON, "-m", "pip", "install", "--quiet", *requirements)
+
+
+def demo() -> None:
+    install(".", "--group", "demo")
+    run(PYTHON, "examples/demo.py")
+
+
+def test(*arguments: str) -> None:
+    install(".[all]", "--group", "test")
+    for features in ("", "wide-lanes"):
+        run("cargo", "test", "--locked", "--package", "hajipata-core", "--lib", "--features", features)
+    run(PYTHON, "-m", "pytest", *arguments)
+
+
+def lint() -> None:
+    install(".[all]", "--group", "lint")
+    run("cargo", "fmt", "--all", "--check")
+    run("cargo", "clippy", "--locked", "--workspace", "--all-targets", "--", "--deny", "warnings")
+    run(PYTHON, "-m", "ruff", "format", "--check")
+    run(PYTHON, "-m", "ruff", "check")
+    run(PYTHON, "-m", "mypy")
+    run(PYTHON, "-m", "mypy.stubtest", "hajipata_rs._core", "--mypy-config-file", "pyproject.toml")
+
+
+def bench(*arguments: str) -> None:
+    install(".[all]", "--group", "bench")
+    run(PYTHON, "-m", "pytest", "benches", *arguments)
+
+
+if __name__ == "__main__":
+    tasks = {"demo": demo, "test": test, "lint": lint, "bench": bench}
+    if len(sys.argv) < 2 or sys.argv[1] not in tasks:
+        sys.exit(__doc__)
+    tasks[sys.argv[1]](*sys.argv[2:])

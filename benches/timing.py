@@ -10,7 +10,7 @@ import hajipata_rs as hp
 from support import ROOT
 
 #: Seconds that each contestant may spend on repeats.
-BUDGET = float(os.environ.get("BENCH_SECONDS", 0.25))
+BUDGET = float(os.environ.get("BENCH_SECONDS", 0.1))
 
 
 def best_time(call, budget=BUDGET):

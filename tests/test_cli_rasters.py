@@ -52,6 +52,9 @@ def test_scene_to_map(name, layout, capsys):
         same(file.read(1), model.classify(SCENE, axis=0, nodata=0, min_p_value=0.01).labels(0))
         assert (file.crs, file.transform, file.nodata) == (GRID["crs"], GRID["transform"], 0)
         assert (file.profile["tiled"], file.profile["compress"]) == (True, "deflate")
+    assert main(["predict", "model", "scene.tif", "-o", "map.tif"]) == 0
+    with rasterio.open("map.tif") as file:
+        same(file.read(1), model.classify(SCENE, axis=0, nodata=0).labels(0))
     assert main(["evaluate", "model", "scene.tif", "--label", "labels.tif", "--json"]) == 0
     expected = hp.evaluate(LABELS, model.classify(SCENE, axis=0, nodata=0), unlabeled=0)
     assert json.loads(capsys.readouterr().out)["confusion"] == expected.confusion.tolist()

@@ -86,6 +86,13 @@ def test_points_exactly_on_the_curve(n, coefficients):
     assert not np.isnan([model.beta_, model.log_likelihood_, *model.coef_std_errors_]).any()
 
 
+@pytest.mark.parametrize(("degree", "rounding"), [(9, 1e-14), (15, 1e-13), (25, 1e-9)])
+def test_sigma_keeps_its_digits_near_interpolation(degree, rounding):
+    x, t = np.arange(degree + 1.0), points(degree + 1)[1]
+    assert hp.PolynomialRegression(degree).fit(x, t).sigma_ < rounding
+    close(hp.PolynomialRegression(degree).fit([*x, *x], [*(t + 1e-6), *(t - 1e-6)]).sigma_ / 1e-6, 1, 1e-6)
+
+
 def test_interpolation_has_infinite_uncertainty():
     model = hp.PolynomialRegression(2).fit([0, 1, 2], [1, 0, 4])
     assert np.isposinf(model.coef_std_errors_).all()

@@ -7,7 +7,7 @@ from typing import Any
 from . import _core
 from ._arguments import Array, Data, Floats
 from ._gaussian import scores
-from ._rows import Columns, is_dask, read_rows
+from ._rows import Columns, is_dask, lazily, read_rows
 
 
 class Boundary:
@@ -29,9 +29,7 @@ class Boundary:
 
     def __call__(self, X: Data) -> Array:
         if is_dask(X):
-            from . import _dask
-
-            return _dask.map_rows(self, "__call__", X)
+            return lazily(self, "__call__", X)
         values = scores(self._pair, "log_odds", read_rows(X, self._columns))
         values *= 2
         return values

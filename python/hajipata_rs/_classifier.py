@@ -26,7 +26,7 @@ from ._fitting import MomentEstimator, Settings
 from ._gaussian import Gaussian, scores
 from ._labels import Labels, by_class, locate, lookup_type, position, union
 from ._moments import ClassMoments, Moments
-from ._rows import Reading, is_dask, new_result, read_rows, read_table
+from ._rows import Reading, is_dask, lazily, new_result, read_rows, read_table
 from ._store import Description
 
 
@@ -101,9 +101,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
     def _scores(self, method: str, output: str, X: Data, is_flat: bool = False) -> Array:
         model, state = self._fitted()
         if is_dask(X):
-            from . import _dask
-
-            return _dask.map_rows(self, method, X)
+            return lazily(self, method, X)
         return scores(model, output, read_rows(X, state.columns), None if is_flat else len(state.classes))
 
     def predict(self, X: Data) -> Array:
@@ -114,9 +112,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
         """
         model, state = self._fitted()
         if is_dask(X):
-            from . import _dask
-
-            return _dask.map_rows(self, "predict", X)
+            return lazily(self, "predict", X)
         rows, classes = read_rows(X, state.columns), state.classes
         labels = np.arange(len(classes), dtype=lookup_type(classes)) if classes.dtype.hasobject else classes
         result = new_result((rows.height,), labels.dtype)

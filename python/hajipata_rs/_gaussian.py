@@ -11,7 +11,7 @@ import numpy as np
 from . import _core
 from ._arguments import Array, Data, Floats, amount, frozen, integer, number, parameter, symmetry_tolerance
 from ._moments import moments_of, restore_names
-from ._rows import Columns, Names, Reading, is_dask, is_frame, new_result, read_rows, values_and_mask
+from ._rows import Columns, Names, Reading, is_dask, is_frame, lazily, new_result, read_rows, values_and_mask
 from ._store import Description, Stored
 
 
@@ -117,9 +117,7 @@ class Gaussian(Stored):
 
     def _per_point(self, method: str, output: str, X: Data) -> Any:
         if is_dask(X):
-            from . import _dask
-
-            return _dask.map_rows(self, method, X)
+            return lazily(self, method, X)
         rows, is_point = self._rows(X)
         result = scores(self._density, output, rows)
         return result[0] if is_point else result

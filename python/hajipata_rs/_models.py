@@ -11,7 +11,7 @@ from ._arguments import Array, Data, Floats, frozen, integer, is_mapping, parame
 from ._classifier import Classifier, StreamingClassifier
 from ._fitting import Settings, State
 from ._labels import Labels, union
-from ._rows import Columns, Reading, is_dask, new_result, read_table, read_weights, refuse_dask
+from ._rows import Columns, Reading, is_dask, lazily, new_result, read_table, read_weights, refuse_dask
 from ._sklearn import Transformer
 from ._store import Description
 from ._transforms import project
@@ -204,9 +204,7 @@ class LDA(Textbook, Transformer):
         """
         axes = self._axes()
         if is_dask(X):
-            from . import _dask
-
-            return _dask.map_rows(self, "transform", X)
+            return lazily(self, "transform", X)
         return self._contain(project(axes, X, self._columns()), X)
 
     def fit_transform(self, X: Data, y: Data, sample_weight: Data = None) -> Any:

@@ -11,7 +11,17 @@ import numpy as np
 from . import _core
 from ._arguments import Array, Data, Floats, frozen, integer, number, parameter
 from ._moments import restore_names
-from ._rows import Columns, Names, is_dask, is_frame, new_result, read_column, read_table, read_weights
+from ._rows import (
+    Columns,
+    Names,
+    is_dask,
+    is_frame,
+    lazily,
+    new_result,
+    read_column,
+    read_table,
+    read_weights,
+)
 from ._sklearn import Estimator
 from ._store import Description
 
@@ -104,9 +114,7 @@ class PolynomialRegression(Estimator):
         """
         polynomial, columns = self._current()
         if is_dask(x):
-            from . import _dask
-
-            curve = _dask.map_rows(self, "predict", x)
+            curve = lazily(self, "predict", x)
             return (curve, curve * 0 + self.sigma_) if return_std else curve
         rows = _read_x(x, columns)[0]
         curve = new_result((rows.height,), rows.result_type)

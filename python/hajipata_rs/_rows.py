@@ -78,6 +78,13 @@ def is_series(data: Data) -> bool:
     )
 
 
+def lazily(model: Any, method: str, X: Data) -> Array:
+    """A per-row method on a Dask collection."""
+    from . import _dask
+
+    return _dask.map_rows(model, method, X)
+
+
 def refuse_dask(name: str, data: Data) -> None:
     if is_dask(data):
         raise TypeError(

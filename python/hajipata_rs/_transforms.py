@@ -8,7 +8,7 @@ from . import _core
 from ._arguments import UNSET, Array, Data, Floats, choice, integer, number
 from ._fitting import MomentEstimator, Settings
 from ._moments import Moments
-from ._rows import Columns, Reading, is_dask, is_frame, new_result, read_rows
+from ._rows import Columns, Reading, is_dask, is_frame, lazily, new_result, read_rows
 from ._sklearn import Transformer
 from ._store import Description
 
@@ -86,9 +86,7 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
         """
         model, state = self._fitted()
         if is_dask(X):
-            from . import _dask
-
-            return _dask.map_rows(self, "transform", X)
+            return lazily(self, "transform", X)
         return self._contain(project(model, X, state.columns), X)
 
     def fit_transform(self, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
@@ -108,9 +106,7 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
         """
         model, state = self._fitted()
         if is_dask(X):
-            from . import _dask
-
-            return _dask.map_rows(self, "inverse_transform", X)
+            return lazily(self, "inverse_transform", X)
         names = None
         if is_frame(X):
             from . import _frames

@@ -170,6 +170,20 @@ def _codes(model: Classifier) -> Array:
     return np.array([*labels, 0, 0], dtype)
 
 
+def _labels_alone(model: Classifier, pixels: Array, nodata: float | None, dtype: Any) -> Array:
+    """Integer pixels can all be scored, missing or not, so the much cheaper `predict` will do."""
+    values = np.asarray(pixels)
+    labels = (
+        model.predict(values.reshape(len(values), -1).T).astype(dtype, copy=False).reshape(values.shape[1:])
+    )
+    if nodata is not None and float(nodata).is_integer():
+        for band in values:
+            labels *= band != int(nodata)
+    if np.ma.isMaskedArray(pixels):
+        labels *= ~np.ma.getmaskarray(pixels)[0]
+    return labels
+
+
 def predict(model: Classifier, thresholds: dict[str, Any], options: Namespace) -> None:
     if not options.output or not is_raster(options.output):
         raise ValueError("the answers for a scene are a map: name one with -o MAP.tif")
@@ -192,7 +206,9 @@ def predict(model: Classifier, thresholds: dict[str, Any], options: Namespace) -
         size = {"width": scene.width, "height": scene.height, "count": 1, "dtype": codes.dtype, "nodata": 0}
 
         def labels(pixels: Array, window: Any) -> Array:
-            return codes[_classified(model, scene, pixels, window, thresholds).index]
+            if pixels.dtype.kind == "f" or any(value is not None for value in thresholds.values()):
+                return codes[_classified(model, scene, pixels, window, thresholds).index]
+            return _labels_alone(model, pixels, scene.nodata, codes.dtype)
 
         with (
             replacing(options.output) as draft,

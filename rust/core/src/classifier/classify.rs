@@ -101,7 +101,7 @@ impl Classifier {
             let [p_value, distance, probability] =
                 given.map(|values| values.as_ref().map(|values| values[class]));
             if let Some(p_value) = p_value.filter(|&p_value| p_value != last.0) {
-                last = (p_value, chi_squared_bound(p_value, self.summary().features_in_use).sqrt());
+                last = (p_value, chi_squared_bound(p_value, self.mixture().features_in_use).sqrt());
             }
             (last.1.min(distance.unwrap_or(f64::INFINITY)), probability.unwrap_or(0.0))
         };

@@ -15,14 +15,15 @@ const SHARED_DISTANCE_LIMIT: f64 = 1e28;
 
 #[derive(Default)]
 pub(super) struct Compiled {
-    summary: OnceLock<Summary>,
+    mixture: OnceLock<Mixture>,
     distances: OnceLock<Plan>,
     linear: OnceLock<Option<Linear>>,
     screen: OnceLock<Option<Screen>>,
     risks: OnceLock<Option<Risks>>,
 }
 
-pub(super) struct Summary {
+/// What the classes come to together.
+pub(super) struct Mixture {
     centre: Vec<f64>,
     /// ln|Σ| − 2 ln P for each class.
     pub constants: Vec<f64>,
@@ -63,8 +64,8 @@ fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T>
 }
 
 impl Classifier {
-    pub(super) fn summary(&self) -> &Summary {
-        self.compiled.summary.get_or_init(|| {
+    pub(super) fn mixture(&self) -> &Mixture {
+        self.compiled.mixture.get_or_init(|| {
             let (deviations, in_use) =
                 (self.means.deviations(&self.priors), self.covariance(0).features_in_use());
             let (mut spreads, mut average) = (vec![0.0; self.width()], vec![0.0; self.width()]);
@@ -79,7 +80,7 @@ impl Classifier {
             let is_too_fine = |&j: &usize| spreads[j] < (average[j].abs() / 1024.0).max(2f64.powi(-24));
             let constant =
                 |(class, prior): (usize, &f64)| self.covariance(class).log_determinant - 2.0 * prior.ln();
-            Summary {
+            Mixture {
                 centre: self.means.median(),
                 constants: self.priors.iter().enumerate().map(constant).collect(),
                 features_in_use: in_use.len(),
@@ -91,15 +92,15 @@ impl Classifier {
 
     pub(super) fn check_rows(&self, rows: &Rows) -> Result<()> {
         rows.require_width(self.width())?;
-        let summary = self.summary();
+        let mixture = self.mixture();
         if let Some(&j) =
-            summary.too_fine_for_half.iter().find(|&&j| self.class_count() > 1 && rows.is_float16(j))
+            mixture.too_fine_for_half.iter().find(|&&j| self.class_count() > 1 && rows.is_float16(j))
         {
             ensure!(
                 false,
                 "X is float16, which cannot resolve column {j} (spread {:.3e}): pass float32, or fit with \
                  shrinkage and shrinkage_target=\"identity\" so that such columns do not count",
-                summary.spreads[j]
+                mixture.spreads[j]
             );
         }
         Ok(())
@@ -117,12 +118,12 @@ impl Classifier {
     }
 
     fn whitened_means(&self, context: &Context) -> Result<Matrix> {
-        self.covariance(0).whiten(&self.means.relative_to(&self.summary().centre), context)
+        self.covariance(0).whiten(&self.means.relative_to(&self.mixture().centre), context)
     }
 
     /// The discriminants themselves.
     pub(super) fn discriminants(&self, context: &Context) -> Result<Ranking<'_>> {
-        let Summary { centre, constants, .. } = self.summary();
+        let Mixture { centre, constants, .. } = self.mixture();
         let plan = cached(&self.compiled.distances, || {
             if self.family.is_shared() && self.class_count() > 1 {
                 Ok(Plan::shared_distances(
@@ -153,7 +154,7 @@ impl Classifier {
                 shape: Shape::Dense,
                 matrix: self.covariance(0).weights_in_units(&means, context)? * -2.0,
             };
-            let plan = Plan::affine(&map, &self.summary().centre, &bias);
+            let plan = Plan::affine(&map, &self.mixture().centre, &bias);
             Ok(Some(Linear { map, bias, plan, penalties, from_centre: OnceLock::new() }))
         };
         if self.family.is_shared() {
@@ -166,7 +167,7 @@ impl Classifier {
     /// The term that linear scores lack.
     pub(super) fn distance_from_centre<'a>(&self, linear: &'a Linear) -> &'a Plan {
         linear.from_centre.get_or_init(|| {
-            let (centre, residual) = (&self.summary().centre, &vec![0.0; self.width()]);
+            let (centre, residual) = (&self.mixture().centre, &vec![0.0; self.width()]);
             Plan::distances(
                 &[Distance { map: &self.covariance(0).whitening, mean: centre, residual }],
                 centre,
@@ -187,7 +188,7 @@ impl Classifier {
 
     /// `None` where winners take float64: with costs, and for models that float32 cannot hold.
     pub(super) fn screen(&self, context: &Context) -> Result<Option<&Screen>> {
-        let Summary { centre, constants, spreads, .. } = self.summary();
+        let Mixture { centre, constants, spreads, .. } = self.mixture();
         let make = || {
             Ok(match self.linear(context)? {
                 _ if self.costs.is_some() => None,

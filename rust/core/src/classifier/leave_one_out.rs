@@ -104,9 +104,9 @@ impl Classifier {
         scores: &mut [f64],
     ) -> Result<()> {
         let refuse = |cause: &str| Error::Class { class, problem: format!("{cause} without row {row}") };
-        let (size, summary) = (
+        let (size, mixture) = (
             *self.counts.get(class).ok_or_else(|| Error::Invalid("y changed during the call".into()))?,
-            self.summary(),
+            self.mixture(),
         );
         if size <= 1.0 {
             return Err(refuse("would be empty"));
@@ -129,9 +129,9 @@ impl Classifier {
         }
         scores[class] = rescale * stretch * stretch * own / remainder;
         if !self.family.is_shared() {
-            scores[class] += remainder.ln() - summary.features_in_use as f64 * rescale.ln();
+            scores[class] += remainder.ln() - mixture.features_in_use as f64 * rescale.ln();
         }
-        crate::linalg::add_multiple(scores, 1.0, &summary.constants);
+        crate::linalg::add_multiple(scores, 1.0, &mixture.constants);
         Ok(())
     }
 }

@@ -114,7 +114,7 @@ impl Classifier {
             Output::Discriminants => {}
             Output::Decisions => scores.update(|g| -0.5 * g),
             Output::Distances => scores.update(f64::sqrt),
-            Output::LogDensity => return scorer.log_densities(self.summary().features_in_use, target),
+            Output::LogDensity => return scorer.log_densities(self.mixture().features_in_use, target),
             Output::LogOdds => {
                 let first = &mut scorer.posterior.best;
                 scores.pick(|_| 0, |row, g| first[row] = g);
@@ -129,7 +129,7 @@ impl Classifier {
         self.check_rows(rows)?;
         let ranking = self.discriminants(context)?;
         let scratch = || (Scorer::new(ranking, context.simd, rows.height()), Vec::new());
-        let (row_cycles, dimensions) = (ranking.plan.cycles_per_row(), self.summary().features_in_use);
+        let (row_cycles, dimensions) = (ranking.plan.cycles_per_row(), self.mixture().features_in_use);
         let spans = blocks(0..rows.height(), if rows.width() < 128 { 16 * 384 } else { 384 });
         let sums = context.map_with(
             row_cycles * rows.height() as f64,

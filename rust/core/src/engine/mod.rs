@@ -4,6 +4,7 @@
 //! Fitting gathers rows into a [`Panel`]. Both spend their time in one register block (`kernel`).
 
 mod apply;
+mod convert;
 mod exp;
 mod extended;
 mod kernel;
@@ -11,6 +12,7 @@ mod lookahead;
 mod pack;
 mod panel;
 mod plan;
+mod row_major;
 mod screen;
 mod simd;
 mod sink;
@@ -22,9 +24,9 @@ mod weights;
 
 pub(crate) use extended::{Basis, Points, PowerSums};
 pub(crate) use lookahead::Lookahead;
-pub(crate) use pack::{read_row, read_rows};
 pub(crate) use panel::{Panel, Segment, scatter_stride};
 pub(crate) use plan::{Distance, Plan, Workspace};
+pub(crate) use row_major::{read_row, read_rows};
 pub(crate) use screen::{Screen, Screener};
 pub(crate) use simd::vectorize;
 pub use simd::{Real, SimdLevel};

@@ -12,6 +12,8 @@ use crate::{Context, Result};
 
 /// The sums hold 30 digits. A pivot that cancels more than 22 of them leaves too few.
 const ZERO_PIVOT: f64 = 1e-22;
+/// The relative error of the sums.
+const ROUNDING: f64 = 1e-31;
 /// σ in the information criteria is at least this share of the largest target: less is rounding.
 const NOISE_FLOOR: f64 = 1e-15;
 
@@ -56,7 +58,7 @@ impl Fits {
             components: vec![],
             residuals: vec![],
         };
-        let (mut lower, mut residual) = (Vec::<Vec<Quad>>::new(), sums.squares);
+        let (mut lower, mut residual, mut size) = (Vec::<Vec<Quad>>::new(), sums.squares, 0.0);
         for j in 0..fits.survey.distinct_x {
             let (mut row, mut weights) = (Vec::new(), vec![Quad::ZERO; j + 1]);
             weights[j] = Quad::ONE;
@@ -82,6 +84,14 @@ impl Fits {
             fits.orthonormal.push(weights);
             fits.components.push(component);
             fits.residuals.push(residual.0.max(0.0));
+            size += component.0.abs()
+                * (0..=j).map(|i| fits.orthonormal[j][i].0.abs() * sums.powers[2 * i].0.sqrt()).sum::<f64>();
+            // Near interpolation the coefficients are huge, and the residual is lost in their rounding.
+            let rounding = ROUNDING * size * size;
+            if residual.0 < 1e9 * rounding && rounding > NOISE_FLOOR.powi(2) * 1e2 * sums.squares.0 {
+                let rms_error = fits.polynomial(j)?.assess(sample, context)?.0;
+                fits.residuals[j] = fits.count * (rms_error * fits.survey.t.scale).powi(2);
+            }
         }
         Ok(fits)
     }

@@ -113,13 +113,14 @@ float_element!(f16, widen_half, f16::from_f64);
 /// Branch-free, so that loops over it vectorise; `half` checks processor features on every call.
 #[inline(always)]
 fn widen_half(value: f16) -> f64 {
-    let bits = u64::from(value.to_bits());
-    let (sign, magnitude) = ((bits & 0x8000) << 48, (bits & 0x7fff) << 42);
-    let normal = f64::from_bits(magnitude + ((1023 - 15) << 52));
-    let subnormal = 2.0 * normal - f16::MIN_POSITIVE.to_f64_const();
-    let finite = if bits & 0x7c00 == 0 { subnormal } else { normal };
-    let beyond = if bits & 0x7c00 == 0x7c00 { 0x7ff << 52 } else { 0 };
-    f64::from_bits(finite.to_bits() | beyond | sign)
+    let bits = u32::from(value.to_bits());
+    let (sign, magnitude) = ((bits & 0x8000) << 16, (bits & 0x7fff) << 13);
+    let normal = f32::from_bits(magnitude + ((127 - 15) << 23));
+    // Read as normal, a subnormal number is half of its value plus half of the smallest normal one.
+    let subnormal = 2.0 * normal - f16::MIN_POSITIVE.to_f32_const();
+    let finite = if subnormal < normal { subnormal } else { normal };
+    let beyond = if bits & 0x7c00 == 0x7c00 { 0xff << 23 } else { 0 };
+    f32::from_bits(finite.to_bits() | beyond | sign).into()
 }
 
 /// One byte, true unless it is zero.

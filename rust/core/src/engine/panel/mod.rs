@@ -1,15 +1,16 @@
-//! The fitting side of the engine: rows are gathered, centred, and added to a scatter matrix.
+//! The fitting side of the engine: rows are gathered and centred here, then added to a scatter matrix.
+
+mod rank_update;
 
 use fearless_simd::f64x4;
 
-use super::kernel::{load_line, multiply, store_line};
+use super::convert::load_quad;
 use super::lookahead::Lookahead;
-use super::pack::load_quad;
 use super::simd::*;
 use super::weights::BLOCK;
+use crate::SimdLevel;
 use crate::limits::MAX_MAGNITUDE;
 use crate::rows::{Element, Piece, with_element};
-use crate::{Context, Result, SimdLevel};
 
 /// Two strips of this many rows fit the first-level cache, and share one visit to the scatter matrix.
 const PANEL_ROWS: usize = 128;
@@ -243,120 +244,5 @@ impl Panel {
         self.expected.clear();
         self.expected.extend(rows.iter().take(self.capacity).map(|&row| source.at(row as usize, 0).addr()));
         self.expected_bytes = source.row_bytes() + CACHE_LINE;
-    }
-
-    /// Adds the rows' outer products to `scatter` and empties the panel.
-    ///
-    /// `scatter` is a padded diagonal, or a row-major matrix of which the lower triangle counts.
-    pub fn flush(&mut self, scatter: &mut [f64], context: &Context) -> Result<()> {
-        if self.filled == 0 {
-            return Ok(());
-        }
-        let (stride, mut ahead) = (scatter_stride(self.width), self.ahead);
-        let band_length = self.strip_columns * stride;
-        let cycles = (self.filled + 8) as f64 * (self.width * self.width / 16) as f64;
-        if scatter.len() == stride {
-            vectorize!(self.simd, simd => self.add_diagonal(simd, scatter, &mut ahead));
-        } else if context.threads_for(cycles / 4.0) == 1 {
-            vectorize!(self.simd, simd => {
-                for (band, rows) in scatter.chunks_mut(band_length).enumerate() {
-                    self.add_band(simd, band, rows, &mut ahead);
-                }
-            });
-        } else {
-            let bands = scatter.chunks_mut(band_length).enumerate().rev();
-            context.map(cycles, bands, |(band, rows), _| {
-                vectorize!(self.simd, simd => self.add_band(simd, band, rows, &mut Lookahead::idle()));
-                Ok(())
-            })?;
-        }
-        (self.filled, self.ahead) = (0, ahead);
-        self.expected.clear();
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn add_diagonal<S: Simd>(&self, simd: S, diagonal: &mut [f64], lookahead: &mut Lookahead) {
-        let (columns, mut ahead) = (strip_columns(simd), *lookahead);
-        for column in (0..self.width).step_by(lanes::<S, f64>(simd)) {
-            let rows = &self.values[column / columns * self.strip_length()..][..self.filled * columns];
-            let mut sums = [splat(simd, 0.0f64); 2];
-            for row in rows.chunks_exact(columns) {
-                ahead.advance();
-                let value = load(simd, row, column % columns);
-                sums = [sums[1], value.mul_add(value, sums[0])];
-            }
-            store(load(simd, diagonal, column) + (sums[0] + sums[1]), diagonal, column);
-        }
-        *lookahead = ahead;
-    }
-
-    /// Updates the `rows` of a scatter matrix that belong to the columns of strip `band`.
-    #[inline(always)]
-    fn add_band<S: Simd>(&self, simd: S, band: usize, rows: &mut [f64], lookahead: &mut Lookahead) {
-        let (width, length) = (self.width, self.strip_length());
-        let (columns, lanes, stride) = (strip_columns(simd), lanes::<S, f64>(simd), scatter_stride(width));
-        let (first, end) = (band * columns, width.min((band + 1) * columns));
-        let mut ahead = *lookahead;
-        for top in (0..self.filled).step_by(PANEL_ROWS) {
-            let depth = PANEL_ROWS.min(self.filled - top);
-            let at = |column: usize| {
-                self.values[column / columns * length + top * columns + column % columns..].as_ptr()
-            };
-            for column in (0..end).step_by(VECTORS * lanes) {
-                let steps = depth * columns / BLOCK;
-                if width >= WIDTH_BEYOND_CACHE {
-                    ahead =
-                        Lookahead::over(at(column).wrapping_add(length).addr(), 8 * depth * columns, steps);
-                } else if let Some(&row) = self.expected.get(band * (band + 1) / 2 + column / columns) {
-                    ahead = Lookahead::over(row, self.expected_bytes, steps);
-                }
-                for row in (first.max(column / BLOCK * BLOCK)..end).step_by(BLOCK) {
-                    let target =
-                        (rows[(row - first) * stride..][..BLOCK * stride][column..].as_mut_ptr(), stride);
-                    let operands = ((at(row), columns), (at(column), columns));
-                    // SAFETY: a strip holds whole blocks and whole lines of vectors, for `depth` rows. The vectors
-                    // end at the first multiple of `lanes` that covers the block's columns, within the stride.
-                    unsafe {
-                        match (width.min(row + BLOCK) - column).div_ceil(lanes) {
-                            1 => add_block::<S, 1>(simd, depth, operands, target, &mut ahead),
-                            2 => add_block::<S, 2>(simd, depth, operands, target, &mut ahead),
-                            _ => add_block::<S, VECTORS>(simd, depth, operands, target, &mut ahead),
-                        }
-                    }
-                }
-            }
-        }
-        *lookahead = ahead;
-    }
-}
-
-type Operand = (*const f64, usize);
-
-/// # Safety
-/// `depth` and the operands must be valid for [`multiply`], and `target` for [`BLOCK`] rows of `N` vectors.
-#[inline(always)]
-unsafe fn add_block<S: Simd, const N: usize>(
-    simd: S,
-    depth: usize,
-    (scalars, vectors): (Operand, Operand),
-    (target, stride): (*mut f64, usize),
-    ahead: &mut Lookahead,
-) {
-    for row in 0..BLOCK {
-        for offset in (0..N * lanes::<S, f64>(simd) + 7).step_by(8) {
-            prefetch(target.wrapping_add(row * stride + offset).cast());
-        }
-    }
-    let mut sums = [[splat(simd, 0.0f64); N]; BLOCK];
-    // SAFETY: the caller's promise.
-    unsafe {
-        multiply::<S, f64, N>(simd, &mut sums, depth, scalars, vectors, ahead);
-        for (row, sums) in sums.iter_mut().enumerate() {
-            for (sum, &old) in sums.iter_mut().zip(&load_line::<S, f64, N>(simd, target.add(row * stride))) {
-                *sum += old;
-            }
-            store_line::<S, f64, N>(*sums, target.add(row * stride));
-        }
     }
 }

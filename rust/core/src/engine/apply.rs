@@ -66,13 +66,10 @@ pub(super) struct Squares<'a, T> {
 }
 
 impl<T: Real> Weights<T> {
-    /// Steps that one strip takes.
+    /// Steps that one strip takes, not counting the short ones in the corners of triangular blocks.
     pub fn steps(&self) -> usize {
-        if self.shape == Shape::Diagonal {
-            self.outputs
-        } else {
-            self.values.len() / BLOCK - self.blocks.len()
-        }
+        let last_depth = self.common_depth(self.blocks.len().saturating_sub(1));
+        self.singles + self.blocks.len() * (self.common_depth(0) + last_depth) / 2
     }
 
     /// Lines of scratch that [`Self::apply`] needs.
@@ -309,6 +306,7 @@ impl<T: Real> Weights<T> {
             // SAFETY: the caller's promise; `values` walks through the single outputs and then the blocks.
             unsafe {
                 for output in 0..singles {
+                    ahead.advance();
                     add_squared(&mut squares, sum_single(simd, &mut values, strip.inputs, 0..output + 1));
                 }
                 store_line::<S, T, VECTORS>(squares, strip.target);

@@ -59,7 +59,7 @@ unsafe fn step<S: Simd, T: Real, const N: usize>(
 /// Takes `depth` steps, each operand moving on by its stride.
 ///
 /// # Safety
-/// `depth` must be positive, and both operands valid for [`step`] at each of the positions.
+/// Both operands must be valid for [`step`] at each of the positions.
 #[inline(always)]
 pub(super) unsafe fn multiply<S: Simd, T: Real, const N: usize>(
     simd: S,
@@ -70,14 +70,27 @@ pub(super) unsafe fn multiply<S: Simd, T: Real, const N: usize>(
     ahead: &mut Lookahead,
 ) {
     let end = scalars.wrapping_add(depth * scalar_stride);
-    loop {
-        ahead.advance();
-        // SAFETY: the caller's promise.
-        unsafe { step::<S, T, N>(simd, sums, 0, scalars, vectors) };
-        (scalars, vectors) = (scalars.wrapping_add(scalar_stride), vectors.wrapping_add(vector_stride));
-        if scalars == end {
-            break;
-        }
+    macro_rules! advance {
+        () => {
+            ahead.advance();
+            // SAFETY: the caller's promise.
+            unsafe { step::<S, T, N>(simd, sums, 0, scalars, vectors) };
+            (scalars, vectors) = (scalars.wrapping_add(scalar_stride), vectors.wrapping_add(vector_stride));
+        };
+    }
+    // Four steps to a branch: on short sums, the loop's own cost shows.
+    if depth & 1 != 0 {
+        advance!();
+    }
+    if depth & 2 != 0 {
+        advance!();
+        advance!();
+    }
+    while scalars != end {
+        advance!();
+        advance!();
+        advance!();
+        advance!();
     }
 }
 
@@ -92,7 +105,7 @@ pub(super) fn add_squared<S: Simd, V: SimdFloat<S>, const N: usize>(squares: &mu
 /// `with_corner` adds the three inputs that only the later outputs of a triangular block read.
 ///
 /// # Safety
-/// `inputs` must not be empty, `block` must hold the biases and all those weights, and `strip` those lines.
+/// `block` must hold the biases and all those weights, and `strip` those lines.
 #[inline(always)]
 pub(super) unsafe fn sum_block<S: Simd, T: Real, const N: usize>(
     simd: S,

@@ -65,16 +65,19 @@ impl<T: Real> Tile<T> {
             let lines =
                 &mut self.strip_mut(strip)[piece.first_column * strip_rows..][..piece.width * strip_rows];
             if piece.has_dense_rows() && piece.width >= 4 && count >= 4 {
+                let (start, stride, width, lines) =
+                    (piece.at(row, 0), piece.row_stride, piece.width, lines[lane..].as_mut_ptr());
                 for first in quads(count) {
-                    let rows = [0, 1, 2, 3].map(|i| piece.at(row + first + i, 0));
-                    let target = lines[lane + first..].as_mut_ptr();
+                    let top = start.wrapping_offset(first as isize * stride);
+                    let rows = [0, 1, 2, 3].map(|i| top.wrapping_offset(i * stride));
+                    let target = lines.wrapping_add(first);
                     // SAFETY: those are rows of the piece, the frame has an entry for each of its columns, and
                     // each line has `count` lanes from `lane` on.
                     unsafe {
                         if let Some([scale, shift]) = native {
                             transpose::<S, T>(
                                 rows,
-                                piece.width,
+                                width,
                                 #[inline(always)]
                                 |row, item| {
                                     let values = row.cast::<T>().add(item).cast::<[T; 4]>().read_unaligned();
@@ -89,7 +92,7 @@ impl<T: Real> Tile<T> {
                         } else {
                             transpose::<S, T>(
                                 rows,
-                                piece.width,
+                                width,
                                 #[inline(always)]
                                 |row, item| {
                                     let values = load_quad::<S, E>(simd, row.add(item * size_of::<E>()));

@@ -117,14 +117,18 @@ impl<T: Real> Plan<T> {
 
     /// A rough count, to decide how to cut the work.
     pub fn cycles_per_row(&self) -> f64 {
-        (self.steps() / 2 + self.width() + 2 * self.lines() + 4) as f64
+        (self.steps() / 2 + self.width() + 4 * self.lines() + 4) as f64
     }
 
-    /// Small models keep a tile in the first-level cache. Wide ones reuse their weights across a larger one.
+    /// One small map keeps its tile in the first-level cache. Classes spread the cost of starting each over a
+    /// larger tile, and wide models reuse their weights across a larger one still.
     fn tile_strips(&self, strip_rows: usize) -> usize {
-        let strip_bytes = (self.width() + self.lines()) * strip_rows * size_of::<T>();
-        let is_cached = self.steps() * 4 * size_of::<T>() <= CACHED_WEIGHT_BYTES;
-        if is_cached { ((16 << 10) / strip_bytes).clamp(1, 8) } else { ((1 << 20) / strip_bytes).clamp(1, 8) }
+        let (bytes, most) = match self.classes.len() {
+            _ if self.steps() * 4 * size_of::<T>() > CACHED_WEIGHT_BYTES => (1 << 20, 8),
+            0 | 1 => (16 << 10, 8),
+            _ => (96 << 10, 16),
+        };
+        (bytes / ((self.width() + self.lines()) * strip_rows * size_of::<T>())).clamp(1, most)
     }
 }
 

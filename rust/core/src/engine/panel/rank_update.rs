@@ -97,7 +97,7 @@ impl Panel {
 type Operand = (*const f64, usize);
 
 /// # Safety
-/// `depth` and the operands must be valid for [`multiply`], and `target` for [`BLOCK`] rows of `N` vectors.
+/// The operands must be valid for [`multiply`], and `target` for [`BLOCK`] rows of `N` vectors.
 #[inline(always)]
 unsafe fn add_block<S: Simd, const N: usize>(
     simd: S,

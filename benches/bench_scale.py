@@ -86,6 +86,7 @@ def bench_ctrl_c(note, name):
         "symmetric_eigen": lambda: hp.symmetric_eigen(wide),
         "Whitener.fit": lambda: hp.Whitener().fit(wide),
     }
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
     start = time.perf_counter()
     threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):

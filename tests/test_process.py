@@ -100,6 +100,7 @@ def test_ctrl_c_stops_a_long_call(call):
     """Each call would run for many seconds. `benches/` measures how soon it stops."""
     code = f"""
     import os, signal, threading
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
     rng = np.random.default_rng(0)
     X, wide = rng.standard_normal((3000, 300)), rng.standard_normal((5000, 5000))
     wide += wide.T

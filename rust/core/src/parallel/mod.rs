@@ -1,16 +1,18 @@
-//! Threads and interruption. Threads live for one call, so a forked child has nothing to inherit.
+//! Sharing work among threads, and interrupting it.
+
+mod crew;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::{Error, Result, SimdLevel};
 
-/// Work, in processor cycles, that pays for starting one more thread.
-const CYCLES_PER_THREAD: f64 = 400_000.0;
+/// What one more thread costs its caller, in processor cycles.
+const CYCLES_PER_THREAD: f64 = 25_000.0;
 const CYCLES_WORTH_ABANDONING: f64 = 2e8;
 const POLL_INTERVAL: Duration = Duration::from_millis(40);
 
@@ -73,9 +75,9 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// How many threads a job of so many `cycles` deserves.
+    /// How many threads a job of so many `cycles` deserves: each adds its cost, and all divide the work.
     pub(crate) fn threads_for(&self, cycles: f64) -> usize {
-        ((cycles / CYCLES_PER_THREAD) as usize).clamp(1, self.threads)
+        ((cycles / CYCLES_PER_THREAD).sqrt() as usize).clamp(1, self.threads)
     }
 
     /// Runs `task` on every item and returns the results in order, or the earliest item's error.
@@ -102,32 +104,20 @@ impl<'a> Context<'a> {
             return items.map(|item| self.check().and_then(|()| task(&mut scratch, item, self))).collect();
         }
         let queue = Mutex::new(items.enumerate());
-        let failed = AtomicBool::new(false);
+        let (failed, results) = (AtomicBool::new(false), Mutex::new(Vec::new()));
         let drain = |on_calling_thread| {
-            let context = Context { threads: 1, on_calling_thread, ..*self };
-            let (mut scratch, mut results) = (scratch(), Vec::new());
+            let (context, mut own_scratch) = (Context { threads: 1, on_calling_thread, ..*self }, None);
             while !failed.load(Relaxed) {
                 let Some((position, item)) = lock(&queue).next() else { break };
-                let result = task(&mut scratch, item, &context).and_then(|r| context.check().map(|()| r));
+                let result = task(own_scratch.get_or_insert_with(&scratch), item, &context)
+                    .and_then(|result| context.check().map(|()| result));
                 failed.fetch_or(result.is_err(), Relaxed);
-                results.push((position, result));
+                lock(&results).push((position, result));
             }
-            results
         };
-        let mut results = thread::scope(|scope| {
-            let (sender, receiver) = mpsc::channel();
-            for _ in 1..threads {
-                let sender = sender.clone();
-                // A thread that cannot start leaves its share to the others.
-                _ = thread::Builder::new().spawn_scoped(scope, move || _ = sender.send(drain(false)));
-            }
-            drop(sender);
-            let mut results = drain(self.on_calling_thread);
-            while let Some(more) = self.receive(&receiver, false) {
-                results.extend(more);
-            }
-            results
-        });
+        let poll = || _ = self.check();
+        crew::with_helpers(threads - 1, &|| drain(false), || drain(self.on_calling_thread), poll);
+        let mut results = std::mem::take(&mut *lock(&results));
         self.check()?;
         results.sort_unstable_by_key(|(position, _)| *position);
         results.into_iter().map(|(_, result)| result).collect()
@@ -185,18 +175,10 @@ impl<'a> Context<'a> {
         thread::Builder::new()
             .spawn(move || _ = sender.send(work()))
             .map_err(|cause| Error::Invalid(format!("cannot start a thread: {cause}")))?;
-        self.receive(&receiver, true).ok_or(Error::Interrupted)
-    }
-
-    fn receive<R>(&self, receiver: &Receiver<R>, give_up_when_stopped: bool) -> Option<R> {
         loop {
             match receiver.recv_timeout(POLL_INTERVAL) {
-                Ok(value) => return Some(value),
-                Err(RecvTimeoutError::Disconnected) => return None,
-                Err(RecvTimeoutError::Timeout) if self.check().is_err() && give_up_when_stopped => {
-                    return None;
-                }
-                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Timeout) => self.check()?,
+                outcome => return outcome.map_err(|_| Error::Interrupted),
             }
         }
     }

@@ -27,10 +27,12 @@ class Unset(enum.Enum):
 
 
 UNSET = Unset.UNSET
+#: The built-in types come first, because a test against the abstract one is slow.
+_REAL = int | float | numbers.Real
 
 
 def number(name: str, value: Any, low: float = 0.0, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float | numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, _REAL):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if not low <= float(value) <= high:
         bounds = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
@@ -115,5 +117,5 @@ def symmetry_tolerance(matrices: Any) -> float:
 
 def frozen(array: Array) -> Array:
     """Fitted arrays are read-only: writing to one would not change the model."""
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array

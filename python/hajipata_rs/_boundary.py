@@ -6,7 +6,6 @@ from typing import Any
 
 from . import _core
 from ._arguments import Array, Data, Floats
-from ._gaussian import scores
 from ._rows import Columns, is_dask, lazily, read_rows
 
 
@@ -30,7 +29,7 @@ class Boundary:
     def __call__(self, X: Data) -> Array:
         if is_dask(X):
             return lazily(self, "__call__", X)
-        values = scores(self._pair, "log_odds", read_rows(X, self._columns))
+        values = self._pair.scores("log_odds", read_rows(X, self._columns))
         values *= 2
         return values
 

@@ -13,7 +13,7 @@ from . import _core
 from ._arguments import Array, number
 from ._errors import require
 from ._labels import by_class
-from ._rows import Table, is_dask, new_result
+from ._rows import Table, is_dask
 
 #: The `index` of a row with a missing value.
 NO_DATA = _core.NO_DATA
@@ -117,8 +117,5 @@ def classify(
         _per_class("max_distance", max_distance, classes, np.inf, np.inf),
         _per_class("min_probability", min_probability, classes, 1, 0),
     ]
-    index_type = np.int16 if len(classes) <= 1 << 15 else np.int32
-    results = [new_result(table.shape, dtype) for dtype in (index_type, np.float32, np.float32)]
     with _reporting(progress, table.rows.height) as report:
-        model.classify(table.rows, skip_missing, bounds, results, report)
-    return Classification(classes, *results)
+        return Classification(classes, *model.classify(table.rows, table.shape, skip_missing, bounds, report))

@@ -23,10 +23,10 @@ from ._arguments import (
 from ._boundary import Boundary
 from ._classification import Classification, Progress, Threshold, classify
 from ._fitting import MomentEstimator, Settings
-from ._gaussian import Gaussian, scores
+from ._gaussian import Gaussian
 from ._labels import Labels, by_class, locate, lookup_type, position, union
 from ._moments import ClassMoments, Moments
-from ._rows import Reading, is_dask, lazily, new_result, read_rows, read_table
+from ._rows import Reading, is_dask, lazily, read_rows, read_table
 from ._store import Description
 
 
@@ -50,15 +50,16 @@ class Classifier(MomentEstimator[_core.Classifier]):
     _default_priors: ClassVar[str | None] = None
 
     def _check_settings(self, settings: Settings) -> None:
-        self._core_settings(settings | {"priors": None}, np.zeros(0))
+        self._core_settings(settings, None)
         if isinstance(settings["priors"], str):
             choice("priors, if it is text,", settings["priors"], "equal")
 
-    def _core_settings(self, settings: Settings, classes: Array) -> _core.Settings:
+    def _core_settings(self, settings: Settings, classes: Array | None) -> _core.Settings:
+        """Without `classes`, the priors are left out."""
         priors, costs = settings["priors"], settings["costs"]
         return _core.Settings(
             self._family,
-            _priors(self._default_priors if priors is None else priors, classes) if len(classes) else None,
+            None if classes is None else _priors(self._default_priors if priors is None else priors, classes),
             None if costs is None else parameter("costs", costs, 2),
             amount("pooling", settings.get("pooling")),
             amount("shrinkage", settings.get("shrinkage")),
@@ -98,11 +99,11 @@ class Classifier(MomentEstimator[_core.Classifier]):
         self._fit(X, y, sample_weight, Reading(axis, nodata, missing, unlabeled))
         return self
 
-    def _scores(self, method: str, output: str, X: Data, is_flat: bool = False) -> Array:
+    def _scores(self, method: str, output: str, X: Data) -> Array:
         model, state = self._fitted()
         if is_dask(X):
             return lazily(self, method, X)
-        return scores(model, output, read_rows(X, state.columns), None if is_flat else len(state.classes))
+        return model.scores(output, read_rows(X, state.columns))
 
     def predict(self, X: Data) -> Array:
         """The label of each row: that of the smallest discriminant, or of the smallest expected cost.
@@ -114,10 +115,9 @@ class Classifier(MomentEstimator[_core.Classifier]):
         if is_dask(X):
             return lazily(self, "predict", X)
         rows, classes = read_rows(X, state.columns), state.classes
-        labels = np.arange(len(classes), dtype=lookup_type(classes)) if classes.dtype.hasobject else classes
-        result = new_result((rows.height,), labels.dtype)
-        model.predict(rows, labels, result)
-        return result if labels is classes else classes[result]
+        if classes.dtype.hasobject:
+            return classes[model.predict(rows, np.arange(len(classes), dtype=lookup_type(classes)))]
+        return model.predict(rows, classes)
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """The share of rows that `predict` gets right.
@@ -142,9 +142,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
         rows = read_rows(X, state.columns)
         truth = Labels("y", y, None, (rows.height,))
         _, ours, theirs = union(state.classes, truth.classes)
-        answers = new_result((rows.height,), np.uint32)
-        model.predict(rows, ours.astype(np.uint32), answers)
-        is_right = answers == truth.number(theirs).numbers()
+        is_right = model.predict(rows, ours.astype(np.uint32)) == truth.number(theirs).numbers()
         if sample_weight is None:
             return np.array([np.count_nonzero(is_right), rows.height], float)
         tally = Moments().update(is_right[:, None], sample_weight)
@@ -181,7 +179,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
         array([0., 2.])
         """
         is_binary = len(self._current().classes) == 2
-        return self._scores("decision_function", "log_odds" if is_binary else "decisions", X, is_binary)
+        return self._scores("decision_function", "log_odds" if is_binary else "decisions", X)
 
     def mahalanobis(self, X: Data) -> Array:
         """The distance to each class, (n, K).
@@ -197,7 +195,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
         >>> hp.LDA.from_parameters([[-1], [1]], [[1]]).score_samples([[0]]).round(3)
         array([-1.419])
         """
-        return self._scores("score_samples", "log_density", X, True)
+        return self._scores("score_samples", "log_density", X)
 
     def classify(
         self,
@@ -232,12 +230,12 @@ class Classifier(MomentEstimator[_core.Classifier]):
         table = read_table(X, state.columns, reading)
         return classify(model, state.classes, table, reading.skips_missing, thresholds, progress)
 
-    def _labelled(self, X: Data, y: Data) -> tuple[_core.Batch, _core.Rows]:
+    def _labelled(self, X: Data, y: Data) -> _core.Batch:
         """Rows whose labels are all among the model's classes."""
         state = self._current()
         rows = read_rows(X, state.columns)
         labels = Labels("y", y, None, (rows.height,))
-        return _core.Batch(rows, labels.number(locate("y", labels.classes, state.classes)), None, False), rows
+        return _core.Batch(rows, labels.number(locate("y", labels.classes, state.classes)), None, False)
 
     def distance_threshold(self, X: Data, y: Data, rate: float = 0.01, folds: int = 5) -> float:
         """The `max_distance` that rejects `rate` of new rows like these, Gaussian or not.
@@ -250,7 +248,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
         _, state = self._fitted()
         rate, folds = number("rate", rate, 0, 1), integer("folds", folds, 2)
         settings = self._core_settings(state.settings, state.classes)
-        distances = settings.out_of_fold_distances(self._labelled(X, y)[0], state.classes, folds)
+        distances = settings.out_of_fold_distances(self._labelled(X, y), state.classes, folds)
         return float(np.quantile(distances, 1 - rate, overwrite_input=True))
 
     def boundary(self, a: Any, b: Any) -> Boundary:

@@ -11,15 +11,8 @@ import numpy as np
 from . import _core
 from ._arguments import Array, Data, Floats, amount, frozen, integer, number, parameter, symmetry_tolerance
 from ._moments import moments_of, restore_names
-from ._rows import Columns, Names, Reading, is_dask, is_frame, lazily, new_result, read_rows, values_and_mask
+from ._rows import Columns, Names, Reading, is_dask, is_frame, lazily, read_rows, values_and_mask
 from ._store import Description, Stored
-
-
-def scores(model: _core.Classifier, output: str, rows: _core.Rows, width: int | None = None) -> Array:
-    """One of the core's outputs: `width` numbers for each row, or a flat array."""
-    result = new_result((rows.height,) if width is None else (rows.height, width), rows.result_type)
-    model.scores(output, rows, result)
-    return result
 
 
 def _points(X: Data) -> Data:
@@ -119,7 +112,7 @@ class Gaussian(Stored):
         if is_dask(X):
             return lazily(self, method, X)
         rows, is_point = self._rows(X)
-        result = scores(self._density, output, rows)
+        result = self._density.scores(output, rows)
         return result[0] if is_point else result
 
     def logpdf(self, X: Data) -> Any:
@@ -166,7 +159,7 @@ class Gaussian(Stored):
         (5, 2)
         """
         width, generator = self._columns.width, np.random.default_rng(rng)
-        samples = new_result((integer("n", n, 0), width), np.float64)
+        samples = _core.empty_rows(integer("n", n, 0), width)
         step = max(8 * width, (1 << 21) // width)
         for block in (samples[start : start + step] for start in range(0, n, step)):
             self._model.colour(_core.Rows(generator.standard_normal(block.shape)), block)

@@ -66,29 +66,30 @@ class Labels:
         if len(rows) > _core.MAX_CLASSES:
             check_labels(name, values[:1000], rows[:1000])
             raise ValueError(f"{name} has more than {_core.MAX_CLASSES} classes")
-        self._item_count = len(rows)
-        #: Which of the core's distinct items are labels.
-        self._items: Array = np.arange(len(rows))
-        if unlabeled is not UNSET and unlabeled is not None:
-            self._items = np.flatnonzero(~matches(values, unlabeled))
-            values, rows = values[self._items], rows[self._items]
-        self._positions: Array | slice
-        if values.dtype.kind in "iuSU":
-            # Distinct bytes are distinct labels here, so sorting is enough.
-            order = values.argsort()
-            #: Sorted, without `unlabeled`.
-            self.classes, self._items, self._positions = values[order], self._items[order], slice(None)
+        if unlabeled is UNSET or unlabeled is None:
+            #: `classes` is sorted. `_positions` places the core's distinct items in it, or past its end.
+            self.classes, self._positions = _sorted_classes(name, values, rows)
         else:
-            check_labels(name, values, rows)
-            self.classes, self._positions = np.unique(values, return_inverse=True)
+            is_label = ~matches(values, unlabeled)
+            self.classes, positions = _sorted_classes(name, values[is_label], rows[is_label])
+            self._positions = np.full(len(rows), len(self.classes))
+            self._positions[is_label] = positions
 
     def number(self, positions: Array, unlabeled: int = _core.NO_CLASS) -> _core.Labels:
         """Give each of `classes` the number in `positions`, and return the core's view."""
-        numbers = np.empty(self._item_count, np.uint32)
-        numbers.fill(unlabeled)
-        numbers[self._items] = positions[self._positions]
-        self.core.assign(numbers)
+        numbers = [*positions.tolist(), unlabeled]
+        self.core.assign([numbers[position] for position in self._positions.tolist()])
         return self.core
+
+
+def _sorted_classes(name: str, values: Array, rows: Array) -> tuple[Array, Array]:
+    """The classes among labels whose bytes differ, and the position of each label in those."""
+    if values.dtype.kind in "iuSU":
+        # Distinct bytes are distinct labels here, so sorting is enough.
+        order = values.argsort()
+        return values[order], order.argsort()
+    check_labels(name, values, rows)
+    return np.unique(values, return_inverse=True)
 
 
 def _warn_of_column(name: str, shape: tuple[int, ...] | None) -> None:

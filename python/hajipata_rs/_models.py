@@ -11,10 +11,9 @@ from ._arguments import Array, Data, Floats, frozen, integer, is_mapping, parame
 from ._classifier import Classifier, StreamingClassifier
 from ._fitting import Settings, State
 from ._labels import Labels, union
-from ._rows import Columns, Reading, is_dask, lazily, new_result, read_table, read_weights, refuse_dask
+from ._rows import Columns, Reading, is_dask, lazily, read_rows, read_table, read_weights, refuse_dask
 from ._sklearn import Transformer
 from ._store import Description
-from ._transforms import project
 
 
 class FullCovariance(Classifier):
@@ -82,10 +81,7 @@ class Textbook(FullCovariance, StreamingClassifier):
         True
         """
         model, state = self._fitted()
-        batch, rows = self._labelled(X, y)
-        result = new_result((rows.height, len(state.classes)), rows.result_type)
-        model.leave_one_out(batch, state.settings["ddof"], state.classes, result)
-        return result
+        return model.leave_one_out(self._labelled(X, y), state.settings["ddof"], state.classes)
 
 
 class QDA(Quadratic, Textbook):
@@ -178,8 +174,10 @@ class LDA(Textbook, Transformer):
 
     def _build(self, moments: _core.Moments, settings: Settings) -> _core.Classifier:
         model = super()._build(moments, settings)
+        if settings["n_components"] is None:
+            return model
         most = min(len(moments.classes) - 1, model.width - len(model.ignored_features()))
-        if (settings["n_components"] or 0) > most:
+        if settings["n_components"] > most:
             raise ValueError(
                 f"n_components is {settings['n_components']}, but it is at most min(classes − 1, "
                 f"features in use) = {most}"
@@ -205,7 +203,7 @@ class LDA(Textbook, Transformer):
         axes = self._axes()
         if is_dask(X):
             return lazily(self, "transform", X)
-        return self._contain(project(axes, X, self._columns()), X)
+        return self._contain(axes.apply(read_rows(X, self._columns())), X)
 
     def fit_transform(self, X: Data, y: Data, sample_weight: Data = None) -> Any:
         """`fit`, then `transform`.

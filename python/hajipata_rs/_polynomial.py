@@ -17,7 +17,6 @@ from ._rows import (
     is_dask,
     is_frame,
     lazily,
-    new_result,
     read_column,
     read_table,
     read_weights,
@@ -116,9 +115,7 @@ class PolynomialRegression(Estimator):
         if is_dask(x):
             curve = lazily(self, "predict", x)
             return (curve, curve * 0 + self.sigma_) if return_std else curve
-        rows = _read_x(x, columns)[0]
-        curve = new_result((rows.height,), rows.result_type)
-        polynomial.predict(rows, curve)
+        curve = polynomial.predict(_read_x(x, columns)[0])
         return (curve, np.full_like(curve, self.sigma_)) if return_std else curve
 
     def prediction_interval(self, x: Data, level: float = 0.95) -> tuple[Array, Array]:
@@ -131,8 +128,7 @@ class PolynomialRegression(Estimator):
         """
         polynomial, columns = self._current()
         rows = _read_x(x, columns)[0]
-        low, high = new_result((rows.height,), float), new_result((rows.height,), float)
-        polynomial.prediction_interval(rows, number("level", level, 0, 1), low, high)
+        low, high = polynomial.prediction_interval(rows, number("level", level, 0, 1))
         return low.astype(rows.result_type, copy=False), high.astype(rows.result_type, copy=False)
 
     def _assess(self, x: Data, t: Data, sample_weight: Data = None) -> tuple[float, float]:

@@ -162,11 +162,13 @@ def _read_array(X: Data, reading: Reading | None, nodata: float | None) -> Table
     return Table(_core.Rows(values, mask, nodata), values.shape[:-1], None)
 
 
-def read_rows(X: Data, expected: Columns) -> _core.Rows:
-    """`X` as the n × d rows that a fitted object scores."""
+def read_rows(X: Data, expected: Columns | None = None) -> _core.Rows:
+    """`X` as n × d rows."""
     # The commonest input takes the shortest way: a call on one row is mostly this function.
-    if type(X) is np.ndarray and X.ndim == 2 and X.shape[1] == expected.width and X.dtype.char in "dflH":
-        return _core.Rows(X)
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.char in "dflH":
+        width = X.shape[1]
+        if width == expected.width if expected else width > 0:
+            return _core.Rows(X)
     return read_table(X, expected).rows
 
 
@@ -189,13 +191,6 @@ def read_column(name: str, data: Data, shape: tuple[int, ...] | None = None) -> 
 
 def read_weights(sample_weight: Data, shape: tuple[int, ...]) -> _core.Rows | None:
     return None if sample_weight is None else read_column("sample_weight", sample_weight, shape)
-
-
-def new_result(shape: tuple[int, ...], dtype: Any) -> Array:
-    """An array for the core to fill. Memory is only promised here, so what cannot be had is refused now."""
-    if shape and shape[0] * shape[-1] > 1 << 22:
-        _core.require_memory(math.prod(shape) * np.dtype(dtype).itemsize / 8, f"a result of shape {shape}")
-    return np.empty(shape, dtype)
 
 
 @contextlib.contextmanager

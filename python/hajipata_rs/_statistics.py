@@ -5,7 +5,14 @@ from __future__ import annotations
 from . import _core
 from ._arguments import Data, Floats, number, parameter, symmetry_tolerance
 from ._moments import moments_of
-from ._rows import refuse_dask
+from ._rows import is_dask, read_rows, read_weights, refuse_dask
+
+
+def _summarise(X: Data, sample_weight: Data, structure: str) -> _core.Moments:
+    if is_dask(X):
+        return moments_of(X, sample_weight, structure)._filled()
+    rows = read_rows(X)
+    return _core.summarise(structure, rows, read_weights(sample_weight, (rows.height,)))
 
 
 def mean(X: Data, sample_weight: Data = None) -> Floats:
@@ -14,7 +21,7 @@ def mean(X: Data, sample_weight: Data = None) -> Floats:
     >>> hp.mean([[1, 10], [3, 30]])
     array([ 2., 20.])
     """
-    return moments_of(X, sample_weight, "diagonal").mean
+    return _summarise(X, sample_weight, "diagonal").means().ravel()
 
 
 def covariance(X: Data, ddof: float = 0, sample_weight: Data = None) -> Floats:
@@ -25,7 +32,7 @@ def covariance(X: Data, ddof: float = 0, sample_weight: Data = None) -> Floats:
            [ 10., 100.]])
     """
     ddof = number("ddof", ddof)
-    return moments_of(X, sample_weight, "full").covariance(ddof)
+    return _summarise(X, sample_weight, "full").covariance(ddof)
 
 
 def correlation(X: Data, sample_weight: Data = None) -> Floats:
@@ -35,7 +42,7 @@ def correlation(X: Data, sample_weight: Data = None) -> Floats:
     array([[1., 0.],
            [0., 1.]])
     """
-    return moments_of(X, sample_weight, "full").correlation()
+    return _summarise(X, sample_weight, "full").correlation()
 
 
 def symmetric_eigen(A: Data) -> tuple[Floats, Floats]:

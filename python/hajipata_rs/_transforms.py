@@ -8,16 +8,9 @@ from . import _core
 from ._arguments import UNSET, Array, Data, Floats, choice, integer, number
 from ._fitting import MomentEstimator, Settings
 from ._moments import Moments
-from ._rows import Columns, Reading, is_dask, is_frame, lazily, new_result, read_rows
+from ._rows import Columns, Reading, is_dask, is_frame, lazily, read_rows
 from ._sklearn import Transformer
 from ._store import Description
-
-
-def project(transform: _core.Transform, X: Data, columns: Columns) -> Array:
-    rows = read_rows(X, columns)
-    result = new_result((rows.height, transform.outputs), rows.result_type)
-    transform.apply(rows, result)
-    return result
 
 
 class Transform(MomentEstimator[_core.Transform], Transformer):
@@ -87,7 +80,7 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
         model, state = self._fitted()
         if is_dask(X):
             return lazily(self, "transform", X)
-        return self._contain(project(model, X, state.columns), X)
+        return self._contain(model.apply(read_rows(X, state.columns)), X)
 
     def fit_transform(self, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
         """`fit`, then `transform`.
@@ -114,10 +107,8 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
             # A table is read by name if it has the names that `transform` gives.
             outputs = tuple(self.get_feature_names_out())
             names = outputs if set(outputs) <= set(_frames.column_names(X) or ()) else None
-        rows = read_rows(X, Columns(f"{state.columns.owner}.inverse_transform", model.outputs, names))
-        result = new_result((rows.height, model.width), rows.result_type)
-        model.undo(rows, result)
-        return result
+        columns = Columns(f"{state.columns.owner}.inverse_transform", model.outputs, names)
+        return model.undo(read_rows(X, columns))
 
     @property
     def mean_(self) -> Floats:

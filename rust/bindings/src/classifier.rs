@@ -7,15 +7,15 @@ use hajipata_core::classifier::{
 };
 use hajipata_core::covariance::{Amount, Family, Regularisation, Target as ShrinkageTarget};
 use hajipata_core::linalg::Means;
+use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::arrays::{
-    AnyArray, Floats, Target, bytes, columns_from, rows_from, symmetric_from, vector, with_floats,
-};
+use crate::arrays::{AnyArray, Floats, bytes, columns_from, into_rows, symmetric_from, vector};
 use crate::gaussian::Gaussian;
 use crate::inputs::{Batch, Rows};
 use crate::moments::Moments;
+use crate::results::{Target, filled_floats};
 use crate::runtime::{Call, exception, named, run};
 use crate::store::Archive;
 use crate::transform::Transform;
@@ -161,53 +161,66 @@ impl From<hajipata_core::Classifier> for Classifier {
 
 #[pymethods]
 impl Classifier {
-    fn predict(&self, py: Python, rows: &Rows, labels: AnyArray, mut target: Target) -> PyResult<()> {
-        let (labels, target) = (bytes(&labels)?, target.slice()?);
-        run(py, |context| self.0.predict(&rows.view, labels, target, context))
+    /// Each row's entry of `labels`.
+    fn predict<'py>(&self, rows: &Rows, labels: AnyArray<'py>) -> PyResult<Target<'py>> {
+        let mut result = Target::new(labels.dtype(), &[rows.view.height()])?;
+        let (items, target) = (bytes(&labels)?, result.slice()?);
+        run(labels.py(), |context| self.0.predict(&rows.view, items, target, context))?;
+        Ok(result)
     }
 
-    fn scores(&self, py: Python, output: &str, rows: &Rows, mut target: Target) -> PyResult<()> {
+    fn scores<'py>(&self, py: Python<'py>, output: &str, rows: &Rows) -> PyResult<Target<'py>> {
         let output = named(&OUTPUTS, output)?;
-        with_floats!(target, target => run(py, |context| self.0.scores(output, &rows.view, target, context)))
+        let width = self.0.output_width(output);
+        filled_floats!(py, rows, width, |target| run(py, |context| self
+            .0
+            .scores(output, &rows.view, target, context)))
     }
 
     fn log_likelihood(&self, py: Python, rows: &Rows) -> PyResult<f64> {
         run(py, |context| self.0.log_likelihood(&rows.view, context))
     }
 
-    fn classify(
+    /// Indices, probabilities and distances, each of this `shape`.
+    fn classify<'py>(
         &self,
-        py: Python,
+        py: Python<'py>,
         rows: &Rows,
+        shape: Vec<usize>,
         skip_missing: bool,
         thresholds: [Option<Vec<f64>>; 3],
-        targets: [Target; 3],
         progress: Option<Py<PyAny>>,
-    ) -> PyResult<()> {
-        let ([min_p_value, max_distance, min_probability], [mut index, mut probability, mut distance]) =
-            (thresholds, targets);
+    ) -> PyResult<[Target<'py>; 3]> {
+        let [min_p_value, max_distance, min_probability] = thresholds;
         let thresholds = &Thresholds { min_p_value, max_distance, min_probability };
+        let is_short = self.0.class_count() <= 1 << 15;
+        let index = if is_short { Target::of::<i16>(py, &shape) } else { Target::of::<i32>(py, &shape) };
+        let mut results = [index?, Target::of::<f32>(py, &shape)?, Target::of::<f32>(py, &shape)?];
+        let [index, probability, distance] = &mut results;
         let (probability, distance) = (probability.slice::<f32>()?, distance.slice::<f32>()?);
         let (call, rows) = (Call { progress: progress.as_ref(), classes: None }, &rows.view);
-        if index.item_size() == 2 {
+        if is_short {
             let target = Classified { index: index.slice::<i16>()?, probability, distance };
-            call.run(py, |context| self.0.classify(rows, skip_missing, thresholds, target, context))
+            call.run(py, |context| self.0.classify(rows, skip_missing, thresholds, target, context))?;
         } else {
             let target = Classified { index: index.slice::<i32>()?, probability, distance };
-            call.run(py, |context| self.0.classify(rows, skip_missing, thresholds, target, context))
+            call.run(py, |context| self.0.classify(rows, skip_missing, thresholds, target, context))?;
         }
+        Ok(results)
     }
 
-    fn leave_one_out(
+    fn leave_one_out<'py>(
         &self,
-        py: Python,
+        py: Python<'py>,
         batch: &Batch,
         ddof: f64,
         classes: Py<PyAny>,
-        mut target: Target,
-    ) -> PyResult<()> {
-        let call = Call::naming(&classes);
-        batch.with(py, |batch| with_floats!(target, target => call.run(py, |context| self.0.leave_one_out(batch, ddof, target, context))))
+    ) -> PyResult<Target<'py>> {
+        let (call, rows, width) = (Call::naming(&classes), batch.rows.get(), Some(self.0.class_count()));
+        batch.with(py, |batch| {
+            filled_floats!(py, rows, width, |target| call
+                .run(py, |context| self.0.leave_one_out(batch, ddof, target, context)))
+        })
     }
 
     #[getter]
@@ -231,7 +244,7 @@ impl Classifier {
     }
 
     fn means<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
-        rows_from(py, self.0.means())
+        into_rows(py, self.0.means().clone())
     }
 
     /// Each matrix, or each set of variances, one after the other.
@@ -269,7 +282,7 @@ impl Classifier {
     ) -> PyResult<(Floats<'py>, Floats<'py>, f64, Self)> {
         let boundary = run(py, |context| self.0.boundary(a, b, context))?;
         Ok((
-            rows_from(py, &boundary.quadratic)?,
+            into_rows(py, boundary.quadratic)?,
             vector(py, &boundary.linear),
             boundary.constant,
             boundary.pair.into(),
@@ -277,12 +290,12 @@ impl Classifier {
     }
 
     fn separability<'py>(&self, py: Python<'py>, classes: Py<PyAny>) -> PyResult<Floats<'py>> {
-        rows_from(py, &Call::naming(&classes).run(py, |context| self.0.separability(context))?)
+        into_rows(py, Call::naming(&classes).run(py, |context| self.0.separability(context))?)
     }
 
     fn coefficients<'py>(&self, py: Python<'py>) -> PyResult<(Floats<'py>, Floats<'py>)> {
         let (weights, intercepts) = run(py, |context| self.0.coefficients(context))?;
-        Ok((rows_from(py, &weights)?, vector(py, &intercepts)))
+        Ok((into_rows(py, weights)?, vector(py, &intercepts)))
     }
 
     fn fisher_axes(&self, py: Python, most: usize) -> PyResult<Transform> {

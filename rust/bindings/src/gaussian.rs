@@ -4,10 +4,11 @@ use hajipata_core::linalg::Means;
 use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 
-use crate::arrays::{Floats, Target, columns_from, rows_from, symmetric_from};
+use crate::arrays::{Floats, columns_from, into_rows, symmetric_from};
 use crate::classifier::{Classifier, amount};
 use crate::inputs::Rows;
 use crate::moments::Moments;
+use crate::results::Target;
 use crate::runtime::{exception, run};
 use crate::store::Archive;
 
@@ -40,7 +41,7 @@ impl Gaussian {
     }
 
     fn covariance<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
-        rows_from(py, &self.0.covariance().map_err(exception)?)
+        into_rows(py, self.0.covariance().map_err(exception)?)
     }
 
     fn marginal(&self, py: Python, features: Vec<usize>) -> PyResult<Self> {

@@ -8,7 +8,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt};
 
-use crate::arrays::{AnyArray, Target, data, view};
+use crate::arrays::{AnyArray, data, view};
+use crate::results::Target;
 use crate::runtime::{exception, run};
 
 #[pyclass(frozen, module = "hajipata_rs._core")]
@@ -114,9 +115,8 @@ impl Labels {
         PyArray1::from_iter(py, self.view.first_rows().into_iter().map(|row| row as isize))
     }
 
-    fn assign(&mut self, classes: PyReadonlyArray1<u32>) -> PyResult<()> {
-        self.view.assign(classes.as_slice()?);
-        Ok(())
+    fn assign(&mut self, classes: Vec<u32>) {
+        self.view.assign(&classes);
     }
 
     /// Each row's class number.
@@ -137,7 +137,7 @@ impl Labels {
 /// Training rows with their labels and weights.
 #[pyclass(frozen, module = "hajipata_rs._core")]
 pub struct Batch {
-    rows: Py<Rows>,
+    pub rows: Py<Rows>,
     labels: Option<Py<Labels>>,
     weights: Option<Py<Rows>>,
     skip_missing: bool,

@@ -1,6 +1,6 @@
 //! `hajipata_rs._core`: arrays in, arrays out, errors to exceptions. The mathematics is in `hajipata-core`.
 //!
-//! Python allocates every per-row result and passes it in. `_core.pyi` describes the module.
+//! `_core.pyi` describes the module.
 
 #[cfg(target_os = "linux")]
 mod allocator;
@@ -10,6 +10,7 @@ mod gaussian;
 mod inputs;
 mod moments;
 mod polynomial;
+mod results;
 mod runtime;
 mod store;
 mod transform;
@@ -23,9 +24,11 @@ mod _core {
     #[pymodule_export]
     use crate::inputs::{Batch, Labels, Rows, number_objects, text_keys};
     #[pymodule_export]
-    use crate::moments::{Moments, symmetric_eigen};
+    use crate::moments::{Moments, summarise, symmetric_eigen};
     #[pymodule_export]
     use crate::polynomial::{Polynomial, PolynomialFits};
+    #[pymodule_export]
+    use crate::results::empty_rows;
     #[pymodule_export]
     use crate::runtime::{get_threads, require_memory, set_simd, set_threads, simd, simd_available};
     #[pymodule_export]

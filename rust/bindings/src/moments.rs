@@ -8,8 +8,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 
-use crate::arrays::{Floats, rows_from, symmetric_from, vector};
-use crate::inputs::Batch;
+use crate::arrays::{Floats, into_rows, symmetric_from, vector};
+use crate::inputs::{Batch, Rows};
 use crate::runtime::{exception, named, run};
 use crate::store::Archive;
 
@@ -112,17 +112,17 @@ impl Moments {
     }
 
     fn means<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
-        rows_from(py, &self.current(py).0.means().rounded)
+        into_rows(py, self.current(py).0.means().rounded)
     }
 
     fn covariance<'py>(&self, py: Python<'py>, ddof: f64) -> PyResult<Floats<'py>> {
         let moments = self.current(py).0;
-        rows_from(py, &run(py, |_| moments.covariance(ddof))?)
+        into_rows(py, run(py, |_| moments.covariance(ddof))?)
     }
 
     fn correlation<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
         let moments = self.current(py).0;
-        rows_from(py, &run(py, |_| moments.correlation())?)
+        into_rows(py, run(py, |_| moments.correlation())?)
     }
 
     fn store(&self, py: Python, archive: &mut Archive) {
@@ -139,6 +139,18 @@ impl Moments {
     }
 }
 
+/// The moments of rows for one statistic, at less cost than those that a model can be made from.
+#[pyfunction]
+pub fn summarise(py: Python, structure: &str, rows: &Rows, weights: Option<&Rows>) -> PyResult<Moments> {
+    let structure = named(&STRUCTURES, structure)?;
+    let batch = hajipata_core::Batch {
+        weights: weights.map(|weights| &weights.view),
+        ..hajipata_core::Batch::unlabelled(&rows.view)
+    };
+    let moments = run(py, |context| hajipata_core::Moments::for_statistics(structure, &batch, context))?;
+    Ok(Moments::of(Arc::new(moments), py.None()))
+}
+
 /// The eigenvalues, and the eigenvectors in rows.
 #[pyfunction]
 pub fn symmetric_eigen<'py>(
@@ -148,5 +160,5 @@ pub fn symmetric_eigen<'py>(
 ) -> PyResult<(Floats<'py>, Floats<'py>)> {
     let matrix = symmetric_from(&matrix, tolerance, "A")?;
     let (values, vectors) = run(py, |context| hajipata_core::linalg::symmetric_eigen(matrix, context))?;
-    Ok((vector(py, &values), rows_from(py, &vectors)?))
+    Ok((vector(py, &values), into_rows(py, vectors)?))
 }

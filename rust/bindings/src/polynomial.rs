@@ -3,8 +3,9 @@
 use hajipata_core::polynomial::{self, Criteria, Sample};
 use pyo3::prelude::*;
 
-use crate::arrays::{Floats, Target, vector, with_floats};
+use crate::arrays::{Floats, vector};
 use crate::inputs::Rows;
+use crate::results::{Target, filled_floats};
 use crate::runtime::{exception, run};
 use crate::store::Archive;
 
@@ -68,20 +69,22 @@ impl Polynomial {
         run(py, |context| self.0.assess(&sample(x, t, weights), context))
     }
 
-    fn predict(&self, py: Python, x: &Rows, mut target: Target) -> PyResult<()> {
-        with_floats!(target, target => run(py, |context| self.0.predict(&x.view, target, context)))
+    fn predict<'py>(&self, py: Python<'py>, x: &Rows) -> PyResult<Target<'py>> {
+        filled_floats!(py, x, None, |target| run(py, |context| self.0.predict(&x.view, target, context)))
     }
 
-    fn prediction_interval(
+    /// The bounds are float64 for any `x`.
+    fn prediction_interval<'py>(
         &self,
-        py: Python,
+        py: Python<'py>,
         x: &Rows,
         level: f64,
-        mut low: Target,
-        mut high: Target,
-    ) -> PyResult<()> {
-        let (low, high) = (low.slice()?, high.slice()?);
-        run(py, |context| self.0.prediction_interval(&x.view, level, low, high, context))
+    ) -> PyResult<(Target<'py>, Target<'py>)> {
+        let bound = || Target::of::<f64>(py, &[x.view.height()]);
+        let mut bounds = (bound()?, bound()?);
+        let (low, high) = (bounds.0.slice()?, bounds.1.slice()?);
+        run(py, |context| self.0.prediction_interval(&x.view, level, low, high, context))?;
+        Ok(bounds)
     }
 
     fn store(&self, archive: &mut Archive) {

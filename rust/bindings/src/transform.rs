@@ -3,9 +3,10 @@
 use hajipata_core::Whitening;
 use pyo3::prelude::*;
 
-use crate::arrays::{Floats, Target, rows_from, vector, with_floats};
+use crate::arrays::{Floats, into_rows, vector};
 use crate::inputs::Rows;
 use crate::moments::Moments;
+use crate::results::{Target, filled_floats};
 use crate::runtime::{exception, named, run};
 use crate::store::Archive;
 
@@ -41,12 +42,16 @@ impl Transform {
             .map(Self)
     }
 
-    fn apply(&self, py: Python, rows: &Rows, mut target: Target) -> PyResult<()> {
-        with_floats!(target, target => run(py, |context| self.0.apply(&rows.view, target, context)))
+    fn apply<'py>(&self, py: Python<'py>, rows: &Rows) -> PyResult<Target<'py>> {
+        filled_floats!(py, rows, Some(self.outputs()), |target| run(py, |context| self
+            .0
+            .apply(&rows.view, target, context)))
     }
 
-    fn undo(&self, py: Python, rows: &Rows, mut target: Target) -> PyResult<()> {
-        with_floats!(target, target => run(py, |context| self.0.undo(&rows.view, target, context)))
+    fn undo<'py>(&self, py: Python<'py>, rows: &Rows) -> PyResult<Target<'py>> {
+        filled_floats!(py, rows, Some(self.width()), |target| run(py, |context| self
+            .0
+            .undo(&rows.view, target, context)))
     }
 
     #[getter]
@@ -66,7 +71,7 @@ impl Transform {
 
     /// One row for each output.
     fn matrix<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
-        rows_from(py, self.0.matrix())
+        into_rows(py, self.0.matrix().clone())
     }
 
     fn scales<'py>(&self, py: Python<'py>) -> Floats<'py> {

@@ -142,11 +142,8 @@ impl Classifier {
 }
 
 fn write_labels<const SIZE: usize>(answers: &[u32], labels: &[u8], target: &mut [u8]) {
-    let labels = labels.as_chunks::<SIZE>().0;
-    target
-        .as_chunks_mut::<SIZE>()
-        .0
-        .iter_mut()
-        .zip(answers)
-        .for_each(|(target, &answer)| *target = labels[answer as usize]);
+    let (labels, target) = (labels.as_chunks::<SIZE>().0, target.as_chunks_mut::<SIZE>().0);
+    // Every answer is a class. Saying so with `min` spares the loop a branch.
+    let Some(last) = labels.len().checked_sub(1) else { return };
+    target.iter_mut().zip(answers).for_each(|(target, &answer)| *target = labels[last.min(answer as usize)]);
 }

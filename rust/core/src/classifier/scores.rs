@@ -71,9 +71,10 @@ impl<'a> Scorer<'a> {
 }
 
 impl Classifier {
-    /// Values that `output` has for each row.
-    pub fn output_width(&self, output: Output) -> usize {
-        if matches!(output, Output::LogOdds | Output::LogDensity) { 1 } else { self.class_count() }
+    /// Values that `output` has for each row, unless it is one number, as all are for a lone Gaussian.
+    pub fn output_width(&self, output: Output) -> Option<usize> {
+        Some(self.class_count())
+            .filter(|&count| count > 1 && !matches!(output, Output::LogOdds | Output::LogDensity))
     }
 
     /// Fills `target`, row-major.
@@ -94,7 +95,7 @@ impl Classifier {
             Output::Distances => Ranking { constants: &[], ..self.discriminants(context)? },
             _ => self.discriminants(context)?,
         };
-        let out = Out::new(target, rows.height(), self.output_width(output))?;
+        let out = Out::new(target, rows.height(), self.output_width(output).unwrap_or(1))?;
         let scorer = || Scorer::new(ranking, context.simd, rows.height());
         sweep(ranking.plan, rows, out, context, scorer, |scorer, span, mut out, context| {
             rows.require_complete(context.simd, span.clone())?;

@@ -300,10 +300,11 @@ impl<T: Real> Weights<T> {
         constant: T,
         lookahead: &mut Lookahead,
     ) {
-        let (mut ahead, singles) = (*lookahead, WIDTH % BLOCK);
+        let (mut ahead, singles, offsets) = (*lookahead, WIDTH % BLOCK, &self.blocks[..WIDTH / BLOCK]);
+        let weights = self.values.as_ptr();
         for strip in (0..strips).map(|strip| first.skip(strip)) {
-            let (mut values, mut squares) = (self.values.as_ptr(), [splat(simd, constant); VECTORS]);
-            // SAFETY: the caller's promise; `values` walks through the single outputs and then the blocks.
+            let (mut values, mut squares) = (weights, [splat(simd, constant); VECTORS]);
+            // SAFETY: the caller's promise; `values` walks through the single outputs, and the blocks follow.
             unsafe {
                 for output in 0..singles {
                     ahead.advance();
@@ -311,15 +312,14 @@ impl<T: Real> Weights<T> {
                 }
                 store_line::<S, T, VECTORS>(squares, strip.target);
                 macro_rules! add_blocks {
-                ($($block:literal),+) => {$(
-                    let block: usize = $block;
-                    if block < WIDTH / BLOCK {
-                        let (depth, offset) = (singles + BLOCK * block + 1, BLOCK * block * (singles + 2 * block + 3));
-                        let sums = sum_block::<S, T, VECTORS>(simd, values.add(offset), strip.inputs, strip.carry, 0..depth, true, &mut ahead);
-                        add_block_squared::<S, T, VECTORS>(simd, &sums, strip.target);
-                    }
-                )+};
-            }
+                    ($($block:literal),+) => {$(
+                        if let Some(&offset) = offsets.get($block) {
+                            let (block, inputs) = (weights.add(offset), 0..singles + BLOCK * $block + 1);
+                            let sums = sum_block::<S, T, VECTORS>(simd, block, strip.inputs, strip.carry, inputs, true, &mut ahead);
+                            add_block_squared::<S, T, VECTORS>(simd, &sums, strip.target);
+                        }
+                    )+};
+                }
                 add_blocks!(0, 1, 2);
             }
         }

@@ -94,6 +94,47 @@ pub(super) unsafe fn multiply<S: Simd, T: Real, const N: usize>(
     }
 }
 
+/// [`multiply`] for a block with too few sums to hide their latency: even and odd steps each get their own.
+///
+/// # Safety
+/// As there.
+#[inline(always)]
+pub(super) unsafe fn multiply_narrow<S: Simd, const N: usize>(
+    simd: S,
+    sums: &mut Block<S, f64, N>,
+    depth: usize,
+    (scalars, scalar_stride): (*const f64, usize),
+    (vectors, vector_stride): (*const f64, usize),
+    ahead: &mut Lookahead,
+) {
+    let mut odd_sums = [[splat(simd, 0.0f64); N]; BLOCK];
+    macro_rules! advance {
+        ($sums:expr, $number:expr) => {
+            ahead.advance();
+            // SAFETY: the caller's promise.
+            unsafe {
+                step::<S, f64, N>(
+                    simd,
+                    $sums,
+                    0,
+                    scalars.add($number * scalar_stride),
+                    vectors.add($number * vector_stride),
+                )
+            };
+        };
+    }
+    for pair in 0..depth / 2 {
+        advance!(sums, 2 * pair);
+        advance!(&mut odd_sums, 2 * pair + 1);
+    }
+    if depth & 1 != 0 {
+        advance!(sums, depth - 1);
+    }
+    for (sums, odd_sums) in sums.iter_mut().zip(&odd_sums) {
+        sums.iter_mut().zip(odd_sums).for_each(|(sum, &odd)| *sum += odd);
+    }
+}
+
 #[inline(always)]
 pub(super) fn add_squared<S: Simd, V: SimdFloat<S>, const N: usize>(squares: &mut [V; N], values: [V; N]) {
     for (square, &value) in squares.iter_mut().zip(&values) {

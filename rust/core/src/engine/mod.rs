@@ -5,6 +5,7 @@
 
 mod apply;
 mod convert;
+mod direct;
 mod exp;
 mod extended;
 mod kernel;
@@ -20,13 +21,14 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 mod tile;
+mod transpose;
 mod weights;
 
 pub(crate) use extended::{Basis, Points, PowerSums};
 pub(crate) use lookahead::Lookahead;
-pub(crate) use panel::{Panel, Segment, scatter_stride};
+pub(crate) use panel::{Member, Panel, Segment, scatter_stride};
 pub(crate) use plan::{Distance, Plan, Workspace};
-pub(crate) use row_major::{read_row, read_rows};
+pub(crate) use row_major::{gather_rows, read_rows};
 pub(crate) use screen::{Screen, Screener};
 pub(crate) use simd::vectorize;
 pub use simd::{Real, SimdLevel};

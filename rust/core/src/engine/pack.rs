@@ -1,11 +1,10 @@
 //! Moving rows into tiles and out of them.
 
-use std::any::TypeId;
 use std::ops::Range;
 
 use fearless_simd::f64x4;
 
-use super::convert::{copy_line, load_quad, quads, transpose};
+use super::convert::{copy_line, for_groups, load_quad};
 use super::row_major::write_row_major;
 use super::simd::*;
 use super::tile::Tile;
@@ -41,94 +40,130 @@ impl<T: Real> Tile<T> {
     pub(super) fn pack(&mut self, rows: &Rows, range: Range<usize>, frame: &Frame<T>) {
         assert!(self.lines == rows.width() && frame.width() == rows.width());
         self.rows = range.len();
+        let strip_rows = self.strip_rows;
         rows.pieces(range, |piece| {
-            with_element!(piece.dtype, E => vectorize!(self.simd, simd => self.pack_piece::<_, E>(simd, &piece, frame)));
+            // Whole strips of contiguous rows are transposed. What lies around them goes column by column.
+            let lead = (piece.first_row.next_multiple_of(strip_rows) - piece.first_row).min(piece.height);
+            let is_transposable = piece.has_dense_rows() && piece.width >= 4;
+            let group = 32 / size_of::<T>();
+            let middle = match piece.height - lead {
+                _ if !is_transposable => 0,
+                rest if rest % strip_rows < group => rest - rest % strip_rows,
+                rest => rest,
+            };
+            if middle == 0 {
+                return self.pack_columns(&piece, frame);
+            }
+            self.pack_columns(&piece.rows(0..lead), frame);
+            self.pack_rows(&piece.rows(lead..lead + middle), frame);
+            self.pack_columns(&piece.rows(lead + middle..piece.height), frame);
         });
     }
 
-    #[inline(always)]
-    fn pack_piece<S: Simd, E: Element>(&mut self, simd: S, piece: &Piece, frame: &Frame<T>) {
-        let strip_rows = VECTORS * lanes::<S, T>(simd);
-        let scale = &frame.scale[piece.first_column..][..piece.width];
-        let shift = &frame.shift[piece.first_column..][..piece.width];
-        let is_native = TypeId::of::<E>() == TypeId::of::<T>();
-        let native = frame
-            .native
-            .as_ref()
-            .filter(|_| is_native)
-            .map(|native| native.each_ref().map(|values| values[piece.first_column..].as_ptr()));
-        let by_column = piece.row_stride == size_of::<E>() as isize;
-        let mut row = 0;
-        while row < piece.height {
-            let (strip, lane) = ((piece.first_row + row) / strip_rows, (piece.first_row + row) % strip_rows);
-            let count = (strip_rows - lane).min(piece.height - row);
-            let lines =
-                &mut self.strip_mut(strip)[piece.first_column * strip_rows..][..piece.width * strip_rows];
-            if piece.has_dense_rows() && piece.width >= 4 && count >= 4 {
-                let (start, stride, width, lines) =
-                    (piece.at(row, 0), piece.row_stride, piece.width, lines[lane..].as_mut_ptr());
-                for first in quads(count) {
-                    let top = start.wrapping_offset(first as isize * stride);
-                    let rows = [0, 1, 2, 3].map(|i| top.wrapping_offset(i * stride));
-                    let target = lines.wrapping_add(first);
-                    // SAFETY: those are rows of the piece, the frame has an entry for each of its columns, and
-                    // each line has `count` lanes from `lane` on.
-                    unsafe {
-                        if let Some([scale, shift]) = native {
-                            transpose::<S, T>(
-                                rows,
-                                width,
-                                #[inline(always)]
-                                |row, item| {
-                                    let values = row.cast::<T>().add(item).cast::<[T; 4]>().read_unaligned();
-                                    T::Quad::<S>::from_slice(simd, &values).mul_add(
-                                        load_raw::<S, T::Quad<S>>(simd, scale.add(item)),
-                                        load_raw::<S, T::Quad<S>>(simd, shift.add(item)),
-                                    )
-                                },
-                                target,
-                                strip_rows,
-                            );
-                        } else {
-                            transpose::<S, T>(
-                                rows,
-                                width,
-                                #[inline(always)]
-                                |row, item| {
-                                    let values = load_quad::<S, E>(simd, row.add(item * size_of::<E>()));
-                                    T::from_quad(values.mul_add(
-                                        load_raw::<S, f64x4<S>>(simd, scale.as_ptr().add(item)),
-                                        load_raw::<S, f64x4<S>>(simd, shift.as_ptr().add(item)),
-                                    ))
-                                },
-                                target,
-                                strip_rows,
-                            );
-                        }
-                    }
+    /// The piece must have at least four contiguous columns, start a strip, and give each strip a group of rows.
+    fn pack_rows(&mut self, piece: &Piece, frame: &Frame<T>) {
+        let columns = piece.first_column..piece.first_column + piece.width;
+        if let Some(native) = frame.native.as_ref().filter(|_| piece.dtype.is_native_float(size_of::<T>())) {
+            let [scale, shift] = native.each_ref().map(|values| values[columns.clone()].as_ptr());
+            return vectorize!(self.simd, simd => self.transpose_in(simd, piece, #[inline(always)] |row, item| {
+                // SAFETY: the row has four values of type `T` from `item` on, and the frame an entry for each.
+                unsafe {
+                    let values = row.cast::<T>().add(item).cast::<[T; 4]>().read_unaligned();
+                    let map = |values: *const T| load_raw::<_, T::Quad<_>>(simd, values.add(item));
+                    T::Quad::from_slice(simd, &values).mul_add(map(scale), map(shift))
                 }
-            } else {
-                for (column, line) in lines.chunks_exact_mut(strip_rows).enumerate() {
-                    let (source, map) =
-                        ((piece.at(row, column), piece.row_stride), (scale[column], shift[column]));
-                    if by_column {
-                        // The processor follows only a few streams, and here each column is one.
-                        let ahead = source.0.wrapping_add(piece.height.max(4 * strip_rows) * size_of::<E>());
-                        for offset in (0..strip_rows * size_of::<E>()).step_by(CACHE_LINE) {
-                            prefetch(ahead.wrapping_add(offset));
+            }));
+        }
+        let [scale, shift] = [&frame.scale, &frame.shift].map(|values| values[columns.clone()].as_ptr());
+        with_element!(piece.dtype, E => vectorize!(self.simd, simd => self.transpose_in(simd, piece, #[inline(always)] |row, item| {
+            // SAFETY: the row has four elements from `item` on, and the frame an entry for each.
+            unsafe {
+                let map = |values: *const f64| load_raw::<_, f64x4<_>>(simd, values.add(item));
+                T::from_quad(load_quad::<_, E>(simd, row.add(item * size_of::<E>())).mul_add(map(scale), map(shift)))
+            }
+        })));
+    }
+
+    /// `load` gets the address of a row, and the first of four columns in it.
+    #[inline(always)]
+    fn transpose_in<S: Simd>(
+        &mut self,
+        simd: S,
+        piece: &Piece,
+        load: impl Fn(*const u8, usize) -> T::Quad<S>,
+    ) {
+        let (strip_rows, group) = (VECTORS * lanes::<S, T>(simd), T::Across::<S>::LEN);
+        let (width, stride) = (piece.width, piece.row_stride);
+        for top in (0..piece.height).step_by(strip_rows) {
+            let count = strip_rows.min(piece.height - top);
+            assert!(count >= group && width >= 4);
+            let strip = self.strip_mut((piece.first_row + top) / strip_rows);
+            let lines = strip[piece.first_column * strip_rows..][..width * strip_rows].as_mut_ptr();
+            let (mut lane, mut first) = (0, piece.at(top, 0));
+            loop {
+                for_groups(
+                    width,
+                    4,
+                    #[inline(always)]
+                    |item| {
+                        let across = T::transposed(
+                            simd,
+                            #[inline(always)]
+                            |row| load(first.wrapping_offset(row as isize * stride), item),
+                        );
+                        for (i, &vector) in across.iter().enumerate() {
+                            // SAFETY: the line is among the piece's, and the group's lanes lie in the strip.
+                            unsafe { store_raw(vector, lines.add((item + i) * strip_rows + lane)) };
                         }
+                    },
+                );
+                // The last group may overlap the one before.
+                let step = group.min(count - group - lane);
+                if step == 0 {
+                    break;
+                }
+                (lane, first) = (lane + step, first.wrapping_offset(step as isize * stride));
+            }
+        }
+    }
+
+    fn pack_columns(&mut self, piece: &Piece, frame: &Frame<T>) {
+        if piece.height > 0 {
+            with_element!(piece.dtype, E => vectorize!(self.simd, simd => self.copy_columns::<_, E>(simd, piece, frame)));
+        }
+    }
+
+    #[inline(always)]
+    fn copy_columns<S: Simd, E: Element>(&mut self, simd: S, piece: &Piece, frame: &Frame<T>) {
+        let (strip_rows, strip_length) = (VECTORS * lanes::<S, T>(simd), self.strip_length());
+        let (strip, lane) = (piece.first_row / strip_rows, piece.first_row % strip_rows);
+        let lead = if lane == 0 { 0 } else { piece.height.min(strip_rows - lane) };
+        let by_column = piece.row_stride == size_of::<E>() as isize;
+        // The processor follows only a few streams, and here each column is one.
+        let ahead = (piece.height.max(2 * strip_rows) * size_of::<E>()) as isize;
+        let values = &mut self.values[..];
+        for column in 0..piece.width {
+            let line = piece.first_column + column;
+            let map = (frame.scale[line], frame.shift[line]);
+            let source = |row: usize| (piece.at(row, column), piece.row_stride);
+            let (mut row, mut at) = (lead, strip * strip_length + line * strip_rows);
+            // SAFETY: each stretch of rows lies in the piece. A whole line has a constant length.
+            unsafe {
+                if lead > 0 {
+                    copy_line::<S, E, T>(simd, source(0), map, &mut values[at + lane..][..lead]);
+                    at += strip_length;
+                }
+                while row + strip_rows <= piece.height {
+                    for offset in (0..strip_rows * size_of::<E>()).step_by(CACHE_LINE).filter(|_| by_column) {
+                        prefetch(source(row).0.wrapping_offset(ahead).wrapping_add(offset));
                     }
-                    // SAFETY: `count` rows from `row` on lie in the piece. A whole line has a constant length.
-                    unsafe {
-                        if count == strip_rows {
-                            copy_line::<S, E, T>(simd, source, map, line);
-                        } else {
-                            copy_line::<S, E, T>(simd, source, map, &mut line[lane..lane + count]);
-                        }
-                    }
+                    copy_line::<S, E, T>(simd, source(row), map, &mut values[at..][..strip_rows]);
+                    (row, at) = (row + strip_rows, at + strip_length);
+                }
+                if row < piece.height {
+                    copy_line::<S, E, T>(simd, source(row), map, &mut values[at..][..piece.height - row]);
                 }
             }
-            row += count;
         }
     }
 }

@@ -9,7 +9,7 @@ use super::pack::Frame;
 use super::simd::{Real, vectorize};
 use super::sweep::{Out, PerRow, sweep};
 use super::tile::Tile;
-use super::weights::{Map, Weights};
+use super::weights::{BLOCK, Map, Weights};
 use crate::{Context, Error, Result, Rows, SimdLevel};
 
 /// A mean may be folded into the biases while that cancels no more than three digits.
@@ -85,11 +85,7 @@ impl Plan {
         sweep(self, rows, out, context, workspace, |workspace, span, mut out, context| {
             rows.require_complete(context.simd, span.clone())?;
             for range in workspace.tiles(span) {
-                let outputs = workspace.score(rows, range.clone(), &[], context)?;
-                if let Some(row) = outputs.first_row_not_finite() {
-                    return Err(rows.unscorable(range.start + row));
-                }
-                outputs.unpack(out.take(range.len()).values);
+                workspace.transform(rows, range.clone(), out.take(range.len()).values)?;
             }
             Ok(())
         })
@@ -120,13 +116,13 @@ impl<T: Real> Plan<T> {
         (self.steps() / 2 + self.width() + 4 * self.lines() + 4) as f64
     }
 
-    /// One small map keeps its tile in the first-level cache. Classes spread the cost of starting each over a
-    /// larger tile, and wide models reuse their weights across a larger one still.
+    /// A tile spreads the cost of starting each class, and reuses weights, over its rows. It stays in the
+    /// second-level cache, unless the weights themselves come from further away.
     fn tile_strips(&self, strip_rows: usize) -> usize {
-        let (bytes, most) = match self.classes.len() {
-            _ if self.steps() * 4 * size_of::<T>() > CACHED_WEIGHT_BYTES => (1 << 20, 8),
-            0 | 1 => (16 << 10, 8),
-            _ => (96 << 10, 16),
+        let weight_bytes = self.steps() * BLOCK * size_of::<T>();
+        let (bytes, most) = match weight_bytes {
+            ..=CACHED_WEIGHT_BYTES => (if self.classes.len() > 1 { 96 << 10 } else { 64 << 10 }, 16),
+            _ => (weight_bytes.clamp(1 << 19, 1 << 22), 8),
         };
         (bytes / ((self.width() + self.lines()) * strip_rows * size_of::<T>())).clamp(1, most)
     }
@@ -212,9 +208,16 @@ impl<'a, T: Real> Workspace<'a, T> {
 
     /// Packs the rows and runs the plan's first map.
     pub(super) fn start(&mut self, rows: &Rows, range: Range<usize>) {
+        self.pack(rows, range);
+        self.run_first();
+    }
+
+    fn pack(&mut self, rows: &Rows, range: Range<usize>) {
         self.inputs.pack(rows, range.clone(), &self.plan.frame);
-        let steps = self.plan.steps() * self.inputs.strip_count();
-        self.ahead = Lookahead::after(rows.dense(range), steps);
+        self.ahead = Lookahead::after(rows, range, self.plan.steps() * self.inputs.strip_count());
+    }
+
+    fn run_first(&mut self) {
         if let Some(first) = &self.plan.first {
             let target = if self.plan.classes.is_empty() { &mut self.scores } else { &mut self.between };
             first.apply(&self.inputs, &mut self.carry, target, None, &mut self.ahead);
@@ -244,6 +247,23 @@ impl<'a, T: Real> Workspace<'a, T> {
             Some(Squares { line: class, constant, bar }),
             &mut self.ahead,
         );
+        Ok(())
+    }
+}
+
+impl Workspace<'_> {
+    /// Writes the outputs of an affine plan for one tile of rows.
+    fn transform<O: Real>(&mut self, rows: &Rows, range: Range<usize>, target: &mut [O]) -> Result<()> {
+        self.pack(rows, range.clone());
+        let direct = self.plan.first.as_ref().filter(|map| map.can_write_rows(&self.inputs));
+        if direct.is_some_and(|map| map.write_rows(&self.inputs, target, self.ahead)) {
+            return Ok(());
+        }
+        self.run_first();
+        if let Some(row) = self.scores.first_row_not_finite() {
+            return Err(rows.unscorable(range.start + row));
+        }
+        self.scores.unpack(target);
         Ok(())
     }
 }

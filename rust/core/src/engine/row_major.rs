@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::convert::{copy_line, load_quad, quads, transpose};
+use super::convert::{copy_line, transpose};
 use super::simd::*;
 use crate::rows::{Element, Piece, with_element};
 use crate::{Rows, SimdLevel};
@@ -16,44 +16,44 @@ pub(crate) fn read_rows(simd: SimdLevel, rows: &Rows, range: Range<usize>, targe
     // Columns are scattered into a stretch of the target that stays in the nearest caches.
     for block in crate::parallel::blocks(range.clone(), (4096 / width).max(64)) {
         let target = &mut target[(block.start - range.start) * width..][..block.len() * width];
-        // A table's columns are read four at a time, where so many in a row are alike.
-        let mut alike: Vec<Piece> = Vec::new();
-        rows.pieces(block.clone(), |piece| {
-            let is_whole_column = width >= 4
-                && piece.width == 1
-                && piece.height == block.len()
-                && piece.height >= 4
-                && piece.row_stride == piece.dtype.size as isize;
-            if !is_whole_column || alike.first().is_some_and(|first| first.dtype != piece.dtype) {
-                alike.drain(..).for_each(|piece| read_piece(simd, &piece, target, width));
-            }
-            if !is_whole_column {
-                return read_piece(simd, &piece, target, width);
-            }
-            alike.push(piece);
-            if let [a, b, c, d] = alike[..] {
-                let target = target[a.first_column..].as_mut_ptr();
-                with_element!(a.dtype, E => vectorize!(simd, simd => {
-                    let columns = [a.start, b.start, c.start, d.start];
-                    // SAFETY: these are four neighbouring, contiguous columns of the block, which `target` holds.
-                    unsafe { transpose_plain::<_, E, f64>(simd, columns, a.height, target, width) };
-                }));
-                alike.clear();
-            }
-        });
-        alike.iter().for_each(|piece| read_piece(simd, piece, target, width));
+        read_block(simd, rows, block, target);
     }
 }
 
-/// Copies one row of a piece that spans all columns.
-pub(crate) fn read_row(simd: SimdLevel, piece: &Piece, row: usize, target: &mut [f64]) {
-    assert!(row < piece.height);
-    read_piece(
-        simd,
-        &Piece { start: piece.at(row, 0), first_row: 0, height: 1, ..*piece },
-        target,
-        piece.width,
-    );
+/// A table's columns are read four at a time, where so many in a row are alike.
+fn read_block(simd: SimdLevel, rows: &Rows, block: Range<usize>, target: &mut [f64]) {
+    let (height, width) = (block.len(), rows.width());
+    let is_whole_column = |piece: &Piece| {
+        (piece.width, piece.height, piece.row_stride) == (1, height, piece.dtype.size as isize)
+    };
+    let mut alike: Vec<Piece> = Vec::new();
+    rows.pieces(block, |piece| {
+        if height < 4 || width < 4 || !is_whole_column(&piece) {
+            return read_piece(simd, &piece, target, width);
+        }
+        if alike.last().is_some_and(|last| (last.dtype, last.first_column + 1) != (piece.dtype, piece.first_column)) {
+            alike.drain(..).for_each(|piece| read_piece(simd, &piece, target, width));
+        }
+        alike.push(piece);
+        if let [a, b, c, d] = alike[..] {
+            let (columns, target) = ([a.start, b.start, c.start, d.start], target[a.first_column..].as_mut_ptr());
+            // SAFETY: these are four neighbouring, contiguous columns of the block, which `target` holds.
+            with_element!(a.dtype, E => vectorize!(simd, simd => unsafe { transpose::<_, E, f64>(simd, columns, height, target, width) }));
+            alike.clear();
+        }
+    });
+    alike.iter().for_each(|piece| read_piece(simd, piece, target, width));
+}
+
+/// Copies some rows of a piece that spans all columns, with −0 as 0.
+pub(crate) fn gather_rows(simd: SimdLevel, piece: &Piece, rows: &[u32], target: &mut [f64]) {
+    with_element!(piece.dtype, E => vectorize!(simd, simd => {
+        for (&row, target) in rows.iter().zip(target.chunks_exact_mut(piece.width)) {
+            assert!((row as usize) < piece.height);
+            // SAFETY: the row lies in the piece, and `target` is as wide.
+            unsafe { copy_line::<_, E, f64>(simd, (piece.at(row as usize, 0), piece.column_stride), (1.0, 0.0), target) };
+        }
+    }));
 }
 
 fn read_piece(simd: SimdLevel, piece: &Piece, target: &mut [f64], width: usize) {
@@ -74,15 +74,10 @@ pub(super) fn write_row_major<S: Simd, E: Element, T: Real>(
         if width == 1 {
             copy_line::<S, E, T>(simd, (piece.start, piece.row_stride), UNCHANGED, target);
         } else if piece.row_stride == size_of::<E>() as isize && piece.width >= 4 && piece.height >= 4 {
-            for first in quads(piece.width) {
-                let columns = [0, 1, 2, 3].map(|j| piece.at(0, first + j));
-                transpose_plain::<S, E, T>(
-                    simd,
-                    columns,
-                    piece.height,
-                    target.as_mut_ptr().add(first),
-                    width,
-                );
+            for first in (0..piece.width).step_by(4).map(|first| first.min(piece.width - 4)) {
+                let (left, next) = (piece.at(0, first), piece.column_stride);
+                let columns = [left, left.offset(next), left.offset(2 * next), left.offset(3 * next)];
+                transpose::<S, E, T>(simd, columns, piece.height, target.as_mut_ptr().add(first), width);
             }
         } else if piece.width < 4 {
             for column in 0..piece.width {
@@ -101,30 +96,5 @@ pub(super) fn write_row_major<S: Simd, E: Element, T: Real>(
                 );
             }
         }
-    }
-}
-
-/// [`transpose`] without any change but that of type.
-///
-/// # Safety
-/// As there, and each line must have `items` readable neighbours.
-#[inline(always)]
-unsafe fn transpose_plain<S: Simd, E: Element, T: Real>(
-    simd: S,
-    lines: [*const u8; 4],
-    items: usize,
-    target: *mut T,
-    target_stride: usize,
-) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        transpose::<S, T>(
-            lines,
-            items,
-            #[inline(always)]
-            |line, item| T::from_quad(load_quad::<S, E>(simd, line.add(item * size_of::<E>()))),
-            target,
-            target_stride,
-        );
     }
 }

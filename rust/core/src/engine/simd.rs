@@ -3,7 +3,9 @@
 use std::ops::{Deref, DerefMut};
 
 pub(super) use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x4, f64x4};
+use fearless_simd::{Level, f32x4, f32x8, f64x4};
+
+use super::transpose;
 
 /// Vectors that the kernel holds side by side. With [`super::weights::BLOCK`] outputs that makes
 /// twelve accumulators: enough to hide FMA latency, and few enough for sixteen registers.
@@ -95,12 +97,18 @@ pub trait Real: SimdFloatElement + Into<f64> + Send + Sync + 'static {
     type Vector<S: Simd>: SimdFloat<S, Element = Self>;
     #[doc(hidden)]
     type Quad<S: Simd>: SimdFloat<S, Element = Self>;
+    /// 32 bytes: one value from each of the lines that are transposed together.
+    #[doc(hidden)]
+    type Across<S: Simd>: SimdFloat<S, Element = Self>;
     /// Half the distance from 1 to the next number.
     const ROUNDOFF: f64;
 
     fn from_f64(value: f64) -> Self;
     #[doc(hidden)]
     fn from_quad<S: Simd>(quad: f64x4<S>) -> Self::Quad<S>;
+    /// Vector i holds item i of each line's `quad`.
+    #[doc(hidden)]
+    fn transposed<S: Simd>(simd: S, quad: impl Fn(usize) -> Self::Quad<S>) -> [Self::Across<S>; 4];
 }
 
 impl Real for f64 {
@@ -109,6 +117,7 @@ impl Real for f64 {
     #[cfg(feature = "wide-lanes")]
     type Vector<S: Simd> = fearless_simd::f64x8<S>;
     type Quad<S: Simd> = f64x4<S>;
+    type Across<S: Simd> = f64x4<S>;
     const ROUNDOFF: f64 = f64::EPSILON / 2.0;
 
     #[inline(always)]
@@ -119,6 +128,10 @@ impl Real for f64 {
     fn from_quad<S: Simd>(quad: f64x4<S>) -> f64x4<S> {
         quad
     }
+    #[inline(always)]
+    fn transposed<S: Simd>(simd: S, quad: impl Fn(usize) -> f64x4<S>) -> [f64x4<S>; 4] {
+        transpose::doubles(simd, [quad(0), quad(1), quad(2), quad(3)])
+    }
 }
 
 impl Real for f32 {
@@ -127,6 +140,7 @@ impl Real for f32 {
     #[cfg(feature = "wide-lanes")]
     type Vector<S: Simd> = fearless_simd::f32x16<S>;
     type Quad<S: Simd> = f32x4<S>;
+    type Across<S: Simd> = f32x8<S>;
     const ROUNDOFF: f64 = f32::EPSILON as f64 / 2.0;
 
     #[inline(always)]
@@ -136,6 +150,10 @@ impl Real for f32 {
     #[inline(always)]
     fn from_quad<S: Simd>(quad: f64x4<S>) -> f32x4<S> {
         quad.narrow(quad).split().0
+    }
+    #[inline(always)]
+    fn transposed<S: Simd>(simd: S, quad: impl Fn(usize) -> f32x4<S>) -> [f32x8<S>; 4] {
+        transpose::singles(simd, [quad(0), quad(1), quad(2), quad(3)], [quad(4), quad(5), quad(6), quad(7)])
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::simd::Real;
+use super::simd::{Aligned, Real};
 use crate::linalg::Matrix;
 
 /// Outputs that the kernel computes at once.
@@ -84,7 +84,7 @@ pub(super) struct Weights<T> {
     pub outputs: usize,
     /// All outputs of a diagonal map, and the short ones that leave whole blocks of a triangular map.
     pub singles: usize,
-    pub values: Vec<T>,
+    pub values: Aligned<T>,
     /// Where each block starts in `values`.
     pub blocks: Vec<usize>,
 }
@@ -97,22 +97,22 @@ impl<T: Real> Weights<T> {
             Shape::Triangular => outputs % BLOCK,
             Shape::Diagonal => outputs,
         };
-        let (mut values, mut blocks) = (Vec::new(), Vec::new());
-        for (output, &bias) in bias.iter().enumerate().take(singles) {
-            values.extend([bias].iter().chain(map.terms(output).1).map(|&value| round(value)));
-        }
+        let terms =
+            |output: usize| [&bias[output]].into_iter().chain(map.terms(output).1).map(|&value| round(value));
+        let length = |output: usize| 1 + map.terms(output.min(outputs - 1)).1.len();
+        // Blocks start on a whole group of weights, which a lone row loads as one vector.
+        let (mut blocks, mut end) =
+            (Vec::new(), (0..singles).map(length).sum::<usize>().next_multiple_of(BLOCK));
         for first in (singles..outputs).step_by(BLOCK) {
-            let (start, end) = (values.len(), outputs.min(first + BLOCK));
-            blocks.push(start);
-            values.resize(start + BLOCK * (1 + map.terms(end - 1).1.len()), T::default());
-            for output in first..end {
-                let slots = values[start + output - first..].iter_mut().step_by(BLOCK);
-                slots
-                    .zip([bias[output]].iter().chain(map.terms(output).1))
-                    .for_each(|(slot, &value)| *slot = round(value));
-            }
+            blocks.push(end);
+            end += BLOCK * length(first + BLOCK - 1);
         }
-        values.shrink_to_fit();
+        let mut values = Aligned::zeros(end);
+        values.iter_mut().zip((0..singles).flat_map(terms)).for_each(|(slot, value)| *slot = value);
+        for (position, output) in (singles..outputs).enumerate() {
+            let slots = values[blocks[position / BLOCK] + position % BLOCK..].iter_mut().step_by(BLOCK);
+            slots.zip(terms(output)).for_each(|(slot, value)| *slot = value);
+        }
         Self { shape, inputs, outputs, singles, values, blocks }
     }
 

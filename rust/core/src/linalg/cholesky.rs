@@ -8,11 +8,15 @@ use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::{Accum, Par};
 
 use super::{Matrix, add_multiple, column, columns_mut, dot, inverse_spreads, view_mut};
+use crate::engine::vectorize;
 use crate::parallel::blocks;
 use crate::{Context, Result};
 
 /// A combination Σcᵢxᵢ counts as constant when its variance is below this fraction of max(cᵢ²σᵢ²).
 pub(crate) const ZERO_PIVOT: f64 = 1e-11;
+
+/// Columns of a block that one thread solves for.
+const TASK_COLUMNS: usize = 32;
 
 /// A column that is constant, or a combination of those before it.
 pub(crate) struct Dependent {
@@ -56,10 +60,13 @@ impl Factor {
                 factor.dependents.iter().for_each(|dependent| correlations[dependent.column] = 0.0);
             }
             if block.start > 0 {
-                context.check()?;
-                factor.eliminate(block.start, block.len());
+                factor.eliminate(block.start, block.len(), context)?;
             }
-            block.clone().for_each(|j| factor.finish_column(block.start, j, &scales));
+            vectorize!(context.simd, _simd => {
+                for j in block.clone() {
+                    factor.finish_column(block.start, j, &scales);
+                }
+            });
         }
         for (j, weights) in columns_mut(&mut factor.whitening).enumerate() {
             weights[..=j].iter_mut().zip(&scales).for_each(|(weight, scale)| *weight *= scale);
@@ -68,43 +75,32 @@ impl Factor {
     }
 
     /// Takes the first `done` columns out of the next `count`.
-    fn eliminate(&mut self, done: usize, count: usize) {
+    fn eliminate(&mut self, done: usize, count: usize, context: &Context) -> Result<()> {
+        let (full, upper) = (BlockStructure::Rectangular, BlockStructure::TriangularUpper);
         let (finished, block) = view_mut(&mut self.upper).split_at_col_mut(done);
         let (mut above, below) = block.subcols_mut(0, count).split_at_row_mut(done);
-        solve_lower_triangular_in_place(
-            finished.as_ref().subrows(0, done).transpose(),
-            above.as_mut(),
-            Par::Seq,
-        );
-        let (full, upper) = (BlockStructure::Rectangular, BlockStructure::TriangularUpper);
-        let above = above.as_ref();
-        matmul(
-            below.subrows_mut(0, count),
-            upper,
-            Accum::Add,
-            above.transpose(),
-            full,
-            above,
-            full,
-            -1.0,
-            Par::Seq,
-        );
-        let (inverse, block) = view_mut(&mut self.whitening).subrows_mut(0, done).split_at_col_mut(done);
-        let inverse = inverse.as_ref();
-        matmul(
-            block.subcols_mut(0, count),
-            full,
-            Accum::Replace,
-            inverse,
-            upper,
-            above,
-            full,
-            -1.0,
-            Par::Seq,
-        );
+        let (inverse, weights) = view_mut(&mut self.whitening).subrows_mut(0, done).split_at_col_mut(done);
+        let (lower, inverse) = (finished.as_ref().subrows(0, done).transpose(), inverse.as_ref());
+
+        let (mut tasks, mut rest) = (Vec::new(), (above.as_mut(), weights));
+        for columns in blocks(0..count, TASK_COLUMNS) {
+            let (above, weights) =
+                (rest.0.split_at_col_mut(columns.len()), rest.1.split_at_col_mut(columns.len()));
+            tasks.push((above.0, weights.0));
+            rest = (above.1, weights.1);
+        }
+        context.map((done * done * count / 8) as f64, tasks.into_iter(), |(mut above, weights), _| {
+            solve_lower_triangular_in_place(lower, above.as_mut(), Par::Seq);
+            matmul(weights, full, Accum::Replace, inverse, upper, above, full, -1.0, Par::Seq);
+            Ok(())
+        })?;
+        let (corner, above) = (below.subrows_mut(0, count), above.as_ref());
+        matmul(corner, upper, Accum::Add, above.transpose(), full, above, full, -1.0, Par::Seq);
+        Ok(())
     }
 
     /// Takes columns `first..j` out of column j, and tests what is left.
+    #[inline(always)]
     fn finish_column(&mut self, first: usize, j: usize, scales: &[f64]) {
         let size = scales.len();
         let (earlier, ours) = self.upper.as_mut_slice().split_at_mut(j * size);

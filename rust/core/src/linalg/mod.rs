@@ -47,6 +47,7 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 /// target += factor · values.
+#[inline(always)]
 pub(crate) fn add_multiple(target: &mut [f64], factor: f64, values: &[f64]) {
     target.iter_mut().zip(values).for_each(|(target, value)| *target += factor * value);
 }

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use super::distinct::{Distinct, hash_row};
 use super::{Class, Moments, Structure};
 use crate::batch::Selection;
-use crate::engine::{Lookahead, Panel, Segment, read_row, read_rows, scatter_stride};
+use crate::engine::{Lookahead, Member, Panel, Segment, gather_rows, read_rows, scatter_stride};
 use crate::labels::NO_CLASS;
 use crate::limits::MAX_MAGNITUDE;
 use crate::parallel::{blocks, lock};
@@ -20,6 +20,8 @@ use crate::{Batch, Context, Error, Result, Rows};
 const LARGEST_PRIVATE_MOMENTS: f64 = (1 << 20) as f64;
 /// Values in a block that has to be copied before its rows can be gathered.
 const LARGEST_BLOCK: usize = 1 << 21;
+/// Values that are copied for one round of hashing.
+const HASHED_VALUES: usize = 512;
 /// From here on one matrix is enough work for all threads.
 const WIDTH_WORTH_BANDS: usize = 768;
 
@@ -46,7 +48,8 @@ struct Block {
 
 struct Gatherer {
     panel: Panel,
-    row: Vec<f64>,
+    /// A few rows as float64, and the hashes of a segment's.
+    rows: Vec<f64>,
     hashes: Vec<u64>,
     /// Whether a class's rows are spread over more memory than the caches hold.
     is_scattered: bool,
@@ -88,20 +91,22 @@ impl Pass<'_> {
             .max((1 << 13) / self.width)
             .next_multiple_of(if self.width < 512 { 128 } else { 512 })
             .min(most_rows);
-        // Long enough for its merge to be a small part of its cost.
-        let stretch_rows =
-            (1024 * matrices).max(64 * class_count).max((1e6 / self.row_cycles) as usize).max(height / 128);
-        let stretch_rows = stretch_rows.max(1).next_multiple_of(block_rows);
+        // Long enough for its merge to be a small part of its cost, and short enough for threads to share.
+        let rows_for = |cycles: f64| (cycles / self.row_cycles) as usize;
+        let shortest = (height / 8).min(rows_for(4e6)).max(rows_for(1e5));
+        let shortest = shortest.max(1024 * matrices).max(64 * class_count).max(1);
+        // A power of two divides evenly among the usual numbers of threads.
+        let stretches = 1 << (height / shortest).clamp(1, 128).ilog2();
         let size = self.structure.floats(self.width, class_count);
         let scratch = || (Block::default(), self.gatherer(context));
         let enough_stretches = if matrices > 1 && size > LARGEST_PRIVATE_MOMENTS / 8.0 { 8 } else { 2 };
-        if size > LARGEST_PRIVATE_MOMENTS || height < enough_stretches * stretch_rows {
+        if size > LARGEST_PRIVATE_MOMENTS || stretches < enough_stretches {
             let by_class = matrices > 1 && (self.width < WIDTH_WORTH_BANDS || matrices >= 16);
             let is_copied = self.batch.rows.dense(0..height).is_none();
             let block_rows = if !by_class {
                 block_rows
             } else if is_copied {
-                most_rows
+                (512 * class_count).max(block_rows).min(most_rows)
             } else {
                 1 << 16
             };
@@ -109,13 +114,14 @@ impl Pass<'_> {
         }
         context.fold(
             self.row_cycles * height as f64,
-            height.div_ceil(stretch_rows),
+            stretches,
             scratch,
             |scratch, stretch, context| {
                 let mut part = Moments::new(self.structure, self.width);
                 part.make_room(&[], class_count)?;
                 part.distinct.clear();
-                let rows = stretch * stretch_rows..height.min((stretch + 1) * stretch_rows);
+                let boundary = |stretch: usize| height.min(stretch * height.div_ceil(stretches));
+                let rows = boundary(stretch)..boundary(stretch + 1);
                 self.add_rows(&mut part, rows, block_rows, false, scratch, context).map(|()| part)
             },
             |_, part, context| moments.merge(&part, 0.., context),
@@ -123,11 +129,12 @@ impl Pass<'_> {
     }
 
     fn gatherer(&self, context: &Context) -> Gatherer {
-        // Variances have no matrix to share among many rows, and fewer rows stay in a nearer cache.
-        let most_rows =
-            if self.structure == Structure::Diagonal { (4096 / self.width).max(16) } else { usize::MAX };
-        let panel = Panel::new(context.simd, self.width, self.batch.rows.height().min(most_rows));
-        Gatherer { panel, row: vec![0.0; self.width], hashes: Vec::new(), is_scattered: false }
+        let panel = Panel::new(context.simd, self.width, self.batch.rows.height(), self.has_matrix());
+        Gatherer { panel, rows: Vec::new(), hashes: Vec::new(), is_scattered: false }
+    }
+
+    fn has_matrix(&self) -> bool {
+        self.structure.has_matrix(self.width)
     }
 
     fn add_rows(
@@ -140,7 +147,7 @@ impl Pass<'_> {
         context: &Context,
     ) -> Result<()> {
         let Moments { classes, pooled, varies, .. } = moments;
-        let steps = gatherer.panel.steps_per_row(self.structure == Structure::Diagonal);
+        let steps = gatherer.panel.steps_per_row(self.has_matrix());
         for rows in blocks(rows, block_rows) {
             context.check()?;
             self.batch.select(context.simd, rows.clone(), &mut block.selection)?;
@@ -177,7 +184,7 @@ impl Pass<'_> {
                     },
                 )?;
             } else {
-                gatherer.panel.ahead = Lookahead::after(dense, steps * rows.len());
+                gatherer.panel.ahead = Lookahead::after(self.batch.rows, rows.clone(), steps * rows.len());
                 for (number, group) in &block.groups {
                     self.add_class(
                         (*number, &mut classes[*number]),
@@ -207,7 +214,7 @@ impl Pass<'_> {
         if class.rows == 0 {
             class.offset = vec![0.0; scatter_stride(self.width)];
             class.origin = class.offset.clone();
-            read_row(context.simd, segment.source, segment.rows[0] as usize, &mut class.origin[..self.width]);
+            gather_rows(context.simd, segment.source, &segment.rows[..1], &mut class.origin);
             is_sound = class.origin.iter().all(|value| value.abs() <= MAX_MAGNITUDE);
             class.scatter = vec![0.0; if is_pooled { 0 } else { self.structure.length(self.width) }];
         }
@@ -218,7 +225,15 @@ impl Pass<'_> {
             let rows;
             (rows, rest) = rest.split_at(rest.len().min(gatherer.panel.room()));
             let segment = Segment { rows, ..*segment };
-            is_sound &= gatherer.panel.join(&segment, &class.origin, &mut class.offset, &mut class.weight);
+            let scatter = if is_pooled { &mut *pooled } else { &mut class.scatter[..] };
+            let squares = (!self.has_matrix()).then_some(&mut *scatter);
+            let member = Member {
+                origin: &class.origin,
+                offset: &mut class.offset,
+                weight: &mut class.weight,
+                squares,
+            };
+            is_sound &= gatherer.panel.join(&segment, member);
             if !is_sound {
                 return Err(self.batch.rows.bad_value("a value that cannot be accumulated".into(), 0, 0));
             }
@@ -227,7 +242,7 @@ impl Pass<'_> {
                 gatherer.panel.expect(segment.source, rest);
             }
             if !is_pooled || gatherer.panel.room() == 0 {
-                gatherer.panel.flush(if is_pooled { &mut *pooled } else { &mut class.scatter }, context)?;
+                gatherer.panel.flush(scatter, context)?;
                 if !rest.is_empty() && self.width >= 64 {
                     context.check()?;
                 }
@@ -247,9 +262,10 @@ impl Pass<'_> {
         if lock(&self.distinct[class]).count().is_none() {
             return false;
         }
-        for &row in segment.rows {
-            read_row(context.simd, segment.source, row as usize, &mut gatherer.row);
-            gatherer.hashes.push(hash_row(context.simd, &mut gatherer.row));
+        for rows in segment.rows.chunks(HASHED_VALUES.div_ceil(self.width)) {
+            gatherer.rows.resize(rows.len() * self.width, 0.0);
+            gather_rows(context.simd, segment.source, rows, &mut gatherer.rows);
+            gatherer.hashes.extend(gatherer.rows.chunks(self.width).map(hash_row));
         }
         lock(&self.distinct[class]).extend(gatherer.hashes.drain(..), self.width);
         true

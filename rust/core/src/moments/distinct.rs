@@ -3,15 +3,11 @@
 use foldhash::HashSet;
 use twox_hash::XxHash3_64;
 
-use crate::SimdLevel;
-use crate::engine::vectorize;
-
 /// Counting stops once a class has more distinct rows than this for each feature.
 const ROWS_PER_FEATURE: usize = 10;
 
-/// XXH3-64, seed 0, of the row's little-endian float64 values with −0 as 0. Model files store these.
-pub(super) fn hash_row(simd: SimdLevel, row: &mut [f64]) -> u64 {
-    vectorize!(simd, _simd => row.iter_mut().for_each(|value| *value += 0.0));
+/// XXH3-64, seed 0, of the row's little-endian float64 values, with 0 given for −0. Model files store these.
+pub(super) fn hash_row(row: &[f64]) -> u64 {
     XxHash3_64::oneshot(bytemuck::cast_slice(row))
 }
 

@@ -48,6 +48,11 @@ pub struct Moments {
 }
 
 impl Structure {
+    /// Whether a scatter has entries off its diagonal.
+    fn has_matrix(self, width: usize) -> bool {
+        self != Self::Diagonal && width > 1
+    }
+
     /// Values in one scatter.
     fn length(self, width: usize) -> usize {
         scatter_stride(width) * if self == Self::Diagonal { 1 } else { width.next_multiple_of(4) }
@@ -92,6 +97,17 @@ impl Moments {
         batch.check_shapes(class_count)?;
         moments.accumulate(batch, context)?;
         Ok(moments)
+    }
+
+    /// The moments of unlabelled rows, for their statistics alone: the distinct rows that a model needs are not counted.
+    pub fn for_statistics(structure: Structure, batch: &Batch, context: &Context) -> Result<Self> {
+        let mut moments = Self::new(structure, batch.rows.width());
+        moments.make_room(&[], 1)?;
+        batch.check_shapes(1)?;
+        moments.distinct.fill(Distinct(None));
+        moments.accumulate(batch, context)?;
+        moments.drop_empty_classes();
+        moments.require_rows().map(|()| moments)
     }
 
     pub fn structure(&self) -> Structure {
@@ -201,7 +217,9 @@ impl Moments {
         context: &Context,
     ) -> Result<()> {
         let is_pooled = self.structure == Structure::Pooled;
-        let mut panel = Panel::new(context.simd, self.width, if is_pooled { other.class_count() } else { 1 });
+        let (has_matrix, gaps) =
+            (self.structure.has_matrix(self.width), if is_pooled { other.class_count() } else { 1 });
+        let mut panel = Panel::new(context.simd, self.width, gaps, has_matrix);
         let mut gap = vec![0.0; self.width];
         add_to(&mut self.pooled, &other.pooled);
         self.varies.iter_mut().zip(&other.varies).for_each(|(ours, theirs)| *ours |= theirs);
@@ -225,9 +243,14 @@ impl Moments {
                 (ours.weight, ours.rows) =
                     (ours.weight + theirs.weight, ours.rows.saturating_add(theirs.rows));
                 add_to(&mut ours.scatter, &theirs.scatter);
-                panel.push(&gap);
+                let scatter = if is_pooled { &mut self.pooled } else { &mut ours.scatter };
+                if has_matrix {
+                    panel.push(&gap);
+                } else {
+                    scatter.iter_mut().zip(&gap).for_each(|(square, gap)| *square += gap * gap);
+                }
                 if panel.room() == 0 {
-                    panel.flush(if is_pooled { &mut self.pooled } else { &mut ours.scatter }, context)?;
+                    panel.flush(scatter, context)?;
                 }
             }
         }

@@ -114,14 +114,19 @@ impl Moments {
         Ok(matrix)
     }
 
-    /// Each column's variance over all rows. It is 0 only for a column that never varies.
-    ///
-    /// Fails without rows, and on a column whose squares have left float64.
-    pub(crate) fn total_variances(&self) -> Result<Vec<f64>> {
+    pub(super) fn require_rows(&self) -> Result<()> {
         ensure!(
             !self.classes.is_empty(),
             "X has no rows to fit: it has 0 samples, or each is unlabelled, missing or of weight zero"
         );
+        Ok(())
+    }
+
+    /// Each column's variance over all rows. It is 0 only for a column that never varies.
+    ///
+    /// Fails without rows, and on a column whose squares have left float64.
+    pub(crate) fn total_variances(&self) -> Result<Vec<f64>> {
+        self.require_rows()?;
         let count: f64 = self.counts().iter().sum();
         let shares: Vec<f64> = self.classes.iter().map(|class| class.weight / count).collect();
         let (deviations, within) = (self.means().deviations(&shares), self.scatter_diagonal(None));

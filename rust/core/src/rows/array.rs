@@ -110,6 +110,17 @@ impl Piece {
         self.start.wrapping_offset(row as isize * self.row_stride + column as isize * self.column_stride)
     }
 
+    #[inline]
+    pub fn rows(&self, rows: Range<usize>) -> Self {
+        assert!(rows.start <= rows.end && rows.end <= self.height);
+        Self {
+            start: self.at(rows.start, 0),
+            first_row: self.first_row + rows.start,
+            height: rows.len(),
+            ..*self
+        }
+    }
+
     pub fn row_bytes(&self) -> usize {
         self.width * self.dtype.size
     }

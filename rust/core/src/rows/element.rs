@@ -23,6 +23,10 @@ pub struct Dtype {
 impl Dtype {
     pub const FLOAT64: Self = Self { kind: Kind::Float, size: 8, swapped: false };
 
+    pub(crate) fn is_native_float(self, size: usize) -> bool {
+        self == Self { size, ..Self::FLOAT64 }
+    }
+
     pub fn is_number(self) -> bool {
         matches!(
             (self.kind, self.size),

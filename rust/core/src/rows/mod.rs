@@ -85,12 +85,7 @@ impl<'a> Rows<'a> {
     }
 
     pub(crate) fn is_float16(&self, column: usize) -> bool {
-        let mut found = false;
-        self.pieces(0..self.height.min(1), |piece| {
-            found |= (piece.dtype.kind, piece.dtype.size) == (Kind::Float, 2)
-                && (piece.first_column..piece.first_column + piece.width).contains(&column);
-        });
-        found
+        self.piece_at(0, column).is_some_and(|piece| (piece.dtype.kind, piece.dtype.size) == (Kind::Float, 2))
     }
 
     pub(crate) fn require_width(&self, expected: usize) -> Result<()> {
@@ -134,6 +129,19 @@ impl<'a> Rows<'a> {
             group.pieces(rows.clone(), first_column, &mut visit);
             first_column += group.width();
         }
+    }
+
+    /// The piece of one row that holds `column`, if there is such a row.
+    pub(crate) fn piece_at(&self, row: usize, column: usize) -> Option<Piece> {
+        let (mut found, mut first_column) = (None, 0);
+        for group in &self.groups {
+            if column < first_column + group.width() {
+                group.pieces(row..self.height.min(row + 1), first_column, |piece| found = Some(piece));
+                break;
+            }
+            first_column += group.width();
+        }
+        found
     }
 
     /// `rows` as one piece, if they are one and each row is contiguous.

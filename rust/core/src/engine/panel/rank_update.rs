@@ -1,7 +1,7 @@
 //! Adding a panel's outer products to a scatter matrix.
 
 use super::{PANEL_ROWS, Panel, WIDTH_BEYOND_CACHE, scatter_stride, strip_columns};
-use crate::engine::kernel::{load_line, multiply, store_line};
+use crate::engine::kernel::{load_line, multiply, multiply_narrow, store_line};
 use crate::engine::lookahead::Lookahead;
 use crate::engine::simd::*;
 use crate::engine::weights::BLOCK;
@@ -10,7 +10,7 @@ use crate::{Context, Result};
 impl Panel {
     /// Adds the rows' outer products to `scatter` and empties the panel.
     ///
-    /// `scatter` is a padded diagonal, or a row-major matrix of which the lower triangle counts.
+    /// `scatter` is a row-major matrix of which the lower triangle counts.
     pub fn flush(&mut self, scatter: &mut [f64], context: &Context) -> Result<()> {
         if self.filled == 0 {
             return Ok(());
@@ -18,9 +18,7 @@ impl Panel {
         let (stride, mut ahead) = (scatter_stride(self.width), self.ahead);
         let band_length = self.strip_columns * stride;
         let cycles = (self.filled + 8) as f64 * (self.width * self.width / 16) as f64;
-        if scatter.len() == stride {
-            vectorize!(self.simd, simd => self.add_diagonal(simd, scatter, &mut ahead));
-        } else if context.threads_for(cycles / 4.0) == 1 {
+        if context.threads_for(cycles / 16.0) == 1 {
             vectorize!(self.simd, simd => {
                 for (band, rows) in scatter.chunks_mut(band_length).enumerate() {
                     self.add_band(simd, band, rows, &mut ahead);
@@ -36,22 +34,6 @@ impl Panel {
         (self.filled, self.ahead) = (0, ahead);
         self.expected.clear();
         Ok(())
-    }
-
-    #[inline(always)]
-    fn add_diagonal<S: Simd>(&self, simd: S, diagonal: &mut [f64], lookahead: &mut Lookahead) {
-        let (columns, mut ahead) = (strip_columns(simd), *lookahead);
-        for column in (0..self.width).step_by(lanes::<S, f64>(simd)) {
-            let rows = &self.values[column / columns * self.strip_length()..][..self.filled * columns];
-            let mut sums = [splat(simd, 0.0f64); 2];
-            for row in rows.chunks_exact(columns) {
-                ahead.advance();
-                let value = load(simd, row, column % columns);
-                sums = [sums[1], value.mul_add(value, sums[0])];
-            }
-            store(load(simd, diagonal, column) + (sums[0] + sums[1]), diagonal, column);
-        }
-        *lookahead = ahead;
     }
 
     /// Updates the `rows` of a scatter matrix that belong to the columns of strip `band`.
@@ -114,7 +96,11 @@ unsafe fn add_block<S: Simd, const N: usize>(
     let mut sums = [[splat(simd, 0.0f64); N]; BLOCK];
     // SAFETY: the caller's promise.
     unsafe {
-        multiply::<S, f64, N>(simd, &mut sums, depth, scalars, vectors, ahead);
+        if N == 1 {
+            multiply_narrow(simd, &mut sums, depth, scalars, vectors, ahead);
+        } else {
+            multiply::<S, f64, N>(simd, &mut sums, depth, scalars, vectors, ahead);
+        }
         for (row, sums) in sums.iter_mut().enumerate() {
             for (sum, &old) in sums.iter_mut().zip(&load_line::<S, f64, N>(simd, target.add(row * stride))) {
                 *sum += old;

@@ -55,7 +55,7 @@ def code_of(page):
     return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(code_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if code_of(page)], ids=lambda page: page.name)
 def test_the_code_in_the_manual(page, tmp_path):
     (tmp_path / "images").mkdir()
     names = {"__name__": "__main__"}

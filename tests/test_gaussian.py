@@ -5,7 +5,7 @@ from scipy import stats
 from support import blobs, close
 
 
-@pytest.mark.parametrize("d", [2, 5, 33, 300])
+@pytest.mark.parametrize("d", [2, 5, 33, 300, 620])
 def test_against_scipy(d, simd):
     X = blobs(d + 40, d)[0]
     gaussian, expected = hp.Gaussian.fit(X), stats.multivariate_normal(X.mean(0), np.cov(X.T, ddof=0))

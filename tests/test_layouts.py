@@ -61,3 +61,14 @@ def test_broadcast_rows_and_strided_labels_and_weights():
     same(model.predict_proba(np.broadcast_to(X[5], (99, 4))), model.predict_proba(X[[5] * 99]))
     strided = hp.QDA().fit(X, y[::-1].copy()[::-1], unaligned(weights.astype(">f4")))
     same(strided.covariances_, hp.QDA().fit(X, y, weights).covariances_)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "u2"])
+@pytest.mark.parametrize("run", [1, 3, 7, 8, 13, 31, 50, 101])
+def test_runs_of_rows_that_start_anywhere_in_a_strip(run, dtype, simd):
+    X, y = blobs(1000, 6, gap=1)
+    X = (100 * X + 1000).astype(dtype)
+    model, window = hp.QDA().fit(X, y), X.reshape(25, 120, 6)[:, 5 : 5 + run]
+    same(model.classify(window).distance, model.classify(window.copy()).distance)
+    columns = np.moveaxis(np.ascontiguousarray(X.T).reshape(6, 25, 120)[..., 5 : 5 + run], 0, -1)
+    same(model.classify(columns).distance, model.classify(window.copy()).distance)

@@ -50,6 +50,36 @@ def test_a_forked_child_computes():
     assert run_python(code, timeout=60) == "True"
 
 
+@linux_only
+def test_a_fork_while_helper_threads_still_wait_for_work():
+    code = """
+    import os, sys
+    hp.set_threads(4)
+    X = np.random.default_rng(0).standard_normal((50_000, 8))
+    for attempt in range(30):
+        expected = hp.covariance(X)
+        if (child := os.fork()) == 0:
+            sys.exit(int(attempt % 2 and (hp.covariance(X) != expected).any()))
+        assert os.waitpid(child, 0)[1] == 0
+    print("done")
+    """
+    assert run_python(code, timeout=60) == "done"
+
+
+@linux_only
+def test_helper_threads_end():
+    code = """
+    import os, time
+    before = len(os.listdir("/proc/self/task"))
+    hp.set_threads(4)
+    hp.covariance(np.ones((500_000, 8)))
+    while len(os.listdir("/proc/self/task")) > before:
+        time.sleep(0.01)
+    print("ended")
+    """
+    assert run_python(code, timeout=60) == "ended"
+
+
 def test_python_threads_share_a_model():
     X, y = blobs(20_000, 8)
     model, expected, moments = (

@@ -144,3 +144,10 @@ def test_nothing_to_fit(kind):
     ]:
         with pytest.raises(ValueError, match=cause):
             kind().fit(*arguments)
+
+
+def test_rows_that_differ_only_in_the_sign_of_zero_are_copies():
+    X, y = blobs(10, 30)
+    X[X < 0] = 0.0
+    doubled = hp.QDA().fit(np.r_[X, np.where(X == 0, -0.0, X)], np.r_[y, y])
+    close(doubled.pooling_, hp.QDA().fit(X, y).pooling_)

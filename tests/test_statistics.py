@@ -4,7 +4,9 @@ import pytest
 from support import blobs, close, same
 
 
-@pytest.mark.parametrize(("n", "d"), [(2, 1), (7, 3), (129, 13), (100_003, 5), (5003, 67), (301, 1030)])
+@pytest.mark.parametrize(
+    ("n", "d"), [(2, 1), (70_001, 1), (7, 3), (129, 13), (100_003, 5), (5003, 67), (301, 1030)]
+)
 @pytest.mark.parametrize("order", "CF")
 def test_against_numpy(n, d, order, simd):
     rng = np.random.default_rng(n)

@@ -127,3 +127,27 @@ def test_batches_moments_weights_and_float32(kind):
     close(streamed.transform(X), expected)
     single = X.astype(np.float32)
     same(streamed.transform(single), streamed.transform(single.astype(float)).astype(np.float32))
+
+
+@pytest.mark.parametrize("d", [*range(1, 10), 70, 230])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_row_gets_the_same_bits_alone_as_in_a_batch(d, dtype, simd):
+    """Whole strips go straight to the result; 487 rows end in one that does not."""
+    X = blobs(487, d, 1)[0].astype(dtype)
+    for whitener in (hp.Whitener().fit(X), hp.Whitener(n_components=(d + 1) // 2).fit(X)):
+        alone = np.concatenate([whitener.transform(row[None]) for row in X])
+        close(alone, (X - whitener.mean_) @ whitener.matrix_.T, 1e-6 if dtype == np.float32 else 1e-10)
+        same(whitener.transform(X), alone)
+        same(whitener.transform(X[:480]), alone[:480])
+
+
+@pytest.mark.parametrize("d", [3, 8])
+@pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (-np.inf, "infinity"), (1e308, "too far")])
+def test_every_row_of_a_strip_is_checked(d, value, cause, simd):
+    X = blobs(48, d, 1)[0] / 1e3
+    whitener = hp.Whitener().fit(X)
+    for row in range(48):
+        damaged = X.copy()
+        damaged[row, row % d] = value
+        with pytest.raises(ValueError, match=rf"(?=.*{cause})(?=.*row {row}\b)"):
+            whitener.transform(damaged)

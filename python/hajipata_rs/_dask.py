@@ -15,7 +15,7 @@ from ._arguments import UNSET, Array, Data, integer
 from ._classification import Classification, Progress, Threshold
 from ._errors import require
 from ._moments import Accumulator
-from ._rows import Columns, Reading, is_dask, rows_from
+from ._rows import Columns, Reading, is_dask, refuse_images, rows_from
 
 dask = require("dask", "dask")
 arrays = require("dask.array", "dask")
@@ -185,8 +185,7 @@ def _map(work: Any, X: Data, columns: Any = None) -> Any:
 
 def map_rows(model: Any, method: str, X: Data) -> Array:
     """A lazy array for an array, and a lazy series or frame for a frame."""
-    if _is_array(X) and X.ndim > 2:
-        raise ValueError(f"X must be rows by features, but its shape is {X.shape}; classify takes images")
+    refuse_images(X)
     columns = model.get_feature_names_out() if method == "transform" else getattr(model, "classes_", None)
     lazy: Array = _map(getattr(_snapshot(model), method), _by_rows(X), columns)
     return lazy

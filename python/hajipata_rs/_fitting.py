@@ -55,15 +55,19 @@ class MomentEstimator(Estimator, Generic[Model]):
     def _columns(self) -> Columns:
         return self._current().columns
 
-    def _fitted(self) -> tuple[Model, State[Model]]:
-        state = self._state or self._current()
+    def _built(self, state: State[Model]) -> Model:
+        """The model of `state`, which streaming leaves unbuilt until it is needed."""
         if state.model is None:
             assert state.moments is not None
-            try:
-                state.model = self._build(state.moments._filled(), state.settings)
-            except ValueError as cause:
-                raise self._not_fitted(str(cause)) from None
-        return state.model, state
+            state.model = self._build(state.moments._filled(), state.settings)
+        return state.model
+
+    def _fitted(self) -> tuple[Model, State[Model]]:
+        state = self._state or self._current()
+        try:
+            return state.model or self._built(state), state
+        except ValueError as cause:
+            raise self._not_fitted(str(cause)) from None
 
     def _derived(self, name: str, make: Callable[[Model], Array]) -> Array:
         """A fitted array, copied out of the core once."""
@@ -86,7 +90,7 @@ class MomentEstimator(Estimator, Generic[Model]):
     def _built_state(self, moments: Accumulator, settings: Settings) -> State[Model]:
         require_rows(moments)
         state = self._state_of(moments, settings)
-        state.model = self._build(moments._filled(), settings)
+        self._built(state)
         return state
 
     def _new_moments(self) -> Accumulator:

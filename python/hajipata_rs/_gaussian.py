@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from . import _core
-from ._arguments import Array, Data, Floats, amount, frozen, integer, number, parameter, symmetry_tolerance
+from ._arguments import Data, Floats, amount, frozen, integer, number, parameter, symmetry_tolerance
 from ._moments import moments_of, restore_names
 from ._rows import Columns, Names, Reading, is_dask, is_frame, lazily, read_rows, values_and_mask
 from ._store import Description, Stored
@@ -93,12 +93,8 @@ class Gaussian(Stored):
         """The covariance matrix."""
         return frozen(self._model.covariance())
 
-    @property
-    def feature_names_in_(self) -> Array:
-        """The names of the columns, if it was fitted on a table."""
-        if self._columns.names is None:
-            raise AttributeError("feature_names_in_ exists only after fitting on a table with named columns")
-        return np.array(self._columns.names, object)
+    def _feature_names(self) -> Names:
+        return self._columns.names
 
     def _rows(self, X: Data) -> tuple[_core.Rows, bool]:
         """The rows, and whether `X` was a single point."""

@@ -119,12 +119,8 @@ class Accumulator(Stored):
         """Lets `sum` start from 0."""
         return self._copy() if isinstance(other, int) and other == 0 else NotImplemented
 
-    @property
-    def feature_names_in_(self) -> Array:
-        """The names of the columns, if the rows came from a table."""
-        if self._names is None:
-            raise AttributeError("feature_names_in_ exists only after a table with named columns")
-        return np.array(self._names, object)
+    def _feature_names(self) -> Names:
+        return self._names
 
     def _describe(self, archive: _core.Archive) -> Description:
         snapshot = self._copy()
@@ -278,12 +274,10 @@ class ClassMoments(Accumulator):
         return f"<ClassMoments of {self.counts.sum():g} rows in {len(self.classes)} classes>"
 
 
-def moments_of(X: Data, sample_weight: Data, structure: str, reading: Reading | None = None) -> Moments:
-    """The moments of rows that must not be empty. Without `reading`, X must be n × d."""
-    if reading is None and len(getattr(X, "shape", ()) or np.shape(X)) > 2:
-        raise ValueError(f"X must be rows by features, but its shape is {np.shape(X)}")
+def moments_of(X: Data, sample_weight: Data, structure: str, reading: Reading) -> Moments:
+    """The moments of rows that must not be empty."""
     moments = Moments._keeping(structure)
-    moments._update(X, UNSET, sample_weight, reading or Reading())
+    moments._update(X, UNSET, sample_weight, reading)
     require_rows(moments)
     return moments
 

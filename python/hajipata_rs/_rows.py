@@ -93,6 +93,13 @@ def refuse_dask(name: str, data: Data) -> None:
         )
 
 
+def refuse_images(X: Data) -> None:
+    if getattr(X, "ndim", 2) > 2:
+        raise ValueError(
+            f"X must be rows by features, but its shape is {X.shape}; fits and classify take images"
+        )
+
+
 def values_and_mask(name: str, data: Data) -> tuple[Array, Array | None]:
     if type(data) is np.ndarray:
         return real_array(name, data), None
@@ -149,10 +156,8 @@ def _read_array(X: Data, reading: Reading | None, nodata: float | None) -> Table
             f"X must be rows by features, but its shape is {values.shape}. Reshape your data with "
             "X.reshape(-1, 1) if it is one feature, or X.reshape(1, -1) if it is one row"
         )
-    if reading is None and values.ndim > 2:
-        raise ValueError(
-            f"X must be rows by features, but its shape is {values.shape}; classify takes images"
-        )
+    if reading is None:
+        refuse_images(values)
     if reading and reading.axis != -1:
         axis = integer("axis", reading.axis, -values.ndim, values.ndim - 1)
         values = np.moveaxis(values, axis, -1)

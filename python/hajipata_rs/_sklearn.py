@@ -11,7 +11,7 @@ import numpy as np
 
 from ._arguments import Array, Data, choice
 from ._errors import NotFittedError, compatible, require
-from ._rows import Columns, is_dask, library
+from ._rows import Columns, Names, is_dask, library
 from ._store import Stored
 
 
@@ -80,12 +80,8 @@ class Estimator(Stored):
         """The number of features in the training rows."""
         return self._columns().width
 
-    @property
-    def feature_names_in_(self) -> Array:
-        """The names of the training table's columns, by which those of later tables are found."""
-        if (names := self._columns().names) is None:
-            raise AttributeError("feature_names_in_ exists only after fitting on a table with named columns")
-        return np.array(names, object)
+    def _feature_names(self) -> Names:
+        return self._columns().names
 
     def save(self, path: Any) -> None:
         self._columns()

@@ -5,7 +5,11 @@ from __future__ import annotations
 import os
 from typing import Any, ClassVar, TypeAlias
 
+import numpy as np
+
 from . import _core
+from ._arguments import Array
+from ._rows import Names
 
 Description: TypeAlias = dict[str, Any]
 
@@ -29,6 +33,16 @@ class Stored:
     def _restore(self, description: Description, archive: _core.Archive) -> None:
         """Set up an instance that has not been initialised."""
         raise NotImplementedError
+
+    def _feature_names(self) -> Names:
+        raise NotImplementedError
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of the training table's columns, by which those of later tables are found."""
+        if (names := self._feature_names()) is None:
+            raise AttributeError("feature_names_in_ exists only after fitting on a table with named columns")
+        return np.array(names, object)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file that `load` reads. An earlier file survives any failure.

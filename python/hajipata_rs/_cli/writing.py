@@ -40,6 +40,7 @@ def _defused(cells: Any) -> Any:
 
 
 def _write_csv(batches: Iterator[Any], file: BinaryIO, delimiter: str) -> None:
+    """DuckDB writes only whole files, so each batch reaches the stream by way of one."""
     arrow, connection = require("pyarrow", "cli"), connect()
     with tempfile.TemporaryDirectory() as folder:
         part = os.path.join(folder, "part.csv")

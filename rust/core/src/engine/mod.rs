@@ -5,7 +5,6 @@
 
 mod apply;
 mod convert;
-mod direct;
 mod exp;
 mod extended;
 mod kernel;
@@ -23,11 +22,12 @@ mod tests;
 mod tile;
 mod transpose;
 mod weights;
+mod workspace;
 
 pub(crate) use extended::{Basis, Points, PowerSums};
 pub(crate) use lookahead::Lookahead;
-pub(crate) use panel::{Member, Panel, Segment, scatter_stride};
-pub(crate) use plan::{Distance, Plan, Workspace};
+pub(crate) use panel::{ClassSums, Panel, Segment, scatter_stride};
+pub(crate) use plan::{Distance, Plan};
 pub(crate) use row_major::{gather_rows, read_rows};
 pub(crate) use screen::{Screen, Screener};
 pub(crate) use simd::vectorize;
@@ -35,3 +35,4 @@ pub use simd::{Real, SimdLevel};
 pub(crate) use sink::{Posterior, RiskScratch, Risks};
 pub(crate) use sweep::{Out, PerRow, sweep};
 pub(crate) use weights::{Map, Shape};
+pub(crate) use workspace::Workspace;

@@ -1,25 +1,24 @@
 //! One pass over the rows: each block is sorted by class, and each class's rows go through a panel.
 //!
-//! Threads share the work in one of three ways, chosen from the shape alone so that the result does not
-//! depend on their number: stretches of rows with moments of their own, classes, or bands of one matrix.
+//! How threads share the work is chosen from the shape alone, so the result does not depend on their number.
 
 use std::ops::Range;
 use std::sync::Mutex;
 
+use super::block::Block;
 use super::distinct::{Distinct, hash_row};
 use super::{Class, Moments, Structure};
-use crate::batch::Selection;
-use crate::engine::{Lookahead, Member, Panel, Segment, gather_rows, read_rows, scatter_stride};
-use crate::labels::NO_CLASS;
+use crate::engine::{ClassSums, Lookahead, Panel, Segment, gather_rows, scatter_stride};
 use crate::limits::MAX_MAGNITUDE;
 use crate::parallel::{blocks, lock};
-use crate::rows::Piece;
-use crate::{Batch, Context, Error, Result, Rows};
+use crate::{Batch, Context, Error, Result};
 
 /// Larger moments are too costly to give each thread its own.
 const LARGEST_PRIVATE_MOMENTS: f64 = (1 << 20) as f64;
-/// Values in a block that has to be copied before its rows can be gathered.
+/// Values in a block, which may have to be copied before its rows can be gathered.
+const SMALLEST_BLOCK: usize = 1 << 13;
 const LARGEST_BLOCK: usize = 1 << 21;
+const MOST_BLOCK_ROWS: usize = 1 << 16;
 /// Values that are copied for one round of hashing.
 const HASHED_VALUES: usize = 512;
 /// From here on one matrix is enough work for all threads.
@@ -32,18 +31,6 @@ struct Pass<'a> {
     width: usize,
     row_cycles: f64,
     distinct: Vec<Mutex<&'a mut Distinct>>,
-}
-
-/// One block of rows, sorted by class.
-#[derive(Default)]
-struct Block {
-    selection: Selection,
-    order: Vec<u32>,
-    /// Each class that has rows, and its stretch of `order`.
-    groups: Vec<(usize, Range<usize>)>,
-    cursors: Vec<u32>,
-    /// The rows as float64, where they are not contiguous in the input.
-    copy: Vec<f64>,
 }
 
 struct Gatherer {
@@ -78,40 +65,62 @@ impl Moments {
     }
 }
 
+/// How threads share a pass.
+enum Sharing {
+    /// So many stretches of rows, each with moments of its own.
+    Stretches(usize),
+    /// The classes of each block.
+    Classes,
+    /// The bands of each matrix, as a panel is flushed.
+    Bands,
+}
+
 impl Pass<'_> {
-    fn run(&self, moments: &mut Moments, context: &Context) -> Result<()> {
-        let (height, class_count) = (self.batch.rows.height(), moments.classes.len());
-        let (matrices, rows_per_class) = match self.structure {
-            Structure::Full => (class_count, 96),
-            Structure::Pooled => (1, 32),
-            Structure::Diagonal => (0, 32),
+    fn sharing(&self, class_count: usize) -> Sharing {
+        let matrices = match self.structure {
+            Structure::Full => class_count,
+            Structure::Pooled => 1,
+            Structure::Diagonal => 0,
         };
-        let most_rows = (LARGEST_BLOCK / self.width).clamp(1, 1 << 16);
-        let block_rows = (rows_per_class * class_count)
-            .max((1 << 13) / self.width)
-            .next_multiple_of(if self.width < 512 { 128 } else { 512 })
-            .min(most_rows);
-        // Long enough for its merge to be a small part of its cost, and short enough for threads to share.
+        let (height, size) = (self.batch.rows.height(), self.structure.floats(self.width, class_count));
+        // A stretch is long enough for its merge to cost little, and short enough for threads to share.
         let rows_for = |cycles: f64| (cycles / self.row_cycles) as usize;
         let shortest = (height / 8).min(rows_for(4e6)).max(rows_for(1e5));
         let shortest = shortest.max(1024 * matrices).max(64 * class_count).max(1);
         // A power of two divides evenly among the usual numbers of threads.
         let stretches = 1 << (height / shortest).clamp(1, 128).ilog2();
-        let size = self.structure.floats(self.width, class_count);
-        let scratch = || (Block::default(), self.gatherer(context));
         let enough_stretches = if matrices > 1 && size > LARGEST_PRIVATE_MOMENTS / 8.0 { 8 } else { 2 };
-        if size > LARGEST_PRIVATE_MOMENTS || stretches < enough_stretches {
-            let by_class = matrices > 1 && (self.width < WIDTH_WORTH_BANDS || matrices >= 16);
-            let is_copied = self.batch.rows.dense(0..height).is_none();
-            let block_rows = if !by_class {
-                block_rows
-            } else if is_copied {
-                (512 * class_count).max(block_rows).min(most_rows)
-            } else {
-                1 << 16
-            };
-            return self.add_rows(moments, 0..height, block_rows, by_class, &mut scratch(), context);
+        if size <= LARGEST_PRIVATE_MOMENTS && stretches >= enough_stretches {
+            Sharing::Stretches(stretches)
+        } else if matrices > 1 && (self.width < WIDTH_WORTH_BANDS || matrices >= 16) {
+            Sharing::Classes
+        } else {
+            Sharing::Bands
         }
+    }
+
+    /// Enough rows for each class to have a good part of a panel, but few enough to stay in a cache.
+    fn block_rows(&self, class_count: usize, sharing: &Sharing) -> usize {
+        let rows_per_class = match (sharing, self.structure) {
+            (Sharing::Classes, _) if self.batch.rows.dense(0..self.batch.rows.height()).is_some() => {
+                return MOST_BLOCK_ROWS;
+            }
+            (Sharing::Classes, _) => 512,
+            (_, Structure::Full) => 96,
+            _ => 32,
+        };
+        let rows = (rows_per_class * class_count).max(SMALLEST_BLOCK / self.width);
+        let rows = rows.next_multiple_of(if self.width < 512 { 128 } else { 512 });
+        rows.min((LARGEST_BLOCK / self.width).clamp(1, MOST_BLOCK_ROWS))
+    }
+
+    fn run(&self, moments: &mut Moments, context: &Context) -> Result<()> {
+        let (height, class_count) = (self.batch.rows.height(), moments.classes.len());
+        let (sharing, scratch) = (self.sharing(class_count), || (Block::default(), self.gatherer(context)));
+        let Sharing::Stretches(stretches) = sharing else {
+            return self.add_rows(moments, 0..height, &sharing, &mut scratch(), context);
+        };
+        let boundary = |stretch: usize| height.min(stretch * height.div_ceil(stretches));
         context.fold(
             self.row_cycles * height as f64,
             stretches,
@@ -120,9 +129,8 @@ impl Pass<'_> {
                 let mut part = Moments::new(self.structure, self.width);
                 part.make_room(&[], class_count)?;
                 part.distinct.clear();
-                let boundary = |stretch: usize| height.min(stretch * height.div_ceil(stretches));
                 let rows = boundary(stretch)..boundary(stretch + 1);
-                self.add_rows(&mut part, rows, block_rows, false, scratch, context).map(|()| part)
+                self.add_rows(&mut part, rows, &sharing, scratch, context).map(|()| part)
             },
             |_, part, context| moments.merge(&part, 0.., context),
         )
@@ -141,63 +149,50 @@ impl Pass<'_> {
         &self,
         moments: &mut Moments,
         rows: Range<usize>,
-        block_rows: usize,
-        by_class: bool,
+        sharing: &Sharing,
         (block, gatherer): &mut (Block, Gatherer),
         context: &Context,
     ) -> Result<()> {
         let Moments { classes, pooled, varies, .. } = moments;
-        let steps = gatherer.panel.steps_per_row(self.has_matrix());
-        for rows in blocks(rows, block_rows) {
+        let steps = gatherer.panel.steps_per_row();
+        for rows in blocks(rows, self.block_rows(classes.len(), sharing)) {
             context.check()?;
-            self.batch.select(context.simd, rows.clone(), &mut block.selection)?;
-            block.sort(classes.len());
-            if block.groups.is_empty() {
+            let segments = block.read(self.batch, rows.clone(), classes.len(), context)?;
+            if let Sharing::Classes = sharing {
+                self.add_classes_apart(classes, &segments, varies, context)?;
                 continue;
             }
-            let dense = self.batch.rows.dense(rows.clone());
-            let source = dense
-                .map_or_else(|| copy_rows(self.batch.rows, rows.clone(), &mut block.copy, context), Ok)?;
-            let segment = |group: &Range<usize>| Segment {
-                source: &source,
-                rows: &block.order[group.clone()],
-                weights: &block.selection.weights,
-            };
-            if by_class {
-                let mut rest = classes.iter_mut().enumerate();
-                let mut tasks: Vec<_> = (block.groups.iter())
-                    .filter_map(|(number, group)| {
-                        Some((rest.find(|(other, _)| other == number)?, segment(group)))
-                    })
-                    .collect();
-                tasks.sort_by_key(|(_, segment)| std::cmp::Reverse(segment.rows.len()));
-                let cycles = self.row_cycles * (block.order.len() + 16 * tasks.len()) as f64;
-                let varies = Mutex::new(&mut *varies);
-                context.map_with(
-                    cycles,
-                    tasks.into_iter(),
-                    || Gatherer { is_scattered: true, ..self.gatherer(context) },
-                    |gatherer, (class, segment), context| {
-                        self.add_class(class, &segment, &mut [], gatherer, context)?;
-                        gatherer.note_variation(&mut lock(&varies));
-                        Ok(())
-                    },
-                )?;
-            } else {
-                gatherer.panel.ahead = Lookahead::after(self.batch.rows, rows.clone(), steps * rows.len());
-                for (number, group) in &block.groups {
-                    self.add_class(
-                        (*number, &mut classes[*number]),
-                        &segment(group),
-                        pooled,
-                        gatherer,
-                        context,
-                    )?;
-                }
+            gatherer.panel.ahead = Lookahead::after(self.batch.rows, rows.clone(), steps * rows.len());
+            for (number, segment) in &segments {
+                self.add_class((*number, &mut classes[*number]), segment, pooled, gatherer, context)?;
             }
         }
         gatherer.note_variation(varies);
         gatherer.panel.flush(pooled, context)
+    }
+
+    /// Each class is one task, the largest first.
+    fn add_classes_apart(
+        &self,
+        classes: &mut [Class],
+        segments: &[(usize, Segment)],
+        varies: &mut [bool],
+        context: &Context,
+    ) -> Result<()> {
+        let mut rest = classes.iter_mut().enumerate();
+        let mut tasks: Vec<_> = (segments.iter())
+            .filter_map(|(number, segment)| Some((rest.find(|(other, _)| other == number)?, segment)))
+            .collect();
+        tasks.sort_by_key(|(_, segment)| std::cmp::Reverse(segment.rows.len()));
+        let rows: usize = tasks.iter().map(|(_, segment)| segment.rows.len() + 16).sum();
+        let (varies, gatherer) =
+            (Mutex::new(varies), || Gatherer { is_scattered: true, ..self.gatherer(context) });
+        let add = |gatherer: &mut Gatherer, (class, segment), context: &Context| {
+            self.add_class(class, segment, &mut [], gatherer, context)?;
+            gatherer.note_variation(&mut lock(&varies));
+            Ok(())
+        };
+        context.map_with(self.row_cycles * rows as f64, tasks.into_iter(), gatherer, add).map(drop)
     }
 
     /// Pooled moments may leave rows in the panel, for the next class to fill up.
@@ -214,7 +209,7 @@ impl Pass<'_> {
         if class.rows == 0 {
             class.offset = vec![0.0; scatter_stride(self.width)];
             class.origin = class.offset.clone();
-            gather_rows(context.simd, segment.source, &segment.rows[..1], &mut class.origin);
+            gather_rows(context.simd, &segment.source, &segment.rows[..1], &mut class.origin);
             is_sound = class.origin.iter().all(|value| value.abs() <= MAX_MAGNITUDE);
             class.scatter = vec![0.0; if is_pooled { 0 } else { self.structure.length(self.width) }];
         }
@@ -227,19 +222,19 @@ impl Pass<'_> {
             let segment = Segment { rows, ..*segment };
             let scatter = if is_pooled { &mut *pooled } else { &mut class.scatter[..] };
             let squares = (!self.has_matrix()).then_some(&mut *scatter);
-            let member = Member {
+            let sums = ClassSums {
                 origin: &class.origin,
                 offset: &mut class.offset,
                 weight: &mut class.weight,
                 squares,
             };
-            is_sound &= gatherer.panel.join(&segment, member);
+            is_sound &= gatherer.panel.join(&segment, sums);
             if !is_sound {
                 return Err(self.batch.rows.bad_value("a value that cannot be accumulated".into(), 0, 0));
             }
             is_counting = is_counting && self.count_distinct(number, &segment, gatherer, context);
             if gatherer.is_scattered {
-                gatherer.panel.expect(segment.source, rest);
+                gatherer.panel.expect(&segment.source, rest);
             }
             if !is_pooled || gatherer.panel.room() == 0 {
                 gatherer.panel.flush(scatter, context)?;
@@ -264,7 +259,7 @@ impl Pass<'_> {
         }
         for rows in segment.rows.chunks(HASHED_VALUES.div_ceil(self.width)) {
             gatherer.rows.resize(rows.len() * self.width, 0.0);
-            gather_rows(context.simd, segment.source, rows, &mut gatherer.rows);
+            gather_rows(context.simd, &segment.source, rows, &mut gatherer.rows);
             gatherer.hashes.extend(gatherer.rows.chunks(self.width).map(hash_row));
         }
         lock(&self.distinct[class]).extend(gatherer.hashes.drain(..), self.width);
@@ -276,56 +271,4 @@ impl Gatherer {
     fn note_variation(&self, varies: &mut [bool]) {
         varies.iter_mut().zip(&self.panel.reach).for_each(|(varies, &reach)| *varies |= reach > 0.0);
     }
-}
-
-impl Block {
-    /// A counting sort, which keeps each class's rows in order.
-    fn sort(&mut self, class_count: usize) {
-        let classes = &self.selection.classes[..];
-        self.groups.clear();
-        self.order.clear();
-        if classes.iter().fold(true, |same, &class| same & (class == classes[0])) {
-            if classes[0] != NO_CLASS {
-                self.order.extend(0..classes.len() as u32);
-                self.groups.push((classes[0] as usize, 0..classes.len()));
-            }
-            return;
-        }
-        // Rows that are left out go last, as one more class.
-        let slot = |class: u32| (class as usize).min(class_count);
-        self.cursors.clear();
-        self.cursors.resize(class_count + 1, 0);
-        let cursors = &mut self.cursors[..=class_count];
-        classes.iter().for_each(|&class| cursors[slot(class)] += 1);
-        let mut start = 0;
-        for (class, cursor) in cursors.iter_mut().enumerate() {
-            let count = std::mem::replace(cursor, start);
-            if count > 0 && class < class_count {
-                self.groups.push((class, start as usize..(start + count) as usize));
-            }
-            start += count;
-        }
-        self.order.resize(classes.len(), 0);
-        let order = &mut self.order[..];
-        for (row, &class) in classes.iter().enumerate() {
-            let cursor = &mut cursors[slot(class)];
-            order[*cursor as usize] = row as u32;
-            *cursor += 1;
-        }
-    }
-}
-
-fn copy_rows(source: &Rows, rows: Range<usize>, copy: &mut Vec<f64>, context: &Context) -> Result<Piece> {
-    let width = source.width();
-    copy.resize(rows.len() * width, 0.0);
-    let part_rows = ((1 << 16) / width).max(32);
-    context.map(
-        copy.len() as f64,
-        blocks(rows, part_rows).zip(copy.chunks_mut(part_rows * width)),
-        |(rows, copy), _| {
-            read_rows(context.simd, source, rows, copy);
-            Ok(())
-        },
-    )?;
-    Ok(Piece::of_slice(copy, width))
 }

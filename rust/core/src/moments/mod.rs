@@ -2,6 +2,7 @@
 //! threads, clusters and cross-validation need.
 
 mod accumulate;
+mod block;
 mod distinct;
 mod statistics;
 mod stored;

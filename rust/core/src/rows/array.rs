@@ -88,6 +88,8 @@ pub(crate) struct Piece {
 }
 
 // SAFETY: a `Piece` only reads.
+unsafe impl Send for Piece {}
+// SAFETY: as above.
 unsafe impl Sync for Piece {}
 
 impl Piece {

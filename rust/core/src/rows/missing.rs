@@ -16,6 +16,20 @@ impl Rows<'_> {
         self.mask.is_some() || self.nodata.is_some()
     }
 
+    /// Refuses the missing values that would pass through the arithmetic unnoticed.
+    pub(crate) fn require_complete(&self, simd: SimdLevel, rows: Range<usize>) -> Result<()> {
+        if self.hides_missing() {
+            self.find_missing(simd, rows, false, |_| true, &mut Vec::new())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Why `row` has no finite score.
+    pub(crate) fn unscorable(&self, row: usize) -> Error {
+        self.fault(row, false, f64::MAX).unwrap_or(Error::TooFar { row })
+    }
+
     /// Sets `missing[i]` non-zero when row `rows.start + i` has a missing value.
     ///
     /// Fails on the first row that is `wanted` and holds infinity or, unless `skip`, a missing value.

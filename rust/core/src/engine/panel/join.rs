@@ -15,8 +15,9 @@ pub(super) const VISITED_COLUMNS: usize = 12;
 static UNWEIGHTED: [(f64, f64); WIDE_PANEL_ROWS] = [(1.0, 1.0); WIDE_PANEL_ROWS];
 
 /// Rows of one class that are about to join it.
+#[derive(Clone, Copy)]
 pub(crate) struct Segment<'a> {
-    pub source: &'a Piece,
+    pub source: Piece,
     /// Which rows of the source.
     pub rows: &'a [u32],
     /// One for each row of the source, or none if all are 1.
@@ -24,7 +25,7 @@ pub(crate) struct Segment<'a> {
 }
 
 /// The class that a segment joins. Its mean is `origin` + `offset`.
-pub(crate) struct Member<'a> {
+pub(crate) struct ClassSums<'a> {
     pub origin: &'a [f64],
     pub offset: &'a mut [f64],
     pub weight: &'a mut f64,
@@ -34,7 +35,7 @@ pub(crate) struct Member<'a> {
 
 /// How a segment of weight `added` moves a class's mean.
 struct Merge<'a> {
-    class: Member<'a>,
+    class: ClassSums<'a>,
     /// Each row's weight, and its root.
     weights: &'a [(f64, f64)],
     added: f64,
@@ -48,11 +49,12 @@ struct Merge<'a> {
 impl Panel {
     /// The rows are centred on a point between the two means, chosen so that their outer products
     /// include the term that merging adds. Returns whether every value was finite and in range.
-    pub fn join(&mut self, segment: &Segment, class: Member) -> bool {
+    pub fn join(&mut self, segment: &Segment, class: ClassSums) -> bool {
         let (count, height) = (segment.rows.len(), u32::try_from(segment.source.height).unwrap_or(u32::MAX));
         assert!(
             count <= self.room() && segment.source.width == self.width && segment.source.has_dense_rows()
         );
+        assert!(self.is_for_matrix == class.squares.is_none());
         assert!(segment.rows.iter().fold(true, |all, &row| all & (row < height)));
         let mut own_weights = std::mem::take(&mut self.weights);
         let (weights, added) = if segment.weights.is_empty() {
@@ -78,7 +80,7 @@ impl Panel {
                 }
             }
         }));
-        self.filled += if merge.class.squares.is_some() { 0 } else { count };
+        self.filled += if self.is_for_matrix { count } else { 0 };
         let is_sound = merge.is_sound;
         self.weights = own_weights;
         is_sound
@@ -97,7 +99,7 @@ impl Panel {
         merge: &mut Merge,
     ) {
         let (columns, zero) = (strip_columns(simd), f64x4::splat(simd, 0.0));
-        let strip = if merge.class.squares.is_some() { 0 } else { column / columns };
+        let strip = if self.is_for_matrix { column / columns } else { 0 };
         let start = strip * self.strip_length() + self.filled * columns;
         let first =
             self.values[start..][..segment.rows.len() * columns].as_mut_ptr().wrapping_add(column % columns);

@@ -3,7 +3,7 @@
 mod join;
 mod rank_update;
 
-pub(crate) use join::{Member, Segment};
+pub(crate) use join::{ClassSums, Segment};
 
 use super::lookahead::Lookahead;
 use super::simd::*;
@@ -34,6 +34,8 @@ fn strip_columns<S: Simd>(simd: S) -> usize {
 pub(crate) struct Panel {
     simd: SimdLevel,
     width: usize,
+    /// Otherwise the panel is only scratch space for one strip, and never needs a flush.
+    is_for_matrix: bool,
     strip_columns: usize,
     capacity: usize,
     filled: usize,
@@ -49,11 +51,10 @@ pub(crate) struct Panel {
 }
 
 impl Panel {
-    /// Without `for_matrix` the panel is only scratch space for one strip, and never needs a flush.
-    pub fn new(simd: SimdLevel, width: usize, height: usize, for_matrix: bool) -> Self {
+    pub fn new(simd: SimdLevel, width: usize, height: usize, is_for_matrix: bool) -> Self {
         let strip_columns = vectorize!(simd, simd => strip_columns(simd));
         let (strips, most_rows) = match width {
-            _ if !for_matrix => (1, (1024 / width).clamp(32, PANEL_ROWS)),
+            _ if !is_for_matrix => (1, (1024 / width).clamp(32, PANEL_ROWS)),
             ..WIDTH_BEYOND_CACHE => (width.div_ceil(strip_columns), PANEL_ROWS),
             _ => (width.div_ceil(strip_columns), WIDE_PANEL_ROWS.min(LARGEST_PANEL / width)),
         };
@@ -63,6 +64,7 @@ impl Panel {
         Self {
             simd,
             width,
+            is_for_matrix,
             strip_columns,
             capacity,
             filled: 0,
@@ -87,10 +89,10 @@ impl Panel {
     }
 
     /// Kernel steps that one row costs, for pacing a [`Lookahead`].
-    pub fn steps_per_row(&self, for_matrix: bool) -> usize {
+    pub fn steps_per_row(&self) -> usize {
         let line = self.simd.strip_rows::<f64>();
         let steps = |first: usize| self.width.min(first + BLOCK).div_ceil(line);
-        let flushing = if for_matrix { (0..self.width).step_by(BLOCK).map(steps).sum() } else { 0 };
+        let flushing = if self.is_for_matrix { (0..self.width).step_by(BLOCK).map(steps).sum() } else { 0 };
         flushing + self.width.div_ceil(join::VISITED_COLUMNS)
     }
 

@@ -1,14 +1,12 @@
 //! A dense map whose results go from the registers to the caller's rows, so that writing overlaps arithmetic.
-//!
-//! The sums are those of `apply`, bit for bit.
 
 use fearless_simd::f64x4;
 
-use super::kernel::{Block, sum_block};
-use super::lookahead::Lookahead;
-use super::simd::*;
-use super::tile::Tile;
-use super::weights::{BLOCK, STAGE_BLOCKS, Shape, Weights};
+use crate::engine::kernel::{Block, sum_block};
+use crate::engine::lookahead::Lookahead;
+use crate::engine::simd::*;
+use crate::engine::tile::Tile;
+use crate::engine::weights::{BLOCK, STAGE_BLOCKS, Shape, Weights};
 
 impl Weights<f64> {
     /// Whether [`Self::write_rows`] takes this tile: whole strips of whole groups of four rows, in one pass.
@@ -59,13 +57,14 @@ unsafe fn write_block<S: Simd, O: Real>(
     outputs: usize,
 ) -> Vector<S> {
     let (lanes, mut zeros) = (lanes::<S, f64>(simd), splat(simd, 0.0f64));
-    for v in 0..VECTORS {
-        zeros += sums[3][v].mul_add(0.0, sums[2][v].mul_add(0.0, sums[1][v].mul_add(0.0, sums[0][v] * 0.0)));
+    for (v, &first) in sums[0].iter().enumerate() {
+        let sums = [first, sums[1][v], sums[2][v], sums[3][v]];
+        zeros += sums[3].mul_add(0.0, sums[2].mul_add(0.0, sums[1].mul_add(0.0, first * 0.0)));
         for lane in (0..lanes / 4).map(|quad| 4 * quad) {
             let rows = f64::transposed(
                 simd,
                 #[inline(always)]
-                |output| f64x4::from_slice(simd, &sums[output][v].as_slice()[lane..lane + 4]),
+                |output| f64x4::from_slice(simd, &sums[output].as_slice()[lane..lane + 4]),
             );
             for (row, &values) in rows.iter().enumerate() {
                 let values = O::from_quad(values);

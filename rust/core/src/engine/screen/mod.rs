@@ -2,16 +2,14 @@
 //!
 //! The error bound is derived in `docs/architecture.md`.
 
-use std::ops::Range;
+mod screener;
 
-use super::apply::Bar;
-use super::kernel::add_squared;
+pub(crate) use screener::Screener;
+
 use super::pack::Frame;
-use super::plan::{Distance, Plan, Workspace};
+use super::plan::{Distance, Plan};
 use super::simd::*;
-use super::sink::{lowest, small_integer};
-use super::weights::{Map, Shape, Weights};
-use crate::{Context, Result, Rows, SimdLevel};
+use super::weights::{Map, Weights};
 
 /// Stands for the infinite constant of a class that never wins. A winner must score well below it.
 const NEVER: f64 = 1e30;
@@ -25,14 +23,6 @@ const FLOOR: f64 = 1e-15;
 const MOST_FEATURES: usize = 50_000;
 /// Covers those terms, the rounding of the bound itself, and the error of float64 scoring.
 const MARGIN: f64 = 1.02;
-/// Narrower models finish a class sooner than they could test whether to drop it.
-const FEATURES_WORTH_DROPPING: usize = 16;
-
-/// Tiles scored without those tests after one in which they spared too little to pay.
-const TILES_TO_REST: usize = 16;
-
-/// The answer for a row that needs float64.
-const DOUBTFUL: u32 = (1 << 22) - 1;
 
 pub(crate) struct Screen {
     plan: Plan<f32>,
@@ -145,126 +135,23 @@ impl Screen {
             slack: (terms * f64::ROUNDOFF * largest + FLOOR) as f32,
         })
     }
-}
 
-/// One thread's state for a [`Screen`].
-pub(crate) struct Screener<'a> {
-    screen: &'a Screen,
-    workspace: Workspace<'a, f32>,
-    answers: Vec<u32>,
-    /// For each row, the score past which a class has clearly lost.
-    bar: Bar<f32>,
-    tiles_to_rest: usize,
-    /// Neighbouring rows often share a class, and an early winner lets the others be dropped.
-    favourite: usize,
-}
-
-impl<'a> Screener<'a> {
-    pub fn new(screen: &'a Screen, simd: SimdLevel, height: usize) -> Self {
-        let workspace = Workspace::new(&screen.plan, simd, height);
-        let is_wide = |weights: &Weights<f32>| {
-            weights.shape == Shape::Triangular && weights.inputs >= FEATURES_WORTH_DROPPING
-        };
-        let bar_rows =
-            if screen.plan.classes.first().is_some_and(is_wide) { workspace.tile_rows() } else { 0 };
-        Self {
-            screen,
-            answers: vec![0; workspace.tile_rows()],
-            bar: Bar { heights: vec![0.0; bar_rows], spared: 0.into() },
-            tiles_to_rest: 0,
-            workspace,
-            favourite: 0,
-        }
-    }
-
-    /// Sets `winners` for the rows of `span`, but for those whose positions in it go to `doubtful`.
-    pub fn run(
-        &mut self,
-        rows: &Rows,
-        span: Range<usize>,
-        winners: &mut [u32],
-        doubtful: &mut Vec<usize>,
-        context: &Context,
-    ) -> Result<()> {
-        for range in self.workspace.tiles(span.clone()) {
-            self.score(rows, range.clone(), context)?;
-            let has_doubts = self.judge();
-            let (first, answers) = (range.start - span.start, &self.answers[..range.len()]);
-            winners[first..][..answers.len()].copy_from_slice(answers);
-            if has_doubts {
-                doubtful.extend((0..answers.len()).filter(|&i| answers[i] == DOUBTFUL).map(|i| first + i));
-            }
-            self.favourite = answers
-                .last()
-                .filter(|&&last| last != DOUBTFUL)
-                .map_or(self.favourite, |&last| last as usize);
-        }
-        Ok(())
-    }
-
-    fn score(&mut self, rows: &Rows, range: Range<usize>, context: &Context) -> Result<()> {
-        self.workspace.start(rows, range);
-        let constants = &self.screen.constants;
-        self.tiles_to_rest = self.tiles_to_rest.saturating_sub(1);
-        if self.bar.heights.is_empty() || self.tiles_to_rest > 0 {
-            return (constants.iter().enumerate())
-                .try_for_each(|(class, &c)| self.workspace.score_class(class, c, None, context));
-        }
-        self.bar.heights.fill(f32::INFINITY);
-        for class in (self.favourite..constants.len()).chain(0..self.favourite) {
-            self.workspace.score_class(class, constants[class], Some(&self.bar), context)?;
-            let scores = &self.workspace.scores;
-            vectorize!(scores.simd, simd => {
-                let strip_rows = VECTORS * lanes::<_, f32>(simd);
-                for (strip, bar) in self.bar.heights.chunks_exact_mut(strip_rows).enumerate().take(scores.strip_count()) {
-                    // A dropped class keeps its partial sum, a lower bound that `judge` treats as any score.
-                    // The gap only makes it likely that the row then passes.
-                    let mut lowered = line::<_, f32>(simd, bar);
-                    for (bar, score) in lowered.iter_mut().zip(&line::<_, f32>(simd, &scores.strip(strip)[class * strip_rows..])) {
-                        *bar = bar.min(score.mul_add(1.0 + 1.0 / 32.0, 0.25));
-                    }
-                    set_line(lowered, bar);
-                }
-            });
-        }
-        if 4 * self.bar.spared.take() < constants.len() * self.workspace.scores.strip_count() {
-            self.tiles_to_rest = TILES_TO_REST;
-        }
-        Ok(())
-    }
-
-    /// Fills `answers`. Returns whether any of them, or a stale lane, is [`DOUBTFUL`].
-    fn judge(&mut self) -> bool {
-        let (screen, inputs, scores) = (self.screen, &self.workspace.inputs, &self.workspace.scores);
-        vectorize!(scores.simd, simd => {
-                    let strip_rows = VECTORS * lanes::<_, f32>(simd);
-                    let mut has_doubts = false;
-                    for (strip, answers) in self.answers.chunks_exact_mut(strip_rows).enumerate().take(scores.strip_count()) {
-                        let mut squares = [splat(simd, 0.0f32); VECTORS];
-                        for values in inputs.strip(strip).chunks_exact(strip_rows) {
-                            add_squared(&mut squares, line::<_, f32>(simd, values));
-                        }
-                        let mut second = [splat(simd, f32::INFINITY); VECTORS];
-                        let lowest = lowest::<_, f32>(simd, scores.strip(strip), #[inline(always)] |v, score, best| {
-                            second[v] = second[v].min(score.max(best));
-                        });
-                        for (v, answers) in answers.chunks_exact_mut(strip_rows / VECTORS).enumerate() {
-                            let (best, second) = (lowest.score[v], second[v]);
+    /// Where the `best` score is certain to beat the `second` in float64 too, for rows of this squared `length`.
+    #[inline(always)]
+    fn is_sure<S: Simd>(
+        &self,
+        best: Vector<S, f32>,
+        second: Vector<S, f32>,
+        length: Vector<S, f32>,
+    ) -> <Vector<S, f32> as SimdBase<S>>::Mask {
         // Both sides of the bound are squared, which spares the square roots.
-        let error_squared = squares[v].mul_add(screen.gain, screen.offset);
+        let error_squared = length.mul_add(self.gain, self.offset);
         let (mut room, mut needed) = ((second - best) * 0.5, error_squared);
-        if !screen.constants.is_empty() {
-            room -= second.mul_add(screen.gamma, screen.slack) + error_squared;
+        if !self.constants.is_empty() {
+            room -= second.mul_add(self.gamma, self.slack) + error_squared;
             needed *= second * 4.0;
         }
         // A value that is not finite makes `needed` infinite or NaN, and the comparison false.
-        let is_sure = (room * room.abs()).simd_gt(needed) & best.simd_lt((NEVER / 10.0) as f32);
-                            has_doubts |= is_sure.any_false();
-                            let lines = is_sure.select(lowest.line[v], splat(simd, DOUBTFUL as f32));
-                            answers.iter_mut().zip(lines.as_slice()).for_each(|(answer, &line)| *answer = small_integer(line));
-                        }
-                    }
-                    has_doubts
-                })
+        (room * room.abs()).simd_gt(needed) & best.simd_lt((NEVER / 10.0) as f32)
     }
 }

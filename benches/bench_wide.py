@@ -8,6 +8,12 @@ from support import real_data
 
 MAIN = ["QDA.fit", "QDA.predict", "LDA.fit", "LDA.predict"]
 UNLABELLED = ["covariance", "whiten", "logpdf"]
+DTYPES = ["float32", "float16", "uint8", "uint16", "int32", "int64", ">f8"]
+LAYOUTS = {
+    "fortran": np.asfortranarray,
+    "strided": lambda X: X.repeat(2, axis=1)[:, ::2],
+    "beside labels": lambda X: np.c_[X, X[:, 0]][:, :-1],
+}
 WORDS = np.array([f"class number {number}" for number in range(1000)])
 
 
@@ -28,12 +34,8 @@ def bench_fitted_rows(race, shape, name):
 @pytest.mark.parametrize("d", [1, 2, 3, 5, 16, 100, 768, 2048])
 def bench_features(race, d, name):
     k = 8 if d <= 100 else 2
-    race_job(
-        race,
-        name,
-        *generate(max(3 * d * k, min(2_000_000, 8_000_000 // d)), d, k),
-        None if d < 2048 or "fit" in name else 2000,
-    )
+    n = max(3 * d * k, min(2_000_000, 8_000_000 // d))
+    race_job(race, name, *generate(n, d, k), None if d < 2048 or "fit" in name else 2000)
 
 
 @pytest.mark.parametrize("name", [*MAIN, "LDA.predict_proba"])
@@ -47,20 +49,11 @@ def bench_classes(race, shape, name):
 
 
 @pytest.mark.parametrize("name", ["QDA.fit", "LDA.predict", "logpdf"])
-@pytest.mark.parametrize(
-    "layout", ["float32", "float16", "uint8", "uint16", "int32", "int64", ">f8", "fortran", "strided"]
-)
+@pytest.mark.parametrize("layout", [*DTYPES, *LAYOUTS])
 @pytest.mark.parametrize("workload", ["pixels", "spectra"])
 def bench_layouts(race, workload, layout, name):
     X, y = generate(*WORKLOADS[workload])
-    X = (
-        np.asfortranarray(X)
-        if layout == "fortran"
-        else X.repeat(2, axis=1)[:, ::2]
-        if layout == "strided"
-        else converted(X, layout)
-    )
-    race_job(race, name, X, y)
+    race_job(race, name, LAYOUTS[layout](X) if layout in LAYOUTS else converted(X, layout), y)
 
 
 @pytest.mark.parametrize("name", MAIN)
@@ -70,9 +63,9 @@ def bench_labels(race, workload, labels, name):
     X, y = generate(WORKLOADS[workload][0] // 4, *WORKLOADS[workload][1:])
     if labels == "sorted":
         X, y = X[y.argsort()], np.sort(y)
-    race_job(
-        race, name, X, y if labels == "sorted" else WORDS.astype(object if labels == "objects" else str)[y]
-    )
+    else:
+        y = WORDS.astype(object if labels == "objects" else str)[y]
+    race_job(race, name, X, y)
 
 
 @pytest.mark.parametrize("name", [*MAIN, "logpdf"])

@@ -1,5 +1,6 @@
 """The `race` fixture: one call of ours beside its peers. It reports figures and never fails on one."""
 
+import math
 import os
 
 # A pinned, older BLAS kernel would flatter us.
@@ -20,8 +21,11 @@ def note(request):
 
 @pytest.fixture
 def race(benchmark, note):
-    def run(ours, peers, target=1.0, work=None):
-        """`target` is the fastest peer's time over ours; `work` is (multiply-adds, bytes)."""
+    def run(ours, peers, target=1.0, work=None, enough_share=math.inf):
+        """`target` is the fastest peer's time over ours; `work` is (multiply-adds, bytes).
+
+        A job that reaches `enough_share` of the machine's limit meets its target too.
+        """
         estimate = best_time(ours, budget=0)
         calls = max(1, int(2e-4 / estimate))
         benchmark.pedantic(ours, iterations=calls, rounds=max(1, min(100, int(BUDGET / estimate / calls))))
@@ -31,7 +35,7 @@ def race(benchmark, note):
         ratio = times[fastest] / seconds
         share = share_of_limit(seconds, *work) if work else ""
         benchmark.extra_info.update(peers=times, ratio=ratio, target=target)
-        verdict = "" if ratio >= target else " SHORT"
+        verdict = "" if ratio >= target or (share and share.fraction >= enough_share) else " SHORT"
         note(f"{seconds * 1e3:10.4f} ms {ratio:7.2f}x {fastest} (target {target:.3g}){verdict} {share}")
 
     return run

@@ -21,16 +21,17 @@ def generate(n, d, k):
     rng = np.random.default_rng([n, d, k])
     y, X = rng.permutation(n) % k, rng.standard_normal((n, d))
     for rows in np.array_split(np.argsort(y, kind="stable"), np.bincount(y).cumsum()[:-1]):
-        X[rows] += X[rows] @ rng.normal(0, 0.3 / d**0.5, (d, min(d, 32))) @ np.eye(
-            min(d, 32), d
-        ) + rng.normal(20, 3 / d**0.5, d)
+        mixed = min(d, 32)
+        X[rows, :mixed] += X[rows] @ rng.normal(0, 0.3 / d**0.5, (d, mixed))
+        X[rows] += rng.normal(20, 3 / d**0.5, d)
     return X, y
 
 
 def converted(X, dtype, order="C"):
-    return (X if np.dtype(dtype).kind == "f" else X * (5 if np.dtype(dtype).itemsize == 1 else 500)).astype(
-        dtype, order
-    )
+    """Integers are scaled up first, so that they keep the spread."""
+    dtype = np.dtype(dtype)
+    scale = 1 if dtype.kind == "f" else 5 if dtype.itemsize == 1 else 500
+    return (X * scale).astype(dtype, order)
 
 
 def job(name, X, y, rows=None):
@@ -81,6 +82,6 @@ def job(name, X, y, rows=None):
     return calls.pop("ours"), calls, work
 
 
-def race_job(race, name, X, y, rows=None, target=1.0):
+def race_job(race, name, X, y, rows=None, **targets):
     ours, theirs, work = job(name, X, y, rows)
-    race(ours, theirs, target, work)
+    race(ours, theirs, work=work, **targets)

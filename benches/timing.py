@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import time
+from typing import NamedTuple
 
 import hajipata_rs as hp
 from support import ROOT
@@ -27,26 +28,22 @@ def best_time(call, budget=BUDGET):
 @functools.cache
 def limits():
     """Float64 multiply-adds a second at each SIMD level, and bytes a second from memory, on all threads."""
-    command = [
-        "cargo",
-        "run",
-        "-q",
-        "--release",
-        "-p",
-        "hajipata-core",
-        "--example",
-        "limits",
-        str(hp.get_threads()),
-    ]
+    command = f"cargo run -q --release -p hajipata-core --example limits {hp.get_threads()}".split()
     lines = subprocess.run(command, cwd=ROOT, check=True, capture_output=True).stdout.splitlines()
     return {name: rate for line in lines for name, rate in json.loads(line).items()}
 
 
+class Share(NamedTuple):
+    fraction: float
+    limit: str
+
+    def __str__(self):
+        return f"{self.fraction:.0%} of {self.limit}"
+
+
 def share_of_limit(seconds, multiply_adds, size):
-    """A float32 multiply-add counts as half of one."""
-    floors = {
-        "FMA": multiply_adds / limits()[hp.runtime_info()["simd"]],
-        "bandwidth": size / limits()["bandwidth"],
-    }
-    binding = max(floors, key=floors.get)
-    return f"{floors[binding] / seconds:.0%} of {binding}"
+    """How near a job is to the limit that binds it. A float32 multiply-add counts as half of one."""
+    return max(
+        Share(multiply_adds / limits()[hp.runtime_info()["simd"]] / seconds, "FMA"),
+        Share(size / limits()["bandwidth"] / seconds, "bandwidth"),
+    )

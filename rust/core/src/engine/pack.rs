@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::f64x4;
 
 use super::convert::{copy_line, for_groups, load_quad};
+use super::lookahead::Lookahead;
 use super::row_major::write_row_major;
 use super::simd::*;
 use super::tile::Tile;
@@ -36,8 +37,19 @@ impl<T: Real> Frame<T> {
 }
 
 impl<T: Real> Tile<T> {
+    /// Times that packing a strip of contiguous rows advances a lookahead: once for eight values.
+    pub(super) fn packing_steps(&self) -> usize {
+        self.strip_rows * self.lines / 8
+    }
+
     /// Fills this tile with `range` of `rows`.
-    pub(super) fn pack(&mut self, rows: &Rows, range: Range<usize>, frame: &Frame<T>) {
+    pub(super) fn pack(
+        &mut self,
+        rows: &Rows,
+        range: Range<usize>,
+        frame: &Frame<T>,
+        mut ahead: Option<&mut Lookahead>,
+    ) {
         assert!(self.lines == rows.width() && frame.width() == rows.width());
         self.rows = range.len();
         let strip_rows = self.strip_rows;
@@ -55,17 +67,17 @@ impl<T: Real> Tile<T> {
                 return self.pack_columns(&piece, frame);
             }
             self.pack_columns(&piece.rows(0..lead), frame);
-            self.pack_rows(&piece.rows(lead..lead + middle), frame);
+            self.pack_rows(&piece.rows(lead..lead + middle), frame, ahead.as_deref_mut());
             self.pack_columns(&piece.rows(lead + middle..piece.height), frame);
         });
     }
 
     /// The piece must have at least four contiguous columns, start a strip, and give each strip a group of rows.
-    fn pack_rows(&mut self, piece: &Piece, frame: &Frame<T>) {
+    fn pack_rows(&mut self, piece: &Piece, frame: &Frame<T>, ahead: Option<&mut Lookahead>) {
         let columns = piece.first_column..piece.first_column + piece.width;
         if let Some(native) = frame.native.as_ref().filter(|_| piece.dtype.is_native_float(size_of::<T>())) {
             let [scale, shift] = native.each_ref().map(|values| values[columns.clone()].as_ptr());
-            return vectorize!(self.simd, simd => self.transpose_in(simd, piece, #[inline(always)] |row, item| {
+            return vectorize!(self.simd, simd => self.transpose_in(simd, piece, ahead, #[inline(always)] |row, item| {
                 // SAFETY: the row has four values of type `T` from `item` on, and the frame an entry for each.
                 unsafe {
                     let values = row.cast::<T>().add(item).cast::<[T; 4]>().read_unaligned();
@@ -75,7 +87,7 @@ impl<T: Real> Tile<T> {
             }));
         }
         let [scale, shift] = [&frame.scale, &frame.shift].map(|values| values[columns.clone()].as_ptr());
-        with_element!(piece.dtype, E => vectorize!(self.simd, simd => self.transpose_in(simd, piece, #[inline(always)] |row, item| {
+        with_element!(piece.dtype, E => vectorize!(self.simd, simd => self.transpose_in(simd, piece, ahead, #[inline(always)] |row, item| {
             // SAFETY: the row has four elements from `item` on, and the frame an entry for each.
             unsafe {
                 let map = |values: *const f64| load_raw::<_, f64x4<_>>(simd, values.add(item));
@@ -90,10 +102,12 @@ impl<T: Real> Tile<T> {
         &mut self,
         simd: S,
         piece: &Piece,
+        lookahead: Option<&mut Lookahead>,
         load: impl Fn(*const u8, usize) -> T::Quad<S>,
     ) {
         let (strip_rows, group) = (VECTORS * lanes::<S, T>(simd), T::Across::<S>::LEN);
-        let (width, stride) = (piece.width, piece.row_stride);
+        // A copy, so that it lives in registers.
+        let (width, stride, mut ahead) = (piece.width, piece.row_stride, lookahead.as_deref().copied());
         for top in (0..piece.height).step_by(strip_rows) {
             let count = strip_rows.min(piece.height - top);
             assert!(count >= group && width >= 4);
@@ -106,6 +120,9 @@ impl<T: Real> Tile<T> {
                     4,
                     #[inline(always)]
                     |item| {
+                        if let Some(ahead) = &mut ahead {
+                            (0..group / 2).for_each(|_| ahead.advance());
+                        }
                         let across = T::transposed(
                             simd,
                             #[inline(always)]
@@ -125,20 +142,37 @@ impl<T: Real> Tile<T> {
                 (lane, first) = (lane + step, first.wrapping_offset(step as isize * stride));
             }
         }
-    }
-
-    fn pack_columns(&mut self, piece: &Piece, frame: &Frame<T>) {
-        if piece.height > 0 {
-            with_element!(piece.dtype, E => vectorize!(self.simd, simd => self.copy_columns::<_, E>(simd, piece, frame)));
+        if let (Some(lookahead), Some(ahead)) = (lookahead, ahead) {
+            *lookahead = ahead;
         }
     }
 
+    fn pack_columns(&mut self, piece: &Piece, frame: &Frame<T>) {
+        if piece.height == 0 {
+            return;
+        }
+        with_element!(piece.dtype, E => if piece.row_stride == size_of::<E>() as isize {
+            vectorize!(self.simd, simd => self.copy_columns::<_, E, true>(simd, piece, frame))
+        } else {
+            vectorize!(self.simd, simd => self.copy_columns::<_, E, false>(simd, piece, frame))
+        });
+    }
+
+    /// With `CONTIGUOUS`, the values of a column are known to be neighbours.
     #[inline(always)]
-    fn copy_columns<S: Simd, E: Element>(&mut self, simd: S, piece: &Piece, frame: &Frame<T>) {
+    fn copy_columns<S: Simd, E: Element, const CONTIGUOUS: bool>(
+        &mut self,
+        simd: S,
+        piece: &Piece,
+        frame: &Frame<T>,
+    ) {
+        let piece = &Piece {
+            row_stride: if CONTIGUOUS { size_of::<E>() as isize } else { piece.row_stride },
+            ..*piece
+        };
         let (strip_rows, strip_length) = (VECTORS * lanes::<S, T>(simd), self.strip_length());
         let (strip, lane) = (piece.first_row / strip_rows, piece.first_row % strip_rows);
         let lead = if lane == 0 { 0 } else { piece.height.min(strip_rows - lane) };
-        let by_column = piece.row_stride == size_of::<E>() as isize;
         // The processor follows only a few streams, and here each column is one.
         let ahead = (piece.height.max(2 * strip_rows) * size_of::<E>()) as isize;
         let values = &mut self.values[..];
@@ -154,7 +188,8 @@ impl<T: Real> Tile<T> {
                     at += strip_length;
                 }
                 while row + strip_rows <= piece.height {
-                    for offset in (0..strip_rows * size_of::<E>()).step_by(CACHE_LINE).filter(|_| by_column) {
+                    for offset in (0..strip_rows * size_of::<E>()).step_by(CACHE_LINE).filter(|_| CONTIGUOUS)
+                    {
                         prefetch(source(row).0.wrapping_offset(ahead).wrapping_add(offset));
                     }
                     copy_line::<S, E, T>(simd, source(row), map, &mut values[at..][..strip_rows]);
@@ -172,7 +207,7 @@ impl Tile<f64> {
     /// The inverse of [`Self::unpack`].
     pub(crate) fn refill(&mut self, values: &[f64]) -> crate::Result<()> {
         let frame = Frame::new(&vec![0.0; self.lines], vec![1.0; self.lines]);
-        self.pack(&Rows::from_slice(values, self.lines)?, 0..self.rows, &frame);
+        self.pack(&Rows::from_slice(values, self.lines)?, 0..self.rows, &frame, None);
         Ok(())
     }
 

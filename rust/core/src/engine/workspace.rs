@@ -97,8 +97,14 @@ impl<'a, T: Real> Workspace<'a, T> {
     }
 
     fn pack(&mut self, rows: &Rows, range: Range<usize>) {
-        self.inputs.pack(rows, range.clone(), &self.plan.frame);
-        self.ahead = Lookahead::after(rows, range, self.plan.steps() * self.inputs.strip_count());
+        // A step fetches one cache line at most. Where the kernel has too few, packing helps to fetch.
+        let strip_bytes =
+            rows.dense(range.clone()).map_or(0, |piece| piece.row_bytes()) * self.inputs.strip_rows;
+        let helps = 5 * strip_bytes > 4 * CACHE_LINE * self.plan.steps();
+        let steps = self.plan.steps() + if helps { self.inputs.packing_steps() } else { 0 };
+        self.ahead =
+            Lookahead::after(rows, range.clone(), steps * range.len().div_ceil(self.inputs.strip_rows));
+        self.inputs.pack(rows, range, &self.plan.frame, helps.then_some(&mut self.ahead));
     }
 
     fn run_first(&mut self) {

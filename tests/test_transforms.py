@@ -151,3 +151,5 @@ def test_every_row_of_a_strip_is_checked(d, value, cause, simd):
         damaged[row, row % d] = value
         with pytest.raises(ValueError, match=rf"(?=.*{cause})(?=.*row {row}\b)"):
             whitener.transform(damaged)
+        with pytest.raises(ValueError, match=rf"(?=.*{cause})(?=.*row 0\b)"):
+            whitener.transform(damaged[row : row + 1])

@@ -12,9 +12,9 @@ const STEPS: usize = 20_000_000;
 const CHAINS: usize = 12;
 const WORDS: usize = 16 << 20;
 
-/// The best rate of several rounds in which every thread does `work`, which returns how much it did.
+/// The best rate of the rounds, over two seconds, in which every thread does `work`, which returns how much it did.
 fn rate(threads: usize, work: impl Fn(usize) -> usize + Sync) -> f64 {
-    let round = |_| {
+    let round = || {
         let (start, work) = (Instant::now(), &work);
         let done: usize = std::thread::scope(|scope| {
             let workers: Vec<_> = (0..threads).map(|thread| scope.spawn(move || work(thread))).collect();
@@ -22,7 +22,8 @@ fn rate(threads: usize, work: impl Fn(usize) -> usize + Sync) -> f64 {
         });
         done as f64 / start.elapsed().as_secs_f64()
     };
-    (0..15).map(round).fold(0.0, f64::max)
+    let start = Instant::now();
+    std::iter::repeat_with(round).take_while(|_| start.elapsed().as_secs() < 2).fold(round(), f64::max)
 }
 
 fn multiply_add<S: Simd>(simd: S) -> usize {

@@ -31,6 +31,13 @@ impl<T: Real> Frame<T> {
         Self { scale, shift, native }
     }
 
+    /// Moves one row to these coordinates.
+    pub fn enter(&self, row: &mut [f64]) {
+        for ((value, scale), shift) in row.iter_mut().zip(&self.scale).zip(&self.shift) {
+            *value = *value * scale + shift;
+        }
+    }
+
     pub fn width(&self) -> usize {
         self.scale.len()
     }
@@ -54,26 +61,24 @@ impl<T: Real> Tile<T> {
         self.rows = range.len();
         let strip_rows = self.strip_rows;
         rows.pieces(range, |piece| {
-            // Whole strips of contiguous rows are transposed. What lies around them goes column by column.
-            let lead = (piece.first_row.next_multiple_of(strip_rows) - piece.first_row).min(piece.height);
-            let is_transposable = piece.has_dense_rows() && piece.width >= 4;
-            let group = 32 / size_of::<T>();
-            let middle = match piece.height - lead {
-                _ if !is_transposable => 0,
-                rest if rest % strip_rows < group => rest - rest % strip_rows,
-                rest => rest,
-            };
-            if middle == 0 {
+            if piece.width < 4 || !piece.has_dense_rows() {
                 return self.pack_columns(&piece, frame);
             }
+            // Rows are transposed in groups, from the start of a strip on. The others go column by column.
+            let lead = (piece.first_row.next_multiple_of(strip_rows) - piece.first_row).min(piece.height);
+            let last = (piece.height - lead) % strip_rows;
+            let end = piece.height - if last < 32 / size_of::<T>() { last } else { 0 };
             self.pack_columns(&piece.rows(0..lead), frame);
-            self.pack_rows(&piece.rows(lead..lead + middle), frame, ahead.as_deref_mut());
-            self.pack_columns(&piece.rows(lead + middle..piece.height), frame);
+            self.pack_rows(&piece.rows(lead..end), frame, ahead.as_deref_mut());
+            self.pack_columns(&piece.rows(end..piece.height), frame);
         });
     }
 
     /// The piece must have at least four contiguous columns, start a strip, and give each strip a group of rows.
     fn pack_rows(&mut self, piece: &Piece, frame: &Frame<T>, ahead: Option<&mut Lookahead>) {
+        if piece.height == 0 {
+            return;
+        }
         let columns = piece.first_column..piece.first_column + piece.width;
         if let Some(native) = frame.native.as_ref().filter(|_| piece.dtype.is_native_float(size_of::<T>())) {
             let [scale, shift] = native.each_ref().map(|values| values[columns.clone()].as_ptr());

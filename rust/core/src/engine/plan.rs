@@ -5,7 +5,7 @@ use std::convert::identity;
 use super::pack::Frame;
 use super::simd::Real;
 use super::sweep::{Out, PerRow, sweep};
-use super::weights::{BLOCK, Map, Weights};
+use super::weights::{BLOCK, Map, Shape, Weights};
 use super::workspace::Workspace;
 use crate::{Context, Result, Rows};
 
@@ -76,6 +76,9 @@ impl Plan {
     /// Writes the outputs of an affine plan for every row, row-major.
     pub fn transform<O: Real>(&self, rows: &Rows, target: &mut [O], context: &Context) -> Result<()> {
         let out = Out::new(target, rows.height(), self.lines())?;
+        if let Some(map) = self.first.as_ref().filter(|map| rows.height() == 1 && map.shape == Shape::Dense) {
+            return self.transform_row(map, rows, out.values, context);
+        }
         let workspace = || Workspace::new(self, context.simd, rows.height());
         sweep(self, rows, out, context, workspace, |workspace, span, mut out, context| {
             rows.require_complete(context.simd, span.clone())?;
@@ -84,6 +87,22 @@ impl Plan {
             }
             Ok(())
         })
+    }
+
+    fn transform_row<O: Real>(
+        &self,
+        map: &Weights<f64>,
+        rows: &Rows,
+        target: &mut [O],
+        context: &Context,
+    ) -> Result<()> {
+        rows.require_width(self.width())?;
+        rows.require_complete(context.simd, 0..1)?;
+        let mut row = rows.take(&[0], context)?;
+        self.frame.enter(&mut row);
+        let outputs = map.map_row(context.simd, &row);
+        target.iter_mut().zip(&outputs).for_each(|(target, &value)| *target = O::from_f64(value));
+        if outputs.iter().all(|value| value.is_finite()) { Ok(()) } else { Err(rows.unscorable(0)) }
     }
 }
 

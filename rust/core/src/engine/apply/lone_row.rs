@@ -1,23 +1,42 @@
 //! For a lone row the lanes hold outputs, not rows. The weights and the order of the sums are the same.
 
 use super::Strip;
+use crate::SimdLevel;
 use crate::engine::simd::*;
 use crate::engine::weights::{BLOCK, Shape, Weights};
 
 /// Blocks that advance together on a lone row, to hide the latency of their sums.
 const BLOCKS_ABREAST: usize = 6;
 
+impl Weights<f64> {
+    /// A dense map of one row, without the cost of a tile.
+    pub fn map_row(&self, simd: SimdLevel, row: &[f64]) -> Vec<f64> {
+        assert!(self.shape == Shape::Dense && row.len() == self.inputs);
+        let mut outputs = vec![0.0; BLOCK * self.blocks.len()];
+        let strip = Strip {
+            inputs: row.as_ptr(),
+            carry: std::ptr::null_mut(),
+            target: outputs.as_mut_ptr(),
+            lengths: [0; 3],
+        };
+        // SAFETY: at a stride of 1 the row has every input, and `outputs` has whole blocks.
+        vectorize!(simd, simd => unsafe { self.run_row::<_, false>(simd, strip, 1, Some(0.0)) });
+        outputs.truncate(self.outputs);
+        outputs
+    }
+}
+
 impl<T: Real> Weights<T> {
     /// # Safety
-    /// As for [`Self::run`], for one strip.
+    /// As for [`Self::run`], for one strip whose lines are `strip_rows` apart.
     #[inline(always)]
     pub(super) unsafe fn run_row<S: Simd, const SQUARE: bool>(
         &self,
         simd: S,
         strip: Strip<T>,
+        strip_rows: usize,
         constant: Option<T>,
     ) {
-        let strip_rows = VECTORS * lanes::<S, T>(simd);
         let extra = if self.shape == Shape::Triangular { BLOCK - 1 } else { 0 };
         // SAFETY: the caller's promise; a triangular block holds zeros for the inputs that only some outputs read.
         unsafe {

@@ -156,7 +156,7 @@ impl<T: Real> Weights<T> {
                 vectorize!(level, simd => self.run_singles::<_, SQUARE>(simd, first, strips, constant, ahead));
             }
             if inputs.rows == 1 {
-                return vectorize!(level, simd => self.run_row::<_, SQUARE>(simd, first, constant));
+                return vectorize!(level, simd => self.run_row::<_, SQUARE>(simd, first, VECTORS * lanes::<_, T>(simd), constant));
             }
             let mut blocks = 0..0;
             while blocks.end < self.blocks.len() {

@@ -13,7 +13,7 @@ def draw(rng, index):
     return n, d, k, "CF"[index % 2], ["float64", "int16", "float32", "int32"][index // 2 % 4]
 
 
-RNG = np.random.default_rng(int(os.environ.get("BENCH_SEED", 314)))
+RNG = np.random.default_rng(int(os.environ.get("BENCH_SEED", 2718)))
 SHAPES = [draw(RNG, index) for index in range(20)]
 
 

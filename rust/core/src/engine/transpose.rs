@@ -2,6 +2,8 @@
 //!
 //! The portable shuffles cross the halves of a vector, which on x86 costs twice as much as staying inside them.
 
+#![cfg_attr(not(target_arch = "x86_64"), allow(unused_variables, reason = "only x86 needs the token"))]
+
 use fearless_simd::{f32x4, f32x8, f64x4};
 
 use super::simd::*;

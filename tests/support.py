@@ -14,6 +14,14 @@ SHARED = ROOT.parent / "shared" / "data"
 STREAMING = [hp.QDA, hp.LDA, hp.NaiveBayes, hp.NearestMean]
 CLASSIFIERS = [*STREAMING, hp.RDA]
 TRANSFORMS = [hp.Standardizer, hp.Decorrelator, hp.Whitener]
+SCORE_METHODS = [
+    "predict_proba",
+    "predict_log_proba",
+    "discriminants",
+    "decision_function",
+    "mahalanobis",
+    "score_samples",
+]
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="uses /proc, fork or signals")
 
 

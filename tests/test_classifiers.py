@@ -4,21 +4,12 @@ import hajipata_rs as hp
 import numpy as np
 import pytest
 import reference
-from support import CLASSIFIERS, STREAMING, blobs, close, same
-
-METHODS = [
-    "predict_proba",
-    "predict_log_proba",
-    "discriminants",
-    "decision_function",
-    "mahalanobis",
-    "score_samples",
-]
+from support import CLASSIFIERS, SCORE_METHODS, STREAMING, blobs, close, same
 
 
 def check_against_reference(model, expected, X):
     same(model.predict(X), expected.predict(X))
-    for method in METHODS:
+    for method in SCORE_METHODS:
         close(getattr(model, method)(X), getattr(expected, method)(X))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from support import STREAMING, TRANSFORMS, blobs, close, linux_only, same
+from support import SCORE_METHODS, STREAMING, TRANSFORMS, blobs, close, linux_only, same
 
 X, Y = blobs(gap=1)
 X, Y = X[np.argsort(Y, kind="stable")] + 1e6, np.sort(Y)
@@ -65,16 +65,7 @@ def test_predictions_are_lazy():
         raise RuntimeError("computed too early")
 
     model = hp.LDA().fit(X, FRAME["y"])
-    for method in (
-        "predict",
-        "predict_proba",
-        "predict_log_proba",
-        "discriminants",
-        "decision_function",
-        "mahalanobis",
-        "score_samples",
-        "transform",
-    ):
+    for method in ("predict", *SCORE_METHODS, "transform"):
         assert isinstance(getattr(model, method)(LAZY.map_blocks(fail, meta=X[:0])), da.Array)
         lazy = getattr(model, method)(LAZY)
         assert lazy.shape == getattr(model, method)(X).shape

@@ -80,7 +80,7 @@ impl Polynomial {
         x: &Rows,
         level: f64,
     ) -> PyResult<(Target<'py>, Target<'py>)> {
-        let bound = || Target::of::<f64>(py, &[x.view.height()]);
+        let bound = || Target::per_row::<f64>(py, x, None);
         let mut bounds = (bound()?, bound()?);
         let (low, high) = (bounds.0.slice()?, bounds.1.slice()?);
         run(py, |context| self.0.prediction_interval(&x.view, level, low, high, context))?;

@@ -44,14 +44,12 @@ impl<'py> Target<'py> {
         Self::new(T::get_dtype(py), shape)
     }
 
-    /// `width` numbers for each row, or one. They are float32 for float32 rows, and otherwise float64.
-    pub fn floats_for(py: Python<'py>, rows: &Rows, width: Option<usize>) -> PyResult<Self> {
-        let shape = &[rows.view.height(), width.unwrap_or(1)][..1 + usize::from(width.is_some())];
-        if rows.view.is_float32() { Self::of::<f32>(py, shape) } else { Self::of::<f64>(py, shape) }
-    }
-
-    pub fn item_size(&self) -> usize {
-        self.0.dtype().itemsize()
+    /// `width` values for each row, or one.
+    pub fn per_row<T: Element>(py: Python<'py>, rows: &Rows, width: Option<usize>) -> PyResult<Self> {
+        match width {
+            Some(width) => Self::of::<T>(py, &[rows.view.height(), width]),
+            None => Self::of::<T>(py, &[rows.view.height()]),
+        }
     }
 
     /// The memory as numbers of a type for which every bit pattern is valid.
@@ -68,19 +66,20 @@ impl<'py> Target<'py> {
     }
 }
 
-/// The result of [`Target::floats_for`], once `$fill` has set its `$values`.
+/// [`Target::per_row`] once `$fill` has set its `$values`: float32 for float32 rows, and otherwise float64.
 macro_rules! filled_floats {
-    ($py:expr, $rows:expr, $width:expr, |$values:ident| $fill:expr) => {{
-        let mut target = Target::floats_for($py, $rows, $width)?;
-        if target.item_size() == 4 {
-            let $values = target.slice::<f32>()?;
-            $fill?;
-        } else {
-            let $values = target.slice::<f64>()?;
-            $fill?;
-        }
-        Ok(target)
+    (@of $type:ty, $py:expr, $rows:expr, $width:expr, |$values:ident| $fill:expr) => {{
+        let mut target = Target::per_row::<$type>($py, $rows, $width)?;
+        let $values = target.slice::<$type>()?;
+        $fill.map(|()| target)
     }};
+    ($py:expr, $rows:expr, $width:expr, |$values:ident| $fill:expr) => {
+        if $rows.view.is_float32() {
+            filled_floats!(@of f32, $py, $rows, $width, |$values| $fill)
+        } else {
+            filled_floats!(@of f64, $py, $rows, $width, |$values| $fill)
+        }
+    };
 }
 pub(crate) use filled_floats;
 

@@ -22,14 +22,14 @@ pub(super) unsafe fn load_quad<S: Simd, E: Element>(simd: S, at: *const u8) -> f
     [a.to_f64(), b.to_f64(), c.to_f64(), d.to_f64()].simd_into(simd)
 }
 
-/// Visits the starts of groups of `size` that cover `count` ≥ `size` positions. The last may overlap another.
+/// Visits the starts of groups of four that cover `count` ≥ 4 positions. The last may overlap another.
 #[inline(always)]
-pub(super) fn for_groups(count: usize, size: usize, mut visit: impl FnMut(usize)) {
-    for group in 0..count / size {
-        visit(size * group);
+pub(super) fn for_quads(count: usize, mut visit: impl FnMut(usize)) {
+    for quad in 0..count / 4 {
+        visit(4 * quad);
     }
-    if !count.is_multiple_of(size) {
-        visit(count - size);
+    if !count.is_multiple_of(4) {
+        visit(count - 4);
     }
 }
 
@@ -47,9 +47,8 @@ pub(super) unsafe fn transpose<S: Simd, E: Element, T: Real>(
 ) {
     // SAFETY: the caller's promise.
     unsafe {
-        for_groups(
+        for_quads(
             items,
-            4,
             #[inline(always)]
             |item| {
                 let quads = f64::transposed(
@@ -76,12 +75,11 @@ pub(super) unsafe fn copy_line<S: Simd, E: Element, T: Real>(
     (scale, shift): (f64, f64),
     target: &mut [T],
 ) {
-    // SAFETY: the caller's promise; `for_groups` stays inside the line and the target.
+    // SAFETY: the caller's promise; `for_quads` stays inside the line and the target.
     unsafe {
         if stride == size_of::<E>() as isize && target.len() >= 4 {
-            for_groups(
+            for_quads(
                 target.len(),
-                4,
                 #[inline(always)]
                 |item| {
                     let values = load_quad::<S, E>(simd, start.add(item * size_of::<E>()));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::f64x4;
 
-use super::convert::{copy_line, for_groups, load_quad};
+use super::convert::{copy_line, for_quads, load_quad};
 use super::lookahead::Lookahead;
 use super::row_major::write_row_major;
 use super::simd::*;
@@ -120,9 +120,8 @@ impl<T: Real> Tile<T> {
             let lines = strip[piece.first_column * strip_rows..][..width * strip_rows].as_mut_ptr();
             let (mut lane, mut first) = (0, piece.at(top, 0));
             loop {
-                for_groups(
+                for_quads(
                     width,
-                    4,
                     #[inline(always)]
                     |item| {
                         if let Some(ahead) = &mut ahead {

@@ -93,18 +93,21 @@ impl Moments {
         class_count: usize,
         context: &Context,
     ) -> Result<Self> {
-        let mut moments = Self::new(structure, batch.rows.width());
-        moments.make_room(&[], class_count)?;
-        batch.check_shapes(class_count)?;
+        let mut moments = Self::ready_for(structure, batch, class_count)?;
         moments.accumulate(batch, context)?;
         Ok(moments)
     }
 
+    /// Moments of no rows, with room for those of `batch`.
+    fn ready_for(structure: Structure, batch: &Batch, class_count: usize) -> Result<Self> {
+        let mut moments = Self::new(structure, batch.rows.width());
+        moments.make_room(&[], class_count)?;
+        batch.check_shapes(class_count).map(|()| moments)
+    }
+
     /// The moments of unlabelled rows, for their statistics alone: the distinct rows that a model needs are not counted.
     pub fn for_statistics(structure: Structure, batch: &Batch, context: &Context) -> Result<Self> {
-        let mut moments = Self::new(structure, batch.rows.width());
-        moments.make_room(&[], 1)?;
-        batch.check_shapes(1)?;
+        let mut moments = Self::ready_for(structure, batch, 1)?;
         moments.distinct.fill(Distinct(None));
         moments.accumulate(batch, context)?;
         moments.drop_empty_classes();

@@ -32,6 +32,8 @@ class State(Generic[Model]):
         }
         self.model: Model | None = None
         self.derived: dict[str, Any] = {}
+        #: What the command knows of the bands of the scene that it fitted the model to. It is plain JSON.
+        self.scene: dict[str, Any] | None = None
 
 
 class MomentEstimator(Estimator, Generic[Model]):
@@ -129,6 +131,7 @@ class MomentEstimator(Estimator, Generic[Model]):
             raise
         if len(moments._classes()):
             self._state = self._state_of(moments, settings)
+            self._state.scene = before and before.scene
 
     def _describe(self, archive: _core.Archive) -> Description:
         description: Description = {"settings": self.get_params()}
@@ -141,6 +144,8 @@ class MomentEstimator(Estimator, Generic[Model]):
             "classes": state.classes,
             "feature_names": state.columns.names,
         }
+        if state.scene:
+            description["scene"] = state.scene
         return description | (state.moments._describe(archive) if state.moments else {})
 
     def _restore(self, description: Description, archive: _core.Archive) -> None:
@@ -158,7 +163,14 @@ class MomentEstimator(Estimator, Generic[Model]):
             raise ValueError("its model and its moments do not belong together")
         columns = Columns(type(self).__name__, width := widths.pop(), restore_names(description, width))
         self._state = State(columns, frozen(description["classes"]), settings, moments)
-        self._state.model = model
+        self._state.model, self._state.scene = model, description.get("scene")
+
+    def _scene(self) -> dict[str, Any] | None:
+        return self._current().scene
+
+    def _remember_scene(self, scene: dict[str, Any]) -> None:
+        """Keep a record of the training scene's bands, which is saved with the model."""
+        self._current().scene = scene
 
     def _restore_model(self, description: Description, archive: _core.Archive) -> Model | None:
         raise NotImplementedError

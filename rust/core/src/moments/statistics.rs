@@ -84,8 +84,11 @@ impl Moments {
             let problem = format!("has a count of {}, which must exceed ddof={ddof}", divisor + ddof);
             return Err(Error::Class { class, problem });
         }
-        let count: f64 = self.counts().iter().sum();
-        ensure!(divisor > 0.0, "ddof={ddof} leaves no degrees of freedom with {count} sample(s)");
+        ensure!(
+            divisor > 0.0,
+            "ddof={ddof} leaves no degrees of freedom with {} sample(s)",
+            self.counts().iter().sum::<f64>()
+        );
         Ok(divisor)
     }
 

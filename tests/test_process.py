@@ -246,3 +246,27 @@ def test_a_bad_variable_is_named(variable):
 def test_a_bad_thread_count():
     with pytest.raises(ValueError, match="at least 1"):
         hp.set_threads(0)
+
+
+@linux_only
+@pytest.mark.parametrize("call", ["transform", "predict"])
+def test_a_fork_while_another_thread_makes_the_first_call(call):
+    code = f"""
+    import os, pickle, signal, threading, time
+    X = np.random.default_rng(0).standard_normal((3000, 1200))
+    kinds = dict(transform=hp.Whitener("cholesky"), predict=hp.NaiveBayes())
+    fitted = kinds["{call}"].fit(X, np.arange(3000))
+    for delay in np.linspace(0, 0.01, 8):
+        model = pickle.loads(pickle.dumps(fitted))
+        other = threading.Thread(target=model.{call}, args=(X[:20],))
+        other.start()
+        time.sleep(delay)
+        if (child := os.fork()) == 0:
+            signal.alarm(20)
+            model.{call}(X[:20])
+            os._exit(0)
+        other.join()
+        assert os.waitpid(child, 0)[1] == 0
+    print("done")
+    """
+    assert run_python(code) == "done"

@@ -1,12 +1,11 @@
 //! Affine transforms fitted to moments: standardising, decorrelating and whitening.
 
-use std::sync::OnceLock;
-
 use crate::engine::{Map, Plan, Shape};
 use crate::error::ensure;
 use crate::linalg::{
     Factor, Matrix, Means, PrincipalAxes, columns_mut, orientation, orthonormal_basis, product, view,
 };
+use crate::parallel::Cached;
 use crate::{Archive, Context, Error, Moments, Real, Result, Rows, Structure};
 
 /// Within this range of variances, projecting on the span of the data costs whitening no accuracy.
@@ -30,7 +29,7 @@ pub struct Transform {
     /// Of the features or axes that the outputs come from.
     variances: Vec<f64>,
     rank: usize,
-    plans: [OnceLock<Plan>; 2],
+    plans: [Cached<Plan>; 2],
 }
 
 fn dense(matrix: Matrix) -> Map {
@@ -191,7 +190,7 @@ impl Transform {
 
     /// Fills `target`, row-major.
     pub fn apply<O: Real>(&self, rows: &Rows, target: &mut [O], context: &Context) -> Result<()> {
-        let plan = self.plans[0].get_or_init(|| {
+        let plan = self.plans[0].get(|| {
             let zeros = vec![0.0; self.forward.inputs()];
             let (centre, residual) = if self.is_centred {
                 (self.mean(), self.mean.residual.as_slice())
@@ -206,7 +205,7 @@ impl Transform {
     pub fn undo<O: Real>(&self, rows: &Rows, target: &mut [O], context: &Context) -> Result<()> {
         let inverse =
             self.inverse.as_ref().ok_or_else(|| Error::Invalid("this transform has no inverse".into()))?;
-        let plan = self.plans[1].get_or_init(|| {
+        let plan = self.plans[1].get(|| {
             let bias = if self.is_centred { self.mean().to_vec() } else { vec![0.0; inverse.outputs()] };
             Plan::affine(inverse, &vec![0.0; inverse.inputs()], &bias)
         });

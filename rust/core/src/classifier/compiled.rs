@@ -1,11 +1,10 @@
 //! A classifier's plans, each built when it is first needed.
 
-use std::sync::OnceLock;
-
 use super::Classifier;
 use crate::engine::{Distance, Map, Plan, Risks, Screen, Shape};
 use crate::error::ensure;
 use crate::linalg::{Matrix, column, columns, dot};
+use crate::parallel::Cached;
 use crate::{Context, Result, Rows};
 
 /// Linear scores cancel the squared distance of a mean from the centre. Up to here that costs 1e-10.
@@ -15,11 +14,11 @@ const SHARED_DISTANCE_LIMIT: f64 = 1e28;
 
 #[derive(Default)]
 pub(super) struct Compiled {
-    mixture: OnceLock<Mixture>,
-    distances: OnceLock<Plan>,
-    linear: OnceLock<Option<Linear>>,
-    screen: OnceLock<Option<Screen>>,
-    risks: OnceLock<Option<Risks>>,
+    mixture: Cached<Mixture>,
+    distances: Cached<Plan>,
+    linear: Cached<Option<Linear>>,
+    screen: Cached<Option<Screen>>,
+    risks: Cached<Option<Risks>>,
 }
 
 /// What the classes come to together.
@@ -41,7 +40,7 @@ pub(super) struct Linear {
     plan: Plan,
     /// The share of each bias that comes from the prior.
     penalties: Vec<f64>,
-    from_centre: OnceLock<Plan>,
+    from_centre: Cached<Plan>,
 }
 
 /// Scores whose differences are those of the discriminants.
@@ -54,18 +53,9 @@ pub(super) struct Ranking<'a> {
     pub limit: f64,
 }
 
-/// Unlike `get_or_init` this can fail, and it holds no lock that a forked child could inherit.
-fn cached<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    if let Some(value) = cell.get() {
-        return Ok(value);
-    }
-    let value = make()?;
-    Ok(cell.get_or_init(|| value))
-}
-
 impl Classifier {
     pub(super) fn mixture(&self) -> &Mixture {
-        self.compiled.mixture.get_or_init(|| {
+        self.compiled.mixture.get(|| {
             let (deviations, in_use) =
                 (self.means.deviations(&self.priors), self.covariance(0).features_in_use());
             let (mut spreads, mut average) = (vec![0.0; self.width()], vec![0.0; self.width()]);
@@ -124,7 +114,7 @@ impl Classifier {
     /// The discriminants themselves.
     pub(super) fn discriminants(&self, context: &Context) -> Result<Ranking<'_>> {
         let Mixture { centre, constants, .. } = self.mixture();
-        let plan = cached(&self.compiled.distances, || {
+        let plan = self.compiled.distances.try_get(|| {
             if self.family.is_shared() && self.class_count() > 1 {
                 Ok(Plan::shared_distances(
                     &self.covariance(0).whitening,
@@ -155,10 +145,10 @@ impl Classifier {
                 matrix: self.covariance(0).weights_in_units(&means, context)? * -2.0,
             };
             let plan = Plan::affine(&map, &self.mixture().centre, &bias);
-            Ok(Some(Linear { map, bias, plan, penalties, from_centre: OnceLock::new() }))
+            Ok(Some(Linear { map, bias, plan, penalties, from_centre: Cached::default() }))
         };
         if self.family.is_shared() {
-            cached(&self.compiled.linear, make).map(Option::as_ref)
+            self.compiled.linear.try_get(make).map(Option::as_ref)
         } else {
             Ok(None)
         }
@@ -166,7 +156,7 @@ impl Classifier {
 
     /// The term that linear scores lack.
     pub(super) fn distance_from_centre<'a>(&self, linear: &'a Linear) -> &'a Plan {
-        linear.from_centre.get_or_init(|| {
+        linear.from_centre.get(|| {
             let (centre, residual) = (&self.mixture().centre, &vec![0.0; self.width()]);
             Plan::distances(
                 &[Distance { map: &self.covariance(0).whitening, mean: centre, residual }],
@@ -197,7 +187,7 @@ impl Classifier {
                 None => Screen::quadratic(&self.class_distances(), constants, centre, spreads),
             })
         };
-        cached(&self.compiled.screen, make).map(Option::as_ref)
+        self.compiled.screen.try_get(make).map(Option::as_ref)
     }
 
     pub(super) fn risks(&self) -> Option<&Risks> {
@@ -206,7 +196,7 @@ impl Classifier {
                 self.priors.iter().map(|&prior| if prior > 0.0 { 0.0 } else { f64::INFINITY }).collect();
             Risks::new(&Map { shape: Shape::Dense, matrix: costs.clone() }, &barred)
         };
-        self.compiled.risks.get_or_init(|| self.costs.as_ref().map(make)).as_ref()
+        self.compiled.risks.get(|| self.costs.as_ref().map(make)).as_ref()
     }
 
     pub(super) fn mean(&self, class: usize) -> &[f64] {

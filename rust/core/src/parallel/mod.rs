@@ -1,5 +1,6 @@
 //! Sharing work among threads, and interrupting it.
 
+mod cached;
 mod crew;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
+
+pub(crate) use cached::Cached;
 
 use crate::{Error, Result, SimdLevel};
 

@@ -3,8 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 
-use hajipata_core::{Context, Error, SimdLevel, Watch};
-use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
+use hajipata_core::{Context, Error, SimdLevel, Watch, catching_panics};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
 static LEVELS: LazyLock<Vec<SimdLevel>> = LazyLock::new(SimdLevel::available);
@@ -53,6 +53,7 @@ pub fn exception(error: Error) -> PyErr {
     match error {
         Error::Memory { .. } => PyMemoryError::new_err(error.to_string()),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+        Error::Panicked(_) => PyRuntimeError::new_err(error.to_string()),
         _ => PyValueError::new_err(error.to_string()),
     }
 }
@@ -93,7 +94,7 @@ impl<'a> Call<'a> {
         };
         let watch = Watch::new(&keep_going);
         let context = Context::new(LEVELS[LEVEL.load(Relaxed)], get_threads(), Some(&watch));
-        let result = py.detach(|| work(&context));
+        let result = py.detach(|| catching_panics(|| work(&context)));
         if let Some(error) = raised.into_inner() {
             return Err(error);
         }

@@ -19,6 +19,16 @@ pub enum Error {
     Interrupted,
     #[error("{0}")]
     Invalid(String),
+    #[error("hajipata_rs has met a bug of its own: {0}")]
+    Panicked(String),
+}
+
+/// Turns a panic in `work` into an error, so that no thread is left waiting for the one that panicked.
+pub fn catching_panics<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<&str>().map(|text| text.to_string());
+        Err(Error::Panicked(text.or_else(|| panic.downcast_ref::<String>().cloned()).unwrap_or_default()))
+    })
 }
 
 /// Returns [`Error::Invalid`] with a formatted message unless the condition holds.

@@ -23,7 +23,7 @@ mod transform;
 pub use batch::{Batch, Classes};
 pub use classifier::Classifier;
 pub use engine::{Real, SimdLevel};
-pub use error::{Error, Result};
+pub use error::{Error, Result, catching_panics};
 pub use gaussian::Gaussian;
 pub use moments::{Moments, Structure};
 pub use parallel::{Context, Watch};

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use cached::Cached;
 
-use crate::{Error, Result, SimdLevel};
+use crate::{Error, Result, SimdLevel, catching_panics};
 
 /// What one more thread costs its caller, in processor cycles.
 const CYCLES_PER_THREAD: f64 = 25_000.0;
@@ -112,8 +112,9 @@ impl<'a> Context<'a> {
             let (context, mut own_scratch) = (Context { threads: 1, on_calling_thread, ..*self }, None);
             while !failed.load(Relaxed) {
                 let Some((position, item)) = lock(&queue).next() else { break };
-                let result = task(own_scratch.get_or_insert_with(&scratch), item, &context)
-                    .and_then(|result| context.check().map(|()| result));
+                let result =
+                    catching_panics(|| task(own_scratch.get_or_insert_with(&scratch), item, &context))
+                        .and_then(|result| context.check().map(|()| result));
                 failed.fetch_or(result.is_err(), Relaxed);
                 lock(&results).push((position, result));
             }
@@ -157,7 +158,7 @@ impl<'a> Context<'a> {
             Ok(())
         };
         self.map_with(cycles, 0..count, scratch, |scratch, position, context| {
-            let result = step(scratch, position, context);
+            let result = catching_panics(|| step(scratch, position, context));
             failed.fetch_or(result.is_err(), Relaxed);
             advanced.notify_all();
             result
@@ -176,12 +177,15 @@ impl<'a> Context<'a> {
         }
         let (sender, receiver) = mpsc::channel();
         thread::Builder::new()
-            .spawn(move || _ = sender.send(work()))
+            .spawn(move || _ = sender.send(catching_panics(|| Ok(work()))))
             .map_err(|cause| Error::Invalid(format!("cannot start a thread: {cause}")))?;
         loop {
             match receiver.recv_timeout(POLL_INTERVAL) {
                 Err(RecvTimeoutError::Timeout) => self.check()?,
-                outcome => return outcome.map_err(|_| Error::Interrupted),
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Error::Panicked("a thread vanished".into()));
+                }
+                Ok(result) => return result,
             }
         }
     }
@@ -199,4 +203,20 @@ pub(crate) fn blocks(
 ) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> + Send {
     let end = range.end;
     range.step_by(size).map(move |start| start..end.min(start + size))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_in_any_worker_is_an_error() {
+        let watch = Watch::new(&|_| true);
+        let context = Context::new(SimdLevel::Portable, 4, Some(&watch));
+        let expected = Err(Error::Panicked("part 3".into()));
+        let make = |part: usize| if part == 3 { panic!("part {part}") } else { Ok(()) };
+        assert_eq!(context.map(1e12, 0..99, |part, _| make(part)).map(drop), expected);
+        assert_eq!(context.fold(1e12, 99, || (), |(), part, _| make(part), |(), (), _| Ok(())), expected);
+        assert_eq!(context.abandonable(1e12, move || make(3)).map(drop), expected);
+    }
 }

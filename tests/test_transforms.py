@@ -61,6 +61,17 @@ def test_columns_of_very_different_scale(scales):
     close(np.cov(standardised.T, ddof=0), np.eye(len(scales)), 1e-8)
 
 
+@pytest.mark.parametrize("digits", [50, 130])
+def test_random_tables_of_very_different_scales(digits):
+    for seed in range(300):
+        rng = np.random.default_rng(seed)
+        d = rng.integers(2, 14)
+        mixed = rng.standard_normal((200, d)) @ (np.eye(d) + rng.choice([0, 1]) * rng.standard_normal((d, d)))
+        X = mixed * 10 ** rng.uniform(-digits, digits, d)
+        for method in METHODS:
+            close(np.cov(hp.Whitener(method).fit_transform(X).T, ddof=0), np.eye(d), 1e-7)
+
+
 def deficient():
     X, y = blobs()
     yield np.c_[X, X[:, 1]], 4

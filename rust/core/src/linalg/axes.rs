@@ -1,11 +1,15 @@
 //! The principal axes of a covariance, accurate even when its columns differ greatly in scale.
 
 use super::eigen::descending;
-use super::{Factor, Matrix, columns, columns_mut, dot, orientation, product, symmetric_eigen, view};
+use super::{
+    Factor, Matrix, columns, columns_mut, dot, orientation, orthonormal_basis, product, symmetric_eigen, view,
+};
 use crate::{Context, Result};
 
 /// An ordinary solver gets eigenvalues down to this fraction of the largest right to twelve digits.
 const SAFE_RANGE: f64 = 1e-3;
+/// It gets no digit right of those below this fraction.
+const HOPELESS_RANGE: f64 = 1e-16;
 /// The cosine between two axes that is left to a last orthogonalisation.
 const TOLERANCE: f64 = 1e-10;
 const MOST_SWEEPS: usize = 60;
@@ -24,9 +28,7 @@ pub(crate) struct PrincipalAxes {
 impl PrincipalAxes {
     pub fn new(factor: &Matrix, context: &Context) -> Result<Self> {
         let gram = |matrix: &Matrix| product(view(matrix).transpose(), view(matrix), context);
-        let (estimates, mut rotation) = symmetric_eigen(gram(factor)?, context)?;
-        let mut loadings = product(view(factor), view(&rotation), context)?;
-        let is_graded = estimates.last().is_some_and(|&least| least < SAFE_RANGE * estimates[0]);
+        let FirstGuess { mut loadings, mut rotation, is_graded } = FirstGuess::new(factor, context)?;
         // The solver's errors are relative to the largest eigenvalue; those of Jacobi's rotations are not.
         for _ in 0..if is_graded { MOST_SWEEPS } else { 0 } {
             if !sweep(&gram(&loadings)?, &mut loadings, &mut rotation, context)? {
@@ -52,6 +54,47 @@ impl PrincipalAxes {
             directions = product(view(&directions), view(&correction), context)?;
         }
         Ok(Self { variances, directions, loadings, rotation })
+    }
+}
+
+/// A rotation V of the factor L whose columns are nearly orthogonal.
+struct FirstGuess {
+    /// L·V.
+    loadings: Matrix,
+    rotation: Matrix,
+    /// Whether the variances span too wide a range for the guess to be final.
+    is_graded: bool,
+}
+
+impl FirstGuess {
+    fn new(factor: &Matrix, context: &Context) -> Result<Self> {
+        let variances: Vec<f64> = factor.row_iter().map(|feature| feature.norm_squared()).collect();
+        let mut order = descending(&variances);
+        order.retain(|&j| variances[j] > 0.0);
+        if order.last().is_some_and(|&least| variances[least] < HOPELESS_RANGE * variances[order[0]]) {
+            return Self::triangular(factor, &order, context);
+        }
+        let gram = product(view(factor).transpose(), view(factor), context)?;
+        let (estimates, rotation) = symmetric_eigen(gram, context)?;
+        let is_graded = estimates.last().is_some_and(|&least| least < SAFE_RANGE * estimates[0]);
+        Ok(Self { loadings: product(view(factor), view(&rotation), context)?, rotation, is_graded })
+    }
+
+    /// The Cholesky factor for the features in `order`, from the widest down. A narrow axis then starts with
+    /// exactly no part in a wider feature, where the solver would give it a part that swamps it.
+    fn triangular(factor: &Matrix, order: &[usize], context: &Context) -> Result<Self> {
+        let rank = factor.ncols();
+        // Dependent features add no axis, so they must not take one.
+        let sorted = factor.select_rows(order);
+        let covariance = product(view(&sorted), view(&sorted).transpose(), context)?;
+        let mut leading = Factor::new(&covariance, context)?.independent_columns();
+        leading.truncate(rank);
+        let rotation = orthonormal_basis(sorted.select_rows(&leading).transpose(), rank, context)?;
+        let mut loadings = product(view(factor), view(&rotation), context)?;
+        for (axis, &place) in leading.iter().enumerate() {
+            order[..place].iter().for_each(|&wider| loadings[(wider, axis)] = 0.0);
+        }
+        Ok(Self { loadings, rotation, is_graded: true })
     }
 }
 

@@ -47,6 +47,18 @@ def test_weights_count_rows():
         close(getattr(weighted, name), getattr(copied, name))
 
 
+@pytest.mark.parametrize("noise", [0.03, 30])
+def test_weights_that_are_not_whole_are_precisions(noise):
+    rng, x = np.random.default_rng(0), np.linspace(0, 1, 400)
+    sigma = noise * rng.uniform(0.5, 2, 400)
+    t = 100 * noise * x**2 + rng.normal(0, sigma)
+    model = hp.PolynomialRegression("auto").fit(x, t, 1 / sigma**2)
+    assert model.degree_ == 2
+    close(model.coef_std_errors_[::-1], np.sqrt(np.diag(np.polyfit(x, t, 2, w=1 / sigma, cov=True)[1])))
+    halves = hp.PolynomialRegression(2).fit(x, t, np.full(400, 0.5))
+    close(halves.prediction_interval(x), hp.PolynomialRegression(2).fit(x, t).prediction_interval(x))
+
+
 def test_comparing_and_choosing_degrees():
     (x, t), validation = points(), points(seed=1)
     table = hp.compare_degrees(x, t, [5, 0, 3], validation)

@@ -31,7 +31,10 @@ pub struct Polynomial {
 
 /// What only a fit to data knows.
 struct Uncertainty {
+    /// The sum of the weights.
     count: f64,
+    /// What the degrees of freedom count.
+    observations: f64,
     standard_errors: Vec<f64>,
     /// A polynomial in the same basis.
     leverage: Vec<Quad>,
@@ -115,12 +118,12 @@ impl Polynomial {
         context: &Context,
     ) -> Result<()> {
         ensure!(level > 0.0 && level < 1.0, "level must lie between 0 and 1, not {level}");
-        let Uncertainty { count, leverage, .. } = (self.uncertainty.as_ref()).ok_or_else(|| {
+        let Uncertainty { observations, leverage, .. } = (self.uncertainty.as_ref()).ok_or_else(|| {
             Error::Invalid("a prediction interval needs a model that was fitted to data".into())
         })?;
-        let freedom = count - self.coefficients.len() as f64;
+        let freedom = observations - self.coefficients.len() as f64;
         let reach = if freedom > 0.0 {
-            student_bound(level, freedom) * self.sigma * (count / freedom).sqrt()
+            student_bound(level, freedom) * self.sigma * (observations / freedom).sqrt()
         } else {
             f64::INFINITY
         };
@@ -181,6 +184,7 @@ impl Polynomial {
         if let Some(uncertainty) = &self.uncertainty {
             put_quads("polynomial.leverage", &uncertainty.leverage);
             archive.put_vector("polynomial.count", &[uncertainty.count]);
+            archive.put_vector("polynomial.observations", &[uncertainty.observations]);
             archive.put_vector("polynomial.standard_errors", &uncertainty.standard_errors);
         }
         archive.put_vector("polynomial.coefficients", &self.in_units);
@@ -196,8 +200,15 @@ impl Polynomial {
             Ok(archive.get(name, &[count, 2])?.chunks(2).map(|pair| Quad(pair[0], pair[1])).collect())
         };
         let uncertainty = || {
+            let count = archive.get("polynomial.count", &[1])?[0];
+            // Format version 1 took every weight as a count.
+            let observations = match archive.has("polynomial.observations") {
+                true => archive.get("polynomial.observations", &[1])?[0],
+                false => count,
+            };
             Ok(Uncertainty {
-                count: archive.get("polynomial.count", &[1])?[0],
+                count,
+                observations,
                 standard_errors: archive.get("polynomial.standard_errors", &[terms])?.to_vec(),
                 leverage: quads("polynomial.leverage", 2 * terms - 1)?,
             })

@@ -91,6 +91,18 @@ pub(super) struct Survey {
     pub largest_target: f64,
     /// Counted up to the number asked for.
     pub distinct_x: usize,
+    /// The points of positive weight.
+    pub points: usize,
+    pub has_whole_weights: bool,
+}
+
+/// What a survey has seen of some of the points.
+struct Seen {
+    x: Extent,
+    t: Extent,
+    points: usize,
+    distinct_x: Vec<f64>,
+    has_whole_weights: bool,
 }
 
 impl Sample<'_> {
@@ -161,23 +173,37 @@ impl Sample<'_> {
                 }
             }
         };
-        let start = || (Extent::EMPTY, Extent::EMPTY, 0, Vec::new());
-        let add = |(x, t, count, distinct): &mut (Extent, Extent, usize, Vec<f64>), block: &mut Block| {
-            (*x, *t) = (x.join(Extent::of(block.x.values())), t.join(Extent::of(block.t.values())));
-            *count += block.x.values().len();
-            note(distinct, block.x.values());
+        let start = || Seen {
+            x: Extent::EMPTY,
+            t: Extent::EMPTY,
+            points: 0,
+            distinct_x: Vec::new(),
+            has_whole_weights: true,
         };
-        let (mut x, mut t, mut count, mut distinct) = start();
+        let add = |seen: &mut Seen, block: &mut Block| {
+            seen.x = seen.x.join(Extent::of(block.x.values()));
+            seen.t = seen.t.join(Extent::of(block.t.values()));
+            seen.points += block.x.values().len();
+            note(&mut seen.distinct_x, block.x.values());
+            seen.has_whole_weights =
+                seen.has_whole_weights && block.selection.weights.iter().all(|weight| weight.fract() == 0.0);
+        };
+        let mut all = start();
         for part in self.fold(6.0, start, add, context)? {
-            (x, t, count) = (x.join(part.0), t.join(part.1), count + part.2);
-            note(&mut distinct, &part.3);
+            all.x = all.x.join(part.x);
+            all.t = all.t.join(part.t);
+            all.points += part.points;
+            note(&mut all.distinct_x, &part.distinct_x);
+            all.has_whole_weights &= part.has_whole_weights;
         }
-        ensure!(count > 0, "x has no points to fit (0 samples, or each is of weight zero)");
+        ensure!(all.points > 0, "x has no points to fit (0 samples, or each is of weight zero)");
         Ok(Survey {
-            x: x.basis(count),
-            t: t.basis(count),
-            largest_target: t.1.max(-t.0),
-            distinct_x: distinct.len(),
+            x: all.x.basis(all.points),
+            t: all.t.basis(all.points),
+            largest_target: all.t.1.max(-all.t.0),
+            distinct_x: all.distinct_x.len(),
+            points: all.points,
+            has_whole_weights: all.has_whole_weights,
         })
     }
 

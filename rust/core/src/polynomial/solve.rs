@@ -37,7 +37,10 @@ fn scaled(value: Quad, power_of_two: f64) -> Quad {
 /// Least-squares fits of every degree that the points determine, up to a highest one.
 pub struct Fits {
     survey: Survey,
+    /// The sum of the weights.
     count: f64,
+    /// Whole weights count rows. Others are precisions, which do not make one observation several.
+    observations: f64,
     /// The coefficients of the polynomials that are orthonormal on the points: the rows of L⁻¹.
     orthonormal: Vec<Vec<Quad>>,
     /// The targets' component along each of those.
@@ -53,6 +56,7 @@ impl Fits {
         let sums = sample.power_sums(&survey, survey.distinct_x - 1, context)?;
         let mut fits = Self {
             count: sums.powers[0].0,
+            observations: if survey.has_whole_weights { sums.powers[0].0 } else { survey.points as f64 },
             survey,
             orthonormal: vec![],
             components: vec![],
@@ -118,14 +122,19 @@ impl Fits {
         self.check_degree(degree)?;
         let rms_error = self.spread(degree, self.count);
         let sigma = rms_error.max(NOISE_FLOOR * self.survey.largest_target).max(f64::MIN_POSITIVE);
-        let log_likelihood = -self.count * (sigma.ln() + (TAU.ln() + 1.0) / 2.0);
+        let log_likelihood = -self.observations * (sigma.ln() + (TAU.ln() + 1.0) / 2.0);
         let penalised = |penalty: f64| penalty * (degree + 2) as f64 - 2.0 * log_likelihood;
-        Ok(Criteria { rms_error, log_likelihood, aic: penalised(2.0), bic: penalised(self.count.ln()) })
+        Ok(Criteria {
+            rms_error,
+            log_likelihood,
+            aic: penalised(2.0),
+            bic: penalised(self.observations.ln()),
+        })
     }
 
-    /// The lowest BIC up to half the count: beyond that, interpolation would always win.
+    /// The lowest BIC up to half the observations: beyond that, interpolation would always win.
     pub fn best_degree(&self) -> Result<usize> {
-        let highest = self.residuals.len().saturating_sub(1).min((self.count / 2.0) as usize);
+        let highest = self.residuals.len().saturating_sub(1).min((self.observations / 2.0) as usize);
         let mut best = (0, f64::INFINITY);
         for degree in 0..=highest {
             let bic = self.criteria(degree)?.bic;
@@ -157,7 +166,10 @@ impl Fits {
                 .zip(uncentred(polynomial, x.centre * x.scale))
                 .for_each(|(sum, weight)| *sum += weight * weight);
         }
-        let freedom = self.count - (degree + 1) as f64;
+        // A new point is taken to have the mean weight.
+        let mean_weight = Quad::from_f64(self.count / self.observations);
+        leverage.iter_mut().for_each(|coefficient| *coefficient *= mean_weight);
+        let freedom = self.observations - (degree + 1) as f64;
         let spread = if freedom > 0.0 { self.spread(degree, freedom) } else { f64::INFINITY };
         let in_units = |(power, value): (usize, f64)| (0..power).fold(value, |value, _| value * x.scale);
         let standard_errors =
@@ -171,7 +183,12 @@ impl Fits {
                 .collect(),
             coefficients,
             sigma: self.spread(degree, self.count),
-            uncertainty: Some(Uncertainty { count: self.count, standard_errors, leverage }),
+            uncertainty: Some(Uncertainty {
+                count: self.count,
+                observations: self.observations,
+                standard_errors,
+                leverage,
+            }),
         })
     }
 }

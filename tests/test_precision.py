@@ -98,3 +98,30 @@ def test_float16_cannot_resolve_a_narrow_column(unit, offset):
         with pytest.raises(ValueError, match=r"column 1.*shrinkage_target"):
             call(X.astype(np.float16))
     assert hp.LDA(shrinkage=0.1, shrinkage_target="identity").fit(X, y).score(X.astype(np.float16), y) > 0.95
+
+
+def test_a_float32_result_that_overflows_names_the_row(simd):
+    X, y = blobs()
+    X /= 1000
+    model, curve = hp.QDA().fit(X, y), hp.PolynomialRegression(2).fit(X[:, 0], X[:, 1])
+    far = X.astype(np.float32)
+    far[77] = 3e38
+    calls = [
+        model.discriminants,
+        model.mahalanobis,
+        model.predict_log_proba,
+        model.score_samples,
+        model.classify,
+    ]
+    calls += [hp.Whitener().fit(X).transform, hp.Standardizer().fit(X).transform, hp.Gaussian.fit(X).logpdf]
+    calls += [lambda rows: curve.predict(rows[:, 0]), lambda rows: curve.prediction_interval(rows[:, 0])]
+    for call in calls:
+        for rows, row in [(far, 77), (far[77:78], 0)]:
+            with pytest.raises(ValueError, match=f"row {row} is too large for float32"):
+                call(rows)
+
+
+def test_a_class_of_prior_zero_scores_infinity_in_float32():
+    X, y = blobs()
+    scores = hp.QDA(priors=[0.5, 0, 0.5]).fit(X, y).predict_log_proba(X.astype(np.float32))
+    same(np.isinf(scores), np.broadcast_to([False, True, False], scores.shape))

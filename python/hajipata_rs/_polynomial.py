@@ -128,8 +128,7 @@ class PolynomialRegression(Estimator):
         """
         polynomial, columns = self._current()
         rows = _read_x(x, columns)[0]
-        low, high = polynomial.prediction_interval(rows, number("level", level, 0, 1))
-        return low.astype(rows.result_type, copy=False), high.astype(rows.result_type, copy=False)
+        return polynomial.prediction_interval(rows, number("level", level, 0, 1))
 
     def _assess(self, x: Data, t: Data, sample_weight: Data = None) -> tuple[float, float]:
         polynomial, columns = self._current()

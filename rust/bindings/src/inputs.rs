@@ -88,12 +88,6 @@ impl Rows {
     fn width(&self) -> usize {
         self.view.width()
     }
-
-    /// The dtype of per-row results.
-    #[getter]
-    fn result_type(&self) -> &'static str {
-        if self.view.is_float32() { "f" } else { "d" }
-    }
 }
 
 #[pyclass(module = "hajipata_rs._core")]

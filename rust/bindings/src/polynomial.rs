@@ -73,18 +73,13 @@ impl Polynomial {
         filled_floats!(py, x, None, |target| run(py, |context| self.0.predict(&x.view, target, context)))
     }
 
-    /// The bounds are float64 for any `x`.
     fn prediction_interval<'py>(
         &self,
         py: Python<'py>,
         x: &Rows,
         level: f64,
     ) -> PyResult<(Target<'py>, Target<'py>)> {
-        let bound = || Target::per_row::<f64>(py, x, None);
-        let mut bounds = (bound()?, bound()?);
-        let (low, high) = (bounds.0.slice()?, bounds.1.slice()?);
-        run(py, |context| self.0.prediction_interval(&x.view, level, low, high, context))?;
-        Ok(bounds)
+        if x.view.is_float32() { self.bounds::<f32>(py, x, level) } else { self.bounds::<f64>(py, x, level) }
     }
 
     fn store(&self, archive: &mut Archive) {
@@ -94,5 +89,20 @@ impl Polynomial {
     #[staticmethod]
     fn restore(archive: &Archive) -> PyResult<Self> {
         polynomial::Polynomial::restore(&archive.0).map(Self).map_err(exception)
+    }
+}
+
+impl Polynomial {
+    fn bounds<'py, O: hajipata_core::Real + numpy::Element>(
+        &self,
+        py: Python<'py>,
+        x: &Rows,
+        level: f64,
+    ) -> PyResult<(Target<'py>, Target<'py>)> {
+        let bound = || Target::per_row::<O>(py, x, None);
+        let mut bounds = (bound()?, bound()?);
+        let (low, high) = (bounds.0.slice::<O>()?, bounds.1.slice::<O>()?);
+        run(py, |context| self.0.prediction_interval(&x.view, level, low, high, context))?;
+        Ok(bounds)
     }
 }

@@ -8,6 +8,8 @@ pub enum Error {
     BadValue { argument: &'static str, value: String, row: usize, column: String },
     #[error("X at row {row} is too far from the model to be scored in float64")]
     TooFar { row: usize },
+    #[error("the result at row {row} is too large for float32: is that row far from the training data?")]
+    Overflow { row: usize },
     #[error("the spread of column {column} is outside 1e-140 to 1e140: rescale it")]
     Spread { column: usize },
     /// The caller knows the label behind `class`, and may word the message with it.

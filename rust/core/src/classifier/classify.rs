@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Classifier;
 use super::predict::Answerer;
 use crate::distributions::chi_squared_bound;
-use crate::engine::{Out, PerRow, Workspace, sweep, vectorize};
+use crate::engine::{Out, PerRow, Workspace, refuse_overflow, sweep, vectorize};
 use crate::error::ensure;
 use crate::{Context, Real, Result, Rows};
 
@@ -172,6 +172,7 @@ impl Classifier {
                             (NO_DATA.into(), O::from_f64(f64::NAN), O::from_f64(f64::NAN));
                     }
                 }
+                refuse_overflow(distance, range.start, 1, |_| false)?;
             }
             Ok(())
         })

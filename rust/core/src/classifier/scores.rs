@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Classifier;
 use super::compiled::Ranking;
-use crate::engine::{Out, PerRow, Posterior, Workspace, sweep};
+use crate::engine::{Out, PerRow, Posterior, Workspace, refuse_overflow, sweep};
 use crate::parallel::blocks;
 use crate::{Context, Real, Result, Rows, SimdLevel};
 
@@ -95,13 +95,23 @@ impl Classifier {
             Output::Distances => Ranking { constants: &[], ..self.discriminants(context)? },
             _ => self.discriminants(context)?,
         };
-        let out = Out::new(target, rows.height(), self.output_width(output).unwrap_or(1))?;
+        let width = self.output_width(output).unwrap_or(1);
+        let out = Out::new(target, rows.height(), width)?;
+        let has_prior_zero = |class: usize| match output {
+            Output::Distances | Output::LogDensity => false,
+            Output::LogOdds => self.priors.contains(&0.0),
+            _ => self.priors[class] == 0.0,
+        };
         let scorer = || Scorer::new(ranking, context.simd, rows.height());
         sweep(ranking.plan, rows, out, context, scorer, |scorer, span, mut out, context| {
             rows.require_complete(context.simd, span.clone())?;
             for range in scorer.workspace.tiles(span) {
                 scorer.rank(rows, range.clone(), context)?;
-                self.write(output, scorer, out.take(range.len()).values);
+                let target = out.take(range.len()).values;
+                self.write(output, scorer, target);
+                if output != Output::Probabilities {
+                    refuse_overflow(target, range.start, width, has_prior_zero)?;
+                }
             }
             Ok(())
         })

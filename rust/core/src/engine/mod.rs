@@ -33,6 +33,6 @@ pub(crate) use screen::{Screen, Screener};
 pub(crate) use simd::vectorize;
 pub use simd::{Real, SimdLevel};
 pub(crate) use sink::{Posterior, RiskScratch, Risks};
-pub(crate) use sweep::{Out, PerRow, sweep};
+pub(crate) use sweep::{Out, PerRow, refuse_overflow, sweep};
 pub(crate) use weights::{Map, Shape};
 pub(crate) use workspace::Workspace;

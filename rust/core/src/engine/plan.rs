@@ -4,7 +4,7 @@ use std::convert::identity;
 
 use super::pack::Frame;
 use super::simd::Real;
-use super::sweep::{Out, PerRow, sweep};
+use super::sweep::{Out, PerRow, refuse_overflow, sweep};
 use super::weights::{BLOCK, Map, Shape, Weights};
 use super::workspace::Workspace;
 use crate::{Context, Result, Rows};
@@ -83,7 +83,9 @@ impl Plan {
         sweep(self, rows, out, context, workspace, |workspace, span, mut out, context| {
             rows.require_complete(context.simd, span.clone())?;
             for range in workspace.tiles(span) {
-                workspace.transform(rows, range.clone(), out.take(range.len()).values)?;
+                let target = out.take(range.len()).values;
+                workspace.transform(rows, range.clone(), target)?;
+                refuse_overflow(target, range.start, self.lines(), |_| false)?;
             }
             Ok(())
         })
@@ -102,7 +104,10 @@ impl Plan {
         self.frame.enter(&mut row);
         let outputs = map.map_row(context.simd, &row);
         target.iter_mut().zip(&outputs).for_each(|(target, &value)| *target = O::from_f64(value));
-        if outputs.iter().all(|value| value.is_finite()) { Ok(()) } else { Err(rows.unscorable(0)) }
+        if !outputs.iter().all(|value| value.is_finite()) {
+            return Err(rows.unscorable(0));
+        }
+        refuse_overflow(target, 0, self.lines(), |_| false)
     }
 }
 

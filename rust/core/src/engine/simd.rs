@@ -104,6 +104,7 @@ pub trait Real: SimdFloatElement + Into<f64> + Send + Sync + 'static {
     const ROUNDOFF: f64;
 
     fn from_f64(value: f64) -> Self;
+    fn is_infinite(self) -> bool;
     #[doc(hidden)]
     fn from_quad<S: Simd>(quad: f64x4<S>) -> Self::Quad<S>;
     /// Vector i holds item i of each line's `quad`.
@@ -123,6 +124,10 @@ impl Real for f64 {
     #[inline(always)]
     fn from_f64(value: f64) -> Self {
         value
+    }
+    #[inline(always)]
+    fn is_infinite(self) -> bool {
+        f64::is_infinite(self)
     }
     #[inline(always)]
     fn from_quad<S: Simd>(quad: f64x4<S>) -> f64x4<S> {
@@ -146,6 +151,10 @@ impl Real for f32 {
     #[inline(always)]
     fn from_f64(value: f64) -> Self {
         value as f32
+    }
+    #[inline(always)]
+    fn is_infinite(self) -> bool {
+        f32::is_infinite(self)
     }
     #[inline(always)]
     fn from_quad<S: Simd>(quad: f64x4<S>) -> f32x4<S> {

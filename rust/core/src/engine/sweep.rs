@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::plan::Plan;
 use crate::error::ensure;
 use crate::parallel::blocks;
-use crate::{Context, Result, Rows};
+use crate::{Context, Error, Real, Result, Rows};
 
 /// A multiple of the strip at every SIMD level.
 const ROW_GRAIN: usize = 48;
@@ -42,10 +42,34 @@ impl<T: Send> PerRow for Out<'_, T> {
     }
 }
 
+impl<A: PerRow, B: PerRow> PerRow for (A, B) {
+    fn take(&mut self, rows: usize) -> Self {
+        (self.0.take(rows), self.1.take(rows))
+    }
+}
+
 impl<A: PerRow, B: PerRow, C: PerRow> PerRow for (A, B, C) {
     fn take(&mut self, rows: usize) -> Self {
         (self.0.take(rows), self.1.take(rows), self.2.take(rows))
     }
+}
+
+/// Fails if rounding to float32 has made one of `values` infinite. They are `width` for each row from `first_row`.
+///
+/// `may_be_infinite` exempts the columns whose exact result is infinite.
+pub(crate) fn refuse_overflow<O: Real>(
+    values: &[O],
+    first_row: usize,
+    width: usize,
+    may_be_infinite: impl Fn(usize) -> bool,
+) -> Result<()> {
+    let is_infinite = |value: &O| value.is_infinite();
+    if size_of::<O>() == size_of::<f64>() || !values.iter().fold(false, |any, value| any | is_infinite(value))
+    {
+        return Ok(());
+    }
+    let overflow = (0..values.len()).find(|&at| is_infinite(&values[at]) && !may_be_infinite(at % width));
+    overflow.map_or(Ok(()), |at| Err(Error::Overflow { row: first_row + at / width }))
 }
 
 /// Calls `score` on spans of a few thousand rows, with their places in `out` and a thread's `scratch`.

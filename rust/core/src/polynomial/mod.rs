@@ -7,18 +7,19 @@ mod sample;
 mod solve;
 
 use std::f64::consts::TAU;
+use std::ops::Range;
 
 use qd::Quad;
 pub use sample::Sample;
 pub use solve::{Criteria, Fits};
 
 use crate::distributions::student_bound;
-use crate::engine::{Basis, Out, Points};
+use crate::engine::{Basis, Out, PerRow, Points, refuse_overflow};
 use crate::error::ensure;
 use crate::limits::MAX_DEGREE;
 use crate::linalg::dot;
 use crate::parallel::blocks;
-use crate::{Archive, Context, Error, Real, Result, Rows};
+use crate::{Archive, Context, Error, Real, Result, Rows, SimdLevel};
 
 pub struct Polynomial {
     basis: Basis,
@@ -105,16 +106,23 @@ impl Polynomial {
     }
 
     pub fn predict<O: Real>(&self, x: &Rows, target: &mut [O], context: &Context) -> Result<()> {
-        self.evaluate(&self.coefficients, x, target, O::from_f64, context)
+        self.for_blocks(x, Out::new(target, x.height(), 1)?, context, |[curve, _], rows, out, simd| {
+            self.evaluate(simd, &self.coefficients, x, rows.clone(), curve)?;
+            out.values
+                .iter_mut()
+                .zip(curve.values())
+                .for_each(|(target, &value)| *target = O::from_f64(value));
+            refuse_overflow(out.values, rows.start, 1, |_| false)
+        })
     }
 
     /// The bounds within which a new target falls with probability `level`.
-    pub fn prediction_interval(
+    pub fn prediction_interval<O: Real>(
         &self,
         x: &Rows,
         level: f64,
-        low: &mut [f64],
-        high: &mut [f64],
+        low: &mut [O],
+        high: &mut [O],
         context: &Context,
     ) -> Result<()> {
         ensure!(level > 0.0 && level < 1.0, "level must lie between 0 and 1, not {level}");
@@ -127,49 +135,58 @@ impl Polynomial {
         } else {
             f64::INFINITY
         };
-        self.predict(x, low, context)?;
-        self.evaluate(leverage, x, high, |leverage| reach * (1.0 + leverage.max(0.0)).sqrt(), context)?;
-        low.iter_mut().zip(high).for_each(|(low, high)| (*low, *high) = (*low - *high, *low + *high));
-        Ok(())
+        let bounds = (Out::new(low, x.height(), 1)?, Out::new(high, x.height(), 1)?);
+        self.for_blocks(x, bounds, context, |[curve, leverages], rows, (low, high), simd| {
+            self.evaluate(simd, &self.coefficients, x, rows.clone(), curve)?;
+            self.evaluate(simd, leverage, x, rows.clone(), leverages)?;
+            for (i, (centre, leverage)) in curve.values().iter().zip(leverages.values()).enumerate() {
+                let margin = reach * (1.0 + leverage.max(0.0)).sqrt();
+                low.values[i] = O::from_f64(centre - margin);
+                high.values[i] = O::from_f64(centre + margin);
+            }
+            refuse_overflow(low.values, rows.start, 1, |_| reach.is_infinite())?;
+            refuse_overflow(high.values, rows.start, 1, |_| reach.is_infinite())
+        })
     }
 
     fn point_cycles(&self) -> f64 {
         (4 + 2 * self.coefficients.len()) as f64
     }
 
-    fn evaluate<O: Send>(
+    /// Calls `visit` on all threads, with two buffers, some rows of `x` and their places in `out`.
+    fn for_blocks<P: PerRow>(
         &self,
-        coefficients: &[Quad],
         x: &Rows,
-        target: &mut [O],
-        finish: impl Fn(f64) -> O + Sync,
+        mut out: P,
         context: &Context,
+        visit: impl Fn(&mut [Points; 2], Range<usize>, P, SimdLevel) -> Result<()> + Sync,
     ) -> Result<()> {
         x.require_width(1)?;
-        let target = Out::new(target, x.height(), 1)?.values;
-        let tasks =
-            blocks(0..x.height(), 8 * sample::TASK_POINTS).zip(target.chunks_mut(8 * sample::TASK_POINTS));
-        let run = |points: &mut Points,
-                   (task, target): (std::ops::Range<usize>, &mut [O]),
-                   context: &Context| {
-            for (rows, target) in
-                blocks(task, sample::BLOCK_POINTS).zip(target.chunks_mut(sample::BLOCK_POINTS))
-            {
-                sample::read(context.simd, x, rows.clone(), |_| true, points)?;
-                self.basis.evaluate(context.simd, coefficients, points, None);
-                if !points.values().iter().fold(true, |all, value| all & value.is_finite()) {
-                    let row =
-                        rows.start + points.values().iter().position(|value| !value.is_finite()).unwrap_or(0);
-                    ensure!(
-                        false,
-                        "x at row {row} is too far from the data for the polynomial to stay within float64"
-                    );
-                }
-                target.iter_mut().zip(points.values()).for_each(|(target, &value)| *target = finish(value));
-            }
-            Ok(())
+        let tasks = blocks(0..x.height(), 8 * sample::TASK_POINTS).map(|task| (out.take(task.len()), task));
+        let run = |buffers: &mut [Points; 2], (mut out, task): (P, Range<usize>), context: &Context| {
+            blocks(task, sample::BLOCK_POINTS)
+                .try_for_each(|rows| visit(buffers, rows.clone(), out.take(rows.len()), context.simd))
         };
-        context.map_with(self.point_cycles() * x.height() as f64, tasks, Points::default, run).map(drop)
+        context.map_with(self.point_cycles() * x.height() as f64, tasks, Default::default, run).map(drop)
+    }
+
+    /// Sets `values` to the polynomial with these `coefficients`, at some `rows` of `x`.
+    fn evaluate(
+        &self,
+        simd: SimdLevel,
+        coefficients: &[Quad],
+        x: &Rows,
+        rows: Range<usize>,
+        values: &mut Points,
+    ) -> Result<()> {
+        sample::read(simd, x, rows.clone(), |_| true, values)?;
+        self.basis.evaluate(simd, coefficients, values, None);
+        ensure!(
+            values.values().iter().fold(true, |all, value| all & value.is_finite()),
+            "x at row {} is too far from the data for the polynomial to stay within float64",
+            rows.start + values.values().iter().position(|value| !value.is_finite()).unwrap_or(0)
+        );
+        Ok(())
     }
 
     pub fn store(&self, archive: &mut Archive) {

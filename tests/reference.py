@@ -10,7 +10,7 @@ class Model:
     ):
         X, d = np.asarray(X, float), np.shape(X)[1]
         weights = np.ones(len(X)) if weights is None else weights
-        self.classes = np.unique(y)
+        self.classes, self.is_linear = np.unique(y), kind in ("LDA", "NearestMean")
         groups = [(X[y == label], weights[y == label]) for label in self.classes]
         self.counts = np.array([w.sum() for _, w in groups])
         self.means = np.array([w @ rows / w.sum() for rows, w in groups])
@@ -52,6 +52,12 @@ class Model:
 
     def decision_function(self, X):
         scores = -self.discriminants(X) / 2
+        if self.is_linear:
+            centre = self.priors @ self.means
+            weights = np.linalg.solve(self.covariances[0], (self.means - centre).T)
+            scores = (
+                (X - centre) @ weights - np.diag((self.means - centre) @ weights) / 2 + np.log(self.priors)
+            )
         return scores[:, 1] - scores[:, 0] if len(self.classes) == 2 else scores
 
     def score_samples(self, X):

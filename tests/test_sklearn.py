@@ -6,6 +6,7 @@ import pytest
 import sklearn
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -87,3 +88,10 @@ def test_weights_with_metadata_routing():
         )
         close(clone(pipeline).fit(X, y, sample_weight=1 + y)[-1].counts_, [200, 400, 600])
         assert cross_val_score(pipeline, X, y).mean() > 0.95
+
+
+def test_the_decision_function_of_lda_is_that_of_scikit_learn():
+    X, y = blobs(gap=1)
+    close(
+        hp.LDA().fit(X, y).decision_function(X), LinearDiscriminantAnalysis().fit(X, y).decision_function(X)
+    )

@@ -173,7 +173,9 @@ class Classifier(MomentEstimator[_core.Classifier]):
         return self._scores("discriminants", "discriminants", X)
 
     def decision_function(self, X: Data) -> Array:
-        """−g/2, (n, K). With two classes it is (n,): the log odds of the second.
+        """A score for each class, (n, K), of which the largest wins. With two classes, the second's log odds.
+
+        It is −g/2. LDA and NearestMean leave out the term that all classes share, so theirs is linear.
 
         >>> hp.LDA.from_parameters([[0], [2]], [[1]]).decision_function([[1], [2]])
         array([0., 2.])

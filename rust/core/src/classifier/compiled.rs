@@ -17,6 +17,7 @@ pub(super) struct Compiled {
     mixture: Cached<Mixture>,
     distances: Cached<Plan>,
     linear: Cached<Option<Linear>>,
+    linear_decisions: Cached<Plan>,
     screen: Cached<Option<Screen>>,
     risks: Cached<Option<Risks>>,
 }
@@ -152,6 +153,22 @@ impl Classifier {
         } else {
             Ok(None)
         }
+    }
+
+    /// The discriminants less the squared distance from the prior-weighted mean.
+    pub(super) fn linear_decisions(&self, context: &Context) -> Result<Ranking<'_>> {
+        let plan = self.compiled.linear_decisions.try_get(|| {
+            let (average, deviations) = self.about_average();
+            let weights = self.covariance(0).solve(&deviations, context)?;
+            let bias = |(class, weights): (usize, &[f64])| {
+                dot(weights, column(&deviations, class)) + 2.0 * dot(weights, average.residual.as_slice())
+                    - 2.0 * self.priors[class].ln()
+            };
+            let bias: Vec<f64> = columns(&weights).enumerate().map(bias).collect();
+            let map = Map { shape: Shape::Dense, matrix: weights * -2.0 };
+            Ok(Plan::affine(&map, average.rounded.as_slice(), &bias))
+        })?;
+        Ok(Ranking { plan, constants: &[], limit: f64::MAX })
     }
 
     /// The term that linear scores lack.

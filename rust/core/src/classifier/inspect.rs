@@ -110,7 +110,7 @@ impl Classifier {
     }
 
     /// The prior-weighted mean m, and each class's mean less m.
-    fn about_average(&self) -> (Means, Matrix) {
+    pub(super) fn about_average(&self) -> (Means, Matrix) {
         let deviations = self.means.deviations(&self.priors);
         let rounded = Matrix::from_fn(self.width(), 1, |j, _| self.mean(0)[j] - deviations[(j, 0)]);
         let residual = self.means.select(&[0]).relative_to(rounded.as_slice()) - deviations.columns(0, 1);

@@ -15,7 +15,7 @@ pub enum Output {
     LogProbabilities,
     /// g for each class.
     Discriminants,
-    /// −g/2 for each class.
+    /// −g/2 for each class or, under a shared covariance, only the part of that which is linear in x.
     Decisions,
     /// Mahalanobis distances.
     Distances,
@@ -93,6 +93,7 @@ impl Classifier {
         let ranking = match output {
             Output::Probabilities | Output::LogProbabilities | Output::LogOdds => self.ranking(context)?,
             Output::Distances => Ranking { constants: &[], ..self.discriminants(context)? },
+            Output::Decisions if self.family.is_shared() => self.linear_decisions(context)?,
             _ => self.discriminants(context)?,
         };
         let width = self.output_width(output).unwrap_or(1);

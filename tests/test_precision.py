@@ -125,3 +125,17 @@ def test_a_class_of_prior_zero_scores_infinity_in_float32():
     X, y = blobs()
     scores = hp.QDA(priors=[0.5, 0, 0.5]).fit(X, y).predict_log_proba(X.astype(np.float32))
     same(np.isinf(scores), np.broadcast_to([False, True, False], scores.shape))
+
+
+@pytest.mark.parametrize("light_rows", [1, 300, 70_000])
+def test_far_rows_of_negligible_weight_cost_no_digits(light_rows, simd):
+    X = blobs(70_000, 3, 1)[0]
+    far, light = np.full((light_rows, 3), 1e20), np.full(light_rows, 1e-60)
+    first = hp.Moments().update(far, light)
+    for moments in [
+        hp.Moments().update(np.r_[far, X], np.r_[light, np.ones(len(X))]),
+        first + hp.Moments().update(X),
+        first.update(X[:50]).update(X[50:]),
+    ]:
+        close(moments.mean, X.mean(0))
+        close(moments.covariance(), np.cov(X.T, ddof=0))

@@ -13,7 +13,7 @@ import pytest
 import safetensors.numpy
 import xxhash
 from stored_models import FOLDER, ROWS, fitted_objects, results
-from support import blobs, close, linux_only, run_python, same
+from support import CLASSIFIERS, TRANSFORMS, blobs, close, linux_only, run_python, same
 
 NAMES = list(fitted_objects())
 
@@ -44,10 +44,40 @@ def test_round_trips_are_exact(name, tmp_path):
     assert [results(each) for each in copies] == [results(original)] * 4
 
 
-def test_a_loaded_model_still_knows_its_rows(tmp_path):
+def test_a_loaded_model_still_knows_how_many_distinct_rows_it_had(tmp_path):
     X, y = blobs(10, 50)
-    hp.QDA().fit(X, y).save(tmp_path / "model")
-    close(hp.load(tmp_path / "model").partial_fit(X, y).pooling_, hp.QDA().fit(X, y).pooling_)
+    hp.QDA().fit(np.r_[X[:20], X[:20]], np.r_[y[:20], y[:20]]).save(tmp_path / "model")
+    close(hp.load(tmp_path / "model").partial_fit(X[20:], y[20:]).pooling_, hp.QDA().fit(X, y).pooling_)
+
+
+@pytest.mark.parametrize("kind", [*CLASSIFIERS, *TRANSFORMS])
+def test_no_training_row_is_stored(kind, tmp_path):
+    X, y = blobs(10, 5)
+    model = kind().fit(X, y)
+    model.save(tmp_path / "model")
+    for contents in [(tmp_path / "model").read_bytes(), pickle.dumps(model)]:
+        assert not any(value.tobytes() in contents for value in X.flat)
+        assert not any(xxhash.xxh3_64_digest(row.tobytes())[::-1] in contents for row in X)
+
+
+def test_saving_a_version_1_model_again_drops_its_rows(tmp_path):
+    hp.load(FOLDER / "version-1" / "qda.safetensors").save(tmp_path / "model")
+    assert ROWS[0].tobytes() in (FOLDER / "version-1" / "qda.safetensors").read_bytes()
+    assert ROWS[0].tobytes() not in (tmp_path / "model").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["lda-streaming", "class-moments", "qda", "whitener", "gaussian"])
+def test_nan_in_any_array_is_refused(name, tmp_path):
+    path = tmp_path / "model"
+    fitted_objects()[name].save(path)
+    good = path.read_bytes()
+    start = 8 + int.from_bytes(good[:8], "little")
+    for array in json.loads(good[8:start]).values():
+        if array.get("dtype") == "F64":
+            at = start + array["data_offsets"][0]
+            path.write_bytes(sealed(good[:at] + np.float64("nan").tobytes() + good[at + 8 :]))
+            with pytest.raises(ValueError, match="NaN"):
+                hp.load(path)
 
 
 def test_unfitted_and_unfinished_objects(tmp_path):
@@ -72,12 +102,10 @@ def test_another_program_can_read_the_file(tmp_path):
     arrays = safetensors.numpy.load_file(path)
     same(arrays["model.class_covariances"], model.covariances_)
     close(arrays["moments.class_scatters"][1], (5 * np.cov(X[y == 1].T, ddof=0))[np.tril_indices(3)])
-    assert arrays["moments.hashes"][:5].tolist() == sorted(
-        xxhash.xxh3_64_intdigest(row.tobytes()) for row in X[y == 0]
-    )
+    assert arrays["moments.distinct_rows"].tolist() == [5, 5, 5]
     with safetensors.safe_open(path, "numpy") as file:
         header = json.loads(file.metadata()["hajipata"])
-    assert (header["format_version"], header["object"]["kind"]) == (1, "QDA")
+    assert (header["format_version"], header["object"]["kind"]) == (2, "QDA")
     assert sealed(path.read_bytes()) == path.read_bytes()
 
 

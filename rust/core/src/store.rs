@@ -11,7 +11,7 @@ use crate::error::ensure;
 use crate::linalg::Matrix;
 use crate::{Error, Result};
 
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 /// The only key: safetensors writes several in random order, and equal models should give equal files.
 const METADATA_KEY: &str = "hajipata";
 /// What precedes the checksum's 16 hexadecimal digits in the file.
@@ -38,14 +38,26 @@ struct Tensor {
     words: Vec<u64>,
 }
 
-#[derive(Default)]
-pub struct Archive(BTreeMap<String, Tensor>);
+pub struct Archive {
+    version: u64,
+    arrays: BTreeMap<String, Tensor>,
+}
+
+impl Default for Archive {
+    fn default() -> Self {
+        Self { version: FORMAT_VERSION, arrays: BTreeMap::new() }
+    }
+}
 
 impl Archive {
+    pub fn is_version_1(&self) -> bool {
+        self.version == 1
+    }
+
     pub fn put<T: Stored>(&mut self, name: &str, shape: &[usize], values: Vec<T>) {
         let words = bytemuck::try_cast_vec(values)
             .unwrap_or_else(|(_, values)| bytemuck::pod_collect_to_vec(&values));
-        self.0.insert(name.into(), Tensor { dtype: T::DTYPE, shape: shape.into(), words });
+        self.arrays.insert(name.into(), Tensor { dtype: T::DTYPE, shape: shape.into(), words });
     }
 
     pub(crate) fn put_vector(&mut self, name: &str, values: &[f64]) {
@@ -58,19 +70,25 @@ impl Archive {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+        self.arrays.contains_key(name)
     }
 
     pub(crate) fn shape<const RANK: usize>(&self, name: &str) -> Result<[usize; RANK]> {
-        let shape = self.0.get(name).and_then(|tensor| tensor.shape[..].try_into().ok());
+        let shape = self.arrays.get(name).and_then(|tensor| tensor.shape[..].try_into().ok());
         shape.ok_or_else(|| Error::Invalid(format!("it lacks the {RANK}-dimensional array {name}")))
     }
 
     pub(crate) fn get<T: Stored>(&self, name: &str, shape: &[usize]) -> Result<&[T]> {
-        let tensor = self.0.get(name).filter(|tensor| tensor.dtype == T::DTYPE && tensor.shape == shape);
+        let tensor = self.arrays.get(name).filter(|tensor| tensor.dtype == T::DTYPE && tensor.shape == shape);
         let tensor =
             tensor.ok_or_else(|| Error::Invalid(format!("it lacks the array {name} of shape {shape:?}")))?;
         Ok(bytemuck::cast_slice(&tensor.words))
+    }
+
+    pub(crate) fn finite(&self, name: &str, shape: &[usize]) -> Result<&[f64]> {
+        let values = self.get::<f64>(name, shape)?;
+        ensure!(values.iter().all(|value| value.is_finite()), "its array {name} holds NaN or infinity");
+        Ok(values)
     }
 
     pub fn vector<T: Stored>(&self, name: &str) -> Result<&[T]> {
@@ -79,11 +97,8 @@ impl Archive {
 
     /// The inverse of [`Self::put_columns`], for a matrix of finite numbers.
     pub(crate) fn columns(&self, name: &str, rows: usize, columns: usize) -> Result<Matrix> {
-        let values = self.get::<f64>(name, &[columns, rows])?;
-        ensure!(
-            !values.is_empty() && values.iter().all(|value| value.is_finite()),
-            "its array {name} is empty or not finite"
-        );
+        let values = self.finite(name, &[columns, rows])?;
+        ensure!(!values.is_empty(), "its array {name} is empty");
         Ok(Matrix::from_column_slice(rows, columns, values))
     }
 
@@ -92,7 +107,7 @@ impl Archive {
         let header = format!(
             r#"{{"format_version":{FORMAT_VERSION},"checksum":"{BLANK_CHECKSUM}","object":{description}}}"#
         );
-        let views = self.0.iter().map(|(name, tensor)| {
+        let views = self.arrays.iter().map(|(name, tensor)| {
             TensorView::new(tensor.dtype, tensor.shape.clone(), bytemuck::cast_slice(&tensor.words))
                 .map(|view| (name, view))
         });
@@ -131,11 +146,13 @@ impl Archive {
             "it is damaged: its checksum does not match"
         );
         crate::limits::require_memory(bytes.len() as f64 / 2.0, || "this model".into())?;
-        let mut archive = Self::default();
+        let mut archive = Self { version, ..Self::default() };
         for (name, view) in SafeTensors::deserialize(bytes).map_err(unreadable)?.iter() {
             ensure!(matches!(view.dtype(), Dtype::F64 | Dtype::U64), "its array {name} has an unknown type");
             let words = bytemuck::pod_collect_to_vec(view.data());
-            archive.0.insert(name.into(), Tensor { dtype: view.dtype(), shape: view.shape().into(), words });
+            archive
+                .arrays
+                .insert(name.into(), Tensor { dtype: view.dtype(), shape: view.shape().into(), words });
         }
         Ok((archive, header.clone()))
     }

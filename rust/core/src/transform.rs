@@ -250,7 +250,8 @@ impl Transform {
             map("transform.forward", layout[0], width, outputs)?,
             map("transform.inverse", layout[1], outputs, width)?,
         );
-        let variances = archive.vector("transform.variances")?.to_vec();
+        let variances =
+            archive.finite("transform.variances", &archive.shape::<1>("transform.variances")?)?.to_vec();
         Ok(Some(Self {
             is_centred: layout[2] != 0,
             ..Self::new(mean, forward, Some(inverse), variances, layout[3] as usize)

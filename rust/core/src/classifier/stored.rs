@@ -2,7 +2,6 @@
 
 use super::{Classifier, Decision};
 use crate::covariance::Family;
-use crate::error::ensure;
 use crate::linalg::{Matrix, Means};
 use crate::{Archive, Context, Result};
 
@@ -53,8 +52,7 @@ impl Classifier {
             rounded: archive.columns("model.means", width, count)?,
             residual: archive.columns("model.mean_residuals", width, count)?,
         };
-        let values = archive.get::<f64>(name, &covariance_shape(family, width, count))?;
-        ensure!(values.iter().all(|value| value.is_finite()), "its covariances are not finite");
+        let values = archive.finite(name, &covariance_shape(family, width, count))?;
         let columns = if family.is_diagonal() { 1 } else { width };
         let covariances = values
             .chunks(width * columns)
@@ -67,9 +65,9 @@ impl Classifier {
             costs: costs.map(|costs| costs.transpose()),
         };
         let mut model = Self::from_parameters(family, means, covariances, &decision, context)?;
-        model.counts = archive.get("model.counts", &[count])?.to_vec();
-        model.estimate.pooling = archive.get("model.pooling", &[model.covariances().len()])?.to_vec();
-        model.estimate.shrinkage = archive.get("model.shrinkage", &[1])?[0];
+        model.counts = archive.finite("model.counts", &[count])?.to_vec();
+        model.estimate.pooling = archive.finite("model.pooling", &[model.covariances().len()])?.to_vec();
+        model.estimate.shrinkage = archive.finite("model.shrinkage", &[1])?[0];
         model.estimate.has_ridge = archive.get::<u64>("model.has_ridge", &[1])?[0] != 0;
         Ok(Some(model))
     }

@@ -35,7 +35,7 @@ impl<'a> Baseline<'a> {
             ignored.len() < width,
             "every column of X is constant over its {count} sample(s), so there is nothing to fit"
         );
-        let freedom: Vec<f64> = moments.sizes().iter().map(|size| size - 1.0).collect();
+        let freedom: Vec<f64> = moments.distinct_rows().iter().map(|size| size - 1.0).collect();
         let total_freedom: f64 = freedom.iter().sum();
         let mut has_enough_rows = total_freedom >= (width - ignored.len()) as f64;
         let mut separating: Vec<usize> =

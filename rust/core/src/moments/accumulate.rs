@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use super::block::Block;
 use super::distinct::{Distinct, hash_row};
 use super::{Class, Moments, Structure};
-use crate::engine::{ClassSums, Lookahead, Panel, Segment, gather_rows, scatter_stride};
+use crate::engine::{ClassSums, Lookahead, Panel, Segment, gather_rows};
 use crate::limits::MAX_MAGNITUDE;
 use crate::parallel::{blocks, lock};
 use crate::{Batch, Context, Error, Result};
@@ -205,31 +205,23 @@ impl Pass<'_> {
         context: &Context,
     ) -> Result<()> {
         let is_pooled = self.structure == Structure::Pooled;
-        let mut is_sound = true;
         if class.rows == 0 {
-            class.offset = vec![0.0; scatter_stride(self.width)];
-            class.origin = class.offset.clone();
-            gather_rows(context.simd, &segment.source, &segment.rows[..1], &mut class.origin);
-            is_sound = class.origin.iter().all(|value| value.abs() <= MAX_MAGNITUDE);
-            class.scatter = vec![0.0; if is_pooled { 0 } else { self.structure.length(self.width) }];
+            class.allocate(self.structure, self.width);
         }
-        class.rows = class.rows.saturating_add(segment.rows.len() as u64);
         let mut is_counting = true;
         let mut rest = segment.rows;
         while !rest.is_empty() {
             let rows;
             (rows, rest) = rest.split_at(rest.len().min(gatherer.panel.room()));
             let segment = Segment { rows, ..*segment };
-            let scatter = if is_pooled { &mut *pooled } else { &mut class.scatter[..] };
-            let squares = (!self.has_matrix()).then_some(&mut *scatter);
+            let is_origin_sound = gatherer.weigh(&segment, class, context);
             let sums = ClassSums {
                 origin: &class.origin,
                 offset: &mut class.offset,
                 weight: &mut class.weight,
-                squares,
+                squares: (is_pooled || !self.has_matrix()).then_some(&mut class.scatter[..]),
             };
-            is_sound &= gatherer.panel.join(&segment, sums);
-            if !is_sound {
+            if !is_origin_sound || !gatherer.panel.join(&segment, sums) {
                 return Err(self.batch.rows.bad_value("a value that cannot be accumulated".into(), 0, 0));
             }
             is_counting = is_counting && self.count_distinct(number, &segment, gatherer, context);
@@ -237,7 +229,7 @@ impl Pass<'_> {
                 gatherer.panel.expect(&segment.source, rest);
             }
             if !is_pooled || gatherer.panel.room() == 0 {
-                gatherer.panel.flush(scatter, context)?;
+                gatherer.panel.flush(if is_pooled { pooled } else { &mut class.scatter }, context)?;
                 if !rest.is_empty() && self.width >= 64 {
                     context.check()?;
                 }
@@ -268,6 +260,39 @@ impl Pass<'_> {
 }
 
 impl Gatherer {
+    /// Counts a segment that is about to join `class`, and takes a new origin from it if one is due.
+    ///
+    /// Returns whether the origin is finite and in range.
+    fn weigh(&mut self, segment: &Segment, class: &mut Class, context: &Context) -> bool {
+        let (mut heaviest_row, mut heaviest) = (segment.rows[0], 1.0);
+        let (mut weight, mut typical_weight) = (segment.rows.len() as f64, 1.0);
+        if !segment.weights.is_empty() {
+            let weights = segment.rows.iter().map(|&row| (row, segment.weights[row as usize]));
+            (heaviest, weight) = (0.0, 0.0);
+            for (row, own) in weights.clone() {
+                weight += own;
+                if own > heaviest {
+                    (heaviest_row, heaviest) = (row, own);
+                }
+            }
+            let per_weight = weight.max(f64::MIN_POSITIVE).recip();
+            typical_weight = weights.map(|(_, own)| own * (own * per_weight)).sum();
+        }
+        class.count(segment.rows.len() as u64, weight, typical_weight);
+        if !class.prefers_origin_of(heaviest) {
+            return true;
+        }
+        self.rows.resize(segment.source.width, 0.0);
+        gather_rows(context.simd, &segment.source, &[heaviest_row], &mut self.rows);
+        if class.weight > 0.0 {
+            for ((reach, old), new) in self.panel.reach.iter_mut().zip(&class.origin).zip(&self.rows) {
+                *reach = reach.max((old - new).abs());
+            }
+        }
+        class.move_origin(&self.rows, heaviest);
+        self.rows.iter().all(|value| value.abs() <= MAX_MAGNITUDE)
+    }
+
     fn note_variation(&self, varies: &mut [bool]) {
         varies.iter_mut().zip(&self.panel.reach).for_each(|(varies, &reach)| *varies |= reach > 0.0);
     }

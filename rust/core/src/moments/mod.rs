@@ -3,10 +3,12 @@
 
 mod accumulate;
 mod block;
+mod class;
 mod distinct;
 mod statistics;
 mod stored;
 
+use class::Class;
 use distinct::Distinct;
 
 use crate::engine::{Panel, scatter_stride};
@@ -25,17 +27,6 @@ pub enum Structure {
     Diagonal,
 }
 
-/// Vectors are padded to [`scatter_stride`], and empty until the class has a row.
-#[derive(Clone, Debug, Default)]
-struct Class {
-    weight: f64,
-    rows: u64,
-    /// The mean is `origin` + `offset`. The origin is the first row, so a large offset in the data costs no digits.
-    origin: Vec<f64>,
-    offset: Vec<f64>,
-    scatter: Vec<f64>,
-}
-
 #[derive(Clone, Debug)]
 pub struct Moments {
     structure: Structure,
@@ -51,7 +42,12 @@ pub struct Moments {
 impl Structure {
     /// Whether a scatter has entries off its diagonal.
     fn has_matrix(self, width: usize) -> bool {
-        self != Self::Diagonal && width > 1
+        self == Self::Pooled || (self == Self::Full && width > 1)
+    }
+
+    /// What each class keeps for itself.
+    fn of_one_class(self) -> Self {
+        if self == Self::Pooled { Self::Diagonal } else { self }
     }
 
     /// Values in one scatter.
@@ -61,8 +57,9 @@ impl Structure {
 
     /// Values in the moments of `classes` classes.
     pub(crate) fn floats(self, width: usize, classes: usize) -> f64 {
-        let scatters = if self == Self::Pooled { 1 } else { classes };
-        self.length(width) as f64 * scatters as f64 + (2 * scatter_stride(width) + 16) as f64 * classes as f64
+        let pooled = if self == Self::Pooled { self.length(width) } else { 0 };
+        let per_class = self.of_one_class().length(width) + 2 * scatter_stride(width) + 16;
+        pooled as f64 + per_class as f64 * classes as f64
     }
 
     /// Fails unless `copies` of the moments of so many classes fit in memory.
@@ -108,7 +105,7 @@ impl Moments {
     /// The moments of unlabelled rows, for their statistics alone: the distinct rows that a model needs are not counted.
     pub fn for_statistics(structure: Structure, batch: &Batch, context: &Context) -> Result<Self> {
         let mut moments = Self::ready_for(structure, batch, 1)?;
-        moments.distinct.fill(Distinct(None));
+        moments.distinct.fill(Distinct::MANY);
         moments.accumulate(batch, context)?;
         moments.drop_empty_classes();
         moments.require_rows().map(|()| moments)
@@ -210,6 +207,7 @@ impl Moments {
         let mut classes = self.classes.iter();
         self.distinct.retain(|_| classes.next().is_some_and(|class| class.rows > 0));
         self.classes.retain(|class| class.rows > 0);
+        self.classes.iter_mut().for_each(Class::settle);
         kept
     }
 
@@ -235,24 +233,19 @@ impl Moments {
             if ours.rows == 0 {
                 ours.clone_from(theirs);
             } else if theirs.rows > 0 {
-                let share = theirs.weight / (ours.weight + theirs.weight);
-                let root = (ours.weight * share).sqrt();
-                for (j, gap) in gap.iter_mut().enumerate() {
-                    let difference =
-                        (theirs.origin[j] - ours.origin[j]) + (theirs.offset[j] - ours.offset[j]);
-                    self.varies[j] |= theirs.origin[j] != ours.origin[j];
-                    ours.offset[j] += difference * share;
-                    *gap = difference * root;
+                for (varies, (ours, theirs)) in
+                    self.varies.iter_mut().zip(ours.origin.iter().zip(&theirs.origin))
+                {
+                    *varies |= ours != theirs;
                 }
-                (ours.weight, ours.rows) =
-                    (ours.weight + theirs.weight, ours.rows.saturating_add(theirs.rows));
-                add_to(&mut ours.scatter, &theirs.scatter);
-                let scatter = if is_pooled { &mut self.pooled } else { &mut ours.scatter };
+                ours.absorb(theirs, &mut gap);
+                if is_pooled || !has_matrix {
+                    ours.scatter.iter_mut().zip(&gap).for_each(|(square, gap)| *square += gap * gap);
+                }
                 if has_matrix {
                     panel.push(&gap);
-                } else {
-                    scatter.iter_mut().zip(&gap).for_each(|(square, gap)| *square += gap * gap);
                 }
+                let scatter = if is_pooled { &mut self.pooled } else { &mut ours.scatter };
                 if panel.room() == 0 {
                     panel.flush(scatter, context)?;
                 }

@@ -15,13 +15,29 @@ impl Moments {
         self.classes.iter().map(|class| class.weight).collect()
     }
 
-    /// Each class's number of distinct rows, or an estimate once that is large.
-    pub(crate) fn sizes(&self) -> Vec<f64> {
+    /// Each class's number of rows, whatever their weights.
+    pub(crate) fn row_counts(&self) -> Vec<u64> {
+        self.classes.iter().map(|class| class.rows).collect()
+    }
+
+    /// Each class's number of distinct rows. Once those are too many to count, its rows or its weight.
+    pub(crate) fn distinct_rows(&self) -> Vec<f64> {
         let estimate = |class: &Class| class.weight.max(class.rows as f64);
         let sizes = self.classes.iter().zip(&self.distinct);
         sizes
             .map(|(class, distinct)| distinct.count().map_or(estimate(class), |count| count as f64))
             .collect()
+    }
+
+    /// Kish's (Σw)²/Σw² for each class: how many rows of equal weight would tell as much as its own.
+    pub(crate) fn effective_rows(&self) -> Vec<f64> {
+        self.classes.iter().map(|class| (class.weight / class.typical_weight).max(1.0)).collect()
+    }
+
+    /// The most sums in a row that have gone into any scatter.
+    pub(crate) fn additions(&self) -> f64 {
+        let additions = self.classes.iter().map(|class| class.additions as f64);
+        if self.structure == Structure::Pooled { additions.sum() } else { additions.fold(0.0, f64::max) }
     }
 
     /// Whether some class has more than one row's worth of data.
@@ -36,33 +52,29 @@ impl Moments {
             self.classes.iter().zip(columns_mut(&mut rounded)).zip(columns_mut(&mut residual))
         {
             for j in 0..self.width {
-                let mean =
-                    qd::Quad::from_f64(class.origin[j]).add_accurate(qd::Quad::from_f64(class.offset[j]));
-                (rounded[j], residual[j]) = (mean.0, mean.1);
+                qd::Quad(rounded[j], residual[j]) = class.mean(j);
             }
         }
         Means { rounded, residual }
     }
 
-    fn diagonal_of<'a>(&self, scatter: &'a [f64]) -> impl Iterator<Item = f64> + use<'a> {
-        let step = if self.structure == Structure::Diagonal { 1 } else { scatter_stride(self.width) + 1 };
-        scatter.iter().copied().step_by(step).take(self.width)
-    }
-
-    /// The scatters of one class, or those that add up to the pooled one.
-    fn scatters(&self, class: Option<usize>) -> impl Iterator<Item = &[f64]> {
-        let classes = class.map_or(&self.classes[..], |class| &self.classes[class..=class]);
-        classes
-            .iter()
-            .map(|class| &class.scatter[..])
-            .chain([&self.pooled[..]])
-            .filter(|scatter| !scatter.is_empty())
+    /// What is kept of one class, or of all together, and the scatters that add up to that.
+    fn scatters(&self, class: Option<usize>) -> (Structure, impl Iterator<Item = &[f64]>) {
+        let (structure, classes, pooled) = match class {
+            Some(class) => (self.structure.of_one_class(), &self.classes[class..=class], &[][..]),
+            None if self.structure == Structure::Pooled => (self.structure, &[][..], &self.pooled[..]),
+            None => (self.structure, &self.classes[..], &[][..]),
+        };
+        let scatters = classes.iter().map(|class| &class.scatter[..]).chain([pooled]);
+        (structure, scatters.filter(|scatter| !scatter.is_empty()))
     }
 
     fn scatter_diagonal(&self, class: Option<usize>) -> Vec<f64> {
+        let (structure, scatters) = self.scatters(class);
+        let step = if structure == Structure::Diagonal { 1 } else { scatter_stride(self.width) + 1 };
         let mut sums = vec![0.0; self.width];
-        for scatter in self.scatters(class) {
-            sums.iter_mut().zip(self.diagonal_of(scatter)).for_each(|(sum, value)| *sum += value);
+        for scatter in scatters {
+            sums.iter_mut().zip(scatter.iter().step_by(step)).for_each(|(sum, value)| *sum += value);
         }
         sums
     }
@@ -108,7 +120,7 @@ impl Moments {
         let (divisor, stride) = (self.divisor(class, ddof)?, scatter_stride(self.width));
         let mut matrix = Matrix::zeros(self.width, self.width);
         for (j, column) in columns_mut(&mut matrix).enumerate() {
-            for scatter in self.scatters(class) {
+            for scatter in self.scatters(class).1 {
                 super::add_to(&mut column[..=j], &scatter[j * stride..]);
             }
             column[..=j].iter_mut().for_each(|value| *value /= divisor);

@@ -211,17 +211,18 @@ impl Polynomial {
 
     pub fn restore(archive: &Archive) -> Result<Self> {
         let in_units = archive.vector::<f64>("polynomial.coefficients")?.to_vec();
-        let (terms, basis) = (in_units.len(), archive.get("polynomial.basis", &[2])?);
+        let (terms, basis) = (in_units.len(), archive.finite("polynomial.basis", &[2])?);
         ensure!((1..=MAX_DEGREE + 1).contains(&terms), "its degree is out of range");
         let quads = |name, count| {
-            Ok(archive.get(name, &[count, 2])?.chunks(2).map(|pair| Quad(pair[0], pair[1])).collect())
+            Ok(archive.finite(name, &[count, 2])?.chunks(2).map(|pair| Quad(pair[0], pair[1])).collect())
         };
         let uncertainty = || {
-            let count = archive.get("polynomial.count", &[1])?[0];
+            let count = archive.finite("polynomial.count", &[1])?[0];
             // Format version 1 took every weight as a count.
-            let observations = match archive.has("polynomial.observations") {
-                true => archive.get("polynomial.observations", &[1])?[0],
-                false => count,
+            let observations = if archive.is_version_1() {
+                count
+            } else {
+                archive.finite("polynomial.observations", &[1])?[0]
             };
             Ok(Uncertainty {
                 count,
@@ -234,7 +235,7 @@ impl Polynomial {
             basis: Basis { centre: basis[0], scale: basis[1] },
             coefficients: quads("polynomial.scaled_coefficients", terms)?,
             in_units,
-            sigma: archive.get("polynomial.sigma", &[1])?[0],
+            sigma: archive.finite("polynomial.sigma", &[1])?[0],
             uncertainty: archive.has("polynomial.count").then(uncertainty).transpose()?,
         })
     }

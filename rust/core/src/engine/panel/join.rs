@@ -29,7 +29,7 @@ pub(crate) struct ClassSums<'a> {
     pub origin: &'a [f64],
     pub offset: &'a mut [f64],
     pub weight: &'a mut f64,
-    /// Where the squares of the centred rows are added. Without it, the rows stay in the panel.
+    /// Where the squares of the centred rows are added, unless the class's own matrix will hold them.
     pub squares: Option<&'a mut [f64]>,
 }
 
@@ -41,8 +41,9 @@ struct Merge<'a> {
     added: f64,
     /// How far from the segment's mean towards the class's its rows are centred.
     pull: f64,
-    /// The segment's share of the joint weight.
+    /// The segment's share of the joint weight, and the class's.
     share: f64,
+    old_share: f64,
     is_sound: bool,
 }
 
@@ -54,7 +55,7 @@ impl Panel {
         assert!(
             count <= self.room() && segment.source.width == self.width && segment.source.has_dense_rows()
         );
-        assert!(self.is_for_matrix == class.squares.is_none());
+        assert!(self.is_for_matrix || class.squares.is_some());
         assert!(segment.rows.iter().fold(true, |all, &row| all & (row < height)));
         let mut own_weights = std::mem::take(&mut self.weights);
         let (weights, added) = if segment.weights.is_empty() {
@@ -66,8 +67,9 @@ impl Panel {
             (&own_weights[..], own_weights.iter().map(|(weight, _)| weight).sum())
         };
         let total = *class.weight + added;
-        let pull = (std::mem::replace(class.weight, total) / total).sqrt();
-        let mut merge = Merge { class, weights, added, pull, share: added / total, is_sound: true };
+        let old_share = std::mem::replace(class.weight, total) / total;
+        let (pull, share) = (old_share.sqrt(), added / total);
+        let mut merge = Merge { class, weights, added, pull, share, old_share, is_sound: true };
         with_element!(segment.source.dtype, E => vectorize!(self.simd, simd => {
             for column in (0..self.width).step_by(VISITED_COLUMNS) {
                 // SAFETY: the assertions above say that the rows are in the source, contiguous, and fit the panel.
@@ -125,7 +127,13 @@ impl Panel {
             merge.is_sound &=
                 (mean.is_finite() & gathered.reach[quad].simd_le(2.0 * MAX_MAGNITUDE)).all_true();
             store(gathered.reach[quad], &mut self.reach, column + 4 * quad);
-            store((mean - old_mean).mul_add(merge.share, old_mean), merge.class.offset, column + 4 * quad);
+            // The step is taken from the heavier mean, whose digits count.
+            let joint_mean = if merge.share <= merge.old_share {
+                (mean - old_mean).mul_add(merge.share, old_mean)
+            } else {
+                (old_mean - mean).mul_add(merge.old_share, mean)
+            };
+            store(joint_mean, merge.class.offset, column + 4 * quad);
             *centre = (old_mean - mean).mul_add(merge.pull, mean);
         }
 
@@ -147,6 +155,8 @@ impl Panel {
                 for (quad, sums) in sums.iter_mut().enumerate() {
                     let value = centred(row, quad);
                     *sums = [sums[1], value.mul_add(value, sums[0])];
+                    // SAFETY: as above.
+                    unsafe { store_raw(value, row.0.add(4 * quad)) };
                 }
             }
             for (quad, sums) in sums.iter().enumerate() {

@@ -70,8 +70,21 @@ def automatic_amounts(X, y):
     n = (model.counts - 1).sum()
     spreads = np.sqrt(np.diag(model.pooled))
     trace = ((model.pooled / np.outer(spreads, spreads)) ** 2).sum()
-    oracle = ((1 - 2 / d) * trace + d**2) / ((n + 1 - 2 / d) * (trace - d))
+    oracle = ((1 - 2 / d) * trace + d**2) / ((n + 1 - 2 / d) * (trace - d)) if d > 1 else 1
     return d / (d + model.counts - 1), min(1, d / n, oracle)
+
+
+def fade(freedom, d, end):
+    if freedom <= d or d <= 2:
+        return float(freedom <= d)
+    return np.clip((end - freedom / (d - 2)) / (end - 2), 0, 1)
+
+
+def default_amounts(X, y):
+    """QDA's pooling and shrinkage, and LDA's shrinkage, for rows in general position."""
+    (pooling, shrinkage), freedom = automatic_amounts(X, y), np.bincount(y) - 1
+    pooling = pooling * [fade(each, X.shape[1], 4) for each in freedom]
+    return pooling, shrinkage * pooling[y].mean(), shrinkage * fade(freedom.sum(), X.shape[1], 10)
 
 
 def folds_of(y, folds):

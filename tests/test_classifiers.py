@@ -7,6 +7,11 @@ import reference
 from support import CLASSIFIERS, SCORE_METHODS, STREAMING, blobs, close, same
 
 
+def textbook(kind):
+    """A model that is not regularised, however few its rows."""
+    return kind(**{name: 0 for name in ("pooling", "shrinkage") if name in kind().get_params()})
+
+
 def check_against_reference(model, expected, X):
     same(model.predict(X), expected.predict(X))
     for method in SCORE_METHODS:
@@ -17,7 +22,7 @@ def check_against_reference(model, expected, X):
 def test_every_width_up_to_130(kind, simd):
     for d in range(1, 131):
         X, y = blobs(2 * d + 11, d, (2, 3, 5, 7)[d % 4], gap=1.5, seed=d)
-        check_against_reference(kind().fit(X, y), reference.Model(kind.__name__, X, y), X[: 37 + d])
+        check_against_reference(textbook(kind).fit(X, y), reference.Model(kind.__name__, X, y), X[: 37 + d])
 
 
 @pytest.mark.parametrize("kind", STREAMING)
@@ -26,7 +31,9 @@ def test_every_width_up_to_130(kind, simd):
 )
 def test_shapes_that_cross_blocks_and_threads(kind, rows, d, k, simd):
     X, y = blobs(rows, d, k, gap=1)
-    check_against_reference(kind().fit(X, y), reference.Model(kind.__name__, X, y), X[: 700_001 // d // k])
+    check_against_reference(
+        textbook(kind).fit(X, y), reference.Model(kind.__name__, X, y), X[: 700_001 // d // k]
+    )
 
 
 @pytest.mark.parametrize("kind", [hp.QDA, hp.LDA, hp.NaiveBayes])

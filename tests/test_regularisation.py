@@ -4,7 +4,7 @@ import hajipata_rs as hp
 import numpy as np
 import pytest
 import reference
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 from support import CLASSIFIERS, STREAMING, blobs, close
 
 FULL = [hp.QDA, hp.LDA, hp.RDA]
@@ -21,23 +21,38 @@ def test_explicit_amounts(kind, target):
     assert model.shrinkage_ == 0.3
 
 
-@pytest.mark.parametrize(("rows", "d", "amount"), [(10, 50, None), (30, 20, None), (200, 6, "auto")])
-def test_automatic_amounts(rows, d, amount):
+@pytest.mark.parametrize(("rows", "d"), [(10, 50), (30, 20), (200, 6)])
+def test_automatic_amounts(rows, d):
     X, y = blobs(rows, d)
     pooling, shrinkage = reference.automatic_amounts(X, y)
-    model = hp.QDA(pooling=amount, shrinkage=amount).fit(X, y)
+    model = hp.QDA(pooling="auto", shrinkage="auto").fit(X, y)
     close(model.pooling_, pooling)
     close(model.shrinkage_, shrinkage)
     close(model.covariances_, reference.Model("QDA", X, y, pooling=pooling, shrinkage=shrinkage).covariances)
 
 
+@pytest.mark.parametrize("sizes", [(10, 10, 10), (21, 37, 55), (5, 60, 300), (72, 73, 74), (1, 2, 90)])
+@pytest.mark.parametrize("d", [1, 2, 3, 20, 50])
+def test_default_amounts(sizes, d):
+    X, y = blobs(300, d)
+    rows = np.concatenate([np.flatnonzero(y == label)[:size] for label, size in enumerate(sizes)])
+    X, y = X[rows], y[rows]
+    pooling, shrinkage, shared_shrinkage = reference.default_amounts(X, y)
+    model = hp.QDA().fit(X, y)
+    close(model.pooling_, pooling)
+    close([model.shrinkage_, hp.LDA().fit(X, y).shrinkage_], [shrinkage, shared_shrinkage])
+    if min(sizes) > 1:
+        expected = reference.Model("QDA", X, y, pooling=pooling, shrinkage=shrinkage)
+        close(model.covariances_, expected.covariances)
+
+
 def test_the_textbook_estimate_stands_where_it_is_sound():
-    for X, y in [load_breast_cancer(return_X_y=True), blobs(37, 20), blobs(5, 4)]:
+    tables = [load(return_X_y=True) for load in (load_breast_cancer, load_iris, load_wine)]
+    for X, y in [*tables, blobs(73, 20), blobs(9, 4)]:
         model = hp.QDA().fit(X, y)
         assert not model.pooling_.any()
-        assert model.shrinkage_ == 0
-    assert hp.QDA().fit(*blobs(36, 20)).pooling_.all()
-    assert not hp.QDA(shrinkage=0.1).fit(*blobs(36, 20)).pooling_.any()
+        assert model.shrinkage_ == hp.LDA().fit(X, y).shrinkage_ == 0
+    assert hp.QDA().fit(*blobs(72, 20)).pooling_.all()
 
 
 def test_an_explicit_amount_that_leaves_a_singular_class_names_it():

@@ -67,8 +67,8 @@ class Classifier(MomentEstimator[_core.Classifier]):
             number("ddof", settings.get("ddof", 0)),
         )
 
-    def _build(self, moments: _core.Moments, settings: Settings) -> _core.Classifier:
-        return self._core_settings(settings, moments.classes).fit(moments)
+    def _build(self, moments: _core.Moments, settings: Settings, as_version_1: bool) -> _core.Classifier:
+        return self._core_settings(settings, moments.classes).fit(moments, as_version_1)
 
     def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Classifier | None:
         model = _core.Classifier.restore(archive)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, TypeVar
@@ -46,7 +47,7 @@ class MomentEstimator(Estimator, Generic[Model]):
         """Refuse, before any pass over the data, the settings that are wrong whatever the data."""
         raise NotImplementedError
 
-    def _build(self, moments: _core.Moments, settings: Settings) -> Model:
+    def _build(self, moments: _core.Moments, settings: Settings, as_version_1: bool) -> Model:
         raise NotImplementedError
 
     def _current(self) -> State[Model]:
@@ -61,7 +62,7 @@ class MomentEstimator(Estimator, Generic[Model]):
         """The model of `state`, which streaming leaves unbuilt until it is needed."""
         if state.model is None:
             assert state.moments is not None
-            state.model = self._build(state.moments._filled(), state.settings)
+            state.model = self._build(state.moments._filled(), state.settings, False)
         return state.model
 
     def _fitted(self) -> tuple[Model, State[Model]]:
@@ -161,6 +162,10 @@ class MomentEstimator(Estimator, Generic[Model]):
         widths = {part.width for part in (model, moments and moments._filled()) if part}
         if len(widths) != 1:
             raise ValueError("its model and its moments do not belong together")
+        if model is None and moments and archive.is_version_1:
+            # A stream that was saved unbuilt must give the answers that it would have given then.
+            with contextlib.suppress(ValueError):
+                model = self._build(moments._filled(), settings, True)
         columns = Columns(type(self).__name__, width := widths.pop(), restore_names(description, width))
         self._state = State(columns, frozen(description["classes"]), settings, moments)
         self._state.model, self._state.scene = model, description.get("scene")

@@ -73,7 +73,8 @@ class Gaussian(Stored):
     ) -> Self:
         """The maximum-likelihood Gaussian of `X`, or of a flat array of numbers.
 
-        `shrinkage` moves the covariance towards its diagonal; `None` does so only if it is singular.
+        By default a column that is a combination of earlier ones is ignored, and the covariance is shrunk
+        towards its diagonal only if there are too few rows. A given `shrinkage` keeps such a column.
 
         >>> hp.Gaussian.fit([1, 2, 3, 6]).mean
         array([3.])

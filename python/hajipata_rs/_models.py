@@ -90,8 +90,8 @@ class QDA(Quadratic, Textbook):
     `priors` is `None` (class frequencies), `"equal"`, a sequence or a mapping from label.
     `costs[i][j]` is the cost of answering class j when the truth is i.
     `pooling` moves each covariance towards the pooled one, and `shrinkage` towards `shrinkage_target`
-    (`"diagonal"` or `"identity"`). Each is a number from 0 to 1, `"auto"`, or `None`: the textbook's
-    estimate, and `"auto"` where that is singular or rests on too few rows.
+    (`"diagonal"` or `"identity"`). Each is a number from 0 to 1, `"auto"`, or `None`: automatic while a
+    class has few rows, fading to the textbook's estimate as it gains more.
 
     >>> hp.QDA(priors="equal").fit(X, y).predict([[8, 8, 8, 8]])
     array([1])
@@ -172,8 +172,8 @@ class LDA(Textbook, Transformer):
         if settings["n_components"] is not None:
             integer("n_components", settings["n_components"], 1)
 
-    def _build(self, moments: _core.Moments, settings: Settings) -> _core.Classifier:
-        model = super()._build(moments, settings)
+    def _build(self, moments: _core.Moments, settings: Settings, as_version_1: bool) -> _core.Classifier:
+        model = super()._build(moments, settings, as_version_1)
         if settings["n_components"] is None:
             return model
         most = min(len(moments.classes) - 1, model.width - len(model.ignored_features()))
@@ -316,7 +316,7 @@ class RDA(Quadratic):
             numbers = np.full(len(labels.classes), _core.NO_CLASS)
             numbers[union(labels.classes, classes)[2]] = np.arange(len(classes))
             labels.number(numbers)
-            trials, best = self._core_settings(settings, classes).try_amounts(batch, len(classes), folds)
+            trials, best = self._core_settings(settings, classes).try_amounts(batch, classes, folds)
             settings["pooling"], settings["shrinkage"] = best or (1.0, 1.0)
         state = self._built_state(moments, settings)
         state.derived["cv_results"] = dict(

@@ -132,7 +132,7 @@ class Standardizer(Transform):
     def __init__(self, ddof: float = 0) -> None:
         self.ddof = ddof
 
-    def _build(self, moments: _core.Moments, settings: Settings) -> _core.Transform:
+    def _build(self, moments: _core.Moments, settings: Settings, as_version_1: bool) -> _core.Transform:
         return _core.Transform.standardise(moments, settings["ddof"])
 
     def _output_names(self, inputs: list[str]) -> list[str]:
@@ -157,8 +157,8 @@ class Decorrelator(Transform):
     def __init__(self, ddof: float = 0) -> None:
         self.ddof = ddof
 
-    def _build(self, moments: _core.Moments, settings: Settings) -> _core.Transform:
-        return _core.Transform.decorrelate(moments, settings["ddof"])
+    def _build(self, moments: _core.Moments, settings: Settings, as_version_1: bool) -> _core.Transform:
+        return _core.Transform.decorrelate(moments, settings["ddof"], as_version_1)
 
     @property
     def components_(self) -> Floats:
@@ -201,9 +201,14 @@ class Whitener(Transform):
             if method != "pca":
                 raise ValueError(f"n_components is for method='pca', not {method!r}")
 
-    def _build(self, moments: _core.Moments, settings: Settings) -> _core.Transform:
+    def _build(self, moments: _core.Moments, settings: Settings, as_version_1: bool) -> _core.Transform:
         return _core.Transform.whiten(
-            moments, settings["method"], settings["n_components"], settings["shrinkage"], settings["ddof"]
+            moments,
+            settings["method"],
+            settings["n_components"],
+            settings["shrinkage"],
+            settings["ddof"],
+            as_version_1,
         )
 
     @property

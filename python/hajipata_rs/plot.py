@@ -130,7 +130,7 @@ def transforms(X: Data) -> Any:
         # Data of rank 1 whitens to a single column.
         pair = np.pad(values[:, :2], [(0, 0), (0, max(0, 2 - values.shape[1]))])
         ax.scatter(*pair.T, s=8, color=_COLOURS[0], alpha=0.6, linewidths=0, label="rows")
-        _ellipse(ax, Gaussian.fit(pair), color=_COLOURS[5], label="2σ ellipse")
+        _ellipse(ax, Gaussian.fit(pair, shrinkage=1e-9), color=_COLOURS[5], label="2σ ellipse")
         ax.set(title=title, xlabel=labels[0], ylabel=labels[1])
         ax.set_aspect("equal", adjustable="datalim")
     axes[0, 0].legend()

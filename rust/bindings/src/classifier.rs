@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hajipata_core::classifier::{
     Classified, Decision, Output, Thresholds, Trial, out_of_fold_distances, try_amounts,
 };
-use hajipata_core::covariance::{Amount, Family, Regularisation, Target as ShrinkageTarget};
+use hajipata_core::covariance::{Amount, Family, Regularisation, Rules, Target as ShrinkageTarget};
 use hajipata_core::linalg::Means;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray2};
@@ -39,7 +39,11 @@ const OUTPUTS: [(&str, Output); 7] = [
 
 /// `None`, a number, or `"auto"`.
 pub fn amount(value: &Bound<PyAny>) -> Amount {
-    if value.is_none() { Amount::IfNeeded } else { value.extract().map_or(Amount::Auto, Amount::Fixed) }
+    if value.is_none() { Amount::Default } else { value.extract().map_or(Amount::Auto, Amount::Fixed) }
+}
+
+pub fn rules(as_version_1: bool) -> Rules {
+    if as_version_1 { Rules::Version1 } else { Rules::Current }
 }
 
 #[pyclass(frozen, module = "hajipata_rs._core")]
@@ -74,14 +78,19 @@ impl Settings {
                 shrinkage: amount(shrinkage),
                 target,
                 ddof,
+                rules: Rules::Current,
             },
             decision: Decision { priors, costs: costs.map(|costs| columns_from(&costs).transpose()) },
         })
     }
 
-    fn fit(&self, py: Python, moments: &Moments) -> PyResult<Classifier> {
+    fn fit(&self, py: Python, moments: &Moments, as_version_1: bool) -> PyResult<Classifier> {
         let (moments, classes) = moments.current(py);
-        Call::naming(&classes).run(py, |context| self.fit_moments(&moments, context)).map(Classifier::from)
+        let regularisation = Regularisation { rules: rules(as_version_1), ..self.regularisation };
+        let fit = |context: &hajipata_core::Context| {
+            hajipata_core::Classifier::fit(self.family, &moments, &regularisation, &self.decision, context)
+        };
+        Call::naming(&classes).run(py, fit).map(Classifier::from)
     }
 
     fn build(
@@ -111,13 +120,14 @@ impl Settings {
     /// Rows of pooling, shrinkage and error, and the best two amounts.
     fn try_amounts(
         &self,
-        py: Python,
         batch: &Batch,
-        class_count: usize,
+        classes: Bound<PyAny>,
         folds: usize,
     ) -> PyResult<(Vec<[f64; 3]>, Option<Amounts>)> {
+        let (py, class_count) = (classes.py(), classes.len()?);
         let trials = batch.with(py, |batch| {
-            run(py, |context| try_amounts(batch, class_count, folds, &self.decision, context))
+            Call::naming(classes.as_unbound())
+                .run(py, |context| try_amounts(batch, class_count, folds, &self.decision, context))
         })?;
         let best = Trial::best(&trials).map(|best| (best.pooling, best.shrinkage));
         Ok((trials.iter().map(|trial| [trial.pooling, trial.shrinkage, trial.error]).collect(), best))

@@ -16,6 +16,11 @@ impl Archive {
         Self::default()
     }
 
+    #[getter]
+    fn is_version_1(&self) -> bool {
+        self.0.is_version_1()
+    }
+
     fn encode<'py>(&self, py: Python<'py>, description: &str) -> PyResult<Bound<'py, PyBytes>> {
         Ok(PyBytes::new(py, &run(py, |_| self.0.encode(description))?))
     }

@@ -4,6 +4,7 @@ use hajipata_core::Whitening;
 use pyo3::prelude::*;
 
 use crate::arrays::{Floats, into_rows, vector};
+use crate::classifier::rules;
 use crate::inputs::Rows;
 use crate::moments::Moments;
 use crate::results::{Target, filled_floats};
@@ -21,9 +22,10 @@ impl Transform {
     }
 
     #[staticmethod]
-    fn decorrelate(py: Python, moments: &Moments, ddof: f64) -> PyResult<Self> {
+    fn decorrelate(py: Python, moments: &Moments, ddof: f64, as_version_1: bool) -> PyResult<Self> {
         let moments = moments.current(py).0;
-        run(py, |context| hajipata_core::Transform::decorrelate(&moments, ddof, context)).map(Self)
+        run(py, |context| hajipata_core::Transform::decorrelate(&moments, ddof, rules(as_version_1), context))
+            .map(Self)
     }
 
     #[staticmethod]
@@ -34,12 +36,15 @@ impl Transform {
         components: Option<usize>,
         shrinkage: f64,
         ddof: f64,
+        as_version_1: bool,
     ) -> PyResult<Self> {
         let methods =
             [("pca", Whitening::Pca(components)), ("zca", Whitening::Zca), ("cholesky", Whitening::Cholesky)];
         let (moments, method) = (moments.current(py).0, named(&methods, method)?);
-        run(py, |context| hajipata_core::Transform::whiten(&moments, method, shrinkage, ddof, context))
-            .map(Self)
+        run(py, |context| {
+            hajipata_core::Transform::whiten(&moments, method, shrinkage, ddof, rules(as_version_1), context)
+        })
+        .map(Self)
     }
 
     fn apply<'py>(&self, py: Python<'py>, rows: &Rows) -> PyResult<Target<'py>> {

@@ -6,7 +6,7 @@ use crate::classifier::Decision;
 use crate::covariance::{Amount, Covariance, Estimate, Family, Regularisation, estimate};
 use crate::engine::{Map, Plan, Shape};
 use crate::error::ensure;
-use crate::linalg::{Factor, Matrix, Means, mirror_upper, product, view};
+use crate::linalg::{Factor, Matrix, Means, Tolerance, mirror_upper, product, view};
 use crate::{Archive, Classifier, Context, Moments, Result, Rows};
 
 pub struct Gaussian(Arc<Classifier>);
@@ -87,7 +87,7 @@ impl Gaussian {
         let covariance = self.covariance()?;
         let map = Map {
             shape: Shape::Triangular,
-            matrix: Factor::new(&covariance, context)?.colouring(&covariance, context)?,
+            matrix: Factor::new(&covariance, Tolerance::STORED, context)?.colouring(&covariance, context)?,
         };
         Plan::affine(&map, &vec![0.0; self.0.width()], self.0.means().as_slice())
             .transform(noise, target, context)

@@ -29,4 +29,4 @@ pub use moments::{Moments, Structure};
 pub use parallel::{Context, Watch};
 pub use rows::Rows;
 pub use store::Archive;
-pub use transform::{Transform, Whitening};
+pub use transform::{ROTATION_COPIES, Transform, Whitening};

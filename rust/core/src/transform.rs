@@ -1,9 +1,11 @@
 //! Affine transforms fitted to moments: standardising, decorrelating and whitening.
 
+use crate::covariance::{Rules, clear_feature, refuse_fill_values};
 use crate::engine::{Map, Plan, Shape};
 use crate::error::ensure;
 use crate::linalg::{
-    Factor, Matrix, Means, PrincipalAxes, columns_mut, orientation, orthonormal_basis, product, view,
+    Factor, Matrix, Means, PrincipalAxes, Tolerance, columns_mut, orientation, orthonormal_basis, product,
+    view,
 };
 use crate::parallel::Cached;
 use crate::{Archive, Context, Error, Moments, Real, Result, Rows, Structure};
@@ -41,6 +43,15 @@ fn check_moments(moments: &Moments) -> Result<()> {
     moments.total_variances().map(drop)
 }
 
+/// Fitting a rotation takes this many times the memory of its moments.
+pub const ROTATION_COPIES: f64 = 12.0;
+
+fn covariance_to_rotate(moments: &Moments, ddof: f64) -> Result<Matrix> {
+    check_moments(moments)?;
+    Structure::Full.require_memory(moments.width(), 1, ROTATION_COPIES)?;
+    moments.matrix(None, ddof)
+}
+
 /// A covariance as LLᵀ, and the columns that give it its rank.
 struct Factored {
     whitening: Matrix,
@@ -49,14 +60,8 @@ struct Factored {
 }
 
 impl Factored {
-    fn new(moments: &Moments, ddof: f64, shrinkage: f64, context: &Context) -> Result<Self> {
-        check_moments(moments)?;
-        Structure::Full.require_memory(moments.width(), 1, 12.0)?;
-        let mut covariance = moments.matrix(None, ddof)?;
-        let ridge = shrinkage * covariance.diagonal().mean();
-        covariance *= 1.0 - shrinkage;
-        covariance.set_diagonal(&covariance.diagonal().add_scalar(ridge));
-        let factor = Factor::new(&covariance, context)?;
+    fn new(covariance: Matrix, tolerance: Tolerance, context: &Context) -> Result<Self> {
+        let factor = Factor::new(&covariance, tolerance, context)?;
         let (colouring, independent) =
             (factor.colouring(&covariance, context)?, factor.independent_columns());
         Ok(Self { whitening: factor.whitening, colouring, independent })
@@ -89,9 +94,10 @@ impl Transform {
     }
 
     /// The rotation onto the eigenvectors of the covariance.
-    pub fn decorrelate(moments: &Moments, ddof: f64, context: &Context) -> Result<Self> {
+    pub fn decorrelate(moments: &Moments, ddof: f64, rules: Rules, context: &Context) -> Result<Self> {
         let PrincipalAxes { mut variances, directions, .. } =
-            Factored::new(moments, ddof, 0.0, context)?.axes(context)?;
+            Factored::new(covariance_to_rotate(moments, ddof)?, rules.tolerance(moments), context)?
+                .axes(context)?;
         let (width, rank) = (moments.width(), variances.len());
         let mut axes = Matrix::identity(width, width);
         if (1..width).contains(&rank) {
@@ -115,9 +121,19 @@ impl Transform {
         method: Whitening,
         shrinkage: f64,
         ddof: f64,
+        rules: Rules,
         context: &Context,
     ) -> Result<Self> {
-        let factored = Factored::new(moments, ddof, shrinkage, context)?;
+        let mut covariance = covariance_to_rotate(moments, ddof)?;
+        rules.ignored_columns(moments)?.into_iter().for_each(|j| clear_feature(&mut covariance, j));
+        if rules == Rules::Current {
+            let in_use: Vec<usize> = (0..moments.width()).filter(|&j| covariance[(j, j)] > 0.0).collect();
+            refuse_fill_values(moments, &covariance, &in_use)?;
+        }
+        let ridge = shrinkage * covariance.diagonal().mean();
+        covariance *= 1.0 - shrinkage;
+        covariance.set_diagonal(&covariance.diagonal().add_scalar(ridge));
+        let factored = Factored::new(covariance, rules.tolerance(moments), context)?;
         let (rank, count) = (factored.independent.len(), moments.counts()[0]);
         ensure!(
             rank > 0,

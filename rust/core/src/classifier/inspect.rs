@@ -5,8 +5,8 @@ use crate::covariance::{Covariance, Estimate};
 use crate::error::ensure;
 use crate::limits::require_memory;
 use crate::linalg::{
-    Matrix, Means, column, columns, columns_mut, dot, mirror_upper, orientation, orthonormal_basis, product,
-    symmetric_eigen, view,
+    Matrix, Means, Tolerance, column, columns, columns_mut, dot, mirror_upper, orientation,
+    orthonormal_basis, product, symmetric_eigen, view,
 };
 use crate::{Context, Error, Gaussian, Result, Transform};
 
@@ -79,6 +79,7 @@ impl Classifier {
             let average = Covariance::from_values(
                 (first.values() + second.values()) / 2.0,
                 first.is_diagonal(),
+                Tolerance::STORED,
                 context,
             )?
             .ok_or_else(|| Error::Class {

@@ -17,7 +17,7 @@ pub use validation::{Trial, out_of_fold_distances, try_amounts};
 
 use crate::covariance::{Covariance, Estimate, Family, Regularisation, estimate};
 use crate::error::ensure;
-use crate::linalg::{Matrix, Means};
+use crate::linalg::{Matrix, Means, Tolerance};
 use crate::{Context, Error, Moments, Result};
 
 /// How the answer is chosen, apart from the densities.
@@ -60,6 +60,17 @@ impl Classifier {
         decision: &Decision,
         context: &Context,
     ) -> Result<Self> {
+        Self::from_values(family, means, covariances, decision, Tolerance::USUAL, context)
+    }
+
+    fn from_values(
+        family: Family,
+        means: Means,
+        covariances: Vec<Matrix>,
+        decision: &Decision,
+        tolerance: Tolerance,
+        context: &Context,
+    ) -> Result<Self> {
         let (width, class_count) = means.rounded.shape();
         let expected = if family.is_shared() { 1 } else { class_count };
         ensure!(width > 0 && class_count > 0, "there must be at least one mean, of at least one feature");
@@ -81,7 +92,7 @@ impl Classifier {
                     "a covariance has {} features, but the mean has {width}",
                     values.nrows()
                 );
-                let covariance = Covariance::from_values(values, family.is_diagonal(), context)?;
+                let covariance = Covariance::from_values(values, family.is_diagonal(), tolerance, context)?;
                 covariance.ok_or_else(|| refuse(class, "is singular or not positive definite"))
             })?;
         let in_use: Vec<Vec<usize>> = covariances.iter().map(Covariance::features_in_use).collect();

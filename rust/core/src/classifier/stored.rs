@@ -2,7 +2,7 @@
 
 use super::{Classifier, Decision};
 use crate::covariance::Family;
-use crate::linalg::{Matrix, Means};
+use crate::linalg::{Matrix, Means, Tolerance};
 use crate::{Archive, Context, Result};
 
 const FAMILIES: [(Family, &str); 4] = [
@@ -64,7 +64,7 @@ impl Classifier {
             priors: Some(archive.vector("model.priors")?.to_vec()),
             costs: costs.map(|costs| costs.transpose()),
         };
-        let mut model = Self::from_parameters(family, means, covariances, &decision, context)?;
+        let mut model = Self::from_values(family, means, covariances, &decision, Tolerance::STORED, context)?;
         model.counts = archive.finite("model.counts", &[count])?.to_vec();
         model.estimate.pooling = archive.finite("model.pooling", &[model.covariances().len()])?.to_vec();
         model.estimate.shrinkage = archive.finite("model.shrinkage", &[1])?[0];

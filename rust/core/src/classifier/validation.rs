@@ -2,7 +2,7 @@
 
 use super::{Classified, Classifier, Decision, Thresholds};
 use crate::batch::Selection;
-use crate::covariance::{Amount, Baseline, Family, Regularisation};
+use crate::covariance::{Baseline, Family, Regularisation, Rules};
 use crate::engine::read_rows;
 use crate::error::ensure;
 use crate::labels::NO_CLASS;
@@ -157,21 +157,16 @@ pub fn try_amounts(
     let mut total_weight = 0.0;
     folds.for_each(Structure::Full, context, |fold, training| {
         // Training rows that are all alike say nothing about any setting.
-        if training.total_variances()?.iter().all(|&variance| variance == 0.0) {
+        if Rules::Current.ignored_columns(training)?.len() == width {
             return Ok(());
         }
-        let baseline = Baseline::new(training, Family::Quadratic, 0.0, context)?;
+        let baseline = Baseline::new(training, Family::Quadratic, &Regularisation::default(), context)?;
         let (means, counts) = (training.means(), training.counts());
         for (group, trials) in trials.chunks_mut((VALUES_AT_ONCE / model_values).max(1)).enumerate() {
             let cycles = (trials.len() * model_values) as f64 * (width as f64 / 16.0 + 12.0);
             let models = context.map(cycles, trials.iter(), |trial, context| {
-                let (pooling, shrinkage) = (Amount::Fixed(trial.pooling), Amount::Fixed(trial.shrinkage));
-                let estimate = baseline.regularised(
-                    false,
-                    &Regularisation { pooling, shrinkage, ..Default::default() },
-                    context,
-                )?;
-                (estimate.ok().map(|estimate| {
+                let estimate = baseline.with_amounts(trial.pooling, trial.shrinkage, context)?;
+                (estimate.map(|estimate| {
                     Classifier::new(Family::Quadratic, means.clone(), estimate, counts.clone(), decision)
                 }))
                 .transpose()

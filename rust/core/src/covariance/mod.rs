@@ -1,14 +1,20 @@
 //! A covariance that owns its factor, and the rules that get one from any moments.
 
+mod amounts;
 mod baseline;
+mod columns;
+mod fill_values;
 mod regularise;
+mod rules;
 
 pub(crate) use baseline::Baseline;
-pub use regularise::{Amount, Regularisation, Target};
+pub(crate) use fill_values::refuse_fill_values;
+pub use regularise::{Amount, Regularisation, Target, model_copies};
 pub(crate) use regularise::{Estimate, estimate};
+pub use rules::Rules;
 
 use crate::engine::{Map, Shape};
-use crate::linalg::{Factor, Matrix, inverse_spreads, product, view};
+use crate::linalg::{Factor, Matrix, Tolerance, inverse_spreads, product, view};
 use crate::{Context, Result, Structure};
 
 /// What a model assumes of its classes' covariances.
@@ -54,8 +60,8 @@ pub struct Covariance {
 
 impl Covariance {
     /// `None` unless the symmetric `matrix` is positive definite, but for features of zero variance.
-    pub fn full(matrix: Matrix, context: &Context) -> Result<Option<Self>> {
-        let factor = Factor::new(&matrix, context)?;
+    pub(crate) fn full(matrix: Matrix, tolerance: Tolerance, context: &Context) -> Result<Option<Self>> {
+        let factor = Factor::new(&matrix, tolerance, context)?;
         Ok(Self::from_factor(matrix, factor))
     }
 
@@ -80,8 +86,17 @@ impl Covariance {
     }
 
     /// A covariance of the same kind as [`Self::values`] would return.
-    pub(crate) fn from_values(values: Matrix, is_diagonal: bool, context: &Context) -> Result<Option<Self>> {
-        if is_diagonal { Ok(Self::diagonal(values.as_slice().to_vec())) } else { Self::full(values, context) }
+    pub(crate) fn from_values(
+        values: Matrix,
+        is_diagonal: bool,
+        tolerance: Tolerance,
+        context: &Context,
+    ) -> Result<Option<Self>> {
+        if is_diagonal {
+            Ok(Self::diagonal(values.as_slice().to_vec()))
+        } else {
+            Self::full(values, tolerance, context)
+        }
     }
 
     pub(crate) fn is_diagonal(&self) -> bool {
@@ -131,5 +146,13 @@ impl Covariance {
     /// Σ⁻¹ · `points`.
     pub(crate) fn solve(&self, points: &Matrix, context: &Context) -> Result<Matrix> {
         self.weights_in_units(&self.whiten(points, context)?, context)
+    }
+}
+
+/// Makes a feature's row and column zero, in a matrix or in a column of variances.
+pub(crate) fn clear_feature(values: &mut Matrix, feature: usize) {
+    values.fill_row(feature, 0.0);
+    if values.is_square() {
+        values.fill_column(feature, 0.0);
     }
 }

@@ -1,16 +1,16 @@
-//! Pooling and shrinkage: the last step of `docs/regularisation.md`.
+//! From moments to the covariances of a model: the baseline, moved by the amounts of pooling and shrinkage.
 
+use super::amounts::{Amounts, automatic_pooling};
 use super::baseline::diagonal_mut;
-use super::{Baseline, Covariance, Family};
-use crate::error::ensure;
-use crate::linalg::{Matrix, columns, inverse_spreads};
+use super::{Baseline, Covariance, Family, Rules};
+use crate::linalg::Matrix;
 use crate::{Context, Error, Moments, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Amount {
-    /// None, unless the textbook's estimate is singular or rests on too few rows.
+    /// The automatic amount while rows are few, fading to 0 as they grow.
     #[default]
-    IfNeeded,
+    Default,
     Auto,
     Fixed(f64),
 }
@@ -28,6 +28,7 @@ pub struct Regularisation {
     pub shrinkage: Amount,
     pub target: Target,
     pub ddof: f64,
+    pub rules: Rules,
 }
 
 /// The covariances of a model, and how they came about.
@@ -48,62 +49,131 @@ impl Estimate {
     }
 }
 
-/// With one class this is the fit of a single Gaussian, which is regularised only when singular.
+/// With one class this is the fit of a single Gaussian.
 pub(crate) fn estimate(
     moments: &Moments,
     family: Family,
     settings: &Regularisation,
     context: &Context,
 ) -> Result<Estimate> {
-    let (width, class_count) = (moments.width(), moments.class_count());
-    // The covariances, their factors, the plans made from those, and the pooled matrix.
-    family.structure().require_memory(width, class_count, 3.0 + 2.0 / class_count.max(1) as f64)?;
-    let mut baseline = Baseline::new(moments, family, settings.ddof, context)?;
+    let class_count = moments.class_count();
+    family.structure().require_memory(moments.width(), class_count, model_copies(class_count))?;
+    let mut baseline = Baseline::new(moments, family, settings, context)?;
     if family.is_diagonal() {
-        return baseline.diagonal_estimate(family);
+        return baseline.diagonal_estimate();
     }
-    let is_shared = family.is_shared();
-    let amounts = if is_shared { &[settings.shrinkage][..] } else { &[settings.pooling, settings.shrinkage] };
-    let freedom = baseline.freedom.iter().copied();
-    let freedom = if is_shared { freedom.sum() } else { freedom.fold(f64::INFINITY, f64::min) };
-    let has_too_few_rows = class_count > 1 && freedom < 2.0 * (baseline.features_in_use() as f64 - 2.0);
-    let is_all_default = amounts.iter().all(|&amount| amount == Amount::IfNeeded);
-    let none = |amount| if amount == Amount::IfNeeded { Amount::Fixed(0.0) } else { amount };
+    let has_default =
+        settings.shrinkage == Amount::Default || (!family.is_shared() && settings.pooling == Amount::Default);
+    let textbook = if has_default { baseline.textbook(context)? } else { Vec::new() };
+    let mut is_singular: Vec<bool> = textbook.iter().map(Option::is_none).collect();
+    is_singular.resize(baseline.covariance_count(), false);
+    let amounts = match settings.rules {
+        Rules::Current => Amounts::choose(&baseline, settings, &is_singular)?,
+        Rules::Version1 => Amounts::of_version_1(&baseline, settings, &is_singular),
+    };
+    let covariances = if has_default && amounts.are_zero() {
+        textbook
+    } else {
+        drop(textbook);
+        baseline.blend(&amounts, settings.target, context)?
+    };
+    if let Some(class) = covariances.iter().position(Option::is_none) {
+        let problem = "is singular with the given amounts: raise `shrinkage`, or leave the amounts at None";
+        return Err(match (family.is_shared(), class_count) {
+            (true, 1) => Error::Invalid(format!("the covariance {problem}")),
+            (true, _) => Error::Invalid(format!("the covariance shared by every class {problem}")),
+            (false, _) => Error::Class { class, problem: format!("has a covariance that {problem}") },
+        });
+    }
+    Ok(baseline.finish(covariances.into_iter().flatten().collect(), amounts))
+}
 
-    let mut settings = *settings;
-    if amounts.contains(&Amount::IfNeeded) && !(is_all_default && has_too_few_rows) {
-        let plain = Regularisation { pooling: Amount::Fixed(0.0), shrinkage: Amount::Fixed(0.0), ..settings };
-        let textbook = match baseline.factored.take().filter(|_| is_shared) {
-            Some(covariance) => Ok(Estimate::plain(vec![covariance])),
-            None => baseline.regularised(is_shared, &plain, context)?,
-        };
-        match textbook {
-            Ok(textbook) if is_all_default => return Ok(textbook),
-            Ok(_) => {
-                (settings.pooling, settings.shrinkage) = (none(settings.pooling), none(settings.shrinkage))
-            }
-            Err(_) => {}
-        }
-    }
-    let problem = "is singular with the given amounts: raise `shrinkage`, or leave the amounts at None";
-    baseline.regularised(is_shared, &settings, context)?.map_err(|class| match (is_shared, class_count) {
-        (true, 1) => Error::Invalid(format!("the covariance {problem}")),
-        (true, _) => Error::Invalid(format!("the covariance shared by every class {problem}")),
-        (false, _) => Error::Class { class, problem: format!("has a covariance that {problem}") },
-    })
+/// A model takes this many times the memory of its moments: the covariances, their factors, the plans made from
+/// those, and the pooled matrix with its factor.
+pub fn model_copies(class_count: usize) -> f64 {
+    3.0 + 2.0 / class_count.max(1) as f64
 }
 
 impl Baseline<'_> {
-    fn pooled_variances(&self) -> Vec<f64> {
-        if self.pooled.is_square() {
-            self.pooled.diagonal().as_slice().to_vec()
-        } else {
-            self.pooled.as_slice().to_vec()
+    fn covariance_count(&self) -> usize {
+        if self.family.is_shared() { 1 } else { self.freedom.len() }
+    }
+
+    fn finish(&self, covariances: Vec<Covariance>, Amounts { pooling, shrinkage, .. }: Amounts) -> Estimate {
+        Estimate { covariances, pooling, shrinkage, has_ridge: self.has_ridge() }
+    }
+
+    fn fixed(&self, pooling: f64, shrinkage: f64) -> Amounts {
+        let count = self.covariance_count();
+        Amounts { pooling: vec![pooling; count], shrinkage, fills_zeros: vec![false; count] }
+    }
+
+    /// The estimate for these amounts and the diagonal target, unless a covariance is singular.
+    pub(crate) fn with_amounts(
+        &self,
+        pooling: f64,
+        shrinkage: f64,
+        context: &Context,
+    ) -> Result<Option<Estimate>> {
+        let amounts = self.fixed(pooling, shrinkage);
+        let covariances: Option<Vec<_>> =
+            self.blend(&amounts, Target::Diagonal, context)?.into_iter().collect();
+        Ok(covariances.map(|covariances| self.finish(covariances, amounts)))
+    }
+
+    /// The covariances as they are, with `None` for each that is singular.
+    fn textbook(&mut self, context: &Context) -> Result<Vec<Option<Covariance>>> {
+        if let Some(pooled) = self.factored.take().filter(|_| self.family.is_shared()) {
+            return Ok(vec![Some(pooled)]);
         }
+        let d = self.features_in_use() as f64;
+        let distinct_rows = self.moments.distinct_rows();
+        // Factoring a wide matrix takes long, and one of too few rows is known to be singular.
+        let may_be_regular =
+            |number: usize| self.family.is_shared() || self.has_ridge() || distinct_rows[number] > d;
+        self.factor_each(context, |number| may_be_regular(number).then(|| self.unblended(number)).transpose())
+    }
+
+    fn unblended(&self, number: usize) -> Result<Matrix> {
+        if self.family.is_shared() { Ok(self.pooled.clone()) } else { self.class(number) }
+    }
+
+    /// Friedman's regularised covariances, with `None` for each that is singular.
+    fn blend(&self, amounts: &Amounts, target: Target, context: &Context) -> Result<Vec<Option<Covariance>>> {
+        let (target, pooled_variances) = (self.target(target), self.pooled_variances());
+        self.factor_each(context, |number| {
+            let mut matrix = self.unblended(number)?;
+            if amounts.fills_zeros[number] {
+                fill_zeros(&mut matrix, &pooled_variances, 1.0);
+            }
+            let (pooling, shrinkage) = (amounts.pooling[number], amounts.shrinkage);
+            let (own, shared) = ((1.0 - shrinkage) * (1.0 - pooling), (1.0 - shrinkage) * pooling);
+            for (value, pooled) in matrix.as_mut_slice().iter_mut().zip(self.pooled.as_slice()) {
+                *value = own * *value + shared * pooled;
+            }
+            diagonal_mut(&mut matrix)
+                .zip(&target)
+                .for_each(|(variance, target)| *variance += shrinkage * target);
+            Ok(Some(matrix))
+        })
+    }
+
+    fn factor_each(
+        &self,
+        context: &Context,
+        matrix: impl Fn(usize) -> Result<Option<Matrix>> + Sync,
+    ) -> Result<Vec<Option<Covariance>>> {
+        let (count, d) = (self.covariance_count(), self.features_in_use());
+        let cycles = count as f64 * (d as f64 / 16.0 + 12.0) * (d * d) as f64;
+        context.map(cycles, 0..count, |number, context| {
+            let Some(matrix) = matrix(number)? else { return Ok(None) };
+            let covariance = Covariance::full(matrix, self.tolerance, context)?;
+            Ok(covariance.filter(|covariance| covariance.features_in_use().len() == d))
+        })
     }
 
     /// The diagonal of the shrinkage target.
-    fn target(&self, target: Target) -> Vec<f64> {
+    pub(super) fn target(&self, target: Target) -> Vec<f64> {
         let mut variances = self.pooled_variances();
         if target == Target::Identity {
             let mean = variances.iter().sum::<f64>() / self.features_in_use() as f64;
@@ -112,80 +182,36 @@ impl Baseline<'_> {
         variances
     }
 
-    /// A flag that is flat in one class must not outvote every other feature.
-    fn class_without_zeros(&self, class: usize) -> Result<Matrix> {
-        let mut values = self.class(class)?;
-        for (variance, pooled) in diagonal_mut(&mut values).zip(self.pooled_variances()) {
-            *variance = if *variance == 0.0 { pooled } else { *variance };
-        }
-        Ok(values)
-    }
-
-    fn diagonal_estimate(&self, family: Family) -> Result<Estimate> {
-        let variances = if family.is_shared() {
-            vec![self.target(Target::Identity)]
+    /// Variances need no more than their zeros filled.
+    fn diagonal_estimate(&self) -> Result<Estimate> {
+        let mut all_variances = Vec::new();
+        if self.family.is_shared() {
+            all_variances.push(self.target(Target::Identity));
         } else {
-            let classes =
-                (0..self.freedom.len()).map(|class| Ok(self.class_without_zeros(class)?.as_slice().to_vec()));
-            classes.collect::<Result<_>>()?
-        };
-        let covariances: Option<Vec<_>> = variances.into_iter().map(Covariance::diagonal).collect();
-        ensure!(covariances.is_some(), "the moments hold a negative variance");
-        Ok(Estimate { has_ridge: self.has_ridge(), ..Estimate::plain(covariances.unwrap_or_default()) })
-    }
-
-    /// Oracle-approximating shrinkage (Chen, Wiesel, Eldar and Hero, 2010, eq. 23), capped at d/n.
-    fn automatic_shrinkage(&self, target: &[f64]) -> f64 {
-        let (d, n, scales) =
-            (self.features_in_use() as f64, self.freedom.iter().sum::<f64>(), inverse_spreads(target));
-        let squares = |(column, outer): (&[f64], &f64)| {
-            column.iter().zip(&scales).map(|(x, inner)| (x * inner * outer).powi(2)).sum::<f64>()
-        };
-        let trace: f64 = columns(&self.pooled).zip(&scales).map(squares).sum();
-        let oracle = ((1.0 - 2.0 / d) * trace + d * d) / ((n + 1.0 - 2.0 / d) * (trace - d));
-        (d / n).min(if trace > d * (1.0 + 1e-12) && n > 0.0 { oracle } else { 1.0 }).min(1.0)
-    }
-
-    /// Friedman's estimate, with [`Amount::IfNeeded`] taken as needed. The inner error is a singular class.
-    pub(crate) fn regularised(
-        &self,
-        is_shared: bool,
-        settings: &Regularisation,
-        context: &Context,
-    ) -> Result<std::result::Result<Estimate, usize>> {
-        let (d, target) = (self.features_in_use(), self.target(settings.target));
-        let shrinkage = if let Amount::Fixed(amount) = settings.shrinkage {
-            amount
-        } else {
-            self.automatic_shrinkage(&target)
-        };
-        let pooling: Vec<f64> = match settings.pooling {
-            _ if is_shared => vec![0.0],
-            Amount::Fixed(amount) => vec![amount; self.freedom.len()],
-            _ => self.freedom.iter().map(|freedom| d as f64 / (d as f64 + freedom)).collect(),
-        };
-        let cycles = pooling.len() as f64 * (d as f64 / 16.0 + 12.0) * (d * d) as f64;
-        let covariances = context.map(cycles, pooling.iter().enumerate(), |(class, &pooling), context| {
-            let mut matrix = match settings.pooling {
-                _ if is_shared => self.pooled.clone(),
-                Amount::IfNeeded => self.class_without_zeros(class)?,
-                _ => self.class(class)?,
-            };
-            if pooling > 0.0 || shrinkage > 0.0 {
-                let (own, shared) = ((1.0 - shrinkage) * (1.0 - pooling), (1.0 - shrinkage) * pooling);
-                (matrix.as_mut_slice().iter_mut().zip(self.pooled.as_slice()))
-                    .for_each(|(value, pooled)| *value = own * *value + shared * pooled);
-                diagonal_mut(&mut matrix)
-                    .zip(&target)
-                    .for_each(|(variance, target)| *variance += shrinkage * target);
+            let (pooled, d) = (self.pooled_variances(), self.features_in_use() as f64);
+            for (class, rows) in self.rows_of_points()?.into_iter().enumerate() {
+                let mut variances = self.class(class)?;
+                // A class that is one point stays tight, as pooling leaves it in a full covariance.
+                fill_zeros(
+                    &mut variances,
+                    &pooled,
+                    rows.map_or(1.0, |rows| automatic_pooling(rows - 1.0, d)),
+                );
+                all_variances.push(variances.as_slice().to_vec());
             }
-            Ok(Covariance::full(matrix, context)?
-                .filter(|covariance| covariance.features_in_use().len() == d))
-        })?;
+        }
+        let covariances: Option<Vec<_>> = all_variances.into_iter().map(Covariance::diagonal).collect();
         let covariances =
-            covariances.into_iter().enumerate().map(|(class, covariance)| covariance.ok_or(class));
-        let estimate =
-            |covariances| Estimate { covariances, pooling, shrinkage, has_ridge: self.has_ridge() };
-        Ok(covariances.collect::<std::result::Result<_, _>>().map(estimate))
+            covariances.ok_or_else(|| Error::Invalid("the moments hold a negative variance".into()))?;
+        Ok(self.finish(covariances, self.fixed(0.0, 0.0)))
+    }
+}
+
+/// Replaces each variance of zero by this `share` of the pooled one.
+fn fill_zeros(values: &mut Matrix, pooled_variances: &[f64], share: f64) {
+    for (variance, pooled) in diagonal_mut(values).zip(pooled_variances) {
+        if *variance == 0.0 {
+            *variance = share * pooled;
+        }
     }
 }

@@ -2,7 +2,8 @@
 
 use super::eigen::descending;
 use super::{
-    Factor, Matrix, columns, columns_mut, dot, orientation, orthonormal_basis, product, symmetric_eigen, view,
+    Factor, Matrix, Tolerance, columns, columns_mut, dot, orientation, orthonormal_basis, product,
+    symmetric_eigen, view,
 };
 use crate::{Context, Result};
 
@@ -50,7 +51,7 @@ impl PrincipalAxes {
         let digits =
             variances.last().filter(|_| is_graded).map(|least| (variances[0].log10() - least.log10()) / 2.0);
         for _ in 0..digits.map_or(0, |digits| 1 + (digits.min(300.0) / 10.0) as usize) {
-            let correction = Factor::new(&gram(&directions)?, context)?.whitening;
+            let correction = Factor::new(&gram(&directions)?, Tolerance::USUAL, context)?.whitening;
             directions = product(view(&directions), view(&correction), context)?;
         }
         Ok(Self { variances, directions, loadings, rotation })
@@ -87,7 +88,7 @@ impl FirstGuess {
         // Dependent features add no axis, so they must not take one.
         let sorted = factor.select_rows(order);
         let covariance = product(view(&sorted), view(&sorted).transpose(), context)?;
-        let mut leading = Factor::new(&covariance, context)?.independent_columns();
+        let mut leading = Factor::new(&covariance, Tolerance::USUAL, context)?.independent_columns();
         leading.truncate(rank);
         let rotation = orthonormal_basis(sorted.select_rows(&leading).transpose(), rank, context)?;
         let mut loadings = product(view(factor), view(&rotation), context)?;

@@ -12,8 +12,40 @@ use crate::engine::vectorize;
 use crate::parallel::blocks;
 use crate::{Context, Result};
 
-/// A combination Σcᵢxᵢ counts as constant when its variance is below this fraction of max(cᵢ²σᵢ²).
-pub(crate) const ZERO_PIVOT: f64 = 1e-11;
+/// A combination with more variance than this share of its largest term's is never taken for constant.
+const CLEARLY_VARYING: f64 = 1e-11;
+
+/// When a combination Σcᵢxᵢ counts as constant: its variance is below this share of (Σ|cᵢ|σᵢ)², which bounds
+/// what rounding in the covariances can add to it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tolerance(f64);
+
+impl Tolerance {
+    pub const USUAL: Self = Self(1e-14);
+    /// For a covariance that passed the test when it was fitted, perhaps with another machine's rounding.
+    pub const STORED: Self = Self(1e-17);
+    /// Leaves [`CLEARLY_VARYING`] as the only test.
+    pub const COARSEST: Self = Self(f64::INFINITY);
+
+    /// For a scatter made by so many sums in a row. A long stream of short batches gathers more rounding.
+    pub fn after(additions: f64) -> Self {
+        Self(Self::USUAL.0 * (additions / 1e4).sqrt().max(1.0))
+    }
+
+    /// The least variance that counts, for a combination whose `terms` are cᵢσᵢ.
+    pub fn least_variance(self, terms: &[f64]) -> f64 {
+        let (largest, sum) = terms
+            .iter()
+            .fold((0.0f64, 0.0), |(largest, sum), term| (largest.max(term.abs()), sum + term.abs()));
+        (CLEARLY_VARYING * largest * largest).min(self.0 * sum * sum)
+    }
+
+    #[inline(always)]
+    fn varies(self, variance: f64, terms: &[f64]) -> bool {
+        let is_clear = terms.iter().fold(true, |all, term| all & (variance >= CLEARLY_VARYING * term * term));
+        is_clear || variance >= self.least_variance(terms)
+    }
+}
 
 /// Columns of a block that one thread solves for.
 const TASK_COLUMNS: usize = 32;
@@ -37,7 +69,7 @@ pub(crate) struct Factor {
 
 impl Factor {
     /// A negative pivot counts as zero, so an indefinite matrix has dependents too.
-    pub fn new(covariance: &Matrix, context: &Context) -> Result<Self> {
+    pub fn new(covariance: &Matrix, tolerance: Tolerance, context: &Context) -> Result<Self> {
         let size = covariance.nrows();
         let scales = inverse_spreads(covariance.diagonal().as_slice());
         let (upper, whitening) = (Matrix::zeros(size, size), Matrix::zeros(size, size));
@@ -64,7 +96,7 @@ impl Factor {
             }
             vectorize!(context.simd, _simd => {
                 for j in block.clone() {
-                    factor.finish_column(block.start, j, &scales);
+                    factor.finish_column(block.start, j, &scales, tolerance);
                 }
             });
         }
@@ -101,7 +133,7 @@ impl Factor {
 
     /// Takes columns `first..j` out of column j, and tests what is left.
     #[inline(always)]
-    fn finish_column(&mut self, first: usize, j: usize, scales: &[f64]) {
+    fn finish_column(&mut self, first: usize, j: usize, scales: &[f64], tolerance: Tolerance) {
         let size = scales.len();
         let (earlier, ours) = self.upper.as_mut_slice().split_at_mut(j * size);
         let (earlier_weights, weights) = self.whitening.as_mut_slice().split_at_mut(j * size);
@@ -114,7 +146,7 @@ impl Factor {
             add_multiple(weights, -ours[i], their_weights);
         }
         let pivot = ours[j] - dot(&ours[first..j], &ours[first..j]);
-        if weights.iter().fold(true, |all, weight| all & (pivot >= ZERO_PIVOT * weight * weight)) {
+        if tolerance.varies(pivot, weights) {
             ours[j] = pivot.sqrt();
             let inverse = ours[j].recip();
             weights.iter_mut().for_each(|weight| *weight *= inverse);

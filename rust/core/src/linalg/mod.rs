@@ -5,7 +5,7 @@ mod cholesky;
 mod eigen;
 
 pub(crate) use axes::PrincipalAxes;
-pub(crate) use cholesky::{Factor, ZERO_PIVOT};
+pub(crate) use cholesky::{Factor, Tolerance};
 pub use eigen::symmetric_eigen;
 use faer::{Accum, MatMut, MatRef, Par};
 

@@ -15,6 +15,12 @@ impl Moments {
         self.classes.iter().map(|class| class.weight).collect()
     }
 
+    /// Each class's share of all the weight.
+    pub(crate) fn shares(&self) -> Vec<f64> {
+        let total: f64 = self.counts().iter().sum();
+        self.classes.iter().map(|class| class.weight / total).collect()
+    }
+
     /// Each class's number of rows, whatever their weights.
     pub(crate) fn row_counts(&self) -> Vec<u64> {
         self.classes.iter().map(|class| class.rows).collect()
@@ -143,7 +149,7 @@ impl Moments {
     pub(crate) fn total_variances(&self) -> Result<Vec<f64>> {
         self.require_rows()?;
         let count: f64 = self.counts().iter().sum();
-        let shares: Vec<f64> = self.classes.iter().map(|class| class.weight / count).collect();
+        let shares = self.shares();
         let (deviations, within) = (self.means().deviations(&shares), self.scatter_diagonal(None));
         let (mut totals, mut differs) =
             (Vec::from_iter(within.iter().map(|sum| sum / count)), self.varies.clone());

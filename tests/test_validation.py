@@ -55,15 +55,45 @@ def test_leave_one_out_against_refitting(kind, ddof, simd):
     )
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        hp.QDA(),
+        hp.LDA(),
+        hp.QDA(pooling=0.3, shrinkage=0, ddof=1),
+        hp.QDA(pooling=0, shrinkage=0.2),
+        hp.QDA(pooling=1, shrinkage=1),
+        hp.LDA(shrinkage=0.4, ddof=1),
+    ],
+    ids=repr,
+)
+def test_leave_one_out_of_a_regularised_model_against_refitting(model, simd):
+    X, y = blobs(12, 7, gap=1)
+    model.fit(np.c_[X + 1e5, np.ones(36)], y)
+    target = np.diag(np.diag(reference.Model("LDA", X, y, ddof=model.ddof).pooled))
+    pooling, expected = getattr(model, "pooling_", 1.0), []
+    for row, others in zip(X, ~np.eye(36, dtype=bool), strict=True):
+        refit = reference.Model(
+            "QDA", X[others], y[others], ddof=model.ddof, priors=model.priors_, pooling=pooling
+        )
+        refit.covariances = (1 - model.shrinkage_) * refit.covariances + model.shrinkage_ * target
+        expected.append(refit.predict_proba(row[None])[0])
+    close(model.leave_one_out(np.c_[X + 1e5, np.ones(36)], y), expected, 1e-8)
+
+
 def test_leave_one_out_refuses():
     X, y = blobs(20, 3)
     lone, few = np.r_[X, [[9, 9, 9]]], np.r_[X, 50 + np.eye(4, 3)]
     cases = [
-        (hp.QDA(shrinkage=0.1).fit(X, y), X, y, "regularised"),
         (hp.QDA().fit(X, y), X[1:], y[1:], "fitted on"),
         (hp.QDA().fit(X, y), X + 1, y, "fitted on"),
         (hp.LDA().fit(lone, [*y, 3]), lone, [*y, 3], "class 3 would be empty without row 60"),
-        (hp.QDA().fit(few, [*y, 3, 3, 3, 3]), few, [*y, 3, 3, 3, 3], "singular covariance without row 60"),
+        (
+            hp.QDA(pooling=0, shrinkage=0).fit(few, [*y, 3, 3, 3, 3]),
+            few,
+            [*y, 3, 3, 3, 3],
+            "singular covariance without row 60",
+        ),
     ]
     for model, rows, labels, cause in cases:
         with pytest.raises(ValueError, match=cause):

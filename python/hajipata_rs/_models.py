@@ -73,9 +73,10 @@ class Textbook(FullCovariance, StreamingClassifier):
         return model
 
     def leave_one_out(self, X: Data, y: Data) -> Array:
-        """Each training row's posteriors, (n, K), from the model fitted without it. The priors are kept.
+        """Each training row's posteriors, (n, K), from the model fitted without it.
 
-        `X` and `y` must be the unweighted training rows, and the model must not be regularised.
+        `X` and `y` must be the unweighted training rows. The priors, the amounts of pooling and shrinkage,
+        and the shrinkage target are kept.
 
         >>> bool((hp.QDA().fit(X, y).leave_one_out(X, y).argmax(axis=1) == y).all())
         True

@@ -1,16 +1,47 @@
-//! Each row's posteriors under the model fitted without it, by the Sherman–Morrison formula.
+//! Each row's posteriors under the model fitted without it. The priors, amounts and target stay as they are.
+//!
+//! Leaving out a row x of a class with n rows and mean μ moves that mean, and takes a·rrᵀ from the scatter,
+//! where r = x − μ and a = n/(n − 1). It also takes 1 from the scatter's divisor. So each covariance becomes
+//! B − β·rrᵀ, where neither B nor β depends on the row, and the Sherman–Morrison formula scores x under it.
 
-use super::Classifier;
-use super::compiled::Ranking;
-use super::scores::Scorer;
+use std::ops::Range;
+
+use super::{Classifier, Decision, Output};
 use crate::batch::Selection;
-use crate::engine::{Out, PerRow, sweep};
+use crate::covariance::{Covariance, Estimate, clear_feature};
+use crate::engine::{Out, PerRow, read_rows};
 use crate::error::ensure;
-use crate::linalg::{Matrix, column};
-use crate::{Batch, Context, Error, Moments, Real, Result, Structure};
+use crate::linalg::{Matrix, Means, Tolerance, add_multiple, column, columns};
+use crate::parallel::blocks;
+use crate::{Batch, Context, Error, Moments, Real, Result, Rows};
 
 /// A removal that leaves less than this share of the variance in some direction leaves rounding error.
 const LEAST_REMAINDER: f64 = 1e-9;
+/// Values in the rows that one thread handles at a time.
+const VALUES_AT_ONCE: usize = 1 << 16;
+
+/// B and β for one covariance.
+struct Reduced {
+    base: Covariance,
+    /// β over a.
+    weight: f64,
+}
+
+/// A model with everything that leaving out a row does to it, but for the term rrᵀ.
+struct Removal<'a> {
+    model: &'a Classifier,
+    /// Each class's covariance when the row is its own. Empty if all share one.
+    own: Vec<Reduced>,
+    /// The classes with the covariances that they have when the row is another's, and β/a for those.
+    others: Classifier,
+    other_weights: Vec<f64>,
+    /// Those covariances about 0, to measure r. Only pooling lets a row change another class's covariance.
+    about_zero: Option<Classifier>,
+    /// Column c holds the squared distances of the mean of class c in `others`.
+    gaps: Matrix,
+    /// The origin of the means of `others`.
+    centre: Vec<f64>,
+}
 
 impl Classifier {
     /// Fills `target`, row-major. `batch` must be the unweighted training rows, and `ddof` that of the fit.
@@ -21,51 +52,22 @@ impl Classifier {
         target: &mut [O],
         context: &Context,
     ) -> Result<()> {
-        let (rows, count) = (batch.rows, self.class_count());
-        self.check_rows(rows)?;
-        let is_regularised = self.estimate.has_ridge
-            || self.shrinkage() > 0.0
-            || self.pooling().iter().any(|&amount| amount > 0.0);
-        ensure!(
-            !is_regularised,
-            "leave_one_out has no closed form for a regularised model: use cross-validation"
-        );
-        self.require_training_rows(batch, context)?;
-        let gaps = if self.family.is_shared() { self.squared_gaps(context)? } else { Matrix::zeros(0, 0) };
-        let ranking = Ranking { constants: &[], ..self.discriminants(context)? };
-        let scratch =
-            || (Scorer::new(ranking, context.simd, rows.height()), Selection::default(), Vec::new());
-        let out = Out::new(target, rows.height(), count)?;
-        sweep(
-            ranking.plan,
-            rows,
-            out,
-            context,
-            scratch,
-            |(scorer, selection, squares), span, mut out, context| {
-                for range in scorer.workspace.tiles(span) {
-                    batch.select(context.simd, range.clone(), selection)?;
-                    scorer.rank(rows, range.clone(), context)?;
-                    let scores = &mut scorer.workspace.scores;
-                    squares.resize(range.len() * count, 0.0);
-                    scores.unpack(squares);
-                    for ((row, squares), &class) in
-                        range.clone().zip(squares.chunks_mut(count)).zip(&selection.classes)
-                    {
-                        self.remove_row(row, class as usize, ddof, &gaps, squares)?;
-                    }
-                    scores.refill(squares)?;
-                    scorer.posterior.rank(scores, f64::MAX);
-                    scorer.posterior.probabilities(scores);
-                    scores.unpack(out.take(range.len()).values);
-                }
-                Ok(())
-            },
-        )
+        let (height, count) = (batch.rows.height(), self.class_count());
+        self.check_rows(batch.rows)?;
+        self.family.structure().require_memory(self.width(), count, 12.0)?;
+        crate::limits::require_memory((count * count) as f64, || format!("a table of {count} classes"))?;
+        let removal = Removal::new(self, &self.training_moments(batch, context)?, ddof, context)?;
+        let mut out = Out::new(target, height, count)?;
+        let tasks = blocks(0..height, (VALUES_AT_ONCE / self.width().max(count)).max(384));
+        let tasks = tasks.map(|rows| (out.take(rows.len()), rows));
+        let cycles = (height * count) as f64 * (30 + self.width()) as f64;
+        context
+            .map(cycles, tasks, |(out, rows), context| removal.posteriors(batch, rows, out.values, context))
+            .map(drop)
     }
 
-    fn require_training_rows(&self, batch: &Batch, context: &Context) -> Result<()> {
-        let moments = Moments::of(Structure::Diagonal, batch, self.class_count(), context)?;
+    fn training_moments(&self, batch: &Batch, context: &Context) -> Result<Moments> {
+        let moments = Moments::of(self.family.structure(), batch, self.class_count(), context)?;
         let has_same_means = || {
             let (ours, theirs) = (&self.means.rounded, moments.means().rounded);
             let spreads: Vec<f64> =
@@ -81,57 +83,180 @@ impl Classifier {
             has_every_row && moments.counts() == self.counts && has_same_means(),
             "leave_one_out needs exactly the unweighted rows that the model was fitted on"
         );
+        Ok(moments)
+    }
+
+    /// Each row's squared distance from each class, in a column.
+    fn squared_distances(&self, rows: &[f64], context: &Context) -> Result<Matrix> {
+        let mut distances = Matrix::zeros(self.class_count(), rows.len() / self.width());
+        self.scores(
+            Output::Distances,
+            &Rows::from_slice(rows, self.width())?,
+            distances.as_mut_slice(),
+            context,
+        )?;
+        Ok(distances.map(|distance| distance * distance))
+    }
+}
+
+/// What a covariance's share of a scatter, 1/`divisor`, becomes without one row. Where no spread is left to
+/// divide, any divisor will do.
+fn share_without_a_row(divisor: f64) -> f64 {
+    if divisor > 1.0 { (divisor - 1.0).recip() } else { 1.0 }
+}
+
+impl<'a> Removal<'a> {
+    fn new(model: &'a Classifier, moments: &Moments, ddof: f64, context: &Context) -> Result<Self> {
+        let (count, is_shared) = (model.class_count(), model.family.is_shared());
+        let ignored = model.ignored_features();
+        // How much the textbook's covariance grows through its divisor, and its new share of the scatter.
+        let growth = |class: Option<usize>| -> Result<(Matrix, f64)> {
+            let divisor = moments.divisor(class, ddof)?;
+            let mut growth = moments.matrix(class, ddof)? * (divisor * share_without_a_row(divisor) - 1.0);
+            ignored.iter().for_each(|&j| clear_feature(&mut growth, j));
+            Ok((growth, share_without_a_row(divisor)))
+        };
+        let reduced = |matrix: Matrix, weight: f64| {
+            let base = Covariance::full(matrix, Tolerance::STORED, context)?;
+            let singular = || Error::Invalid("the covariances would be singular without a row".into());
+            base.map(|base| Reduced { base, weight }).ok_or_else(singular)
+        };
+        let ((pooled_growth, pooled_share), unshrunk) = (growth(None)?, 1.0 - model.shrinkage());
+        let (mut own, mut others, mut other_weights) = (Vec::new(), Vec::new(), Vec::new());
+        for (class, covariance) in model.covariances().iter().enumerate() {
+            let pooling = if is_shared { 1.0 } else { model.pooling()[class] };
+            let (own_part, pooled_part) = (unshrunk * (1.0 - pooling), unshrunk * pooling);
+            let other = match pooled_part {
+                0.0 => Reduced { base: covariance.clone(), weight: 0.0 },
+                _ => reduced(covariance.values() + &pooled_growth * pooled_part, pooled_part * pooled_share)?,
+            };
+            if !is_shared {
+                let (own_growth, own_share) = growth(Some(class))?;
+                own.push(reduced(
+                    other.base.values() + own_growth * own_part,
+                    other.weight + own_part * own_share,
+                )?);
+            }
+            other_weights.push(other.weight);
+            others.push(other.base);
+        }
+        other_weights.resize(count, other_weights[0]);
+        let about = |means: Means| {
+            let estimate = Estimate::plain(others.clone());
+            Classifier::new(model.family, means, estimate, model.counts.clone(), &Decision::default())
+        };
+        let is_pooled = !is_shared && other_weights.iter().any(|&weight| weight > 0.0);
+        let about_zero =
+            is_pooled.then(|| about(Means::exact(Matrix::zeros(model.width(), count)))).transpose()?;
+        // Rows are moved to the median of the means first, so that the means are exact among them.
+        let centre = model.means.median();
+        let means = model.means.relative_to(&centre);
+        let others = about(Means::exact(means.clone()))?;
+        let gaps = others.squared_distances(means.as_slice(), context)?;
+        Ok(Self { model, own, others, other_weights, about_zero, gaps, centre })
+    }
+
+    fn posteriors<O: Real>(
+        &self,
+        batch: &Batch,
+        rows: Range<usize>,
+        target: &mut [O],
+        context: &Context,
+    ) -> Result<()> {
+        let (width, count) = (self.model.width(), self.model.class_count());
+        let mut selection = Selection::default();
+        batch.select(context.simd, rows.clone(), &mut selection)?;
+        let classes: Vec<usize> = selection.classes.iter().map(|&class| class as usize).collect();
+        ensure!(classes.iter().all(|&class| class < count), "y changed during the call");
+
+        let mut points = Matrix::zeros(width, rows.len());
+        read_rows(context.simd, batch.rows, rows.clone(), points.as_mut_slice());
+        points.as_mut_slice().chunks_mut(width).for_each(|point| add_multiple(point, -1.0, &self.centre));
+        let mut scores = self.others.squared_distances(points.as_slice(), context)?;
+        let residuals = points - self.others.means().select_columns(&classes);
+        let lengths =
+            self.about_zero.as_ref().map(|model| model.squared_distances(residuals.as_slice(), context));
+        let (lengths, own_lengths) = (lengths.transpose()?, self.own_lengths(&residuals, &classes, context)?);
+
+        for (i, (scores, target)) in
+            scores.as_mut_slice().chunks_mut(count).zip(target.chunks_mut(count)).enumerate()
+        {
+            let class = classes[i];
+            let own_length = if self.own.is_empty() { scores[class] } else { own_lengths[i] };
+            let length_in = |other: usize| match &lengths {
+                Some(lengths) if other != class => lengths[(other, i)],
+                _ => own_length,
+            };
+            self.discriminants(class, length_in, scores).map_err(|cause| Error::Class {
+                class,
+                problem: format!("{cause} without row {}", rows.start + i),
+            })?;
+            softmax(scores, target);
+        }
         Ok(())
     }
 
-    /// Squared Mahalanobis distances between the means.
-    fn squared_gaps(&self, context: &Context) -> Result<Matrix> {
-        let count = self.class_count();
-        crate::limits::require_memory((count * count) as f64, || format!("a table of {count} classes"))?;
-        let means = self.covariance(0).whiten(&self.means.relative_to(&self.means.median()), context)?;
-        let square =
-            |a, b| column(&means, a).iter().zip(column(&means, b)).map(|(a, b)| (a - b).powi(2)).sum();
-        Ok(Matrix::from_fn(count, count, square))
-    }
-
-    /// Turns a training row's squared distances into its discriminants under the model without it.
-    fn remove_row(
-        &self,
-        row: usize,
-        class: usize,
-        ddof: f64,
-        gaps: &Matrix,
-        scores: &mut [f64],
-    ) -> Result<()> {
-        let refuse = |cause: &str| Error::Class { class, problem: format!("{cause} without row {row}") };
-        let (size, mixture) = (
-            *self.counts.get(class).ok_or_else(|| Error::Invalid("y changed during the call".into()))?,
-            self.mixture(),
-        );
-        if size <= 1.0 {
-            return Err(refuse("would be empty"));
-        }
-        let freedom = if self.family.is_shared() {
-            self.counts.iter().map(|count| count - ddof).sum()
-        } else {
-            size - ddof
-        };
-        let (own, stretch) = (scores[class], size / (size - 1.0));
-        let (remainder, rescale) = (1.0 - stretch * own / freedom, (freedom - 1.0) / freedom);
-        if remainder < LEAST_REMAINDER || rescale <= 0.0 {
-            return Err(refuse("would have a singular covariance"));
-        }
-        if self.family.is_shared() {
-            for (score, gap) in scores.iter_mut().zip(column(gaps, class)) {
-                let inner = (*score + own - gap) / 2.0;
-                *score = rescale * (*score + stretch * inner * inner / (freedom * remainder));
+    /// rᵀB⁻¹r for each row, under its own class's covariance.
+    fn own_lengths(&self, residuals: &Matrix, classes: &[usize], context: &Context) -> Result<Vec<f64>> {
+        let (mut lengths, mut order) = (vec![0.0; classes.len()], Vec::from_iter(0..classes.len()));
+        order.sort_by_key(|&row| classes[row]);
+        for rows in order.chunk_by(|&a, &b| classes[a] == classes[b]).filter(|_| !self.own.is_empty()) {
+            let whitened =
+                self.own[classes[rows[0]]].base.whiten(&residuals.select_columns(rows), context)?;
+            for (&row, point) in rows.iter().zip(columns(&whitened)) {
+                lengths[row] = crate::linalg::dot(point, point);
             }
         }
-        scores[class] = rescale * stretch * stretch * own / remainder;
-        if !self.family.is_shared() {
-            scores[class] += remainder.ln() - mixture.features_in_use as f64 * rescale.ln();
+        Ok(lengths)
+    }
+
+    /// Turns the squared distances of a row of `class` into its discriminants. `length_in` gives rᵀB⁻¹r.
+    fn discriminants(
+        &self,
+        class: usize,
+        length_in: impl Fn(usize) -> f64,
+        scores: &mut [f64],
+    ) -> std::result::Result<(), &'static str> {
+        let size = self.model.counts[class];
+        if size <= 1.0 {
+            return Err("would be empty");
         }
-        crate::linalg::add_multiple(scores, 1.0, &mixture.constants);
+        let a = size / (size - 1.0);
+        for (other, score) in scores.iter_mut().enumerate() {
+            let (base, beta) = match self.own.get(class) {
+                Some(own) if other == class => (&own.base, a * own.weight),
+                _ => (self.others.covariance(other), a * self.other_weights[other]),
+            };
+            let length = length_in(other);
+            let remainder = 1.0 - beta * length;
+            if remainder < LEAST_REMAINDER {
+                return Err("would have a singular covariance");
+            }
+            if other == class {
+                // The mean moves away from the row, which is then at a·r from it.
+                *score = a * a * length / remainder;
+            } else {
+                // (x − μ)ᵀB⁻¹r for the other mean μ, from the three sides of the triangle.
+                let inner = (*score + length - column(&self.gaps, class)[other]) / 2.0;
+                *score += beta * inner * inner / remainder;
+            }
+            // The volume of a shared covariance is the same for every class.
+            if !self.own.is_empty() {
+                *score += base.log_determinant + if beta > 0.0 { remainder.ln() } else { 0.0 };
+            }
+            *score -= 2.0 * self.model.priors[other].ln();
+        }
         Ok(())
     }
+}
+
+/// The posteriors of one row's `discriminants`, which are overwritten.
+fn softmax<O: Real>(discriminants: &mut [f64], posteriors: &mut [O]) {
+    let best = discriminants.iter().copied().fold(f64::INFINITY, f64::min);
+    discriminants.iter_mut().for_each(|score| *score = ((best - *score) / 2.0).exp());
+    let total: f64 = discriminants.iter().sum();
+    posteriors
+        .iter_mut()
+        .zip(discriminants)
+        .for_each(|(posterior, term)| *posterior = O::from_f64(*term / total));
 }

@@ -208,13 +208,6 @@ impl<T: Real> Tile<T> {
 }
 
 impl Tile<f64> {
-    /// The inverse of [`Self::unpack`].
-    pub(crate) fn refill(&mut self, values: &[f64]) -> crate::Result<()> {
-        let frame = Frame::new(&vec![0.0; self.lines], vec![1.0; self.lines]);
-        self.pack(&Rows::from_slice(values, self.lines)?, 0..self.rows, &frame, None);
-        Ok(())
-    }
-
     /// Writes the rows to `target`, row-major.
     pub(crate) fn unpack<O: Real>(&self, target: &mut [O]) {
         assert_eq!(target.len(), self.rows * self.lines);

@@ -86,7 +86,7 @@ impl Moments {
     }
 
     /// What the scatter of one class, or the pooled one, is divided by.
-    fn divisor(&self, class: Option<usize>, ddof: f64) -> Result<f64> {
+    pub(crate) fn divisor(&self, class: Option<usize>, ddof: f64) -> Result<f64> {
         let divisor = match class {
             Some(class) => self.classes[class].weight - ddof,
             None => self.classes.iter().map(|class| class.weight - ddof).sum(),

@@ -176,6 +176,22 @@ def test_limits_are_refused_under_a_cap(call, cause):
     assert cause in run_python(code, timeout=60)
 
 
+@linux_only
+@pytest.mark.parametrize("call", ["hp.LDA().fit(X, y)", "hp.LDA().partial_fit(X, y)", "hp.Gaussian.fit(X)", "hp.Whitener().fit(X)"])
+def test_a_model_that_will_not_fit_is_refused_before_its_moments_are_made(call):
+    setup = """
+    import contextlib, resource
+    X, y = np.random.default_rng(0).standard_normal((40, 12_000)), np.arange(40) % 2
+    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+    """
+    attempt = f"""
+    with contextlib.suppress(MemoryError):
+        {call}
+        raise SystemExit("it was not refused")
+    """
+    assert extra_megabytes(setup, attempt) < 20
+
+
 ROWS = """
 X = np.random.default_rng(0).standard_normal((20_000_000, 8), np.float32)
 y = np.arange(len(X)) % 8

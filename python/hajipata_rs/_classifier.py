@@ -22,9 +22,10 @@ from ._arguments import (
 )
 from ._boundary import Boundary
 from ._classification import Classification, Progress, Threshold, classify
-from ._fitting import MomentEstimator, Settings
+from ._fitting import MomentEstimator
 from ._gaussian import Gaussian
 from ._labels import Labels, by_class, locate, lookup_type, position, union
+from ._ledger import Settings, State
 from ._moments import ClassMoments, Moments
 from ._rows import Reading, is_dask, lazily, read_rows, read_table
 from ._store import Description
@@ -67,8 +68,8 @@ class Classifier(MomentEstimator[_core.Classifier]):
             number("ddof", settings.get("ddof", 0)),
         )
 
-    def _build(self, moments: _core.Moments, settings: Settings, as_version_1: bool) -> _core.Classifier:
-        return self._core_settings(settings, moments.classes).fit(moments, as_version_1)
+    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> _core.Classifier:
+        return self._core_settings(state.settings, state.classes).fit(moments, state.classes, as_version_1)
 
     def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Classifier | None:
         model = _core.Classifier.restore(archive)
@@ -103,6 +104,8 @@ class Classifier(MomentEstimator[_core.Classifier]):
         model, state = self._fitted()
         if is_dask(X):
             return lazily(self, method, X)
+        if output == "decisions" and len(state.classes) == 2:
+            output = "log_odds"
         return model.scores(output, read_rows(X, state.columns))
 
     def predict(self, X: Data) -> Array:
@@ -180,8 +183,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
         >>> hp.LDA.from_parameters([[0], [2]], [[1]]).decision_function([[1], [2]])
         array([0., 2.])
         """
-        is_binary = len(self._current().classes) == 2
-        return self._scores("decision_function", "log_odds" if is_binary else "decisions", X)
+        return self._scores("decision_function", "decisions", X)
 
     def mahalanobis(self, X: Data) -> Array:
         """The distance to each class, (n, K).
@@ -232,9 +234,8 @@ class Classifier(MomentEstimator[_core.Classifier]):
         table = read_table(X, state.columns, reading)
         return classify(model, state.classes, table, reading.skips_missing, thresholds, progress)
 
-    def _labelled(self, X: Data, y: Data) -> _core.Batch:
+    def _labelled(self, X: Data, y: Data, state: State) -> _core.Batch:
         """Rows whose labels are all among the model's classes."""
-        state = self._current()
         rows = read_rows(X, state.columns)
         labels = Labels("y", y, None, (rows.height,))
         return _core.Batch(rows, labels.number(locate("y", labels.classes, state.classes)), None, False)
@@ -250,7 +251,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
         _, state = self._fitted()
         rate, folds = number("rate", rate, 0, 1), integer("folds", folds, 2)
         settings = self._core_settings(state.settings, state.classes)
-        distances = settings.out_of_fold_distances(self._labelled(X, y), state.classes, folds)
+        distances = settings.out_of_fold_distances(self._labelled(X, y, state), state.classes, folds)
         return float(np.quantile(distances, 1 - rate, overwrite_input=True))
 
     def boundary(self, a: Any, b: Any) -> Boundary:
@@ -297,7 +298,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
         from ._text import summarise
 
         model, state = self._fitted()
-        return summarise(model, state.columns, state.classes)
+        return summarise(model, state.columns, state.classes, state.left_out)
 
     @property
     def classes_(self) -> Array:
@@ -307,21 +308,21 @@ class Classifier(MomentEstimator[_core.Classifier]):
     @property
     def moments_(self) -> ClassMoments | None:
         """A copy of the moments of the training rows; `None` for a model made from parameters."""
-        moments = self._current().moments
-        return moments._copy() if isinstance(moments, ClassMoments) else None
+        has_moments = self._snapshot()[0].class_count > 0
+        return ClassMoments._of(self._ledger) if self._ledger and has_moments else None
 
     @property
     def counts_(self) -> Floats:
         """Each class's number of rows, or the sum of their weights."""
-        moments = self.moments_
-        return moments.counts if moments else self._fitted()[0].counts()
+        moments = self._snapshot()[0]
+        return moments.counts() if moments.class_count else self._fitted()[0].counts()
 
     @property
     def means_(self) -> Floats:
         """The class means, (K, d)."""
-        state = self._current()
-        if state.model is None and state.moments:
-            return frozen(state.moments._filled().means())
+        moments, state = self._snapshot()
+        if state.model is None and moments.class_count:
+            return frozen(moments.means())
         return self._derived("means", _core.Classifier.means)
 
     @property

@@ -7,20 +7,17 @@ import copy
 import functools
 import operator
 import uuid
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ._arguments import UNSET, Array, Data, integer
 from ._classification import Classification, Progress, Threshold
 from ._errors import require
-from ._moments import Accumulator
-from ._rows import Columns, Reading, is_dask, refuse_images, rows_from
+from ._rows import Reading, is_dask, refuse_images, rows_from
 
 dask = require("dask", "dask")
 arrays = require("dask.array", "dask")
-
-Moments = TypeVar("Moments", bound=Accumulator)
 
 #: Results that one task of a reduction adds.
 _FAN_IN = 4
@@ -125,20 +122,9 @@ def _reduce(work: Any, X: Data, others: dict[str, Data]) -> Any:
     return parts[0].compute()
 
 
-def _block_moments(
-    blank: Moments, expected: Columns | None, reading: Reading, X: Data, y: Data, weights: Data
-) -> Moments:
-    moments = blank._blank()
-    moments._update_in_memory(X, y, weights, reading, expected)
-    return moments
-
-
-def reduce_moments(
-    blank: Moments, expected: Columns | None, X: Data, y: Data, weights: Data, reading: Reading
-) -> Moments:
-    work = functools.partial(_block_moments, blank, expected, reading._replace(axis=-1))
-    moments: Moments = _reduce(work, _by_rows(X, reading.axis), {"y": y, "sample_weight": weights})
-    return moments
+def reduce_blocks(work: Any, X: Data, y: Data, weights: Data, reading: Reading) -> Any:
+    """The sum of `work` on each block of rows, with its labels and weights."""
+    return _reduce(work, _by_rows(X, reading.axis), {"y": y, "sample_weight": weights})
 
 
 def sum_blocks(model: Any, method: str, X: Data, *labels_and_weights: Data) -> Any:

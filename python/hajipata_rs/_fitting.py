@@ -7,68 +7,64 @@ import copy
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, TypeVar
 
-from . import _core
+from . import _core, _ledger
 from ._arguments import Array, Data, frozen
-from ._moments import Accumulator, require_rows, restore_names
+from ._ledger import Ledger, Settings, State
+from ._moments import Accumulator, ClassMoments
 from ._rows import Columns, Reading
 from ._sklearn import Estimator
 from ._store import Description
 
 Model = TypeVar("Model", _core.Classifier, _core.Transform)
-Settings = dict[str, Any]
-
-
-class State(Generic[Model]):
-    """Everything that fitting sets. It is replaced whole, so a failed call changes nothing."""
-
-    def __init__(
-        self, columns: Columns, classes: Array, settings: Settings, moments: Accumulator | None
-    ) -> None:
-        self.columns, self.classes, self.moments = columns, classes, moments
-        #: As they were at the fit, which later calls of `set_params` must not change.
-        self.settings = settings | {
-            name: copy.deepcopy(settings[name])
-            for name in ("priors", "costs")
-            if settings.get(name) is not None
-        }
-        self.model: Model | None = None
-        self.derived: dict[str, Any] = {}
-        #: What the command knows of the bands of the scene that it fitted the model to. It is plain JSON.
-        self.scene: dict[str, Any] | None = None
 
 
 class MomentEstimator(Estimator, Generic[Model]):
-    _state: State[Model] | None = None
+    #: Everything that fitting sets. `fit` replaces it whole, so a failed call changes nothing.
+    _ledger: Ledger | None = None
     _accumulator: ClassVar[type[Accumulator]]
     #: The structures of moments that it can be made from. The first is the one that it keeps itself.
     _structures: ClassVar[tuple[str, ...]]
+    #: What the ledger must leave memory for.
+    _purpose: ClassVar[str] = "model"
 
     def _check_settings(self, settings: Settings) -> None:
         """Refuse, before any pass over the data, the settings that are wrong whatever the data."""
         raise NotImplementedError
 
-    def _build(self, moments: _core.Moments, settings: Settings, as_version_1: bool) -> Model:
+    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> Model:
         raise NotImplementedError
 
-    def _current(self) -> State[Model]:
-        if self._state is None:
+    def _snapshot(self) -> tuple[_core.Moments, State]:
+        """The moments, which have no classes if the model was made from parameters, and their state."""
+        if self._ledger is None:
             raise self._not_fitted()
-        return self._state
+        moments, state = self._ledger.snapshot()
+        if not len(state.classes) and state.left_out is None:
+            raise self._not_fitted()
+        return moments, state
+
+    def _current(self) -> State:
+        state = self._snapshot()[1]
+        return state if len(state.classes) else self._fitted()[1]
 
     def _columns(self) -> Columns:
         return self._current().columns
 
-    def _built(self, state: State[Model]) -> Model:
-        """The model of `state`, which streaming leaves unbuilt until it is needed."""
+    def _built(self, moments: _core.Moments, state: State) -> Model:
+        """The model of a snapshot, which streaming leaves unbuilt until it is needed."""
         if state.model is None:
-            assert state.moments is not None
-            state.model = self._build(state.moments._filled(), state.settings, False)
-        return state.model
+            state.require_rows(is_labelled=self._accumulator is ClassMoments)
+            state.model = self._build(moments, state, False)
+        model: Model = state.model
+        return model
 
-    def _fitted(self) -> tuple[Model, State[Model]]:
-        state = self._state or self._current()
+    def _fitted(self) -> tuple[Model, State]:
+        # A call on one row is mostly overhead, so the usual case takes the shortest way.
+        if self._ledger is not None and (state := self._ledger.core.state).model is not None:
+            return state.model, state
+        moments, state = self._snapshot()
         try:
-            return state.model or self._built(state), state
+            return self._built(moments, state), state
         except ValueError as cause:
             raise self._not_fitted(str(cause)) from None
 
@@ -81,30 +77,26 @@ class MomentEstimator(Estimator, Generic[Model]):
         return array
 
     def _checked_settings(self) -> Settings:
+        """The settings for one fit, which no later change to the caller's lists can reach."""
         settings = self.get_params()
         self._check_settings(settings)
+        for name in ("priors", "costs"):
+            if settings.get(name) is not None:
+                settings[name] = copy.deepcopy(settings[name])
         return settings
 
-    def _state_of(self, moments: Accumulator, settings: Settings) -> State[Model]:
-        columns = moments._columns(type(self).__name__)
-        assert columns is not None
-        return State(columns, moments._classes(), settings, moments)
+    def _empty_ledger(self) -> Ledger:
+        return Ledger.empty(self._structures[0], type(self).__name__, self._purpose)
 
-    def _built_state(self, moments: Accumulator, settings: Settings) -> State[Model]:
-        require_rows(moments)
-        state = self._state_of(moments, settings)
-        self._built(state)
-        return state
-
-    def _new_moments(self) -> Accumulator:
-        moments = object.__new__(self._accumulator)
-        Accumulator.__init__(moments, self._structures[0])
-        return moments
+    def _adopt(self, ledger: Ledger) -> None:
+        """Make `ledger` the estimator's, if a model can be built from it."""
+        self._built(*ledger.snapshot())
+        self._ledger = ledger
 
     def _fit(self, X: Data, y: Data, weights: Data, reading: Reading) -> None:
-        settings, moments = self._checked_settings(), self._new_moments()
-        moments._update(X, y, weights, reading)
-        self._state = self._built_state(moments, settings)
+        ledger = self._empty_ledger()
+        ledger.update(X, y, weights, reading, self._checked_settings())
+        self._adopt(ledger)
 
     def _fit_moments(self, moments: Accumulator) -> None:
         name = type(self).__name__
@@ -112,63 +104,20 @@ class MomentEstimator(Estimator, Generic[Model]):
             raise TypeError(
                 f"{name}.fit_moments takes {self._accumulator.__name__}, not {type(moments).__name__}"
             )
-        if moments._structure not in self._structures:
+        if (structure := moments._ledger.structure) not in self._structures:
             needed = " or ".join(map(repr, self._structures))
-            raise ValueError(f"{name} needs moments with covariance={needed}, not {moments._structure!r}")
-        self._state = self._built_state(moments._copy(), self._checked_settings())
+            raise ValueError(f"{name} needs moments with covariance={needed}, not {structure!r}")
+        self._adopt(moments._ledger.copy_for(name, self._checked_settings(), self._purpose))
 
     def _partial_fit(
         self, X: Data, y: Data, weights: Data, reading: Reading, allowed: Array | None = None
     ) -> None:
-        settings, before = self._checked_settings(), self._state
-        if before and before.moments is None:
+        settings = self._checked_settings()
+        # Of several threads that make the first call, `setdefault` gives all the same ledger.
+        ledger = self._ledger or vars(self).setdefault("_ledger", self._empty_ledger())
+        if _is_from_parameters(*ledger.snapshot()):
             raise ValueError("a model made by from_parameters has no moments for partial_fit to add to")
-        moments = before.moments if before and before.moments else self._new_moments()
-        try:
-            moments._update(X, y, weights, reading, type(self).__name__, allowed)
-        except KeyboardInterrupt:
-            # A short batch is added whole before the interruption is noticed.
-            self._state = before and self._state_of(moments, before.settings)
-            raise
-        if len(moments._classes()):
-            self._state = self._state_of(moments, settings)
-            self._state.scene = before and before.scene
-
-    def _describe(self, archive: _core.Archive) -> Description:
-        description: Description = {"settings": self.get_params()}
-        if (state := self._state) is None:
-            return description
-        if state.model:
-            state.model.store(archive)
-        description |= {
-            "fitted_settings": state.settings,
-            "classes": state.classes,
-            "feature_names": state.columns.names,
-        }
-        if state.scene:
-            description["scene"] = state.scene
-        return description | (state.moments._describe(archive) if state.moments else {})
-
-    def _restore(self, description: Description, archive: _core.Archive) -> None:
-        self._restore_params(description["settings"])
-        if "fitted_settings" not in description:
-            return
-        settings = {**self.get_params(), **description["fitted_settings"]}
-        self._check_settings(settings)
-        moments, model = None, self._restore_model(description, archive)
-        if "covariance" in description:
-            moments = self._new_moments()
-            moments._restore(description, archive)
-        widths = {part.width for part in (model, moments and moments._filled()) if part}
-        if len(widths) != 1:
-            raise ValueError("its model and its moments do not belong together")
-        if model is None and moments and archive.is_version_1:
-            # A stream that was saved unbuilt must give the answers that it would have given then.
-            with contextlib.suppress(ValueError):
-                model = self._build(moments._filled(), settings, True)
-        columns = Columns(type(self).__name__, width := widths.pop(), restore_names(description, width))
-        self._state = State(columns, frozen(description["classes"]), settings, moments)
-        self._state.model, self._state.scene = model, description.get("scene")
+        ledger.update(X, y, weights, reading, settings, allowed)
 
     def _scene(self) -> dict[str, Any] | None:
         return self._current().scene
@@ -177,5 +126,53 @@ class MomentEstimator(Estimator, Generic[Model]):
         """Keep a record of the training scene's bands, which is saved with the model."""
         self._current().scene = scene
 
+    def _describe(self, archive: _core.Archive) -> Description:
+        description: Description = {"settings": self.get_params()}
+        if self._ledger is None:
+            return description
+        moments, state = self._ledger.snapshot()
+        if not state.columns.width:
+            return description
+        if state.model is not None:
+            state.model.store(archive)
+        description |= {
+            "fitted_settings": state.settings,
+            "classes": state.classes,
+            "feature_names": state.columns.names,
+        }
+        if state.scene:
+            description["scene"] = state.scene
+        if not _is_from_parameters(moments, state):
+            description |= _ledger.describe(moments, state, archive)
+        return description
+
+    def _restore(self, description: Description, archive: _core.Archive) -> None:
+        self._restore_params(description["settings"])
+        if "fitted_settings" not in description:
+            return
+        owner, model = type(self).__name__, self._restore_model(description, archive)
+        if "covariance" in description:
+            moments, state = _ledger.restore(description, archive, owner)
+        elif model is not None:
+            moments = _core.Moments(self._structures[0], 0)
+            columns = Columns(owner, model.width, _ledger.restore_names(description, model.width))
+            state = State(columns, description["classes"])
+        else:
+            raise ValueError("it holds neither a model nor moments")
+        if model is not None and model.width != state.columns.width:
+            raise ValueError("its model and its moments do not belong together")
+        state.settings = {**self.get_params(), **description["fitted_settings"]}
+        self._check_settings(state.settings)
+        if model is None and archive.is_version_1:
+            # A stream that was saved unbuilt must give the answers that it would have given then.
+            with contextlib.suppress(ValueError):
+                model = self._build(moments, state, True)
+        state.model, state.scene = model, description.get("scene")
+        self._ledger = Ledger(moments, state, self._purpose)
+
     def _restore_model(self, description: Description, archive: _core.Archive) -> Model | None:
         raise NotImplementedError
+
+
+def _is_from_parameters(moments: _core.Moments, state: State) -> bool:
+    return state.model is not None and not moments.class_count

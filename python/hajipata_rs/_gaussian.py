@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import Data, Floats, amount, frozen, integer, number, parameter, symmetry_tolerance
-from ._moments import moments_of, restore_names
+from ._ledger import ledger_of, restore_names
 from ._rows import Columns, Names, Reading, is_dask, is_frame, lazily, read_rows, values_and_mask
 from ._store import Description, Stored
 
@@ -81,8 +81,10 @@ class Gaussian(Stored):
         """
         shrinkage, ddof, X = amount("shrinkage", shrinkage), number("ddof", ddof), _points(X)
         X = X[:, None] if getattr(X, "ndim", 2) == 1 else X
-        moments = moments_of(X, sample_weight, "full", Reading(axis, nodata, missing))
-        return cls._of(_core.Gaussian.fit(moments._filled(), shrinkage, ddof), moments._names)
+        moments, state = ledger_of(
+            X, sample_weight, "full", Reading(axis, nodata, missing), "model"
+        ).snapshot()
+        return cls._of(_core.Gaussian.fit(moments, shrinkage, ddof), state.columns.names)
 
     @property
     def mean(self) -> Floats:

@@ -9,8 +9,8 @@ import numpy as np
 from . import _core
 from ._arguments import Array, Data, Floats, frozen, integer, is_mapping, parameter, symmetry_tolerance
 from ._classifier import Classifier, StreamingClassifier
-from ._fitting import Settings, State
 from ._labels import Labels, union
+from ._ledger import Ledger, Settings, State
 from ._rows import Columns, Reading, is_dask, lazily, read_rows, read_table, read_weights, refuse_dask
 from ._sklearn import Transformer
 from ._store import Description
@@ -63,13 +63,11 @@ class Textbook(FullCovariance, StreamingClassifier):
             priors = np.asarray(priors)[order]
         model = cls().set_params(priors=priors)
         settings = model._checked_settings()
-        state: State[_core.Classifier] = State(
-            Columns(cls.__name__, means.shape[1], None), frozen(labels.classes), settings, None
-        )
+        state = State(Columns(cls.__name__, means.shape[1], None), labels.classes, settings=settings)
         state.model = model._core_settings(settings, state.classes).build(
             means[order], list(covariances), tolerance, state.classes
         )
-        model._state = state
+        model._ledger = Ledger(_core.Moments(cls._structures[0], 0), state)
         return model
 
     def leave_one_out(self, X: Data, y: Data) -> Array:
@@ -82,7 +80,7 @@ class Textbook(FullCovariance, StreamingClassifier):
         True
         """
         model, state = self._fitted()
-        return model.leave_one_out(self._labelled(X, y), state.settings["ddof"], state.classes)
+        return model.leave_one_out(self._labelled(X, y, state), state.settings["ddof"], state.classes)
 
 
 class QDA(Quadratic, Textbook):
@@ -173,11 +171,11 @@ class LDA(Textbook, Transformer):
         if settings["n_components"] is not None:
             integer("n_components", settings["n_components"], 1)
 
-    def _build(self, moments: _core.Moments, settings: Settings, as_version_1: bool) -> _core.Classifier:
-        model = super()._build(moments, settings, as_version_1)
+    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> _core.Classifier:
+        model, settings = super()._build(moments, state, as_version_1), state.settings
         if settings["n_components"] is None:
             return model
-        most = min(len(moments.classes) - 1, model.width - len(model.ignored_features()))
+        most = min(len(state.classes) - 1, model.width - len(model.ignored_features()))
         if settings["n_components"] > most:
             raise ValueError(
                 f"n_components is {settings['n_components']}, but it is at most min(classes − 1, "
@@ -305,12 +303,15 @@ class RDA(Quadratic):
 
     def _fit(self, X: Data, y: Data, weights: Data, reading: Reading) -> None:
         refuse_dask("X", X)
-        settings, moments = self._checked_settings(), self._new_moments()
+        settings, ledger = self._checked_settings(), self._empty_ledger()
         folds = integer("folds", self.folds, 2)
         table = read_table(X, None, reading)
         labels = Labels("y", y, reading.unlabeled, table.shape)
-        batch = moments._add_table(table, labels, read_weights(weights, table.shape), reading.skips_missing)
-        classes = moments._classes()
+        batch = ledger.add_table(
+            table, labels, read_weights(weights, table.shape), reading.skips_missing, settings
+        )
+        state, classes = ledger.state, ledger.state.classes
+        state.require_rows(is_labelled=True)
         trials: list[list[float]] = []
         if len(classes) > 1:
             # Classes whose rows all have weight 0 are gone, so the rest are numbered again.
@@ -318,12 +319,11 @@ class RDA(Quadratic):
             numbers[union(labels.classes, classes)[2]] = np.arange(len(classes))
             labels.number(numbers)
             trials, best = self._core_settings(settings, classes).try_amounts(batch, classes, folds)
-            settings["pooling"], settings["shrinkage"] = best or (1.0, 1.0)
-        state = self._built_state(moments, settings)
+            state.settings["pooling"], state.settings["shrinkage"] = best or (1.0, 1.0)
         state.derived["cv_results"] = dict(
-            zip(("pooling", "shrinkage", "error"), frozen(np.array(trials).T.copy()), strict=True)
+            zip(("pooling", "shrinkage", "error"), frozen(np.reshape(trials, (-1, 3)).T.copy()), strict=True)
         )
-        self._state = state
+        self._adopt(ledger)
 
     @property
     def cv_results_(self) -> dict[str, Floats]:
@@ -331,11 +331,11 @@ class RDA(Quadratic):
         return dict(self._current().derived["cv_results"])
 
     def _describe(self, archive: _core.Archive) -> Description:
-        return super()._describe(archive) | ({"cv_results": self.cv_results_} if self._state else {})
+        return super()._describe(archive) | ({"cv_results": self.cv_results_} if self._ledger else {})
 
     def _restore(self, description: Description, archive: _core.Archive) -> None:
         super()._restore(description, archive)
-        if self._state:
-            self._state.derived["cv_results"] = {
+        if self._ledger:
+            self._ledger.state.derived["cv_results"] = {
                 name: frozen(values) for name, values in description["cv_results"].items()
             }

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _core
 from ._arguments import Array, Data, Floats, frozen, integer, number, parameter
-from ._moments import restore_names
+from ._ledger import restore_names
 from ._rows import (
     Columns,
     Names,

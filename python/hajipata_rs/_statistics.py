@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from . import _core
 from ._arguments import Data, Floats, number, parameter, symmetry_tolerance
-from ._moments import moments_of
+from ._ledger import ledger_of
 from ._rows import Reading, is_dask, read_rows, read_weights, refuse_dask, refuse_images
 
 
 def _summarise(X: Data, sample_weight: Data, structure: str) -> _core.Moments:
     if is_dask(X):
         refuse_images(X)
-        return moments_of(X, sample_weight, structure, Reading())._filled()
+        return ledger_of(X, sample_weight, structure, Reading()).snapshot()[0]
     rows = read_rows(X)
     return _core.summarise(structure, rows, read_weights(sample_weight, (rows.height,)))
 

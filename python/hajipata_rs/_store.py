@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import os
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
@@ -19,7 +20,7 @@ class Stored:
 
     _kinds: ClassVar[dict[str, type[Stored]]] = {}
     #: Attributes that `_describe` covers. A pickle keeps the others, such as a subclass's, as they are.
-    _described: ClassVar[tuple[str, ...]] = ("_structure", "_core", "_names", "_lock", "_state")
+    _described: ClassVar[tuple[str, ...]] = ("_ledger", "_state")
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -58,11 +59,27 @@ class Stored:
         with replacing(path) as draft, open(draft, "wb") as file:
             file.write(contents)
 
+    def __copy__(self) -> Self:
+        """Unlike a pickle, a copy still recognises the rows that it has seen."""
+        duplicate = object.__new__(type(self))
+        vars(duplicate).update(vars(self))
+        # A ledger is the only described attribute that changes.
+        if (ledger := vars(self).get("_ledger")) is not None:
+            vars(duplicate)["_ledger"] = ledger.copy()
+        return duplicate
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        duplicate = memo[id(self)] = self.__copy__()
+        vars(duplicate).update(copy.deepcopy(self._undescribed(), memo))
+        return duplicate
+
+    def _undescribed(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in self._described}
+
     def __reduce__(self) -> tuple[Any, ...]:
         archive = _core.Archive()
         description = self._describe(archive)
-        others = {name: value for name, value in vars(self).items() if name not in self._described}
-        return unpickle, (type(self), description, archive.encode("null")), others or None
+        return unpickle, (type(self), description, archive.encode("null")), self._undescribed() or None
 
 
 def unpickle(kind: type[Stored], description: Description, contents: bytes) -> Stored:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from . import _core
 from ._arguments import Array
+from ._left_out import LeftOut, describe_gaps
 from ._rows import Columns
 
 _MEANS_SHOWN = 8
@@ -22,7 +23,24 @@ def _count(value: float) -> str:
     return f"{value:.12g}"
 
 
-def summarise(model: _core.Classifier, columns: Columns, classes: Array) -> str:
+def _losses(left_out: LeftOut, columns: Columns) -> str:
+    gaps = describe_gaps(left_out.gaps.sum(axis=0), columns.names)
+    return f"Rows left out for a missing value: {left_out.rows.sum()} ({gaps})"
+
+
+def rows_used(classes: Array, counts: Array, columns: Columns, left_out: LeftOut | None) -> str:
+    """How many rows of each class a fit used, and how many it left out."""
+    lost = left_out.rows_of(classes) if left_out else [0] * len(classes)
+    rows = [
+        [str(label), _count(used), str(unused)]
+        for label, used, unused in zip(classes, counts, lost, strict=True)
+    ]
+    return "\n".join(
+        [table([["class", "used", "left out"], *rows]), *([_losses(left_out, columns)] if left_out else [])]
+    )
+
+
+def summarise(model: _core.Classifier, columns: Columns, classes: Array, left_out: LeftOut | None) -> str:
     counts, shown = model.counts(), min(columns.width, _MEANS_SHOWN)
     more = ["…"] * (shown < columns.width)
     headers = list(columns.names[:shown]) if columns.names else ["mean", *[""] * (shown - 1)]
@@ -47,5 +65,6 @@ def summarise(model: _core.Classifier, columns: Columns, classes: Array) -> str:
             table(rows),
             f"Ignored features: {', '.join(ignored) or 'none'}",
             f"Regularisation: {', '.join(amounts) or 'none'}",
+            *([_losses(left_out, columns)] if left_out else []),
         ]
     )

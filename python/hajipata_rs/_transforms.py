@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Self
 
 from . import _core
 from ._arguments import UNSET, Array, Data, Floats, choice, integer, number
-from ._fitting import MomentEstimator, Settings
+from ._fitting import MomentEstimator
+from ._ledger import Settings, State
 from ._moments import Moments
 from ._rows import Columns, Reading, is_dask, is_frame, lazily, read_rows
 from ._sklearn import Transformer
@@ -16,6 +17,7 @@ from ._store import Description
 class Transform(MomentEstimator[_core.Transform], Transformer):
     _accumulator = Moments
     _structures: ClassVar[tuple[str, ...]] = ("full",)
+    _purpose = "rotation"
 
     def _check_settings(self, settings: Settings) -> None:
         number("ddof", settings["ddof"])
@@ -113,9 +115,10 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
     @property
     def mean_(self) -> Floats:
         """The mean of the training rows."""
-        moments = self._current().moments
-        assert isinstance(moments, Moments)
-        return moments.mean
+        moments = self._snapshot()[0]
+        if not moments.class_count:
+            raise self._not_fitted()
+        return moments.means().ravel()
 
 
 class Standardizer(Transform):
@@ -128,12 +131,13 @@ class Standardizer(Transform):
 
     __module__ = "hajipata_rs"
     _structures = ("diagonal", "full")
+    _purpose = "model"
 
     def __init__(self, ddof: float = 0) -> None:
         self.ddof = ddof
 
-    def _build(self, moments: _core.Moments, settings: Settings, as_version_1: bool) -> _core.Transform:
-        return _core.Transform.standardise(moments, settings["ddof"])
+    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> _core.Transform:
+        return _core.Transform.standardise(moments, state.settings["ddof"])
 
     def _output_names(self, inputs: list[str]) -> list[str]:
         return inputs
@@ -157,8 +161,8 @@ class Decorrelator(Transform):
     def __init__(self, ddof: float = 0) -> None:
         self.ddof = ddof
 
-    def _build(self, moments: _core.Moments, settings: Settings, as_version_1: bool) -> _core.Transform:
-        return _core.Transform.decorrelate(moments, settings["ddof"], as_version_1)
+    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> _core.Transform:
+        return _core.Transform.decorrelate(moments, state.settings["ddof"], as_version_1)
 
     @property
     def components_(self) -> Floats:
@@ -201,7 +205,8 @@ class Whitener(Transform):
             if method != "pca":
                 raise ValueError(f"n_components is for method='pca', not {method!r}")
 
-    def _build(self, moments: _core.Moments, settings: Settings, as_version_1: bool) -> _core.Transform:
+    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> _core.Transform:
+        settings = state.settings
         return _core.Transform.whiten(
             moments,
             settings["method"],

@@ -60,7 +60,7 @@ def fit(options: Namespace) -> None:
     model = _source(options).fit(model, options)
     if not hasattr(model, "classes_"):
         raise ValueError(f"{options.data} has no rows that are labelled and complete")
-    model._built(model._current())  # Rows that cannot make a model fail now, and leave no file.
+    model._built(*model._snapshot())  # Rows that cannot make a model fail now, and leave no file.
     model.save(options.output)
 
 

@@ -32,8 +32,8 @@ impl Gaussian {
 
     #[staticmethod]
     fn fit(py: Python, moments: &Moments, shrinkage: &Bound<PyAny>, ddof: f64) -> PyResult<Self> {
-        let (moments, shrinkage) = (moments.current(py).0, amount(shrinkage));
-        run(py, |context| hajipata_core::Gaussian::fit(&moments, shrinkage, ddof, context)).map(Self)
+        let shrinkage = amount(shrinkage);
+        run(py, |context| hajipata_core::Gaussian::fit(&moments.0, shrinkage, ddof, context)).map(Self)
     }
 
     fn density(&self) -> Classifier {

@@ -8,6 +8,7 @@ mod arrays;
 mod classifier;
 mod gaussian;
 mod inputs;
+mod ledger;
 mod moments;
 mod polynomial;
 mod results;
@@ -24,7 +25,9 @@ mod _core {
     #[pymodule_export]
     use crate::inputs::{Batch, Labels, Rows, number_objects, text_keys};
     #[pymodule_export]
-    use crate::moments::{Moments, summarise, symmetric_eigen};
+    use crate::ledger::{Addition, Ledger};
+    #[pymodule_export]
+    use crate::moments::{Moments, require_room_to_fit, summarise, symmetric_eigen};
     #[pymodule_export]
     use crate::polynomial::{Polynomial, PolynomialFits};
     #[pymodule_export]

@@ -1,142 +1,82 @@
 //! Moments, and the statistics of one matrix.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use hajipata_core::{Context, Structure};
+use hajipata_core::Structure;
 use numpy::PyReadonlyArray2;
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::sync::MutexExt;
 
 use crate::arrays::{Floats, into_rows, symmetric_from, vector};
-use crate::inputs::{Batch, Rows};
+use crate::inputs::Rows;
 use crate::runtime::{exception, named, run};
 use crate::store::Archive;
 
-const STRUCTURES: [(&str, Structure); 3] =
+pub const STRUCTURES: [(&str, Structure); 3] =
     [("full", Structure::Full), ("pooled", Structure::Pooled), ("diagonal", Structure::Diagonal)];
 
-/// The labels live here so that they change with the numbers, even if Ctrl-C lands just after an update.
-struct State {
-    /// Copies share it until one is updated.
-    moments: Arc<hajipata_core::Moments>,
-    classes: Py<PyAny>,
-}
-
+/// Moments that never change. A ledger gives them out as snapshots.
 #[pyclass(frozen, module = "hajipata_rs._core")]
-pub struct Moments(Mutex<State>);
-
-impl Moments {
-    fn of(moments: Arc<hajipata_core::Moments>, classes: Py<PyAny>) -> Self {
-        Self(Mutex::new(State { moments, classes }))
-    }
-
-    fn state(&self, py: Python) -> MutexGuard<'_, State> {
-        self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn current(&self, py: Python) -> (Arc<hajipata_core::Moments>, Py<PyAny>) {
-        let state = self.state(py);
-        (state.moments.clone(), state.classes.clone_ref(py))
-    }
-
-    /// `change` returns which of `classes` it has kept.
-    fn change(
-        &self,
-        classes: &Bound<PyAny>,
-        change: impl FnOnce(&mut hajipata_core::Moments, usize, &Context) -> hajipata_core::Result<Vec<usize>>
-        + Send,
-    ) -> PyResult<()> {
-        let (mut state, count) = (self.state(classes.py()), classes.len()?);
-        let moments = &mut state.moments;
-        let kept = run(classes.py(), |context| {
-            if Arc::strong_count(moments) > 1 {
-                moments.structure().require_memory(moments.width(), moments.class_count(), 1.0)?;
-            }
-            change(Arc::make_mut(moments), count, context)
-        })?;
-        state.classes = if kept.len() == count { classes.clone() } else { classes.get_item(kept)? }.unbind();
-        Ok(())
-    }
-}
+pub struct Moments(pub Arc<hajipata_core::Moments>);
 
 #[pymethods]
 impl Moments {
-    /// `classes` is an empty array.
+    /// The moments of no rows.
     #[new]
-    fn new(structure: &str, width: usize, classes: Py<PyAny>) -> PyResult<Self> {
-        Ok(Self::of(Arc::new(hajipata_core::Moments::new(named(&STRUCTURES, structure)?, width)), classes))
-    }
-
-    fn copy(&self, py: Python) -> Self {
-        let (moments, classes) = self.current(py);
-        Self::of(moments, classes)
-    }
-
-    fn update(&self, batch: &Batch, classes: &Bound<PyAny>, positions: Vec<usize>) -> PyResult<()> {
-        batch.with(classes.py(), |batch| {
-            self.change(classes, |moments, count, context| moments.update(batch, &positions, count, context))
-        })
-    }
-
-    fn add(
-        &self,
-        other: &Self,
-        classes: &Bound<PyAny>,
-        positions: Vec<usize>,
-        other_positions: Vec<usize>,
-    ) -> PyResult<()> {
-        let other = other.current(classes.py()).0;
-        self.change(classes, |moments, count, context| {
-            moments.add(&positions, &other, &other_positions, count, context)
-        })
+    fn new(structure: &str, width: usize) -> PyResult<Self> {
+        Ok(Self(Arc::new(hajipata_core::Moments::new(named(&STRUCTURES, structure)?, width))))
     }
 
     #[getter]
-    fn classes(&self, py: Python) -> Py<PyAny> {
-        self.current(py).1
+    fn structure(&self) -> &'static str {
+        STRUCTURES[self.0.structure() as usize].0
     }
 
     #[getter]
-    fn structure(&self, py: Python) -> &'static str {
-        STRUCTURES[self.state(py).moments.structure() as usize].0
+    fn width(&self) -> usize {
+        self.0.width()
     }
 
     #[getter]
-    fn width(&self, py: Python) -> usize {
-        self.state(py).moments.width()
+    fn class_count(&self) -> usize {
+        self.0.class_count()
     }
 
     fn counts<'py>(&self, py: Python<'py>) -> Floats<'py> {
-        vector(py, &self.current(py).0.counts())
+        vector(py, &self.0.counts())
     }
 
     fn means<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
-        into_rows(py, self.current(py).0.means().rounded)
+        into_rows(py, self.0.means().rounded)
     }
 
     fn covariance<'py>(&self, py: Python<'py>, ddof: f64) -> PyResult<Floats<'py>> {
-        let moments = self.current(py).0;
-        into_rows(py, run(py, |_| moments.covariance(ddof))?)
+        into_rows(py, run(py, |_| self.0.covariance(ddof))?)
     }
 
     fn correlation<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
-        let moments = self.current(py).0;
-        into_rows(py, run(py, |_| moments.correlation())?)
+        into_rows(py, run(py, |_| self.0.correlation())?)
     }
 
-    fn store(&self, py: Python, archive: &mut Archive) {
-        self.current(py).0.store(&mut archive.0);
+    fn store(&self, archive: &mut Archive) {
+        self.0.store(&mut archive.0);
+    }
+
+    fn store_hashes(&self, archive: &mut Archive) {
+        self.0.store_hashes(&mut archive.0);
     }
 
     #[staticmethod]
-    fn restore(archive: &Archive, classes: Bound<PyAny>) -> PyResult<Option<Self>> {
-        let moments = hajipata_core::Moments::restore(&archive.0).map_err(exception)?;
-        if moments.as_ref().is_some_and(|moments| Some(moments.class_count()) != classes.len().ok()) {
-            return Err(PyValueError::new_err("its labels do not match its moments"));
-        }
-        Ok(moments.map(|moments| Self::of(Arc::new(moments), classes.unbind())))
+    fn restore(archive: &Archive) -> PyResult<Option<Self>> {
+        Ok(hajipata_core::Moments::restore(&archive.0).map_err(exception)?.map(Arc::new).map(Self))
     }
+}
+
+/// Refuses, before any row is read, a fit whose moments and model would not both fit in memory.
+#[pyfunction]
+pub fn require_room_to_fit(structure: &str, width: usize, class_count: usize, is_rotation: bool) -> PyResult<()> {
+    let model_copies =
+        if is_rotation { hajipata_core::ROTATION_COPIES } else { hajipata_core::covariance::model_copies(class_count) };
+    named(&STRUCTURES, structure)?.require_memory(width, class_count, 1.0 + model_copies).map_err(exception)
 }
 
 /// The moments of rows for one statistic, at less cost than those that a model can be made from.
@@ -148,7 +88,7 @@ pub fn summarise(py: Python, structure: &str, rows: &Rows, weights: Option<&Rows
         ..hajipata_core::Batch::unlabelled(&rows.view)
     };
     let moments = run(py, |context| hajipata_core::Moments::for_statistics(structure, &batch, context))?;
-    Ok(Moments::of(Arc::new(moments), py.None()))
+    Ok(Moments(Arc::new(moments)))
 }
 
 /// The eigenvalues, and the eigenvectors in rows.

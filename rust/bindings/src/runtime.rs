@@ -49,6 +49,11 @@ pub fn require_memory(floats: f64, what: String) -> PyResult<()> {
     hajipata_core::limits::require_memory(floats, || what).map_err(exception)
 }
 
+/// For work that keeps the GIL, and so cannot see to signals.
+pub fn unwatched_context() -> Context<'static> {
+    Context::new(LEVELS[LEVEL.load(Relaxed)], get_threads(), None)
+}
+
 pub fn exception(error: Error) -> PyErr {
     match error {
         Error::Memory { .. } => PyMemoryError::new_err(error.to_string()),

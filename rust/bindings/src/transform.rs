@@ -17,14 +17,13 @@ pub struct Transform(pub hajipata_core::Transform);
 #[pymethods]
 impl Transform {
     #[staticmethod]
-    fn standardise(py: Python, moments: &Moments, ddof: f64) -> PyResult<Self> {
-        hajipata_core::Transform::standardise(&moments.current(py).0, ddof).map(Self).map_err(exception)
+    fn standardise(moments: &Moments, ddof: f64) -> PyResult<Self> {
+        hajipata_core::Transform::standardise(&moments.0, ddof).map(Self).map_err(exception)
     }
 
     #[staticmethod]
     fn decorrelate(py: Python, moments: &Moments, ddof: f64, as_version_1: bool) -> PyResult<Self> {
-        let moments = moments.current(py).0;
-        run(py, |context| hajipata_core::Transform::decorrelate(&moments, ddof, rules(as_version_1), context))
+        run(py, |context| hajipata_core::Transform::decorrelate(&moments.0, ddof, rules(as_version_1), context))
             .map(Self)
     }
 
@@ -40,9 +39,9 @@ impl Transform {
     ) -> PyResult<Self> {
         let methods =
             [("pca", Whitening::Pca(components)), ("zca", Whitening::Zca), ("cholesky", Whitening::Cholesky)];
-        let (moments, method) = (moments.current(py).0, named(&methods, method)?);
+        let method = named(&methods, method)?;
         run(py, |context| {
-            hajipata_core::Transform::whiten(&moments, method, shrinkage, ddof, rules(as_version_1), context)
+            hajipata_core::Transform::whiten(&moments.0, method, shrinkage, ddof, rules(as_version_1), context)
         })
         .map(Self)
     }

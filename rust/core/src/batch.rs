@@ -33,6 +33,8 @@ pub(crate) struct Selection {
     pub classes: Vec<u32>,
     /// Empty when every weight is 1.
     pub weights: Vec<f64>,
+    /// The position and the class of each row that would have counted, but has a missing value.
+    pub skipped: Vec<(usize, u32)>,
     missing: Vec<u8>,
 }
 
@@ -56,7 +58,8 @@ impl<'a> Batch<'a> {
         rows: Range<usize>,
         selection: &mut Selection,
     ) -> Result<()> {
-        let Selection { classes, weights, missing } = selection;
+        let Selection { classes, weights, skipped, missing } = selection;
+        skipped.clear();
         classes.resize(rows.len(), 0);
         match &self.classes {
             Classes::One => classes.fill(0),
@@ -89,15 +92,25 @@ impl<'a> Batch<'a> {
         if (self.skip_missing || self.rows.hides_missing()) && classes.iter().any(|&class| class != NO_CLASS)
         {
             self.rows.find_missing(simd, rows, self.skip_missing, |i| classes[i] != NO_CLASS, missing)?;
-            for (class, &missing) in classes.iter_mut().zip(&*missing) {
-                *class = if missing == 0 { *class } else { NO_CLASS };
+            if missing.iter().fold(0, |any, missing| any | missing) != 0 {
+                for (position, (class, &missing)) in classes.iter_mut().zip(&*missing).enumerate() {
+                    if missing != 0 && *class != NO_CLASS {
+                        skipped.push((position, std::mem::replace(class, NO_CLASS)));
+                    }
+                }
             }
         }
         Ok(())
     }
 
+    /// Calls `visit` with some rows at a time, their selection and their values, row-major.
+    ///
     /// Fails on the first row that counts and cannot be accumulated.
-    pub(crate) fn validate(&self, context: &Context) -> Result<()> {
+    pub(crate) fn read_checked(
+        &self,
+        context: &Context,
+        mut visit: impl FnMut(Range<usize>, &Selection, &[f64]),
+    ) -> Result<()> {
         let width = self.rows.width();
         let (mut selection, mut values) = (Selection::default(), Vec::new());
         let in_range = |values: &[f64]| values.iter().fold(true, |all, x| all & (x.abs() <= MAX_MAGNITUDE));
@@ -106,13 +119,13 @@ impl<'a> Batch<'a> {
             self.select(context.simd, rows.clone(), &mut selection)?;
             values.resize(rows.len() * width, 0.0);
             read_rows(context.simd, self.rows, rows.clone(), &mut values);
-            if in_range(&values) {
-                continue;
+            if !in_range(&values) {
+                let fault = (rows.clone().zip(values.chunks(width)).zip(&selection.classes))
+                    .filter(|&((_, values), &class)| class != NO_CLASS && !in_range(values))
+                    .find_map(|((row, _), _)| self.rows.fault(row, false, MAX_MAGNITUDE));
+                fault.map_or(Ok(()), Err)?;
             }
-            let fault = (rows.zip(values.chunks(width)).zip(&selection.classes))
-                .filter(|&((_, values), &class)| class != NO_CLASS && !in_range(values))
-                .find_map(|((row, _), _)| self.rows.fault(row, false, MAX_MAGNITUDE));
-            fault.map_or(Ok(()), Err)?;
+            visit(rows, &selection, &values);
         }
         Ok(())
     }

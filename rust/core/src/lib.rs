@@ -25,7 +25,7 @@ pub use classifier::Classifier;
 pub use engine::{Real, SimdLevel};
 pub use error::{Error, Result, catching_panics};
 pub use gaussian::Gaussian;
-pub use moments::{Moments, Structure};
+pub use moments::{Addition, LeftOut, LostRows, Moments, Structure};
 pub use parallel::{Context, Watch};
 pub use rows::Rows;
 pub use store::Archive;

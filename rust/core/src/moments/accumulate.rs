@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use super::block::Block;
 use super::distinct::{Distinct, hash_row};
-use super::{Class, Moments, Structure};
+use super::{Class, LeftOut, Moments, Structure};
 use crate::engine::{ClassSums, Lookahead, Panel, Segment, gather_rows};
 use crate::limits::MAX_MAGNITUDE;
 use crate::parallel::{blocks, lock};
@@ -31,6 +31,7 @@ struct Pass<'a> {
     width: usize,
     row_cycles: f64,
     distinct: Vec<Mutex<&'a mut Distinct>>,
+    left_out: Mutex<LeftOut>,
 }
 
 struct Gatherer {
@@ -44,7 +45,7 @@ struct Gatherer {
 
 impl Moments {
     /// After an error the moments are half updated.
-    pub(super) fn accumulate(&mut self, batch: &Batch, context: &Context) -> Result<()> {
+    pub(super) fn accumulate(&mut self, batch: &Batch, context: &Context) -> Result<LeftOut> {
         let mut distinct = std::mem::take(&mut self.distinct);
         let per_feature =
             if self.structure == Structure::Diagonal { 1.5 } else { 1.5 + self.width as f64 / 16.0 };
@@ -54,12 +55,13 @@ impl Moments {
             width: self.width,
             row_cycles: 12.0 + per_feature * self.width as f64,
             distinct: distinct.iter_mut().map(Mutex::new).collect(),
+            left_out: Mutex::new(LeftOut::new(self.classes.len())),
         };
-        let result = pass.run(self, context);
+        let result = pass.run(self, context).map(|()| std::mem::replace(&mut *lock(&pass.left_out), LeftOut::new(0)));
         self.distinct = distinct;
         match result {
             // Some row is bad. Which comes first, and why, takes a second look.
-            Err(fault @ Error::BadValue { .. }) => batch.validate(context).and(Err(fault)),
+            Err(fault @ Error::BadValue { .. }) => batch.read_checked(context, |_, _, _| ()).and(Err(fault)),
             result => result,
         }
     }
@@ -157,7 +159,7 @@ impl Pass<'_> {
         let steps = gatherer.panel.steps_per_row();
         for rows in blocks(rows, self.block_rows(classes.len(), sharing)) {
             context.check()?;
-            let segments = block.read(self.batch, rows.clone(), classes.len(), context)?;
+            let segments = block.read(self.batch, rows.clone(), classes.len(), &self.left_out, context)?;
             if let Sharing::Classes = sharing {
                 self.add_classes_apart(classes, &segments, varies, context)?;
                 continue;

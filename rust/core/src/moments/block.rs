@@ -1,11 +1,13 @@
 //! One block of training rows, sorted by class and made contiguous.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
+use super::LeftOut;
 use crate::batch::Selection;
 use crate::engine::{Segment, read_rows};
 use crate::labels::NO_CLASS;
-use crate::parallel::blocks;
+use crate::parallel::{blocks, lock};
 use crate::rows::Piece;
 use crate::{Batch, Context, Result, Rows};
 
@@ -33,9 +35,13 @@ impl Block {
         batch: &Batch,
         rows: Range<usize>,
         class_count: usize,
+        left_out: &Mutex<LeftOut>,
         context: &Context,
     ) -> Result<Vec<(usize, Segment<'_>)>> {
         batch.select(context.simd, rows.clone(), &mut self.selection)?;
+        if !self.selection.skipped.is_empty() {
+            lock(left_out).count(batch.rows, rows.clone(), &self.selection.skipped);
+        }
         self.sort(class_count);
         if self.groups.is_empty() {
             return Ok(Vec::new());

@@ -2,14 +2,18 @@
 //! threads, clusters and cross-validation need.
 
 mod accumulate;
+mod addition;
 mod block;
 mod class;
 mod distinct;
+mod left_out;
 mod statistics;
 mod stored;
 
+pub use addition::Addition;
 use class::Class;
 use distinct::Distinct;
+pub use left_out::{LeftOut, LostRows};
 
 use crate::engine::{Panel, scatter_stride};
 use crate::error::ensure;
@@ -121,56 +125,6 @@ impl Moments {
 
     pub fn class_count(&self) -> usize {
         self.classes.len()
-    }
-
-    /// Adds `batch`, whose classes are numbered below `class_count`; ours become those at `positions`.
-    ///
-    /// Returns the numbers of the classes that have rows, which are the ones kept. An error changes nothing.
-    pub fn update(
-        &mut self,
-        batch: &Batch,
-        positions: &[usize],
-        class_count: usize,
-        context: &Context,
-    ) -> Result<Vec<usize>> {
-        batch.rows.require_width(self.width)?;
-        let values = batch.rows.height() as f64 * self.width as f64;
-        let is_brief = values <= 4e6 && values * self.width as f64 <= 2e10;
-        if self.classes.is_empty() {
-            *self = Self::of(self.structure, batch, class_count, context)?;
-        } else if is_brief {
-            // In place, because wide moments cost more to merge than a short batch does to add.
-            batch.check_shapes(class_count)?;
-            batch.validate(context)?;
-            self.make_room(positions, class_count)?;
-            self.accumulate(batch, &context.uninterrupted())?;
-        } else {
-            let added = Self::of(self.structure, batch, class_count, context)?;
-            return self.add(positions, &added, &Vec::from_iter(0..class_count), class_count, context);
-        }
-        Ok(self.drop_empty_classes())
-    }
-
-    /// Adds `other`. The two lists of positions say where each side's classes go, as in [`Self::update`].
-    pub fn add(
-        &mut self,
-        positions: &[usize],
-        other: &Self,
-        other_positions: &[usize],
-        class_count: usize,
-        context: &Context,
-    ) -> Result<Vec<usize>> {
-        ensure!(
-            self.width == other.width,
-            "cannot add moments of {} and {} features",
-            self.width,
-            other.width
-        );
-        ensure!(self.structure == other.structure, "cannot add moments that keep different covariances");
-        check_positions(other_positions, other.class_count(), class_count)?;
-        self.make_room(positions, class_count)?;
-        self.merge(other, other_positions.iter().copied(), &context.uninterrupted())?;
-        Ok(self.drop_empty_classes())
     }
 
     /// The sum of `parts`, which all have `class_count` classes.

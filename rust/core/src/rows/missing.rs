@@ -72,6 +72,36 @@ impl Rows<'_> {
         }
     }
 
+    /// Which values are missing, row-major, in the rows at these ascending `positions` in `range`.
+    pub(crate) fn missing_cells(&self, range: Range<usize>, positions: &[usize]) -> Vec<bool> {
+        let mut cells = vec![false; positions.len() * self.width];
+        let mut note = |piece: &Piece, is_missing: &dyn Fn(*const u8) -> bool| {
+            let [start, end] =
+                [0, piece.height].map(|row| positions.partition_point(|&position| position < piece.first_row + row));
+            for i in start..end {
+                for j in 0..piece.width {
+                    cells[i * self.width + piece.first_column + j] |=
+                        is_missing(piece.at(positions[i] - piece.first_row, j));
+                }
+            }
+        };
+        self.pieces(range.clone(), |piece| {
+            with_element!(piece.dtype, E => {
+                let nodata = self.nodata.and_then(E::from_nodata);
+                note(&piece, &|at| {
+                    // SAFETY: `note` passes only addresses inside the piece.
+                    let value = unsafe { E::read(at) };
+                    Element::to_f64(value).is_nan() || nodata == Some(value)
+                })
+            })
+        });
+        if let Some(mask) = &self.mask {
+            // SAFETY: as above.
+            mask.pieces(range, 0, |piece| note(&piece, &|at| unsafe { u8::read(at) } != 0));
+        }
+        cells
+    }
+
     /// The error for the first value of `row` that is beyond `limit` or, unless `skip`, missing.
     pub(crate) fn fault(&self, row: usize, skip: bool, limit: f64) -> Option<Error> {
         let mut masked = vec![false; self.width];

@@ -1,0 +1,239 @@
+"""Moments that grow by one whole batch at a time.
+
+A ledger holds the core's moments together with a `State`, which says what they are the moments of. A batch is
+first read, which changes nothing. Then one call of the core adds it and replaces the state. No thread, signal
+or fork can split that call, so there is no lock, and every snapshot is consistent.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+
+from . import _core
+from ._arguments import UNSET, Array, Data, choice, frozen
+from ._labels import Labels, locate, union
+from ._left_out import LeftOut, add_left_out, refuse_vanished_classes
+from ._rows import Columns, Names, Reading, Table, is_dask, read_table, read_weights
+
+Settings = dict[str, Any]
+
+_ONE_CLASS = frozen(np.zeros(1, np.int64))
+
+
+class State:
+    """All that is known of the moments at one time. Only its caches change; an update makes a new one."""
+
+    __slots__ = ("classes", "columns", "derived", "left_out", "model", "scene", "settings")
+
+    def __init__(
+        self,
+        columns: Columns,
+        classes: Array = _ONE_CLASS[:0],
+        left_out: LeftOut | None = None,
+        settings: Settings | None = None,
+        scene: dict[str, Any] | None = None,
+    ) -> None:
+        #: Of width 0 until there are rows.
+        self.columns = columns
+        #: The sorted labels of the classes that have rows. Rows without labels are one class.
+        self.classes = frozen(classes)
+        self.left_out = left_out
+        #: An estimator's settings at the update, which later calls of `set_params` must not change.
+        self.settings = settings or {}
+        #: What the command knows of the bands of the scene that it fitted the model to. It is plain JSON.
+        self.scene = scene
+        #: The estimator's model, once it is built, and the arrays that were copied out of that.
+        self.model: Any = None
+        self.derived: dict[str, Any] = {}
+
+    def require_rows(self, is_labelled: bool) -> None:
+        """Refuse to fit unless there are rows, of every class that the labels held."""
+        if self.left_out:
+            refuse_vanished_classes(self.left_out, self.classes, self.columns.names, is_labelled)
+        if not len(self.classes):
+            raise ValueError(
+                "X has no rows to fit: it has 0 samples, or each is unlabelled or of weight zero"
+            )
+
+
+class Ledger:
+    def __init__(self, moments: _core.Moments, state: State, purpose: str | None = None) -> None:
+        """`purpose` is "model" or "rotation" if one will be made of the moments, and needs memory too."""
+        self.core = _core.Ledger(moments, state)
+        self.structure, self.purpose = moments.structure, purpose
+
+    @classmethod
+    def empty(cls, structure: str, owner: str, purpose: str | None = None) -> Self:
+        """`owner` is what error messages call the object that holds the ledger."""
+        return cls(_core.Moments(structure, 0), State(Columns(owner, 0, None)), purpose)
+
+    @property
+    def state(self) -> State:
+        state: State = self.core.state
+        return state
+
+    def snapshot(self) -> tuple[_core.Moments, State]:
+        return self.core.snapshot()
+
+    def copy(self) -> Ledger:
+        """Cheap: the numbers are shared until one of the two is updated."""
+        return Ledger(*self.snapshot(), self.purpose)
+
+    def copy_for(self, owner: str, settings: Settings | None = None, purpose: str | None = None) -> Ledger:
+        """The same moments without the model, for another object."""
+        moments, state = self.snapshot()
+        columns = state.columns._replace(owner=owner)
+        return Ledger(moments, State(columns, state.classes, state.left_out, settings), purpose)
+
+    def update(
+        self,
+        X: Data,
+        y: Data,
+        weights: Data,
+        reading: Reading,
+        settings: Settings | None = None,
+        allowed: Array | None = None,
+    ) -> None:
+        """`y` is UNSET for rows without labels. Any label outside `allowed` is an error."""
+        columns = self.state.columns
+        if is_dask(X):
+            from . import _dask
+
+            work = _BlockReader(self.structure, columns, self.purpose, reading._replace(axis=-1))
+            added = _dask.reduce_blocks(work, X, y, weights, reading)
+            if allowed is not None:
+                locate("y", added.state.classes, allowed)
+            self.add(added, settings)
+            return
+        table = read_table(X, columns if columns.width else None, reading)
+        labels = None if y is UNSET else Labels("y", y, reading.unlabeled, table.shape)
+        if labels and allowed is not None:
+            locate("y", labels.classes, allowed)
+        self.add_table(table, labels, read_weights(weights, table.shape), reading.skips_missing, settings)
+
+    def add_table(
+        self,
+        table: Table,
+        labels: Labels | None,
+        weights: _core.Rows | None,
+        skips_missing: bool,
+        settings: Settings | None,
+    ) -> _core.Batch:
+        classes, width = labels.classes if labels else _ONE_CLASS, table.rows.width
+        if self.purpose and len(classes) > len(self.state.classes):
+            _core.require_room_to_fit(self.structure, width, len(classes), self.purpose == "rotation")
+        numbers = labels.number(np.arange(len(classes))) if labels else None
+        batch = _core.Batch(table.rows, numbers, weights, skips_missing)
+        addition, present, lost = self.core.read(batch, len(classes))
+        left_out = None
+        if lost:
+            positions, rows, gaps = zip(*lost, strict=True)
+            left_out = LeftOut(classes[list(positions)], np.array(rows, np.int64), np.array(gaps, np.int64))
+        classes = classes if len(present) == len(classes) else classes[present]
+        self._commit(addition, State(Columns("", width, table.names), classes, left_out), settings)
+        return batch
+
+    def add(self, other: Ledger, settings: Settings | None = None) -> None:
+        if other.structure != self.structure:
+            raise ValueError(
+                f"cannot add moments that keep {self.structure} and {other.structure} covariances"
+            )
+        moments, added = other.snapshot()
+        self._commit(_core.Addition(moments), added, settings)
+
+    def _commit(self, addition: _core.Addition, added: State, settings: Settings | None) -> None:
+        if not len(added.classes) and added.left_out is None:
+            # An empty batch does not settle which columns later ones must have.
+            added = State(Columns("", 0, None))
+        # If another thread commits first, the classes are placed again among its classes.
+        while True:
+            before = self.state
+            classes, ours, theirs = union(before.classes, added.classes)
+            after = State(
+                _joint_columns(before.columns, added.columns),
+                classes,
+                add_left_out(before.left_out, added.left_out),
+                settings,
+                before.scene,
+            )
+            if self.core.commit(before, after, addition, (ours.tolist(), theirs.tolist()), len(classes)):
+                return
+
+    def __add__(self, other: Ledger) -> Ledger:
+        total = self.copy()
+        total.add(other)
+        return total
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Only Dask pickles a bare ledger, between the workers of one fit. They need the rows' hashes."""
+        (moments, state), archive = self.snapshot(), _core.Archive()
+        description = describe(moments, state, archive)
+        if moments.class_count:
+            moments.store_hashes(archive)
+        return _receive, (description, archive.encode("null"), state.columns.owner)
+
+
+def _receive(description: dict[str, Any], contents: bytes, owner: str) -> Ledger:
+    return Ledger(*restore(description, _core.Archive.decode(contents)[0], owner))
+
+
+class _BlockReader:
+    """Makes a ledger of one block of a Dask collection."""
+
+    def __init__(self, structure: str, columns: Columns, purpose: str | None, reading: Reading) -> None:
+        self.structure, self.columns, self.purpose, self.reading = structure, columns, purpose, reading
+
+    def __call__(self, X: Data, y: Data, weights: Data) -> Ledger:
+        ledger = Ledger(_core.Moments(self.structure, 0), State(self.columns), self.purpose)
+        ledger.update(X, y, weights, self.reading)
+        return ledger
+
+
+def _joint_columns(ours: Columns, theirs: Columns) -> Columns:
+    if ours.width and theirs.width and ours.width != theirs.width:
+        raise ValueError(f"cannot add moments of {ours.width} and {theirs.width} features")
+    if ours.names and theirs.names and ours.names != theirs.names:
+        raise ValueError(f"cannot add moments of the columns {ours.names} and {theirs.names}")
+    return Columns(ours.owner, ours.width or theirs.width, ours.names or theirs.names)
+
+
+def describe(moments: _core.Moments, state: State, archive: _core.Archive) -> dict[str, Any]:
+    """Put the arrays of a snapshot in `archive`, and return the rest."""
+    if moments.class_count:
+        moments.store(archive)
+    description = {
+        "covariance": moments.structure,
+        "classes": state.classes,
+        "feature_names": state.columns.names,
+    }
+    return description | ({"left_out": state.left_out._asdict()} if state.left_out else {})
+
+
+def restore(description: dict[str, Any], archive: _core.Archive, owner: str) -> tuple[_core.Moments, State]:
+    structure = choice("covariance", description["covariance"], "full", "pooled", "diagonal")
+    moments = _core.Moments.restore(archive) or _core.Moments(structure, 0)
+    if (moments.structure, (moments.class_count,)) != (structure, description["classes"].shape):
+        raise ValueError("its moments are not those that it describes")
+    left_out = description.get("left_out")
+    width = moments.width or (np.shape(left_out["gaps"])[1] if left_out else 0)
+    columns = Columns(owner, width, restore_names(description, width) if width else None)
+    return moments, State(columns, description["classes"], LeftOut.restore(left_out, width))
+
+
+def restore_names(description: dict[str, Any], width: int) -> Names:
+    names = description["feature_names"]
+    if names is not None and len(set(names)) != width:
+        raise ValueError(f"it names {len(names)} features, but holds {width}")
+    return None if names is None else tuple(map(str, names))
+
+
+def ledger_of(
+    X: Data, sample_weight: Data, structure: str, reading: Reading, purpose: str | None = None
+) -> Ledger:
+    """The moments of rows without labels, which must not be empty."""
+    ledger = Ledger.empty(structure, "Moments", purpose)
+    ledger.update(X, UNSET, sample_weight, reading)
+    ledger.state.require_rows(is_labelled=False)
+    return ledger

@@ -1,0 +1,75 @@
+"""The labelled rows that were skipped because a value is missing, counted by class and by feature."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._arguments import Array
+from ._labels import union
+from ._rows import Names
+
+#: Messages name at most so many classes, and so many features.
+_MOST_NAMED = 5
+
+
+class LeftOut(NamedTuple):
+    #: The labels of the classes that lost any rows, sorted.
+    classes: Array
+    #: How many each lost.
+    rows: Array
+    #: For each of those classes and each feature, how many of the lost rows lack it.
+    gaps: Array
+
+    @classmethod
+    def restore(cls, stored: Any, width: int) -> LeftOut | None:
+        if stored is None:
+            return None
+        classes = np.asarray(stored["classes"])
+        rows, gaps = np.asarray(stored["rows"], np.int64), np.asarray(stored["gaps"], np.int64)
+        return cls(classes, rows.reshape(len(classes)), gaps.reshape(len(classes), width))
+
+    def rows_of(self, classes: Array) -> Array:
+        """How many rows each of the sorted `classes` lost."""
+        both, ours, theirs = union(self.classes, classes)
+        rows = np.zeros(len(both), np.int64)
+        rows[ours] = self.rows
+        return rows[theirs]
+
+
+def add_left_out(first: LeftOut | None, second: LeftOut | None) -> LeftOut | None:
+    if first is None or second is None:
+        return first or second
+    classes, *places = union(first.classes, second.classes)
+    rows, gaps = np.zeros(len(classes), np.int64), np.zeros((len(classes), first.gaps.shape[1]), np.int64)
+    for part, positions in zip((first, second), places, strict=True):
+        rows[positions] += part.rows
+        gaps[positions] += part.gaps
+    return LeftOut(classes, rows, gaps)
+
+
+def describe_gaps(gaps: Array, names: Names) -> str:
+    """The features that are missing most often, with their counts."""
+    worst = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
+    parts = [f"column {repr(names[j]) if names else j} in {gaps[j]}" for j in worst[:_MOST_NAMED]]
+    if len(worst) > _MOST_NAMED:
+        parts.append(f"{len(worst) - _MOST_NAMED} more columns")
+    return ", ".join(parts)
+
+
+def refuse_vanished_classes(left_out: LeftOut, classes: Array, names: Names, is_labelled: bool) -> None:
+    """A class whose every row was left out would be absent from the model without a word."""
+    _, with_rows, with_losses = union(classes, left_out.classes)
+    vanished = np.flatnonzero(~np.isin(with_losses, with_rows))
+    if not len(vanished):
+        return
+    causes = [
+        f"{f'class {left_out.classes.item(k)!r}' if is_labelled else 'X'} has no rows to fit: all "
+        f"{left_out.rows[k]} were left out for a missing value ({describe_gaps(left_out.gaps[k], names)})"
+        for k in vanished[:_MOST_NAMED]
+    ]
+    if len(vanished) > _MOST_NAMED:
+        causes.append(f"the same goes for {len(vanished) - _MOST_NAMED} more classes")
+    cure = "Drop or fill those columns" + (", or remove the class from the labels" if is_labelled else "")
+    raise ValueError(f"{'; '.join(causes)}. {cure}")

@@ -42,6 +42,25 @@ def fitted_objects():
     }
 
 
+def unbuilt_streams():
+    """Streams on which the rules of format version 1 and today's differ, each with some rows to score.
+
+    `models/version-1-streams` holds them as release 0.1.0 saved them, which is without a model.
+    """
+    wide = np.c_[ROWS, ROWS**2 % 7, ROWS**3 % 5]
+    noisy = np.c_[ROWS, 1 + NUMBERS * 2.0**-52]
+    point = ROWS * (NUMBERS > 0)[:, None]
+    cases = {
+        "qda-few-rows": (hp.QDA(), wide),
+        "qda-shrunk": (hp.QDA(shrinkage=0.1), wide),
+        "lda-fading": (hp.LDA(), wide),
+        "qda-point": (hp.QDA(), point),
+        "naive-bayes-point": (hp.NaiveBayes(), point),
+        "whitener-noise": (hp.Whitener("cholesky"), noisy),
+    }
+    return {name: (model.partial_fit(rows, NUMBERS), rows[:3]) for name, (model, rows) in cases.items()}
+
+
 ATTRIBUTES = """classes_ counts_ priors_ means_ pooling_ shrinkage_ covariances_ covariance_ variances_
 feature_names_in_ mean_ scale_ matrix_ rank_ explained_variance_ coef_ coef_std_errors_ sigma_
 log_likelihood_ count mean classes counts means"""

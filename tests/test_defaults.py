@@ -55,8 +55,9 @@ def test_a_class_that_is_one_point_wins_there(kind):
     assert model.score(X, y) > 0.97
 
 
-def test_exclusive_or():
-    X = np.random.default_rng(0).integers(2, size=(1000, 2))
+@pytest.mark.parametrize("seed", range(10))
+def test_exclusive_or(seed):
+    X = np.random.default_rng(seed).integers(2, size=(1000, 2))
     assert hp.QDA().fit(X, X[:, 0] ^ X[:, 1]).score(X, X[:, 0] ^ X[:, 1]) == 1
 
 
@@ -132,10 +133,10 @@ def test_a_duration_between_two_timestamps(kind, others, spread):
 def test_a_long_stream_still_finds_a_redundant_column():
     X, y = three_blobs(rows=300)
     X = np.c_[X, X[:, 0] + X[:, 1], X[:, 2] - 0.3 * X[:, 3], X[:, :5].sum(1)]
-    part, total = hp.ClassMoments("pooled").update(X[:6], y[:6]), hp.ClassMoments("pooled").update(X, y)
-    for _ in range(50_000):
-        total += part
-    assert hp.LDA().fit_moments(total).ignored_features_.tolist() == [5, 6, 7]
+    moments = hp.ClassMoments("pooled")
+    for row in np.random.default_rng(0).integers(300, size=50_000):
+        moments.update(X[row : row + 1], y[row : row + 1])
+    assert hp.LDA().fit_moments(moments).ignored_features_.tolist() == [5, 6, 7]
 
 
 @pytest.mark.parametrize("kind", [hp.QDA, hp.LDA, hp.RDA])

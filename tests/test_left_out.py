@@ -57,7 +57,9 @@ def test_a_stream_waits_for_the_rows_of_such_a_class(tmp_path):
     with pytest.raises(ValueError, match=CAUSE):
         hp.LDA().fit_moments(model.moments_)
     model.partial_fit(np.eye(4), ["elm"] * 4)
-    assert "left out for a missing value: 205 (column 2 in 200, column 0 in 7, column 3 in 5)" in model.summary()
+    assert (
+        "left out for a missing value: 205 (column 2 in 200, column 0 in 7, column 3 in 5)" in model.summary()
+    )
 
 
 def test_unlabelled_rows_and_rows_of_weight_zero_are_not_lost():

@@ -177,7 +177,9 @@ def test_limits_are_refused_under_a_cap(call, cause):
 
 
 @linux_only
-@pytest.mark.parametrize("call", ["hp.LDA().fit(X, y)", "hp.LDA().partial_fit(X, y)", "hp.Gaussian.fit(X)", "hp.Whitener().fit(X)"])
+@pytest.mark.parametrize(
+    "call", ["hp.LDA().fit(X, y)", "hp.LDA().partial_fit(X, y)", "hp.Gaussian.fit(X)", "hp.Whitener().fit(X)"]
+)
 def test_a_model_that_will_not_fit_is_refused_before_its_moments_are_made(call):
     setup = """
     import contextlib, resource

@@ -91,3 +91,25 @@ def test_batches_against_one_fit(problem, kind, cuts):
     for rows in np.split(np.arange(len(y)), sorted(cuts)):
         model.partial_fit(X[rows], y[rows])
     agree(model, kind().fit(X, y), X)
+
+
+@st.composite
+def awkward_problems(draw):
+    """Classes of unequal size and weight, with a flag that is flat in one class and perhaps a copied column."""
+    sizes, d = draw(st.lists(st.integers(1, 90), min_size=2, max_size=4)), draw(st.integers(1, 20))
+    rng = np.random.default_rng(draw(seeds))
+    y = rng.permutation(np.arange(len(sizes)).repeat(sizes))
+    X = rng.standard_normal((len(y), d)) + rng.standard_normal((len(sizes), d))[y]
+    extras = [(y > 0) * rng.integers(2, size=len(y)), X[:, 0], np.ones(len(y))]
+    X = np.column_stack([X, *(column for column in extras if draw(st.booleans()))])
+    return X, y, rng.lognormal(0, draw(st.sampled_from([0, 1, 3])), len(y))
+
+
+@given(awkward_problems(), st.sampled_from(STREAMING[:3]), seeds)
+def test_the_defaults_depend_on_no_unit_offset_or_batch(problem, kind, seed):
+    (X, y, weights), rng = problem, np.random.default_rng(seed)
+    moved = (X + rng.uniform(-100, 100, X.shape[1])) * 10.0 ** rng.uniform(-50, 50, X.shape[1])
+    streamed = kind()
+    for rows in np.array_split(rng.permutation(len(y)), rng.integers(1, 6)):
+        streamed.partial_fit(moved[rows], y[rows], sample_weight=weights[rows])
+    agree(kind().fit(X, y, weights), streamed, X, moved)

@@ -12,19 +12,37 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import xxhash
-from stored_models import FOLDER, ROWS, fitted_objects, results
+from stored_models import FOLDER, ROWS, fitted_objects, results, unbuilt_streams
 from support import CLASSIFIERS, TRANSFORMS, blobs, close, linux_only, run_python, same
 
 NAMES = list(fitted_objects())
 
 
-@pytest.mark.parametrize("folder", sorted(FOLDER.iterdir()), ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", sorted(FOLDER.glob("version-?")), ids=lambda folder: folder.name)
 def test_every_released_version_gives_its_results(folder, simd):
     pickled = pickle.loads((folder / "all.pickle").read_bytes())
     for name, expected in json.loads((folder / "results.json").read_text()).items():
         for actual in (results(hp.load(folder / f"{name}.safetensors")), results(pickled[name])):
             for key, value in expected.items():
                 (close if np.asarray(value).dtype.kind == "f" else same)(actual[key], value)
+
+
+@pytest.mark.parametrize("name", unbuilt_streams())
+def test_a_version_1_stream_is_built_by_the_rules_of_its_day(name, tmp_path):
+    folder, (today, rows) = FOLDER / "version-1-streams", unbuilt_streams()[name]
+    expected, loaded = (
+        json.loads((folder / "results.json").read_text())[name],
+        hp.load(folder / f"{name}.safetensors"),
+    )
+    method = "discriminants" if hasattr(loaded, "predict") else "transform"
+    assert not np.allclose(getattr(today, method)(rows), expected)
+    loaded.save(tmp_path / "again")
+    for model in (loaded, hp.load(tmp_path / "again")):
+        close(getattr(model, method)(rows), expected)
+    # With more rows it is a model of today, which still recognises the rows of the first batch.
+    for model in (loaded, today):
+        model.partial_fit(rows, np.arange(3))
+    close(getattr(loaded, method)(rows), getattr(today, method)(rows))
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -84,7 +84,13 @@ impl Settings {
         })
     }
 
-    fn fit(&self, py: Python, moments: &Moments, classes: Py<PyAny>, as_version_1: bool) -> PyResult<Classifier> {
+    fn fit(
+        &self,
+        py: Python,
+        moments: &Moments,
+        classes: Py<PyAny>,
+        as_version_1: bool,
+    ) -> PyResult<Classifier> {
         let regularisation = Regularisation { rules: rules(as_version_1), ..self.regularisation };
         let fit = |context: &hajipata_core::Context| {
             hajipata_core::Classifier::fit(self.family, &moments.0, &regularisation, &self.decision, context)

@@ -69,7 +69,10 @@ impl Ledger {
         let rows = &batch.rows.get().view;
         let (blank, singly) = {
             let moments = &self.entry().moments;
-            (hajipata_core::Moments::new(moments.structure(), rows.width()), moments.takes_rows_singly(rows.height()))
+            (
+                hajipata_core::Moments::new(moments.structure(), rows.width()),
+                moments.takes_rows_singly(rows.height()),
+            )
         };
         let (addition, present, LeftOut(by_class)) = batch.with(py, |batch| {
             run(py, |context| hajipata_core::Addition::read(batch, class_count, blank, singly, context))
@@ -93,8 +96,10 @@ impl Ledger {
             return Ok(false);
         }
         let positions = [&positions[0][..], &positions[1][..]];
-        catching_panics(|| addition.0.add_to(&mut entry.moments, positions, class_count, &unwatched_context()))
-            .map_err(exception)?;
+        catching_panics(|| {
+            addition.0.add_to(&mut entry.moments, positions, class_count, &unwatched_context())
+        })
+        .map_err(exception)?;
         // `expected` keeps the old state alive, so no finaliser runs under the lock.
         entry.state = state;
         Ok(true)

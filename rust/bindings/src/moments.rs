@@ -73,9 +73,17 @@ impl Moments {
 
 /// Refuses, before any row is read, a fit whose moments and model would not both fit in memory.
 #[pyfunction]
-pub fn require_room_to_fit(structure: &str, width: usize, class_count: usize, is_rotation: bool) -> PyResult<()> {
-    let model_copies =
-        if is_rotation { hajipata_core::ROTATION_COPIES } else { hajipata_core::covariance::model_copies(class_count) };
+pub fn require_room_to_fit(
+    structure: &str,
+    width: usize,
+    class_count: usize,
+    is_rotation: bool,
+) -> PyResult<()> {
+    let model_copies = if is_rotation {
+        hajipata_core::ROTATION_COPIES
+    } else {
+        hajipata_core::covariance::model_copies(class_count)
+    };
     named(&STRUCTURES, structure)?.require_memory(width, class_count, 1.0 + model_copies).map_err(exception)
 }
 

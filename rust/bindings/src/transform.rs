@@ -23,8 +23,10 @@ impl Transform {
 
     #[staticmethod]
     fn decorrelate(py: Python, moments: &Moments, ddof: f64, as_version_1: bool) -> PyResult<Self> {
-        run(py, |context| hajipata_core::Transform::decorrelate(&moments.0, ddof, rules(as_version_1), context))
-            .map(Self)
+        run(py, |context| {
+            hajipata_core::Transform::decorrelate(&moments.0, ddof, rules(as_version_1), context)
+        })
+        .map(Self)
     }
 
     #[staticmethod]
@@ -41,7 +43,14 @@ impl Transform {
             [("pca", Whitening::Pca(components)), ("zca", Whitening::Zca), ("cholesky", Whitening::Cholesky)];
         let method = named(&methods, method)?;
         run(py, |context| {
-            hajipata_core::Transform::whiten(&moments.0, method, shrinkage, ddof, rules(as_version_1), context)
+            hajipata_core::Transform::whiten(
+                &moments.0,
+                method,
+                shrinkage,
+                ddof,
+                rules(as_version_1),
+                context,
+            )
         })
         .map(Self)
     }

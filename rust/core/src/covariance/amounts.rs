@@ -62,7 +62,10 @@ impl Amounts {
             default.push(need * automatic_pooling(freedom, d));
         }
         // Shrinkage is the same for all classes, so it follows the need of the average row.
-        let need = crate::linalg::dot(&baseline.moments.shares(), &default);
+        let mut need = crate::linalg::dot(&baseline.moments.shares(), &default);
+        if is_singular.contains(&true) {
+            need /= baseline.repeats_of_discrete_rows().unwrap_or(1.0);
+        }
         let shrinkage = shrinkage(baseline, settings, need, is_singular.contains(&true));
         let pooling = match settings.pooling {
             Amount::Default => default,

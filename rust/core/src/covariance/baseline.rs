@@ -12,8 +12,8 @@ use crate::{Context, Moments, Result};
 
 /// The share of its total variance that a column gets when its constancy within classes is no accident.
 const CERTAIN_SHARE: f64 = 1e-9;
-/// A class of one point is believed to be so once it has this many rows.
-const FEWEST_ROWS_OF_A_POINT: u64 = 10;
+/// A class is believed to have no other points once those that it has are repeated this often.
+const FEWEST_REPEATS: f64 = 10.0;
 
 pub(crate) struct Baseline<'a> {
     pub(super) moments: &'a Moments,
@@ -24,6 +24,8 @@ pub(crate) struct Baseline<'a> {
     /// The class means, against which a variance is judged to be rounding noise.
     means: Matrix,
     ignored: Vec<usize>,
+    /// With fewer rows than columns some combinations are constant by chance, which says nothing about them.
+    has_enough_rows: bool,
     /// What every covariance gains on its diagonal.
     ridge: Vec<f64>,
     /// Each class's size, less one.
@@ -63,6 +65,7 @@ impl<'a> Baseline<'a> {
             rules,
             means: moments.means().rounded,
             ignored,
+            has_enough_rows: false,
             ridge: vec![0.0; moments.width()],
             freedom: rules.sizes(moments).iter().map(|size| size - 1.0).collect(),
             pooled: Matrix::zeros(0, 0),
@@ -79,8 +82,7 @@ impl<'a> Baseline<'a> {
         let in_use: Vec<usize> =
             (0..totals.len()).filter(|j| self.ignored.binary_search(j).is_err()).collect();
         let total_freedom: f64 = self.freedom.iter().sum();
-        // With fewer rows than columns some combinations are constant by chance, which says nothing about them.
-        let mut has_enough_rows = total_freedom >= in_use.len() as f64;
+        self.has_enough_rows = total_freedom >= in_use.len() as f64;
         let flat_columns = in_use.iter().filter(|&&j| variances[j] == 0.0);
         let mut separating: Vec<Separating> =
             flat_columns.map(|&column| Separating { column, largest_ridge: f64::INFINITY }).collect();
@@ -89,7 +91,7 @@ impl<'a> Baseline<'a> {
         let may_ignore = self.moments.class_count() > 1 || settings.shrinkage == Amount::Default;
         let mut has_lost_rank = false;
         let mut redundant = Vec::new();
-        if has_enough_rows && may_ignore && !self.family.is_diagonal() {
+        if self.has_enough_rows && may_ignore && !self.family.is_diagonal() {
             let factor = Factor::new(&self.pooled, self.tolerance, context)?;
             let (unneeded, kept) = self.sort_dependents(&factor, &totals, context)?;
             has_lost_rank = !unneeded.is_empty() || !kept.is_empty();
@@ -97,7 +99,7 @@ impl<'a> Baseline<'a> {
                 self.factored = Covariance::from_factor(self.pooled.clone(), factor);
             } else if !unneeded.is_empty() && kept.iter().any(|kept| variances[kept.column] > 0.0) {
                 // Both at once suggest rows that were made from fewer rows.
-                has_enough_rows = false;
+                self.has_enough_rows = false;
             } else {
                 (redundant, separating) = (unneeded, kept);
             }
@@ -108,7 +110,7 @@ impl<'a> Baseline<'a> {
             refuse_fill_values(self.moments, &self.pooled, &in_use)?;
         }
 
-        let is_certain = has_enough_rows || (total_freedom == 0.0 && self.moments.has_repeats());
+        let is_certain = self.has_enough_rows || (total_freedom == 0.0 && self.moments.has_repeats());
         let share = if is_certain { CERTAIN_SHARE } else { 1.0 / (total_freedom + 1.0) };
         for Separating { column, largest_ridge } in separating {
             self.ridge[column] = (share * totals[column]).min(largest_ridge);
@@ -198,7 +200,7 @@ impl<'a> Baseline<'a> {
     /// For each class that is one point in many rows, the number of those rows.
     pub(super) fn rows_of_points(&self) -> Result<Vec<Option<f64>>> {
         let rows_if_point = |(class, rows): (usize, u64)| {
-            if rows < FEWEST_ROWS_OF_A_POINT || self.rules == Rules::Version1 {
+            if (rows as f64) < FEWEST_REPEATS || self.rules == Rules::Version1 {
                 return Ok(None);
             }
             let mut variances = self.moments.variances(Some(class), 0.0)?;
@@ -209,6 +211,15 @@ impl<'a> Baseline<'a> {
             Ok(is_point.then_some(rows as f64))
         };
         self.moments.row_counts().into_iter().enumerate().map(rows_if_point).collect()
+    }
+
+    /// How often the rows are repeated, if every class is a few points many times over, as in a table of flags.
+    ///
+    /// A regular pooled covariance of such a table is well known, however few its distinct rows.
+    pub(super) fn repeats_of_discrete_rows(&self) -> Option<f64> {
+        let rows = self.moments.row_counts().into_iter().zip(&self.freedom);
+        let repeats = rows.map(|(rows, freedom)| rows as f64 / (freedom + 1.0)).fold(f64::INFINITY, f64::min);
+        (repeats >= FEWEST_REPEATS && self.has_enough_rows).then_some(repeats)
     }
 
     pub(super) fn pooled_variances(&self) -> Vec<f64> {

@@ -57,7 +57,8 @@ impl Moments {
             distinct: distinct.iter_mut().map(Mutex::new).collect(),
             left_out: Mutex::new(LeftOut::new(self.classes.len())),
         };
-        let result = pass.run(self, context).map(|()| std::mem::replace(&mut *lock(&pass.left_out), LeftOut::new(0)));
+        let result =
+            pass.run(self, context).map(|()| std::mem::replace(&mut *lock(&pass.left_out), LeftOut::new(0)));
         self.distinct = distinct;
         match result {
             // Some row is bad. Which comes first, and why, takes a second look.

@@ -35,7 +35,8 @@ impl Moments {
     /// Whether `height` more rows are best added one by one.
     pub fn takes_rows_singly(&self, height: usize) -> bool {
         let values = height as f64 * self.width as f64;
-        let work = if self.structure.has_matrix(self.width) { values * self.width as f64 / 2.0 } else { values };
+        let work =
+            if self.structure.has_matrix(self.width) { values * self.width as f64 / 2.0 } else { values };
         let is_small = values <= FEW_VALUES + self.structure.floats(self.width, self.class_count());
         !self.classes.is_empty() && is_small && work <= MOST_UNINTERRUPTED_WORK
     }
@@ -103,7 +104,10 @@ impl Addition {
                 return Ok(());
             }
             Self::Moments(added) => {
-                ensure!(added.structure == moments.structure, "cannot add moments that keep different covariances");
+                ensure!(
+                    added.structure == moments.structure,
+                    "cannot add moments that keep different covariances"
+                );
                 (added.width, added.class_count())
             }
             Self::Rows(copy) => (copy.width, copy.class_count),

@@ -76,8 +76,8 @@ impl Rows<'_> {
     pub(crate) fn missing_cells(&self, range: Range<usize>, positions: &[usize]) -> Vec<bool> {
         let mut cells = vec![false; positions.len() * self.width];
         let mut note = |piece: &Piece, is_missing: &dyn Fn(*const u8) -> bool| {
-            let [start, end] =
-                [0, piece.height].map(|row| positions.partition_point(|&position| position < piece.first_row + row));
+            let [start, end] = [0, piece.height]
+                .map(|row| positions.partition_point(|&position| position < piece.first_row + row));
             for i in start..end {
                 for j in 0..piece.width {
                     cells[i * self.width + piece.first_column + j] |=

@@ -14,7 +14,7 @@ import numpy as np
 
 from .. import load
 from .._classifier import Classifier
-from . import rasters, tables
+from . import scenes, tables
 from .arguments import MODELS
 
 
@@ -31,7 +31,7 @@ def _source(options: Namespace) -> Any:
         and any(os.path.isfile(each) and os.path.samefile(each, output) for each in inputs)
     ):
         raise ValueError(f"the output {output} is also an input, which would be lost")
-    return rasters if rasters.is_raster(options.data) else tables
+    return scenes if scenes.is_raster(options.data) else tables
 
 
 def _load_classifier(path: str) -> Classifier:

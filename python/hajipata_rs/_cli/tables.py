@@ -19,8 +19,8 @@ from .._classifier import Classifier
 from .._errors import require
 from .._rows import rows_from
 from .labels import NotIntegers, as_class, as_integer, read_labels, refuse_lookalikes, refuse_measurements
-from .rasters import is_raster
 from .reading import Batch, TableFile
+from .scenes import is_raster
 from .writing import write
 
 _ANSWER_COLUMNS = ("label", "probability", "distance", "status")

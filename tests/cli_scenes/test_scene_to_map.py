@@ -6,32 +6,15 @@ import hajipata_rs as hp
 import numpy as np
 import pytest
 import rasterio
-from hajipata_rs._cli import main, rasters
+from hajipata_rs._cli import main
 from hajipata_rs._cli.arguments import MODELS
 from rasterio.control import GroundControlPoint
-from support import blobs, close, same
-
-X, Y = blobs(300 * 530 // 3, 5, gap=2)
-SCENE = (X.T * 50 + 2000).astype(np.uint16).reshape(5, 300, 530)
-SCENE[3, 10:20, 500:] = 0
-LABELS = (np.array([1, 7, 300], np.uint16)[Y] * (np.arange(len(Y)) % 17 == 0)).reshape(300, 530)
-GRID = {"crs": "EPSG:32654", "transform": rasterio.Affine(30, 0, 4e5, 0, -30, 4e6)}
-
-
-def write(path, bands, mask=None, **options):
-    count, height, width = bands.shape
-    with rasterio.open(path, "w", "GTiff", width, height, count, dtype=bands.dtype, **GRID | options) as file:
-        file.write(bands)
-        if mask is not None:
-            file.write_mask(mask)
+from scene_files import GRID, LABELS, SCENE, X, Y, evaluated, fit, predicted, write
+from support import close, same, shared_file
 
 
 @pytest.fixture(autouse=True)
-def files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(rasters, "_WINDOW_BYTES", 1 << 20)
-    write("scene.tif", SCENE, nodata=0)
-    write("labels.tif", LABELS[None])
+def model(scene_folder):
     hp.QDA().fit(SCENE, LABELS, axis=0, nodata=0, unlabeled=0).save("model")
 
 
@@ -84,7 +67,11 @@ def test_masks_label_nodata_and_control_points():
         ("fit scene.tif --label kind -o other", ["kind", "does not exist"]),
         ("predict model labels.tif -o map.tif", ["1 bands", "5 features"]),
         ("predict model scene.tif", ["-o MAP.tif"]),
-        ("predict zero scene.tif -o map.tif", ["0 for no data"]),
+        ("predict huge scene.tif -o map.tif", ["cannot hold", "2147483650"]),
+        ("fit infinite.tif --label everywhere.tif -o other", ["infinity at pixel (299, 400)"]),
+        ("fit infinite.tif --label everywhere.tif -o other --model rda", ["infinity at pixel (299, 400)"]),
+        ("evaluate model infinite.tif --label everywhere.tif", ["infinity at pixel (299, 400)"]),
+        ("predict model complex.tif -o map.tif", ["complex numbers"]),
         ("predict model infinite.tif -o map.tif", ["infinity at pixel (299, 400)"]),
         ("predict model cut.tif -o map.tif", ["cut.tif"]),
     ],
@@ -97,8 +84,30 @@ def test_mistakes(line, causes, capsys, tmp_path):
     infinite[1, 299, 400] = np.inf
     write("infinite.tif", infinite, tiled=True)
     (tmp_path / "cut.tif").write_bytes((tmp_path / "scene.tif").read_bytes()[:900_000])
-    hp.QDA().fit(X, Y).save("zero")
+    write("everywhere.tif", (Y + 1).astype(np.uint8).reshape(1, 300, 530))
+    write("complex.tif", SCENE[:, :9].astype(np.complex64))
+    hp.QDA().fit(X, Y + 2**31).save("huge")
     assert main(line.split()) == 1
     message = capsys.readouterr().err
     assert all(cause in message for cause in causes), message
     assert not (tmp_path / "map.tif").exists()
+
+
+def test_a_real_landsat_scene(capsys):
+    folder = shared_file("scenes/north_carolina")
+    bands = []
+    for number in (10, 20, 30, 40, 50):
+        with rasterio.open(folder / f"lsat7_2000_{number}.tif") as file:
+            bands.append(file.read(1))
+            transform = file.transform
+    # The labels' system is this one on a later datum, which moves a pixel by under a metre.
+    write("landsat.tif", np.array(bands), nodata=-99999, crs="EPSG:32119", transform=transform)
+    with rasterio.open(folder / "landsat96_labelled_pixels.tif") as file:
+        labels = file.read()
+    write("cover.tif", labels, nodata=-99999, crs="EPSG:3358", transform=transform)
+    fit("landsat.tif", "cover.tif")
+    expected = hp.QDA().fit(np.array(bands), labels[0], axis=0, nodata=-99999, unlabeled=-99999)
+    answers = expected.classify(np.array(bands), axis=0, nodata=-99999)
+    same(predicted("landsat.tif"), answers.labels(0).astype(np.uint8))
+    report = hp.evaluate(labels[0], answers, unlabeled=-99999)
+    assert evaluated(capsys, "landsat.tif", "cover.tif")["confusion"] == report.confusion.tolist()

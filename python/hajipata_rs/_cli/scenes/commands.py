@@ -1,0 +1,85 @@
+"""`fit`, `predict` and `evaluate` on a scene."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from ... import Report, evaluate
+from ..._classifier import Classifier
+from .answers import answered_windows
+from .codes import are_own_codes, class_codes, class_tags, decoded, tagged_classes
+from .features import model_reader, training_reader
+from .labels import check_label_raster, joined, labelled_windows, naming_pixels, zero_is_a_class
+from .maps import write_map
+from .notes import note
+from .opening import is_raster, opened
+
+
+def _refuse_table_options(options: Namespace) -> None:
+    if options.features or vars(options).get("keep"):
+        raise ValueError("--features and --keep are for tables: every band of a scene is a feature")
+
+
+def fit(model: Any, options: Namespace) -> Any:
+    """A scene's missing pixels are always left out."""
+    _refuse_table_options(options)
+    with opened(options.data, options.label) as (scene, labels):
+        check_label_raster(scene, labels)
+        reader, record = training_reader(scene, options.data)
+        reading = {"axis": 0, "nodata": reader.nodata, "missing": "skip"}
+        batches = labelled_windows(reader, labels, options.label)
+        if hasattr(model, "partial_fit"):
+            for samples in batches:
+                with naming_pixels(samples, scene.width):
+                    model.partial_fit(samples.pixels, samples.labels, **reading)
+        elif parts := list(batches):
+            samples = joined(parts)
+            with naming_pixels(samples, scene.width):
+                model.fit(samples.pixels, samples.labels, **reading)
+    if hasattr(model, "classes_"):
+        model._remember_scene(record)
+    return model
+
+
+def _check_untagged_labels(model: Classifier, labels: Any, path: str) -> None:
+    """Without tags, the raster's numbers are compared with the model's labels as they are."""
+    classes = model.classes_.tolist()
+    if not all(isinstance(label, int | float) for label in classes):
+        raise ValueError(
+            f"the model's labels are like {classes[0]!r}, but {path} holds numbers: name the class of each "
+            "in a tag CLASS_<number> on its band"
+        )
+    if 0 in classes and not zero_is_a_class(labels):
+        note(f"the model has a class 0, but 0 is unlabelled in {path}, which declares no other no-data value")
+
+
+def reports(model: Classifier, options: Namespace) -> Iterator[Report]:
+    _refuse_table_options(options)
+    with opened(options.data, options.label) as (scene, labels):
+        check_label_raster(scene, labels)
+        reader = model_reader(scene, model, options.data)
+        tagged = tagged_classes(labels, model.classes_)
+        if not tagged:
+            _check_untagged_labels(model, labels, options.label)
+        for samples in labelled_windows(reader, labels, options.label):
+            truth = samples.labels
+            if tagged:
+                truth = decoded(truth, tagged, model.classes_, options.label)
+            with naming_pixels(samples, scene.width):
+                report = evaluate(truth, model.classify(samples.pixels, axis=0, nodata=reader.nodata))
+            yield report
+
+
+def predict(model: Classifier, thresholds: dict[str, Any], options: Namespace) -> None:
+    if not options.output or not is_raster(options.output):
+        raise ValueError("the answers for a scene are a map: name one with -o MAP.tif")
+    _refuse_table_options(options)
+    with opened(options.data) as (scene,):
+        codes = class_codes(model.classes_)
+        reader = model_reader(scene, model, options.data)
+        parts = answered_windows(model, codes, reader, thresholds)
+        write_map(options.output, scene, codes.dtype, class_tags(model.classes_), parts)
+    if not are_own_codes(model.classes_):
+        note(f"the classes have the codes 1 to {len(codes)} in {options.output}; its CLASS_ tags name them")

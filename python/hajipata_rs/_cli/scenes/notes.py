@@ -1,0 +1,11 @@
+"""Telling the user of a choice that a file left to the command."""
+
+from __future__ import annotations
+
+import sys
+
+
+def note(text: str) -> None:
+    # Without a stderr, print would write to stdout, among the results.
+    if sys.stderr is not None:
+        print(f"hajipata: note: {text}", file=sys.stderr)

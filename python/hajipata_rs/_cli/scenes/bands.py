@@ -24,8 +24,13 @@ class Band(NamedTuple):
     name: str | None
     scale: float
     offset: float
-    is_tagged_alpha: bool
+    #: GDAL's colour interpretation, such as "red" or "alpha".
+    colour: str
     content: Content
+
+    @property
+    def is_tagged_alpha(self) -> bool:
+        return self.colour == "alpha"
 
     def __str__(self) -> str:
         return f"band {self.number} ({self.name!r})" if self.name else f"band {self.number}"
@@ -60,9 +65,8 @@ def describe_bands(scene: Any) -> list[Band]:
         scene.indexes, scene.descriptions, scene.scales, scene.offsets, scene.colorinterp, strict=True
     ):
         name = (description or "").strip() or None
-        is_tagged_alpha = colour.name == "alpha"
-        content = _content_of_alpha(scene, number) if is_tagged_alpha else Content.MEASUREMENTS
-        bands.append(Band(number, name, scale, offset, is_tagged_alpha, content))
+        content = _content_of_alpha(scene, number) if colour.name == "alpha" else Content.MEASUREMENTS
+        bands.append(Band(number, name, scale, offset, colour.name, content))
     return bands
 
 

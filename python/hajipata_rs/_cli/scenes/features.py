@@ -12,10 +12,11 @@ from .pixels import Conversion, PixelReader
 from .record import TrainingBand, conversion, declares_units, make_record, read_record
 
 
-def _taken_as_alpha(alpha: list[Band], path: str) -> str:
+def _taken_as_alpha(alpha: list[Band], bands: list[Band], path: str) -> str:
+    colours = ",".join("undefined" if band in alpha else band.colour for band in bands)
     return (
         f"{listed(alpha)} of {path} is alpha, and no feature. If it holds measurements, run "
-        f"`rio edit-info {path} --colorinterp {alpha[0].number}=gray`"
+        f"`rio edit-info {path} --colorinterp {colours}`"
     )
 
 
@@ -27,12 +28,12 @@ def training_reader(scene: Any, path: str) -> tuple[PixelReader, dict[str, Any]]
     empty = empty_bands(scene, measured, alpha) if measured else []
     used = [band for band in measured if band not in empty]
     if not used:
-        cause = f": {_taken_as_alpha(alpha, path)}" if alpha else ""
+        cause = f": {_taken_as_alpha(alpha, bands, path)}" if alpha else ""
         raise ValueError(f"{path} has no data in any pixel{cause}")
     record = make_record(measured, used, path)
 
     if alpha:
-        note(_taken_as_alpha(alpha, path))
+        note(_taken_as_alpha(alpha, bands, path))
     if mistagged := [band for band in used if band.is_tagged_alpha]:
         note(f"{listed(mistagged)} of {path} is tagged as alpha but holds measurements, so it is a feature")
     if empty:
@@ -61,7 +62,7 @@ def _with_record(bands: list[Band], trained: list[TrainingBand], path: str) -> t
     except ValueError as error:
         if not alpha:
             raise
-        raise ValueError(f"{error}; {_taken_as_alpha(alpha, path)}") from None
+        raise ValueError(f"{error}; {_taken_as_alpha(alpha, bands, path)}") from None
 
 
 def _conversions(used: list[Band], trained: list[TrainingBand], path: str) -> list[Conversion]:

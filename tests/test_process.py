@@ -1,6 +1,7 @@
 """Threads, forks, signals, memory and limits."""
 
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -192,6 +193,35 @@ def test_a_model_that_will_not_fit_is_refused_before_its_moments_are_made(call):
         raise SystemExit("it was not refused")
     """
     assert extra_megabytes(setup, attempt) < 20
+
+
+OWN_CGROUP = """
+set -e
+own=$(grep -m1 -E ':memory:|^0::' /proc/self/cgroup | cut -d: -f3)
+root=/sys/fs/cgroup; grep -q :memory: /proc/self/cgroup && root=$root/memory
+mount -t tmpfs none $root
+mkdir -p $root$own
+for folder in $(find $root -type d); do
+    echo 9000000000000000 | tee $folder/memory.limit_in_bytes > $folder/memory.max
+    echo 0 | tee $folder/memory.usage_in_bytes > $folder/memory.current
+    printf 'total_rss 0\\nanon 0\\n' > $folder/memory.stat
+done
+echo 100000000 | tee $root$own/memory.limit_in_bytes > $root$own/memory.max
+exec "$@"
+"""
+
+
+@linux_only
+def test_a_limit_on_the_process_own_cgroup_is_seen():
+    """The cgroup's files are mocked in a mount namespace that only the child sees."""
+    private = ["unshare", "--mount", "--propagation", "private", "sh", "-c", OWN_CGROUP, "sh"]
+    if not shutil.which("unshare") or subprocess.run([*private, "true"], capture_output=True).returncode:
+        pytest.skip("this user cannot make a mount namespace")
+    code = "import hajipata_rs as hp, numpy as np; hp.covariance(np.eye(2, 6000))"
+    assert (
+        "MemoryError"
+        in subprocess.run([*private, sys.executable, "-c", code], capture_output=True, text=True).stderr
+    )
 
 
 ROWS = """

@@ -18,6 +18,14 @@ mod transform;
 
 #[pyo3::pymodule]
 mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_init]
+    fn prepare(_module: &Bound<PyModule>) -> PyResult<()> {
+        hajipata_core::linalg::prepare_for_forks(&crate::runtime::unwatched_context())
+            .map_err(crate::runtime::exception)
+    }
+
     #[pymodule_export]
     use crate::classifier::{Classifier, Settings};
     #[pymodule_export]

@@ -92,6 +92,13 @@ pub(crate) fn product(a: MatRef<f64>, b: MatRef<f64>, context: &Context) -> Resu
     Ok(result)
 }
 
+/// Has faer look up the processor's caches now. It does that once, under a lock, and a fork from another thread
+/// at that moment would leave the child waiting for ever.
+pub fn prepare_for_forks(context: &Context) -> Result<()> {
+    let matrix = Matrix::zeros(48, 48);
+    product(view(&matrix), view(&matrix), context).map(drop)
+}
+
 /// `count` orthonormal columns, of which the first span those of `matrix`.
 pub(crate) fn orthonormal_basis(matrix: Matrix, count: usize, context: &Context) -> Result<Matrix> {
     let cycles = (matrix.len() * count) as f64 / 2.0;

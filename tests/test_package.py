@@ -7,7 +7,6 @@ from support import run_python
 
 OPTIONAL = {
     "dask",
-    "duckdb",
     "matplotlib",
     "narwhals",
     "pandas",
@@ -37,7 +36,7 @@ def test_it_ships_its_types():
         ("narwhals", "frames", "import pandas; hp.mean(pandas.DataFrame({'a': [1]}))"),
         ("tqdm", "progress", "hp.load('model').classify([[0]], progress=True)"),
         ("matplotlib", "plot", "hp.plot"),
-        ("duckdb", "cli", "main(['predict', 'model', 'rows.csv'])"),
+        ("pyarrow", "cli", "main(['predict', 'model', 'rows.csv'])"),
         ("rasterio", "raster", "main(['predict', 'model', 'scene.tif', '-o', 'map.tif'])"),
     ],
 )

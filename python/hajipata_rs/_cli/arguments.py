@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import codecs
 import csv
+import io
 import math
 from collections.abc import Callable
 
@@ -30,13 +32,29 @@ def _up_to(high: float) -> Callable[[str], float]:
     return number
 
 
-def shrinkage(text: str) -> float | str:
+def amount(text: str) -> float | str:
     return text if text == "auto" else _up_to(1)(text)
 
 
 def count(text: str) -> int:
     _up_to(1e9)(text)
     return int(text)
+
+
+def _encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"{name} is not one of Python's text encodings") from None
+    standard_name = codecs.lookup(name).name
+    # As in a browser. The two differ only where Latin-1 has control codes and Windows has € and dashes.
+    return "cp1252" if standard_name == "iso8859-1" else standard_name
+
+
+def _delimiter(text: str) -> str:
+    if set(text) & set('"\r\n'):
+        raise argparse.ArgumentTypeError("a quote or a line break cannot separate cells")
+    return text.replace(r"\t", "\t")
 
 
 def _names(text: str) -> list[str]:
@@ -49,17 +67,24 @@ def _add_data(command: argparse.ArgumentParser, features: str, has_label: bool) 
     if has_label:
         about = "the column of labels; for a GeoTIFF, a raster on the same grid with 0 for unlabelled"
         command.add_argument("--label", required=True, metavar="COLUMN|RASTER", help=about)
-        about = "accept labels that differ only in case or spacing as different classes"
+        about = "accept labels as classes even if they differ only in case or spacing, or look like ids"
         command.add_argument("--exact-labels", action="store_true", help=about)
     command.add_argument("--features", type=_names, metavar="A,B", help=features)
     group = command.add_argument_group("CSV files")
     group.add_argument(
-        "--delimiter", metavar="C", help=r"what separates cells, \t for a tab (default: found)"
+        "--delimiter",
+        type=_delimiter,
+        metavar="C",
+        help=r"what separates cells, \t for a tab (default: found)",
     )
     group.add_argument("--decimal", choices=".,", default=".", metavar="C", help="the decimal mark: . or ,")
     group.add_argument("--skip", type=count, default=0, metavar="N", help="lines to skip above the header")
     group.add_argument(
-        "--encoding", choices=["utf-8", "utf-16", "latin-1"], default="utf-8", help="default: utf-8"
+        "--encoding",
+        type=_encoding,
+        default="utf-8",
+        metavar="NAME",
+        help="any of Python's, such as cp1252 or utf-16 (default: utf-8)",
     )
 
 
@@ -82,17 +107,31 @@ def parser() -> argparse.ArgumentParser:
         return added
 
     fit = command("fit", "fit a classifier to labelled data and save it")
-    _add_data(fit, "the columns to use (default: every named column but the label)", has_label=True)
+    _add_data(
+        fit, "the columns to use (default: every named column but the label and the index)", has_label=True
+    )
     fit.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
     fit.add_argument("--model", choices=list(MODELS), default="qda", help="default: qda")
     fit.add_argument(
         "--priors", choices=["equal"], help="give all classes one prior (default: their frequencies)"
     )
     fit.add_argument(
+        "--pooling",
+        type=amount,
+        metavar="P",
+        help="move each class's covariance towards the pooled one: 0 to 1, or auto, for qda "
+        "(default: as needed)",
+    )
+    fit.add_argument(
         "--shrinkage",
-        type=shrinkage,
+        type=amount,
         metavar="S",
         help="0 to 1, or auto, for qda and lda (default: as needed)",
+    )
+    fit.add_argument(
+        "--shrinkage-target",
+        choices=["diagonal", "identity"],
+        help="what shrinkage moves towards, for qda and lda (default: diagonal)",
     )
     fit.add_argument(
         "--skip-missing", action="store_true", help="leave out rows with a missing feature or label"

@@ -16,6 +16,7 @@ from .. import load
 from .._classifier import Classifier
 from . import scenes, tables
 from .arguments import MODELS
+from .process import is_stdout, require_stdout
 
 
 def _source(options: Namespace) -> Any:
@@ -31,6 +32,8 @@ def _source(options: Namespace) -> Any:
         and any(os.path.isfile(each) and os.path.samefile(each, output) for each in inputs)
     ):
         raise ValueError(f"the output {output} is also an input, which would be lost")
+    if output in (None, "-") and is_stdout(options.data):
+        raise ValueError(f"standard output goes to the input {options.data}, which would be spoilt")
     return scenes if scenes.is_raster(options.data) else tables
 
 
@@ -43,6 +46,8 @@ def _load_classifier(path: str) -> Classifier:
 
 def _print_json(values: dict[str, Any]) -> None:
     def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray) and value.dtype.kind in "mM":
+            return list(map(str, value))
         value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
         if isinstance(value, list):
             return list(map(plain, value))
@@ -51,12 +56,21 @@ def _print_json(values: dict[str, Any]) -> None:
     print(json.dumps({name: plain(value) for name, value in values.items()}, default=str))
 
 
+def _new_model(options: Namespace) -> Classifier:
+    model: Classifier = MODELS[options.model](priors=options.priors)
+    for setting in ("pooling", "shrinkage", "shrinkage_target"):
+        value = getattr(options, setting)
+        if value is None:
+            continue
+        if setting not in model.get_params():
+            owners = " and ".join(name for name, kind in MODELS.items() if setting in kind().get_params())
+            raise ValueError(f"--{setting.replace('_', '-')} is for {owners}, not {options.model}")
+        model.set_params(**{setting: value})
+    return model
+
+
 def fit(options: Namespace) -> None:
-    model = MODELS[options.model](priors=options.priors)
-    if options.shrinkage is not None:
-        if "shrinkage" not in model.get_params():
-            raise ValueError(f"--shrinkage is for qda and lda, not {options.model}")
-        model.set_params(shrinkage=options.shrinkage)
+    model = _new_model(options)
     model = _source(options).fit(model, options)
     if not hasattr(model, "classes_"):
         raise ValueError(f"{options.data} has no rows that are labelled and complete")
@@ -66,10 +80,16 @@ def fit(options: Namespace) -> None:
 
 def predict(options: Namespace) -> None:
     thresholds = {name: vars(options)[name] for name in ("min_p_value", "max_distance", "min_probability")}
-    _source(options).predict(_load_classifier(options.model), thresholds, options)
+    source = _source(options)
+    if options.output in (None, "-"):
+        require_stdout()
+    elif source is tables and rasters.is_raster(options.output):
+        raise ValueError(f"the answers for a table are CSV or Parquet, so they cannot go to {options.output}")
+    source.predict(_load_classifier(options.model), thresholds, options)
 
 
 def evaluate(options: Namespace) -> None:
+    require_stdout()
     reports = iter(_source(options).reports(_load_classifier(options.model), options))
     if (first := next(reports, None)) is None:
         raise ValueError(f"{options.data} has no labelled rows")
@@ -86,6 +106,7 @@ def evaluate(options: Namespace) -> None:
 
 
 def info(options: Namespace) -> None:
+    require_stdout()
     model = load(options.model)
     if not options.json:
         print(model.summary() if isinstance(model, Classifier) else model)

@@ -1,0 +1,94 @@
+"""Refusing labels that are no set of classes, or that would split a class."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from ... import _core
+from .labels import BatchLabels, Reader, is_code, number_in
+from .numbers import is_fraction
+from .table import Table
+
+#: So few labels may be classes whatever they look like.
+_FEW_LABELS = 20
+#: With more distinct labels than this for each row, nearly every row is its own class.
+_MOST_LABELS_PER_ROW = 0.9
+
+
+def _look_like_ids(distinct: int, rows: int) -> bool:
+    return distinct > max(_FEW_LABELS, _MOST_LABELS_PER_ROW * rows)
+
+
+class LabelChecks:
+    """Sees the labels of each batch before a model does. A model's own `classes` are beyond suspicion."""
+
+    def __init__(
+        self, table: Table, position: int, reader: Reader, is_exact: bool, classes: Iterable[Any] = ()
+    ) -> None:
+        self._table = table
+        self._position = position
+        self._name = table.names[position].strip()
+        self._reader = reader
+        self._is_exact = is_exact
+        self._classes = {str(label) if isinstance(label, str) else label for label in classes}
+        self._spellings = {self._spelling(label): label for label in self._classes if isinstance(label, str)}
+        self._new_labels: set[Any] = set()
+        self._has_counted_all = False
+        self._labelled_rows = 0
+
+    def check(self, labels: BatchLabels) -> None:
+        unseen = sorted(set(labels.distinct) - self._new_labels - self._classes)
+        texts = [label for label in unseen if isinstance(label, str)]
+        if not self._labelled_rows and not self._classes:
+            self._refuse_measurements(texts)
+        self._new_labels.update(unseen)
+        self._labelled_rows += len(labels.values)
+        if not self._is_exact:
+            self._refuse_ids()
+            self._refuse_lookalikes(texts)
+
+    def _refuse_measurements(self, texts: list[str]) -> None:
+        if sum(map(is_fraction, texts)) > max(_FEW_LABELS, len(texts) / 2):
+            raise ValueError(
+                f"the column {self._name!r} is continuous ({texts[0]}, {texts[1]}, …), not a set of classes"
+            )
+
+    def _refuse_ids(self) -> None:
+        if self._has_counted_all or not _look_like_ids(len(self._new_labels), self._labelled_rows):
+            return
+        # A file of many classes can start with one row of each, so the rest of the column decides.
+        self._has_counted_all = True
+        distinct = set()
+        rows = 0
+        for cells in self._table.column(self._position):
+            labels = BatchLabels(cells, self._reader)
+            distinct.update(set(labels.distinct) - self._classes)
+            rows += len(labels.values)
+            if len(distinct) > _core.MAX_CLASSES:
+                break
+        if _look_like_ids(len(distinct), rows):
+            raise ValueError(
+                f"the column {self._name!r} looks like ids: nearly every row is its own class "
+                f"({len(distinct)} labels in {rows} rows). Give the column of classes to --label"
+            )
+
+    def _spelling(self, label: str) -> Any:
+        """What is left of a label without the differences that slips of typing make."""
+        number = number_in(label, self._table.has_decimal_commas)
+        if number is not None and not is_code(label):
+            return number
+        words = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        # Single letters are commonly told apart by case.
+        return words if len(words) > 1 else label
+
+    def _refuse_lookalikes(self, texts: list[str]) -> None:
+        for label in texts:
+            earlier = self._spellings.setdefault(self._spelling(label), label)
+            if earlier != label:
+                raise ValueError(
+                    f"the labels {earlier!a} and {label!a} differ only in case, spacing, a full stop, "
+                    "Unicode form or the way a number is written: spell them alike, or pass --exact-labels "
+                    "if they are different classes"
+                )

@@ -1,0 +1,119 @@
+"""A Parquet file, a batch of rows at a time."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..._errors import require
+
+_MAGIC = b"PAR1"
+_BATCH_VALUES = 1 << 21
+_BATCH_BYTES = 32 << 20
+#: Shared among the columns. Without buffers, a whole row group is read at once, however large it is.
+_BUFFER_BYTES = 8 << 20
+
+
+def has_parquet_ending(path: str) -> bool:
+    return path.lower().endswith((".parquet", ".pq", ".parq"))
+
+
+def is_parquet(path: str) -> bool:
+    """By its ending or, as for `rows.parquet.gzip`, by the mark at its start and its end."""
+    if has_parquet_ending(path):
+        return True
+    with open(path, "rb") as file:
+        if file.read(len(_MAGIC)) != _MAGIC:
+            return False
+        file.seek(-len(_MAGIC), os.SEEK_END)
+        return file.read() == _MAGIC
+
+
+class ParquetFile:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._arrow = require("pyarrow", "cli")
+        with self._opened(columns=1) as file:
+            self._schema = file.schema_arrow
+            self._metadata = file.metadata
+            index = (self._schema.pandas_metadata or {}).get("index_columns", [])
+        self.height: int = self._metadata.num_rows
+        # pandas stores an index that counts in even steps as its start and step, and not as a column.
+        self._ranges = {
+            str(level["name"]): range(level["start"], level["stop"], level["step"])
+            for level in index
+            if self._is_named_range(level)
+        }
+        self.names: list[str] = [*self._schema.names, *self._ranges]
+        self.index_names = frozenset([*(level for level in index if isinstance(level, str)), *self._ranges])
+
+    def _is_named_range(self, level: Any) -> bool:
+        if not isinstance(level, dict) or level.get("kind") != "range" or level.get("name") is None:
+            return False
+        # A file that was filtered later can keep a record that no longer holds.
+        is_current = len(range(level["start"], level["stop"], level["step"])) == self.height
+        return is_current and str(level["name"]) not in self._schema.names
+
+    @contextlib.contextmanager
+    def _opened(self, columns: int) -> Iterator[Any]:
+        try:
+            with self._arrow.OSFile(os.fsencode(self._path)) as source:
+                yield require("pyarrow.parquet", "cli").ParquetFile(
+                    source,
+                    buffer_size=max(1024, _BUFFER_BYTES // columns),
+                    pre_buffer=False,
+                    page_checksum_verification=True,
+                    # Spark's timestamps are in microseconds. As nanoseconds, years past 2262 would wrap.
+                    coerce_int96_timestamp_unit="us",
+                )
+        except (self._arrow.ArrowException, OSError, ValueError) as error:
+            cause = " ".join(str(error).split())
+            raise ValueError(f"cannot read {self._path} as Parquet: {cause}") from None
+
+    def damage(self) -> str | None:
+        """Damage is met while reading, if at all."""
+        return None
+
+    def header_hint(self, name: str) -> str:
+        return ""
+
+    def _batch_rows(self, names: list[str]) -> int:
+        """Fewer rows if there are many columns, or long texts among them."""
+        rows = _BATCH_VALUES // max(len(names), 16)
+        if self._metadata.num_row_groups:
+            group = self._metadata.row_group(0)
+            wanted = set(names)
+            chunks = map(group.column, range(group.num_columns))
+            size = sum(chunk.total_uncompressed_size for chunk in chunks if chunk.path_in_schema in wanted)
+            rows = min(rows, _BATCH_BYTES * group.num_rows // max(size, 1))
+        return max(rows, 64)
+
+    def pieces(self, positions: list[int]) -> Iterator[Callable[[], list[Any]]]:
+        """For each batch, a function that gives the columns at `positions`. There is at least one."""
+        names = [self.names[position] for position in positions]
+        stored = [name for name in names if name not in self._ranges]
+        if self.height == 0:
+            yield functools.partial(
+                self._columns, self._arrow.RecordBatch.from_pylist([], self._schema), names, 0
+            )
+            return
+        first_row = 0
+        with self._opened(len(names)) as file:
+            for batch in file.iter_batches(self._batch_rows(stored), columns=stored):
+                yield functools.partial(self._columns, batch, names, first_row)
+                first_row += len(batch)
+
+    def _columns(self, batch: Any, names: list[str], first_row: int) -> list[Any]:
+        columns = []
+        for name in names:
+            if name in self._ranges:
+                part = self._ranges[name][first_row : first_row + len(batch)]
+                columns.append(self._arrow.array(np.arange(part.start, part.stop, part.step)))
+            else:
+                columns.append(batch.column(name))
+        return columns

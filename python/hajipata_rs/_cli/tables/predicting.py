@@ -1,0 +1,72 @@
+"""`predict` on a table."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+from ... import NO_DATA, REJECTED, Classification
+from ..._arguments import Array
+from ..._classifier import Classifier
+from ..._errors import require
+from ..._rows import rows_from
+from .features import model_features
+from .table import Batch, Table
+from .writing import write
+
+_ANSWER_COLUMNS = ("label", "probability", "distance", "status")
+_STATUSES = {0: "ok", -NO_DATA: "no_data", -REJECTED: "rejected"}
+
+
+def _kept_names(names: list[str]) -> list[str]:
+    """A kept column gives way to an answer column of its name."""
+    kept: list[str] = []
+    for name in names:
+        while name.lower() in _ANSWER_COLUMNS or name in kept:
+            name = f"input_{name}"
+        kept.append(name)
+    return kept
+
+
+def _arrow_classes(classes: Array) -> Any:
+    arrow = require("pyarrow", "cli")
+    if classes.dtype.kind not in "mM":
+        return arrow.array(classes.tolist())
+    # Arrow has dates in days, and times in seconds or finer.
+    unit = np.datetime_data(classes.dtype)[0]
+    if classes.dtype.kind == "M" and unit in ("Y", "M", "W", "D"):
+        unit = "D"
+    elif unit not in ("ms", "us", "ns"):
+        unit = "s"
+    return arrow.array(classes.astype(f"{classes.dtype.kind}8[{unit}]"))
+
+
+def _answer_columns(result: Classification, classes: Any) -> list[Any]:
+    """The label and the status are dictionaries, so that each distinct value is formatted once."""
+    arrow = require("pyarrow", "cli")
+    has_no_data = result.index == NO_DATA
+    statuses = arrow.array([_STATUSES[code] for code in range(len(_STATUSES))])
+    return [
+        arrow.DictionaryArray.from_arrays(arrow.array(result.index, mask=result.index < 0), classes),
+        arrow.array(result.probability, mask=has_no_data),
+        arrow.array(result.distance, mask=has_no_data),
+        arrow.DictionaryArray.from_arrays(np.maximum(-result.index, 0), statuses),
+    ]
+
+
+def predict(model: Classifier, thresholds: dict[str, Any], options: Namespace) -> None:
+    arrow = require("pyarrow", "cli")
+    table = Table(options)
+    kept = [table.find(name) for name in options.keep]
+    features = model_features(table, model, options.features, kept)
+    names = [*_kept_names([table.names[position].strip() for position in kept]), *_ANSWER_COLUMNS]
+    classes = _arrow_classes(model.classes_)
+
+    def answers(batch: Batch) -> Any:
+        with rows_from(batch.first_row):
+            result = model.classify(batch.features, **thresholds)
+        return arrow.record_batch([*batch.others, *_answer_columns(result, classes)], names=names)
+
+    write(map(answers, table.batches(features, kept)), options.output)

@@ -1,0 +1,91 @@
+"""A table in any format: its columns by name, and its rows in batches."""
+
+from __future__ import annotations
+
+import collections
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ... import get_threads
+from ..._arguments import Floats
+from ..._errors import require
+from ..progress import tracked
+from .numbers import NotANumber, read_numbers
+from .overlap import map_ahead
+from .parquet_file import ParquetFile, is_parquet
+from .text_file import TextFile
+
+#: Ways to compare names, the strictest first.
+_SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.strip, lambda name: name.strip().casefold())
+
+
+class Batch(NamedTuple):
+    first_row: int
+    #: Rows by features, with NaN for missing cells.
+    features: Floats
+    #: Arrow columns, as written.
+    others: list[Any]
+
+
+class Table:
+    def __init__(self, options: Namespace) -> None:
+        require("pyarrow", "cli").set_cpu_count(get_threads())
+        self.path: str = options.data
+        self.has_decimal_commas: bool = options.decimal == ","
+        self._file = ParquetFile(self.path) if is_parquet(self.path) else TextFile(options)
+        self.names = self._file.names
+        self._positions = [self._positions_by(spelling) for spelling in _SPELLINGS]
+
+    def _positions_by(self, spelling: Callable[[str], str]) -> dict[str, list[int]]:
+        positions = collections.defaultdict(list)
+        for position, name in enumerate(self.names):
+            positions[spelling(name)].append(position)
+        return positions
+
+    def find(self, name: str) -> int:
+        """The position of a column. An exact name wins; otherwise padding and case do not matter."""
+        for spelling, positions in zip(_SPELLINGS, self._positions, strict=True):
+            found = positions.get(spelling(name), [])
+            if len(found) == 1:
+                return found[0]
+            if found:
+                names = [self.names[position] for position in found]
+                raise ValueError(f"{self.path}: the column {name!r} is ambiguous: it has {names}")
+        hint = self._file.header_hint(name)
+        raise self._refusal(f"{self.path} has no column {name!r}; it has {self.names[:30]}{hint}")
+
+    def is_index(self, position: int) -> bool:
+        """Whether the file marks a column as its index, or has no name for it, as for row numbers."""
+        name = self.names[position]
+        return not name.strip() or name.startswith("__index_level_") or name in self._file.index_names
+
+    def batches(self, features: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
+        """All rows in order. There is at least one batch, so that even no rows have types."""
+        positions = list(dict.fromkeys([*features, *others]))
+
+        def read(piece: Callable[[], list[Any]]) -> tuple[Floats, list[Any]]:
+            columns = dict(zip(positions, piece(), strict=True))
+            numbers = read_numbers([columns[position] for position in features], self.has_decimal_commas)
+            return numbers, [columns[position] for position in others]
+
+        results = map_ahead(read, self._file.pieces(positions))
+        first_row = 0
+        try:
+            for numbers, cells in tracked(results, lambda result: len(result[0]), self._file.height, "rows"):
+                yield Batch(first_row, numbers, cells)
+                first_row += len(numbers)
+        except NotANumber as cell:
+            raise self.problem(cell.what, first_row + cell.row, features[cell.column], cell.cure) from None
+
+    def column(self, position: int) -> Iterator[Any]:
+        """The cells of one column, in batches."""
+        return map_ahead(lambda piece: piece()[0], self._file.pieces([position]))
+
+    def problem(self, what: str, row: int, position: int, cure: str) -> ValueError:
+        place = f"row {row}, column {self.names[position].strip()!r} (rows count from 0, below the header)"
+        return self._refusal(f"{self.path}: at {place} there is {what}. {cure}")
+
+    def _refusal(self, message: str) -> ValueError:
+        damage = self._file.damage()
+        return ValueError(f"cannot read {self.path}: {damage}" if damage else message)

@@ -1,0 +1,217 @@
+"""A CSV or TSV file, cut into blocks of whole rows that threads can split into cells.
+
+Every cell is read as text, so no type is ever guessed from the first rows.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import io
+import itertools
+import os
+import re
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TextIO
+
+from ..._errors import require
+from .header import find_header
+from .records import LineError, Record, Records
+
+_BLOCK_CHARACTERS = 4 << 20
+_SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS = 1 << 20
+#: How far a block is lengthened in search of a closing quote.
+_MOST_LINES_ADDED = 1000
+_COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
+
+
+def _read_sample(stream: TextIO, skipped: int) -> list[str]:
+    """The first lines after the skipped ones. However long they are, there are a few that are not blank."""
+    lines: list[str] = []
+    filled = characters = 0
+    for line in _lines(stream, skipped):
+        lines.append(line)
+        filled += bool(line.strip())
+        characters += len(line)
+        if filled == _SAMPLE_LINES or (filled > 3 and characters > _SAMPLE_CHARACTERS):
+            break
+    return lines
+
+
+def _lines(stream: TextIO, skipped: int) -> Iterator[str]:
+    first = stream.readline().removeprefix("\ufeff")
+    return itertools.islice(itertools.chain([first], stream), skipped, None)
+
+
+def _read_block(stream: TextIO) -> str:
+    """Whole lines, which as a rule do not end inside quotes."""
+    parts = [stream.read(_BLOCK_CHARACTERS), stream.readline()]
+    quotes = sum(part.count('"') for part in parts if '"' in part)
+    while quotes % 2 and len(parts) < _MOST_LINES_ADDED and (line := stream.readline()):
+        parts.append(line)
+        quotes += line.count('"')
+    return "".join(parts)
+
+
+class TextFile:
+    #: The number of rows is not known beforehand, and no column is marked as an index.
+    height = None
+    index_names: frozenset[str] = frozenset()
+
+    def __init__(self, options: Namespace) -> None:
+        self._path: str = options.data
+        self._encoding: str = options.encoding
+        self._compression = _COMPRESSIONS.get(os.path.splitext(self._path)[1].lower())
+        self._arrow = require("pyarrow", "cli")
+        self._csv = require("pyarrow.csv", "cli")
+        with self._opened() as stream:
+            lines = _read_sample(stream, options.skip)
+            if not any(line.strip() for line in lines):
+                raise ValueError(f"{self._path} is empty{' below the skipped lines' if options.skip else ''}")
+            if "\0" in lines[0]:
+                raise UnicodeError
+            self._sample = find_header(lines, options.skip, options.delimiter, options.decimal == ",")
+        self._delimiter = self._sample.delimiter
+        self.names = self._sample.names
+        self._row_width = self._sample.row_width
+
+    def _open_bytes(self) -> Any:
+        return self._arrow.input_stream(self._arrow.OSFile(os.fsencode(self._path)), self._compression)
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[TextIO]:
+        try:
+            with io.TextIOWrapper(self._open_bytes(), self._encoding, newline="") as stream:
+                yield stream
+        except UnicodeError:
+            raise self.refusal(self._encoding_advice()) from None
+        except (LineError, OSError) as error:
+            raise self.refusal(str(error)) from None
+
+    def _encoding_advice(self) -> str:
+        usual = {
+            "cp1252": "Windows or Latin-1 text",
+            "utf-16": "Excel's Unicode text",
+            "utf-16-le": "the same without a byte-order mark",
+            "utf-8": "most other files",
+        }
+        choices = [f"--encoding {name} for {use}" for name, use in usual.items() if name != self._encoding]
+        return f"it is not {self._encoding} text. Pass its encoding, such as {', '.join(choices)}"
+
+    def refusal(self, cause: str) -> ValueError:
+        return ValueError(f"cannot read {self._path}: {self.damage() or cause}")
+
+    def damage(self) -> str | None:
+        """A damaged archive gives garbled text long before its checksum fails, so look before blaming."""
+        if self._compression is None:
+            return None
+        with self._open_bytes() as stream:
+            try:
+                while stream.read(_BLOCK_CHARACTERS):
+                    pass
+            except OSError as error:
+                return f"it is damaged, cut short or not in the {self._compression} format ({error})".strip()
+        return None
+
+    def header_hint(self, name: str) -> str:
+        """What to try when the column `name` is absent."""
+        for record in self._sample.records[1:]:
+            if name.strip().casefold() in [cell.strip().casefold() for cell in record.cells]:
+                return f". If the header is line {record.first_line}, pass --skip {record.first_line - 1}"
+        return ". If that is not the header, pass --skip or --delimiter"
+
+    def pieces(self, positions: list[int]) -> Iterator[Callable[[], list[Any]]]:
+        """For each block, a function that gives the columns at `positions`. There is at least one."""
+        lines_above = self._sample.records[0].last_line
+        with self._opened() as stream:
+            for _ in range(lines_above):
+                stream.readline()
+            block = _read_block(stream)
+            while True:
+                if self._suits_pyarrow(block):
+                    yield functools.partial(self._split_quickly, block, lines_above, positions)
+                    lines_above += block.count("\n") or block.count("\r")
+                else:
+                    records = self._whole_records(block, stream, lines_above)
+                    yield functools.partial(self._columns, records, positions)
+                    lines_above = records[-1].last_line if records else lines_above
+                if not (block := _read_block(stream)):
+                    return
+
+    def _suits_pyarrow(self, block: str) -> bool:
+        """Whether each cell is wholly in quotes, or else does not start with one."""
+        if len(self._delimiter.encode()) > 1:
+            return False
+        if '"' not in block:
+            return True
+        ends = re.escape(self._delimiter) + r"\r\n"
+        cell = f'(?:"(?:[^"]|"")*"| *[^" {ends}][^{ends}]*| *)'
+        # pyarrow's regular expressions take one pass, where Python's would be slower than the reading.
+        matches = require("pyarrow.compute", "cli").match_substring_regex
+        return bool(matches(self._arrow.scalar(block.encode()), f"^(?:{cell}[{ends}])*{cell}$").as_py())
+
+    def _whole_records(self, block: str, stream: TextIO, lines_above: int) -> list[Record]:
+        """The records that start in `block`. The last may go on in `stream`."""
+        lines = io.StringIO(block, newline="").readlines()
+        records = []
+        for record in Records(itertools.chain(lines, stream), self._delimiter, lines_above):
+            records.append(record)
+            if record.last_line >= lines_above + len(lines):
+                break
+        return records
+
+    def _split_quickly(self, block: str, lines_above: int, positions: list[int]) -> list[Any]:
+        contents = block.encode()
+        margin = range(len(self.names), self._row_width)
+        wanted = list(map(str, [*positions, *margin]))
+        reading = self._csv.ReadOptions(
+            column_names=list(map(str, range(self._row_width))),
+            block_size=len(contents) + 1,
+            use_threads=False,
+        )
+        parsing = self._csv.ParseOptions(
+            delimiter=self._delimiter, newlines_in_values=True, ignore_empty_lines=len(self.names) > 1
+        )
+        converting = self._csv.ConvertOptions(
+            include_columns=wanted,
+            column_types=dict.fromkeys(wanted, self._arrow.string()),
+            null_values=[""],
+            strings_can_be_null=True,
+            check_utf8=False,
+        )
+        try:
+            table = self._csv.read_csv(self._arrow.py_buffer(contents), reading, parsing, converting)
+        except self._arrow.ArrowInvalid:
+            table = None
+        if table is None or any(table[str(position)].null_count < len(table) for position in margin):
+            # Some line has another number of cells. The careful way accepts it, or says which it is.
+            lines = io.StringIO(block, newline="")
+            return self._columns(Records(lines, self._delimiter, lines_above), positions)
+        if not len(table):
+            return self._columns([], positions)
+        columns: list[Any] = table.combine_chunks().to_batches()[0].columns
+        return columns[: len(positions)]
+
+    def _is_row(self, record: Record) -> bool:
+        """An empty cell too many or too few is no margin: the cells before it may have been shifted."""
+        if len(record.cells) == self._row_width:
+            return record.fits(len(self.names))
+        return len(record.cells) == len(self.names) and bool(record.cells[-1].strip())
+
+    def _columns(self, records: Iterable[Record], positions: list[int]) -> list[Any]:
+        width = len(self.names)
+        rows = []
+        for record in records:
+            # In a table of one column, a blank line is a row whose cell is empty.
+            if record.is_blank and width > 1:
+                continue
+            if not self._is_row(record):
+                raise self.refusal(
+                    f"{record.describe(self._delimiter)}, but the table has {width} columns. "
+                    "Mend or remove the line, or give the right --delimiter"
+                )
+            rows.append(record.cells)
+        text = self._arrow.string()
+        return [self._arrow.array([row[position] or None for row in rows], text) for position in positions]

@@ -1,0 +1,70 @@
+"""The labelled rows of a table, as `fit` takes them."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..._arguments import Array, Floats
+from .features import choose_features, feature_names
+from .label_checks import LabelChecks
+from .labels import BatchLabels, Reader
+from .table import Batch, Table
+
+
+class TrainingRows:
+    """One pass over a table. Rows with gaps are among those it gives, so that the model can count them."""
+
+    def __init__(self, table: Table, reader: Reader, options: Namespace) -> None:
+        self._table = table
+        self._reader = reader
+        self._skips_missing: bool = options.skip_missing
+        self._label = table.find(options.label)
+        self._features = choose_features(table, options.features, [self._label])
+        if self._label in self._features:
+            raise ValueError(f"the label column {options.label!r} cannot be a feature too")
+        self._checks = LabelChecks(table, self._label, reader, options.exact_labels)
+        self.names = feature_names(table, self._features)
+        #: The rows that have some feature but no label, and the first of them.
+        self.unlabelled_rows = 0
+        self._first_unlabelled: int | None = None
+
+    def __iter__(self) -> Iterator[tuple[Floats, Array]]:
+        for batch in self._table.batches(self._features, [self._label]):
+            labels = BatchLabels(batch.others[0], self._reader)
+            self._checks.check(labels)
+            if not self._skips_missing:
+                self._refuse_gaps(batch, labels.has_label)
+            if not labels.has_label.all():
+                self._count_unlabelled(batch, labels.has_label)
+                batch = batch._replace(features=batch.features[labels.has_label])
+            if len(labels.values):
+                yield batch.features, labels.values
+
+    def _refuse_gaps(self, batch: Batch, has_label: Array) -> None:
+        is_gap = np.isnan(batch.features)
+        if not is_gap.any():
+            return
+        places = np.argwhere(is_gap & has_label[:, None])
+        if len(places):
+            row, column = places[0]
+            raise self._missing(batch.first_row + row, self._features[column])
+
+    def _count_unlabelled(self, batch: Batch, has_label: Array) -> None:
+        # A row with nothing at all is a blank line.
+        is_blank = np.isnan(batch.features).all(axis=1)
+        rows = np.flatnonzero(~has_label & ~is_blank)
+        self.unlabelled_rows += len(rows)
+        if len(rows) and self._first_unlabelled is None:
+            self._first_unlabelled = batch.first_row + int(rows[0])
+
+    def refuse_unlabelled(self) -> None:
+        """This waits for the end of the pass, because `None` is a class if a later label is text."""
+        if self._first_unlabelled is not None and not self._skips_missing:
+            raise self._missing(self._first_unlabelled, self._label)
+
+    def _missing(self, row: int, position: int) -> ValueError:
+        what = "a missing value (empty, NA or NaN)"
+        return self._table.problem(what, row, position, "Pass --skip-missing to leave such rows out")

@@ -1,0 +1,76 @@
+"""Answers as CSV or Parquet, a batch at a time."""
+
+from __future__ import annotations
+
+import gzip
+import itertools
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from ..._errors import require
+from ..._files import writing
+from .csv_text import csv_lines
+from .overlap import map_ahead
+from .parquet_file import has_parquet_ending
+
+_CODED_ANSWERS = ("label", "status")
+
+
+def _write_csv(batches: Iterator[Any], stream: Any, delimiter: str) -> None:
+    arrow = require("pyarrow", "cli")
+    first = next(batches)
+    stream.write(csv_lines([arrow.array([name]) for name in first.schema.names], delimiter))
+    batches = itertools.chain([first], batches)
+    for lines in map_ahead(lambda batch: csv_lines(batch.columns, delimiter), batches):
+        stream.write(lines)
+
+
+def _with_plain_answers(batch: Any) -> Any:
+    """Other programs would read a dictionary as a categorical column."""
+    columns = [
+        column.dictionary_decode() if name in _CODED_ANSWERS else column
+        for name, column in zip(batch.schema.names, batch.columns, strict=True)
+    ]
+    return require("pyarrow", "cli").record_batch(columns, names=batch.schema.names)
+
+
+def _write_parquet(batches: Iterator[Any], stream: Any) -> None:
+    arrow, parquet = require("pyarrow", "cli"), require("pyarrow.parquet", "cli")
+    first = next(batches)
+    schema = _with_plain_answers(first[:0]).schema
+    # Dictionaries do nothing for probabilities and distances but cost time.
+    coded = [*_CODED_ANSWERS, *(field.name for field in schema if arrow.types.is_dictionary(field.type))]
+    with parquet.ParquetWriter(stream, schema, use_dictionary=coded) as writer:
+
+        def write_batch(batch: Any) -> None:
+            writer.write_batch(_with_plain_answers(batch))
+
+        # One worker keeps the batches in order.
+        for _ in map_ahead(write_batch, itertools.chain([first], batches), most_workers=1):
+            pass
+
+
+def _write_file(batches: Iterator[Any], path: str) -> None:
+    name = path.lower()
+    delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+    with writing(path) as stream:
+        if has_parquet_ending(path):
+            _write_parquet(batches, stream)
+        elif name.endswith(".gz"):
+            # Without a name of its own, the archive would record that of the draft.
+            with gzip.GzipFile("", "wb", compresslevel=4, fileobj=stream) as compressed:
+                _write_csv(batches, compressed, delimiter)
+        else:
+            _write_csv(batches, stream, delimiter)
+
+
+def write(batches: Iterator[Any], path: str | None) -> None:
+    """Write Arrow record batches, of which there is at least one, to `path` or to stdout."""
+    try:
+        if path is None or path == "-":
+            _write_csv(batches, sys.stdout.buffer, ",")
+        else:
+            _write_file(batches, path)
+    except require("pyarrow", "cli").ArrowException as error:
+        raise ValueError(f"cannot write the answers: {error}") from None

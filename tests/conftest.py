@@ -3,7 +3,9 @@ import os
 import hajipata_rs as hp
 import pytest
 from hajipata_rs import _core
+from hajipata_rs._cli import main
 from hypothesis import settings
+from table_support import CLEAN, write
 
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -25,3 +27,22 @@ def threads():
     before = hp.get_threads()
     yield hp.set_threads
     hp.set_threads(before)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs the command in a folder with `clean.csv` and its `model`. Gives stdout, or stderr if it fails."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more, fails=False):
+        code, output = main([*line.split(), *more]), capsys.readouterr()
+        assert code == int(fails), output.err
+        # Only `fit` has anything to say when it succeeds.
+        if fails or not line.startswith("fit"):
+            assert bool(output.err) == fails, output.err
+        run.stderr = output.err
+        return output.err if fails else output.out
+
+    write("clean.csv", CLEAN)
+    run("fit clean.csv --label kind -o model")
+    return run

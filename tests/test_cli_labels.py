@@ -157,3 +157,10 @@ def test_many_classes_are_not_ids(run, monkeypatch):
     TABLE.assign(kind=np.arange(120))[:60].to_csv("odd.csv", index=False)
     assert json.loads(run("evaluate other odd.csv --label kind --json"))["rows"] == 60
     run("fit odd.csv --label kind -o other --model nearest-mean --exact-labels")
+
+
+@pytest.mark.parametrize("option", ["", "--skip-missing"])
+def test_a_column_without_any_label(run, option):
+    TABLE.assign(kind="").to_csv("odd.csv", index=False)
+    message = run(f"fit odd.csv --label kind -o other {option}", fails=True)
+    assert ("no rows with a label" in message, advice(message)) == (True, [])

@@ -242,3 +242,9 @@ def test_a_very_wide_table(run, ending):
     run(f"fit wide.{ending} --label kind -o other --model nearest-mean")
     close(hp.load("other").means_, [values[labels == label].mean(axis=0) for label in range(3)])
     assert [int(row["label"]) for row in cells(run(f"predict other wide.{ending}"))] == labels.tolist()
+
+
+def test_columns_under_other_names(run):
+    write("odd.csv", CLEAN.replace("a,b,c", "x,y,z"))
+    assert "--features" in run("predict model odd.csv", fails=True)
+    assert run("predict model odd.csv --features x,y,z") == run("predict model clean.csv")

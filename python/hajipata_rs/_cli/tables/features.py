@@ -9,7 +9,9 @@ from ..._classifier import Classifier
 from .table import Table
 
 
-def choose_features(table: Table, wanted: Sequence[str] | None, others: list[int]) -> list[int]:
+def choose_features(
+    table: Table, wanted: Sequence[str] | None, others: list[int], cure: str = ""
+) -> list[int]:
     """The positions of the `wanted` columns or, without any, of all but the index and `others`."""
     if wanted is None:
         positions = [
@@ -18,7 +20,7 @@ def choose_features(table: Table, wanted: Sequence[str] | None, others: list[int
             if not table.is_index(position) and position not in others
         ]
     else:
-        positions = [table.find(name) for name in wanted]
+        positions = [table.find(name, cure) for name in wanted]
     if not positions:
         raise ValueError(f"{table.path} has no columns to use as features")
     name, uses = collections.Counter(feature_names(table, positions)).most_common(1)[0]
@@ -33,7 +35,8 @@ def feature_names(table: Table, positions: list[int]) -> list[str]:
 
 def model_features(table: Table, model: Classifier, wanted: list[str] | None, others: list[int]) -> list[int]:
     """The positions of the model's features, in its order."""
-    positions = choose_features(table, wanted or model._columns().names, others)
+    cure = "" if wanted else "If the columns have other names, give them in the model's order to --features"
+    positions = choose_features(table, wanted or model._columns().names, others, cure)
     if len(positions) != model.n_features_in_:
         raise ValueError(
             f"{table.path} has {len(positions)} features, but the model has {model.n_features_in_}: "

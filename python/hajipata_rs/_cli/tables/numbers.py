@@ -83,7 +83,7 @@ def _cure(cell: str, has_decimal_commas: bool) -> str:
         return "If the file has decimal points, leave out --decimal , (thousands separators are not read)"
     if is_number(cell):
         return "If the file has decimal commas, pass --decimal , (thousands separators are not read)"
-    return "Mend the cell, or leave the column out with --features"
+    return "Mend the cell, or remove its row. If the column is no feature, name the features with --features"
 
 
 def _read_text(columns: dict[int, Any], height: int, has_decimal_commas: bool) -> Floats:
@@ -115,7 +115,9 @@ def _read_typed(cells: Any, column: int) -> Any:
         return np.nan
     row = int(cells.is_valid().to_numpy(zero_copy_only=False).argmax())
     what = f"a value of the type {kind}, which is not a number"
-    raise NotANumber(row, column, what, "Leave the column out with --features")
+    raise NotANumber(
+        row, column, what, "Convert the column. If it is no feature, name the features with --features"
+    )
 
 
 def read_numbers(columns: list[Any], has_decimal_commas: bool) -> Floats:

@@ -43,7 +43,7 @@ class Table:
             positions[spelling(name)].append(position)
         return positions
 
-    def find(self, name: str) -> int:
+    def find(self, name: str, cure: str = "") -> int:
         """The position of a column. An exact name wins; otherwise padding and case do not matter."""
         for spelling, positions in zip(_SPELLINGS, self._positions, strict=True):
             found = positions.get(spelling(name), [])
@@ -52,8 +52,8 @@ class Table:
             if found:
                 names = [self.names[position] for position in found]
                 raise ValueError(f"{self.path}: the column {name!r} is ambiguous: it has {names}")
-        hint = self._file.header_hint(name)
-        raise self._refusal(f"{self.path} has no column {name!r}; it has {self.names[:30]}{hint}")
+        problem = f"{self.path} has no column {name!r}; it has {self.names[:30]}"
+        raise self._refusal(". ".join(filter(None, [problem, self._file.header_hint(name), cure])))
 
     def is_index(self, position: int) -> bool:
         """Whether the file marks a column as its index, or has no name for it, as for row numbers."""

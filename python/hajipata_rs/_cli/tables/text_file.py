@@ -119,8 +119,8 @@ class TextFile:
         """What to try when the column `name` is absent."""
         for record in self._sample.records[1:]:
             if name.strip().casefold() in [cell.strip().casefold() for cell in record.cells]:
-                return f". If the header is line {record.first_line}, pass --skip {record.first_line - 1}"
-        return ". If that is not the header, pass --skip or --delimiter"
+                return f"If the header is line {record.first_line}, pass --skip {record.first_line - 1}"
+        return "If that is not the header, pass --skip or --delimiter"
 
     def pieces(self, positions: list[int]) -> Iterator[Callable[[], list[Any]]]:
         """For each block, a function that gives the columns at `positions`. There is at least one."""

@@ -30,6 +30,7 @@ class TrainingRows:
         #: The rows that have some feature but no label, and the first of them.
         self.unlabelled_rows = 0
         self._first_unlabelled: int | None = None
+        self._has_seen_a_label = False
 
     def __iter__(self) -> Iterator[tuple[Floats, Array]]:
         for batch in self._table.batches(self._features, [self._label]):
@@ -41,6 +42,7 @@ class TrainingRows:
                 self._count_unlabelled(batch, labels.has_label)
                 batch = batch._replace(features=batch.features[labels.has_label])
             if len(labels.values):
+                self._has_seen_a_label = True
                 yield batch.features, labels.values
 
     def _refuse_gaps(self, batch: Batch, has_label: Array) -> None:
@@ -62,7 +64,12 @@ class TrainingRows:
 
     def refuse_unlabelled(self) -> None:
         """This waits for the end of the pass, because `None` is a class if a later label is text."""
-        if self._first_unlabelled is not None and not self._skips_missing:
+        if self._first_unlabelled is None:
+            return
+        if not self._has_seen_a_label:
+            name = self._table.names[self._label].strip()
+            raise ValueError(f"{self._table.path} has no rows with a label in the column {name!r}")
+        if not self._skips_missing:
             raise self._missing(self._first_unlabelled, self._label)
 
     def _missing(self, row: int, position: int) -> ValueError:

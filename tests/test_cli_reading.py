@@ -248,3 +248,9 @@ def test_columns_under_other_names(run):
     write("odd.csv", CLEAN.replace("a,b,c", "x,y,z"))
     assert "--features" in run("predict model odd.csv", fails=True)
     assert run("predict model odd.csv --features x,y,z") == run("predict model clean.csv")
+
+
+def test_a_huge_value_is_placed_in_the_file(run, monkeypatch):
+    monkeypatch.setattr(text_file, "_BLOCK_CHARACTERS", 500)
+    with_cell(-1e200, row=100)
+    assert "row 100, column 'b'" in run("fit odd.csv --label kind -o other", fails=True)

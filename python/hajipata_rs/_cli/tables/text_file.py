@@ -19,7 +19,12 @@ from ..._errors import require
 from .header import find_header
 from .records import LineError, Record, Records
 
-_BLOCK_CHARACTERS = 4 << 20
+_BLOCK_CHARACTERS = 2 << 20
+#: Each block costs a little time for each column, so those of a wide table grow, within these bounds.
+_WIDE_COLUMNS = 1000
+_WIDE_BLOCK_ROWS = 64
+_WIDE_BLOCK_CELLS = 1 << 20
+_WIDE_BLOCK_CHARACTERS = 16 << 20
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 1 << 20
 #: How far a block is lengthened in search of a closing quote.
@@ -45,9 +50,16 @@ def _lines(stream: TextIO, skipped: int) -> Iterator[str]:
     return itertools.islice(itertools.chain([first], stream), skipped, None)
 
 
-def _read_block(stream: TextIO) -> str:
+def _block_size(row_characters: int, columns: int) -> int:
+    if columns < _WIDE_COLUMNS:
+        return _BLOCK_CHARACTERS
+    rows = min(_WIDE_BLOCK_ROWS, _WIDE_BLOCK_CELLS // columns)
+    return max(_BLOCK_CHARACTERS, min(rows * row_characters, _WIDE_BLOCK_CHARACTERS))
+
+
+def _read_block(stream: TextIO, size: int) -> str:
     """Whole lines, which as a rule do not end inside quotes."""
-    parts = [stream.read(_BLOCK_CHARACTERS), stream.readline()]
+    parts = [stream.read(size), stream.readline()]
     quotes = sum(part.count('"') for part in parts if '"' in part)
     while quotes % 2 and len(parts) < _MOST_LINES_ADDED and (line := stream.readline()):
         parts.append(line)
@@ -76,6 +88,7 @@ class TextFile:
         self._delimiter = self._sample.delimiter
         self.names = self._sample.names
         self._row_width = self._sample.row_width
+        self._block_size = _block_size(len(lines[-1]), self._row_width)
 
     def _open_bytes(self) -> Any:
         return self._arrow.input_stream(self._arrow.OSFile(os.fsencode(self._path)), self._compression)
@@ -128,7 +141,7 @@ class TextFile:
         with self._opened() as stream:
             for _ in range(lines_above):
                 stream.readline()
-            block = _read_block(stream)
+            block = _read_block(stream, self._block_size)
             while True:
                 if self._suits_pyarrow(block):
                     yield functools.partial(self._split_quickly, block, lines_above, positions)
@@ -137,7 +150,7 @@ class TextFile:
                     records = self._whole_records(block, stream, lines_above)
                     yield functools.partial(self._columns, records, positions)
                     lines_above = records[-1].last_line if records else lines_above
-                if not (block := _read_block(stream)):
+                if not (block := _read_block(stream, self._block_size)):
                     return
 
     def _suits_pyarrow(self, block: str) -> bool:

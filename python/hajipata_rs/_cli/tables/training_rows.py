@@ -13,6 +13,9 @@ from .label_checks import LabelChecks
 from .labels import BatchLabels, Reader
 from .table import Batch, Table
 
+#: The model refuses larger values too, but it would count their rows from the start of a batch.
+_LARGEST_VALUE = 1e150
+
 
 class TrainingRows:
     """One pass over a table. Rows with gaps are among those it gives, so that the model can count them."""
@@ -36,8 +39,7 @@ class TrainingRows:
         for batch in self._table.batches(self._features, [self._label]):
             labels = BatchLabels(batch.others[0], self._reader)
             self._checks.check(labels)
-            if not self._skips_missing:
-                self._refuse_gaps(batch, labels.has_label)
+            self._refuse_unfit_cells(batch, labels.has_label)
             if not labels.has_label.all():
                 self._count_unlabelled(batch, labels.has_label)
                 batch = batch._replace(features=batch.features[labels.has_label])
@@ -45,14 +47,20 @@ class TrainingRows:
                 self._has_seen_a_label = True
                 yield batch.features, labels.values
 
-    def _refuse_gaps(self, batch: Batch, has_label: Array) -> None:
-        is_gap = np.isnan(batch.features)
-        if not is_gap.any():
+    def _refuse_unfit_cells(self, batch: Batch, has_label: Array) -> None:
+        is_unfit = (batch.features > _LARGEST_VALUE) | (batch.features < -_LARGEST_VALUE)
+        if not self._skips_missing:
+            is_unfit |= np.isnan(batch.features)
+        is_unfit &= has_label[:, None]
+        if not is_unfit.any():
             return
-        places = np.argwhere(is_gap & has_label[:, None])
-        if len(places):
-            row, column = places[0]
-            raise self._missing(batch.first_row + row, self._features[column])
+        row, column = np.argwhere(is_unfit)[0]
+        value = batch.features[row, column]
+        place = (batch.first_row + row, self._features[column])
+        if np.isnan(value):
+            raise self._missing(*place)
+        cure = "Mend the cell, or empty it if it stands for a missing value"
+        raise self._table.problem(f"{value:g}, which is beyond ±{_LARGEST_VALUE:g}", *place, cure)
 
     def _count_unlabelled(self, batch: Batch, has_label: Array) -> None:
         # A row with nothing at all is a blank line.

@@ -254,3 +254,8 @@ def test_a_huge_value_is_placed_in_the_file(run, monkeypatch):
     monkeypatch.setattr(text_file, "_BLOCK_CHARACTERS", 500)
     with_cell(-1e200, row=100)
     assert "row 100, column 'b'" in run("fit odd.csv --label kind -o other", fails=True)
+
+
+def test_a_point_is_not_read_among_decimal_commas(run):
+    write("odd.csv", "a;b;c\n1,5;1.234;3\n")
+    assert "'1.234', which is not a number" in run("predict model odd.csv --decimal ,", fails=True)

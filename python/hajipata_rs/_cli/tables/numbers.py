@@ -133,9 +133,7 @@ def read_numbers(columns: list[Any], has_decimal_commas: bool) -> Floats:
             texts[column] = cells
         else:
             numbers[column] = _read_typed(cells, column)
-    if len(texts) == len(columns):
-        numbers = _read_text(texts, height, has_decimal_commas)
-    elif texts:
+    if texts:
         numbers[list(texts)] = _read_text(texts, height, has_decimal_commas)
     if (is_infinite := np.isinf(numbers.T)).any():
         row, column = np.argwhere(is_infinite)[0]

@@ -93,8 +93,11 @@ class ParquetFile:
             rows = min(rows, _BATCH_BYTES * group.num_rows // max(size, 1))
         return max(rows, 64)
 
-    def pieces(self, positions: list[int]) -> Iterator[Callable[[], list[Any]]]:
-        """For each batch, a function that gives the columns at `positions`. There is at least one."""
+    def pieces(self, positions: list[int], numbers: set[int]) -> Iterator[Callable[[], list[Any]]]:
+        """For each batch, a function that gives the columns at `positions`. There is at least one.
+
+        Columns have their stored types, whether or not they are among `numbers`.
+        """
         names = [self.names[position] for position in positions]
         stored = [name for name in names if name not in self._ranges]
         if self.height == 0:

@@ -69,7 +69,7 @@ class Table:
             numbers = read_numbers([columns[position] for position in features], self.has_decimal_commas)
             return numbers, [columns[position] for position in others]
 
-        results = map_ahead(read, self._file.pieces(positions))
+        results = map_ahead(read, self._file.pieces(positions, numbers=set(features) - set(others)))
         first_row = 0
         try:
             for numbers, cells in tracked(results, lambda result: len(result[0]), self._file.height, "rows"):
@@ -80,7 +80,7 @@ class Table:
 
     def column(self, position: int) -> Iterator[Any]:
         """The cells of one column, in batches."""
-        return map_ahead(lambda piece: piece()[0], self._file.pieces([position]))
+        return map_ahead(lambda piece: piece()[0], self._file.pieces([position], numbers=set()))
 
     def problem(self, what: str, row: int, position: int, cure: str) -> ValueError:
         place = f"row {row}, column {self.names[position].strip()!r} (rows count from 0, below the header)"

@@ -1,6 +1,6 @@
 """A CSV or TSV file, cut into blocks of whole rows that threads can split into cells.
 
-Every cell is read as text, so no type is ever guessed from the first rows.
+A cell is read as text unless a number is asked for, so no type is ever guessed from the first rows.
 """
 
 from __future__ import annotations
@@ -75,6 +75,7 @@ class TextFile:
     def __init__(self, options: Namespace) -> None:
         self._path: str = options.data
         self._encoding: str = options.encoding
+        self._decimal_mark: str = options.decimal
         self._compression = _COMPRESSIONS.get(os.path.splitext(self._path)[1].lower())
         self._arrow = require("pyarrow", "cli")
         self._csv = require("pyarrow.csv", "cli")
@@ -135,8 +136,11 @@ class TextFile:
                 return f"If the header is line {record.first_line}, pass --skip {record.first_line - 1}"
         return "If that is not the header, pass --skip or --delimiter"
 
-    def pieces(self, positions: list[int]) -> Iterator[Callable[[], list[Any]]]:
-        """For each block, a function that gives the columns at `positions`. There is at least one."""
+    def pieces(self, positions: list[int], numbers: set[int]) -> Iterator[Callable[[], list[Any]]]:
+        """For each block, a function that gives the columns at `positions`. There is at least one.
+
+        The columns among `numbers` come as float64 where all their cells are plain numbers, to save time.
+        """
         lines_above = self._sample.records[0].last_line
         with self._opened() as stream:
             for _ in range(lines_above):
@@ -144,7 +148,7 @@ class TextFile:
             block = _read_block(stream, self._block_size)
             while True:
                 if self._suits_pyarrow(block):
-                    yield functools.partial(self._split_quickly, block, lines_above, positions)
+                    yield functools.partial(self._split_quickly, block, lines_above, positions, numbers)
                     lines_above += block.count("\n") or block.count("\r")
                 else:
                     records = self._whole_records(block, stream, lines_above)
@@ -175,10 +179,29 @@ class TextFile:
                 break
         return records
 
-    def _split_quickly(self, block: str, lines_above: int, positions: list[int]) -> list[Any]:
+    def _split_quickly(
+        self, block: str, lines_above: int, positions: list[int], numbers: set[int]
+    ) -> list[Any]:
         contents = block.encode()
         margin = range(len(self.names), self._row_width)
-        wanted = list(map(str, [*positions, *margin]))
+        wanted = [*positions, *margin]
+        table = self._parse(contents, wanted, numbers)
+        if table is None and numbers:
+            # Some cell is no plain number. As text, it can be taken as missing, or shown in a message.
+            table = self._parse(contents, wanted, set())
+        if table is None or any(table[str(position)].null_count < len(table) for position in margin):
+            # Some line has another number of cells. The careful way accepts it, or says which it is.
+            lines = io.StringIO(block, newline="")
+            return self._columns(Records(lines, self._delimiter, lines_above), positions)
+        if not len(table):
+            return self._columns([], positions)
+        columns: list[Any] = table.combine_chunks().to_batches()[0].columns
+        return columns[: len(positions)]
+
+    def _parse(self, contents: bytes, positions: list[int], numbers: set[int]) -> Any:
+        """An Arrow table whose columns are named by position, or None if pyarrow refuses the block."""
+        number, text = self._arrow.float64(), self._arrow.string()
+        types = {str(position): number if position in numbers else text for position in positions}
         reading = self._csv.ReadOptions(
             column_names=list(map(str, range(self._row_width))),
             block_size=len(contents) + 1,
@@ -188,24 +211,17 @@ class TextFile:
             delimiter=self._delimiter, newlines_in_values=True, ignore_empty_lines=len(self.names) > 1
         )
         converting = self._csv.ConvertOptions(
-            include_columns=wanted,
-            column_types=dict.fromkeys(wanted, self._arrow.string()),
+            include_columns=list(types),
+            column_types=types,
+            decimal_point=self._decimal_mark,
             null_values=[""],
             strings_can_be_null=True,
             check_utf8=False,
         )
         try:
-            table = self._csv.read_csv(self._arrow.py_buffer(contents), reading, parsing, converting)
+            return self._csv.read_csv(self._arrow.py_buffer(contents), reading, parsing, converting)
         except self._arrow.ArrowInvalid:
-            table = None
-        if table is None or any(table[str(position)].null_count < len(table) for position in margin):
-            # Some line has another number of cells. The careful way accepts it, or says which it is.
-            lines = io.StringIO(block, newline="")
-            return self._columns(Records(lines, self._delimiter, lines_above), positions)
-        if not len(table):
-            return self._columns([], positions)
-        columns: list[Any] = table.combine_chunks().to_batches()[0].columns
-        return columns[: len(positions)]
+            return None
 
     def _is_row(self, record: Record) -> bool:
         """An empty cell too many or too few is no margin: the cells before it may have been shifted."""

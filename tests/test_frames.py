@@ -86,6 +86,73 @@ def test_labels_of_every_type(make, labels, is_categorical):
         hp.QDA().fit(X, column(np.arange(600) == 77))
 
 
+@each_kind
+@pytest.mark.parametrize(
+    "labels", [Y.astype(np.int8), 2**62 + Y, np.uint64(2**64 - 3) + Y.astype(np.uint64), Y == 0, WORDS]
+)
+@pytest.mark.parametrize("is_categorical", [False, True])
+def test_labels_with_nulls_keep_their_type(make, labels, is_categorical):
+    is_null = np.arange(600) % 7 == 3
+    array = pa.array(labels, mask=is_null)
+    column = make({"y": array.dictionary_encode() if is_categorical else array})["y"]
+    if isinstance(column, pd.Series) and not is_categorical and not isinstance(column.dtype, pd.ArrowDtype):
+        # pandas itself makes floats or objects of such a column, unless it is asked not to.
+        column = pd.Series(pd.array(labels)).mask(is_null)
+    model, expected = hp.QDA().fit(X, column, unlabeled=np.nan), hp.QDA().fit(X[~is_null], labels[~is_null])
+    same(model.classes_, expected.classes_)
+    close(model.means_, expected.means_)
+    report = hp.evaluate(labels, column, unlabeled=np.nan)
+    assert (report.accuracy, report.no_data) == (1, is_null.sum())
+
+
+@pytest.mark.parametrize("values", [[10, 20, 10, None], ["b", "c", "b", None], [b"b", b"c", b"b", None]])
+@pytest.mark.parametrize("in_pandas", [False, True])
+def test_a_dictionary_that_repeats_a_value(values, in_pandas):
+    indices = np.arange(600) % 4
+    first = pa.DictionaryArray.from_arrays(indices[:300], values)
+    second = pa.DictionaryArray.from_arrays(3 - indices[300:], values[::-1])
+    for column, rows in [(first, X[:300]), (pa.chunked_array([first, second]), X)]:
+        labels = pd.Series(pd.arrays.ArrowExtensionArray(column)) if in_pandas else column
+        model = hp.QDA().fit(rows, labels, unlabeled=np.nan)
+        assert model.classes_.tolist() == values[:2]
+        assert model.counts_.tolist() == [len(rows) / 2, len(rows) / 4]
+        with pytest.raises(ValueError, match=r"missing label.*row 3"):
+            hp.QDA().fit(rows, labels)
+    assert hp.QDA().fit(X, pa.DictionaryArray.from_arrays(Y, values[:3])).counts_.tolist() == [400, 200]
+
+
+@pytest.mark.parametrize(
+    "names", [[400, 500, 600, 700], [0.4, 0.5, 0.6, 0.7], [1, 0, 2, 3], pd.date_range("2020", periods=4)]
+)
+def test_names_that_are_not_text(names, tmp_path):
+    frame = pd.DataFrame(X, columns=names)
+    backwards = frame[frame.columns[::-1]]
+    hp.QDA().fit(frame, Y).save(tmp_path / "model")
+    model = hp.load(tmp_path / "model")
+    assert model.feature_names_in_.tolist() == [str(name) for name in names]
+    for rows in (backwards, backwards.rename(columns=str), pd.DataFrame(X), X):
+        same(model.predict(rows), model.predict(X))
+    with pytest.raises(ValueError, match="lacks"):
+        model.predict(frame.set_axis([5, 6, 7, 8], axis=1))
+    close(hp.Standardizer().fit(frame).inverse_transform(backwards * 0 + 1)[0], X.mean(0) + X.std(0))
+    # A model without names reads any frame by position.
+    same(hp.QDA().fit(X, Y).predict(backwards), model.predict(X[:, ::-1]))
+
+
+@pytest.mark.parametrize("dtype", ["boolean", "bool[pyarrow]", "Int8", "Float32"])
+def test_one_nullable_column(dtype):
+    frame = pd.DataFrame({"a": pd.array([True, False, None, True], "boolean").astype(dtype)})
+    close(hp.Moments().update(frame, missing="skip").mean, [2 / 3])
+    with pytest.raises(ValueError, match="NaN at row 2"):
+        hp.mean(frame)
+
+
+def test_bare_pandas_arrays_with_nulls():
+    labels = pd.array([None if row == 5 else 2**62 + int(label) for row, label in enumerate(Y)], "Int64")
+    for array in (labels, pd.Categorical(labels)):
+        assert hp.QDA().fit(X, array, unlabeled=np.nan).classes_.tolist() == [2**62, 2**62 + 1, 2**62 + 2]
+
+
 def test_unused_categories_and_priors_from_value_counts(tmp_path):
     labels = pd.Series(pd.Categorical(WORDS, ["oak", "ash", "fir", "elm"]))[:100]
     model = hp.LDA(priors=labels[labels != "ash"].astype(str).value_counts(normalize=True)).fit(

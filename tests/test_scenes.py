@@ -134,6 +134,39 @@ def test_unlabelled_pixels_are_not_read():
         assert hp.QDA().fit(cube, raster, unlabeled=unlabeled).counts_.sum() == 600
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i8", "f4", "U3", "S3", "O", "M8[D]"])
+@pytest.mark.parametrize("options", [{}, {"unlabeled": None}, {"unlabeled": -1}, {"unlabeled": np.nan}])
+def test_masked_labels_are_unlabelled(dtype, options):
+    X, y = blobs(gap=1)
+    labels, mask = np.array([1, 7, 255]).astype(dtype)[y], np.arange(600) % 3 == 1
+    masked = np.ma.array(labels, mask=mask)
+    for kind in (hp.QDA, hp.RDA):
+        model, expected = kind().fit(X, masked, **options), kind().fit(X[~mask], labels[~mask])
+        same(model.classes_, expected.classes_)
+        close(model.means_, expected.means_)
+    for weights in (np.ones(600), 1.0 + y):
+        score = model.score(X[~mask], labels[~mask], weights[~mask])
+        close(model.score(X, masked, np.ma.array(weights, mask=mask)), score)
+    close(model.score(X, masked), model.score(X[~mask], labels[~mask]))
+    report = hp.evaluate(masked, model.classify(X), **options)
+    same(report.confusion, hp.evaluate(labels[~mask], model.predict(X[~mask])).confusion)
+    report = hp.evaluate(labels, masked, **options)
+    assert (report.accuracy, report.no_data) == (1, 200)
+
+
+def test_what_lies_under_a_mask_is_no_label():
+    cube, labels = scene(float)
+    labels[::2] = 0
+    masked = np.ma.masked_equal(labels, 0)
+    unhashable = np.ma.array(labels.astype(object), mask=masked.mask)
+    unhashable.data[0, 0] = []
+    for raster in (masked, list(masked), unhashable):
+        assert hp.QDA().fit(cube, raster).classes_.tolist() == [1, 2, 3]
+    words = np.ma.array(["a", "a", "b", "b", "c"], mask=[0, 0, 0, 0, 1])
+    assert hp.LDA().fit([[0], [1], [5], [6], [9]], list(words)).classes_.tolist() == ["a", "b"]
+    assert not len(hp.ClassMoments().update(cube, np.ma.masked_all(labels.shape)).classes)
+
+
 def test_three_kinds_of_rejection():
     X, y = blobs(gap=1)
     X = np.c_[X, np.ones(600)]

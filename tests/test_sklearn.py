@@ -6,6 +6,7 @@ import pytest
 import sklearn
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -77,6 +78,12 @@ def test_pipelines_pass_frames_on():
     assert pipeline[-1].feature_names_in_.tolist() == list("abcd")
     with sklearn.config_context(transform_output="polars"):
         assert isinstance(hp.Whitener().fit_transform(X), pl.DataFrame)
+
+
+def test_columns_named_by_numbers_in_a_column_transformer():
+    frame = pd.DataFrame(blobs()[0])
+    columns = make_column_transformer((hp.Standardizer(), [1, 3])).fit(frame)
+    assert columns.get_feature_names_out().tolist() == ["standardizer__x1", "standardizer__x3"]
 
 
 def test_weights_with_metadata_routing():

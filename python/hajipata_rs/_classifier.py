@@ -146,6 +146,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
         truth = Labels("y", y, None, (rows.height,))
         _, ours, theirs = union(state.classes, truth.classes)
         is_right = model.predict(rows, ours.astype(np.uint32)) == truth.number(theirs).numbers()
+        sample_weight = truth.labelled_weights(sample_weight)
         if sample_weight is None:
             return np.array([np.count_nonzero(is_right), rows.height], float)
         tally = Moments().update(is_right[:, None], sample_weight)

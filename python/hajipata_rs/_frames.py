@@ -5,7 +5,6 @@ narwhals finds the columns. It has no way to reach their chunks, which each libr
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -25,11 +24,16 @@ def _wrap(frame: Data) -> Any:
     return narwhals.from_native(frame, eager_only=True)
 
 
+def _are_names(columns: list[Any]) -> bool:
+    """pandas numbers the columns 0, 1, 2, … when it is given no names. Any other numbers are names."""
+    return any(isinstance(name, str) or str(name) != str(position) for position, name in enumerate(columns))
+
+
 def read(frame: Data, wanted: Names, nodata: float | None) -> tuple[_core.Rows, Names]:
-    """The `wanted` columns of `frame`, or all of them, and their names if those are text."""
+    """The `wanted` columns of `frame`, or all of them, and their names if they have any."""
     table = _wrap(frame)
     present = table.columns
-    is_named = any(isinstance(name, str) for name in present)
+    is_named = _are_names(present)
     positions = {str(name): position for position, name in enumerate(present)}
     if len(positions) < len(present):
         raise ValueError(f"X has columns whose names read the same: {present}")
@@ -50,6 +54,9 @@ def _single_block(frame: Data) -> Array | None:
     """A pandas frame that wraps one array is read as that array, whose rows may be contiguous."""
     if library(frame) != "pandas" or frame.empty:
         return None
+    # The first row of a nullable column is a plain array too, but says nothing of the nulls below it.
+    if not isinstance(frame.iloc[:0, 0].dtype, np.dtype):
+        return None
     first_row = frame.iloc[:1].to_numpy()
     if first_row.dtype.kind not in "fiub" or not np.may_share_memory(first_row, frame.iloc[:1].to_numpy()):
         return None
@@ -65,7 +72,7 @@ def only_column(name: str, frame: Data) -> Data:
 
 def column_names(frame: Data) -> Names:
     names = _wrap(frame).columns
-    return tuple(map(str, names)) if any(isinstance(name, str) for name in names) else None
+    return tuple(map(str, names)) if _are_names(names) else None
 
 
 def _arrow(series: Data) -> Any:
@@ -99,34 +106,66 @@ def numbers(name: str, series: Data) -> list[Array]:
     return [real_array(name, chunk) for chunk in chunks] or [np.empty(0)]
 
 
-def label_keys(series: Data) -> tuple[list[Array], Callable[[Array], Array]]:
-    """Chunks of plain items that are equal where the labels are, and a way to get the labels of some rows.
+def label_keys(series: Data) -> list[Array]:
+    """Chunks of plain items that are equal where the labels are. All nulls have one item of their own.
 
-    Text is never turned into one Python object for each row. Nulls come back as None or NaN.
+    Text is never turned into one Python object for each row.
     """
     if (arrow := _arrow(series)) is not None:
-        kinds = require("pyarrow", "frames").types
-        if kinds.is_dictionary(arrow.type):
-            keys = [chunk.indices.fill_null(0).to_numpy() for chunk in arrow.unify_dictionaries().chunks]
-        elif kinds.is_string(arrow.type) or kinds.is_large_string(arrow.type):
-            keys = [_text_keys(arrow.chunks, np.int32 if kinds.is_string(arrow.type) else np.int64)]
-        elif (kinds.is_integer(arrow.type) or kinds.is_floating(arrow.type)) and not arrow.null_count:
-            keys = [chunk.to_numpy() for chunk in arrow.chunks]
-        else:
-            keys = [chunk.indices.fill_null(0).to_numpy() for chunk in arrow.dictionary_encode().chunks]
-        if arrow.null_count:
-            keys = [np.where(arrow.is_null().to_numpy(), -1, np.concatenate(keys).astype(np.int64))]
-        return keys, lambda rows: _arrow_values(arrow, rows)
+        return _arrow_keys(arrow)
     if library(series) == "polars":
         is_plain = series.dtype.is_integer() or series.dtype.is_float()
         keys = series if is_plain and not series.null_count() else series.hash()
-        return [chunk.to_numpy() for chunk in keys.get_chunks()], lambda rows: series.gather(rows).to_numpy()
+        return [chunk.to_numpy() for chunk in keys.get_chunks()]
     values = series.array
     if hasattr(values, "codes"):
-        plain = values.codes
-    else:
-        plain = np.asarray(values) if isinstance(series.dtype, np.dtype) else values.factorize()[0]
-    return [plain], lambda rows: _pandas_values(values.take(rows))
+        return [values.codes]
+    return [np.asarray(values) if isinstance(series.dtype, np.dtype) else values.factorize()[0]]
+
+
+def labels_at(series: Data, rows: Array) -> tuple[Array, Array]:
+    """The labels at those of `rows` that are not null, and which of `rows` are null.
+
+    The nulls are dropped before NumPy sees them, because it would turn integers into floats to hold them.
+    """
+    if (arrow := _arrow(series)) is not None:
+        values = _arrow_rows(arrow, rows)
+        is_null = values.is_null().to_numpy(zero_copy_only=False)
+        return values.drop_null().to_numpy(zero_copy_only=False), is_null
+    if library(series) == "polars":
+        values = series.gather(rows)
+        return values.drop_nulls().to_numpy(), values.is_null().to_numpy()
+    values = series.array.take(rows)
+    is_null = np.asarray(values.isna())
+    return np.asarray(values[~is_null], getattr(values.dtype, "numpy_dtype", None)), is_null
+
+
+def _arrow_keys(arrow: Any) -> list[Array]:
+    kinds = require("pyarrow", "frames").types
+    if kinds.is_dictionary(arrow.type):
+        return _dictionary_keys(arrow)
+    if kinds.is_string(arrow.type) or kinds.is_large_string(arrow.type):
+        keys = _text_keys(arrow.chunks, np.int32 if kinds.is_string(arrow.type) else np.int64)
+        if arrow.null_count:
+            keys[arrow.is_null().to_numpy()] = np.iinfo(keys.dtype).max
+        return [keys]
+    if (kinds.is_integer(arrow.type) or kinds.is_floating(arrow.type)) and not arrow.null_count:
+        return [chunk.to_numpy() for chunk in arrow.chunks]
+    return [chunk.indices.fill_null(-1).to_numpy() for chunk in arrow.dictionary_encode().chunks]
+
+
+def _dictionary_keys(arrow: Any) -> list[Array]:
+    """The indices alone will not do: each chunk has its own dictionary, which may repeat a value."""
+    if not arrow.chunks:
+        return []
+    entries = require("pyarrow", "frames").concat_arrays([chunk.dictionary for chunk in arrow.chunks])
+    entry_keys = entries.dictionary_encode().indices
+    keys, start = [], 0
+    for chunk in arrow.chunks:
+        stop = start + len(chunk.dictionary)
+        keys.append(entry_keys[start:stop].take(chunk.indices).fill_null(-1).to_numpy())
+        start = stop
+    return keys
 
 
 def _text_keys(chunks: list[Any], offset_type: type) -> Array:
@@ -144,18 +183,10 @@ def _text_keys(chunks: list[Any], offset_type: type) -> Array:
     return keys
 
 
-def _arrow_values(arrow: Any, rows: Array) -> Array:
+def _arrow_rows(arrow: Any, rows: Array) -> Any:
     # `take` would join all the chunks first.
     pieces = [chunk for row in rows for chunk in arrow.slice(row, 1).chunks]
-    values = require("pyarrow", "frames").chunked_array(pieces, arrow.type).combine_chunks()
-    values = values.dictionary_decode() if hasattr(values, "dictionary_decode") else values
-    result: Array = values.to_numpy(zero_copy_only=False)
-    return result
-
-
-def _pandas_values(values: Any) -> Array:
-    if values.isna().any():
-        labels = np.array(values.astype(object))
-        labels[values.isna()] = None
-        return labels
-    return np.asarray(values, getattr(values.dtype, "numpy_dtype", None))
+    value_type = arrow.type
+    if hasattr(arrow.type, "index_type"):
+        pieces, value_type = [piece.dictionary_decode() for piece in pieces], arrow.type.value_type
+    return require("pyarrow", "frames").chunked_array(pieces, value_type).combine_chunks()

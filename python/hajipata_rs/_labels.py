@@ -5,18 +5,22 @@ from __future__ import annotations
 import numbers
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
 from . import _core
 from ._arguments import UNSET, Array, Data
-from ._errors import DataConversionWarning, compatible
-from ._rows import is_frame, is_series, refuse_dask
+from ._errors import DataConversionWarning, compatible, require
+from ._rows import column_values, is_frame, is_series, library, refuse_dask
+
+#: The first row of each distinct item, the labels at those of them that have one, and which those are.
+#: The last is None if all have one.
+_Distinct: TypeAlias = tuple[Array, Array, Array | None]
 
 
 class Labels:
-    """The labels of some rows, read where they lie."""
+    """The labels of some rows, read where they lie. A masked label is always unlabelled."""
 
     def __init__(
         self, name: str, y: Data, unlabeled: Any = UNSET, shape: tuple[int, ...] | None = None
@@ -28,31 +32,14 @@ class Labels:
 
             y = _frames.only_column(name, y)
             _warn_of_column(name, shape)
+        elif library(y) == "pandas" and hasattr(y, "isna") and not is_series(y):
+            # NumPy would make floats of a bare array of integers with nulls.
+            y = require("pandas", "frames").Series(y, copy=False)
+        # The core finds the first row of each distinct item. Only those rows are looked at here.
         if is_series(y):
-            from . import _frames
-
-            keys, values_at = _frames.label_keys(y)
-            self.shape: tuple[int, ...] = (len(y),)
+            rows, values, is_present = self._read_series(name, y, unlabeled, shape)
         else:
-            array = _as_array(name, y, unlabeled)
-            if array.ndim == 2 and array.shape[1] == 1 and (shape is None or len(shape) == 1):
-                array = array[:, 0]
-                _warn_of_column(name, shape)
-            keys, self.shape = [array], array.shape
-
-            def values_at(rows: Array) -> Array:
-                return array.flat[rows] if array.dtype.kind != "T" else array.ravel()[rows]
-
-        if shape is not None and self.shape != shape:
-            if len(shape) == len(self.shape) == 1:
-                raise ValueError(f"{name} has {self.shape[0]} labels, but X has {shape[0]} rows")
-            raise ValueError(
-                f"{name} has shape {self.shape}, but it must have shape {shape}: one label a row"
-            )
-
-        self.core = _core.Labels([_plain_keys(chunk) for chunk in keys])
-        rows = self.core.first_rows()
-        values = values_at(rows)
+            rows, values, is_present = self._read_array(name, y, shape)
         if (
             unlabeled is UNSET
             and len(self.shape) > 1
@@ -64,22 +51,66 @@ class Labels:
                 "leave those pixels out, or unlabeled=None to make 0 a class"
             )
         if len(rows) > _core.MAX_CLASSES:
-            check_labels(name, values[:1000], rows[:1000])
-            raise ValueError(f"{name} has more than {_core.MAX_CLASSES} classes")
-        if unlabeled is UNSET or unlabeled is None:
+            _refuse_too_many(name, values, rows if is_present is None else rows[is_present])
+        if is_present is None and (unlabeled is UNSET or unlabeled is None):
             #: `classes` is sorted. `_positions` places the core's distinct items in it, or past its end.
             self.classes, self._positions = _sorted_classes(name, values, rows)
-        else:
-            is_label = ~matches(values, unlabeled)
-            self.classes, positions = _sorted_classes(name, values[is_label], rows[is_label])
-            self._positions = np.full(len(rows), len(self.classes))
-            self._positions[is_label] = positions
+            return
+        items = np.arange(len(rows)) if is_present is None else np.flatnonzero(is_present)
+        is_label = ~matches(values, unlabeled)
+        items = items[is_label]
+        self.classes, positions = _sorted_classes(name, values[is_label], rows[items])
+        self._positions = np.full(len(rows), len(self.classes))
+        self._positions[items] = positions
+
+    def _read_series(self, name: str, y: Data, unlabeled: Any, shape: tuple[int, ...] | None) -> _Distinct:
+        from . import _frames
+
+        self._set_shape(name, (len(y),), shape)
+        self.core = _core.Labels([_plain_keys(chunk) for chunk in _frames.label_keys(y)])
+        rows = self.core.first_rows()
+        values, is_null = _frames.labels_at(y, rows)
+        if is_null.any() and (unlabeled is None or not _is_absent(unlabeled)):
+            raise ValueError(f"{name} has a missing label (NaN or None) at row {rows[is_null].min()}")
+        return rows, values, ~is_null if is_null.any() else None
+
+    def _read_array(self, name: str, y: Data, shape: tuple[int, ...] | None) -> _Distinct:
+        array, mask = _as_array(name, y)
+        if array.ndim == 2 and array.shape[1] == 1 and (shape is None or len(shape) == 1):
+            array, mask = array[:, 0], None if mask is None else mask[:, 0]
+            _warn_of_column(name, shape, stacklevel=5)
+        self._set_shape(name, array.shape, shape)
+        self.core = _core.Labels([_plain_keys(array) if mask is None else _masked_keys(name, array, mask)])
+        rows = self.core.first_rows()
+        if mask is None:
+            return rows, _values_at(array, rows), None
+        is_present = ~mask.flat[rows]
+        return rows, _values_at(array, rows[is_present]), is_present
+
+    def _set_shape(self, name: str, shape: tuple[int, ...], expected: tuple[int, ...] | None) -> None:
+        self.shape = shape
+        if expected is None or shape == expected:
+            return
+        if len(expected) == len(shape) == 1:
+            raise ValueError(f"{name} has {shape[0]} labels, but X has {expected[0]} rows")
+        raise ValueError(f"{name} has shape {shape}, but it must have shape {expected}: one label a row")
 
     def number(self, positions: Array, unlabeled: int = _core.NO_CLASS) -> _core.Labels:
         """Give each of `classes` the number in `positions`, and return the core's view."""
         numbers = [*positions.tolist(), unlabeled]
         self.core.assign([numbers[position] for position in self._positions.tolist()])
         return self.core
+
+    def labelled_weights(self, sample_weight: Data) -> Data:
+        """The weights of rows in one dimension, with 0 where there is no label. Call `number` first."""
+        if not (self._positions == len(self.classes)).any():
+            return sample_weight
+        is_labelled = self.core.numbers() != _core.NO_CLASS
+        if sample_weight is None:
+            return is_labelled
+        weights, mask = column_values("sample_weight", sample_weight, self.shape)
+        masked = np.ma.array(weights, mask=False if mask is None else mask & is_labelled)
+        return np.ma.where(is_labelled, masked, 0)
 
 
 def _sorted_classes(name: str, values: Array, rows: Array) -> tuple[Array, Array]:
@@ -92,23 +123,52 @@ def _sorted_classes(name: str, values: Array, rows: Array) -> tuple[Array, Array
     return np.unique(values, return_inverse=True)
 
 
-def _warn_of_column(name: str, shape: tuple[int, ...] | None) -> None:
+def _refuse_too_many(name: str, values: Array, rows: Array) -> NoReturn:
+    check_labels(name, values[:1000], rows[:1000])
+    raise ValueError(f"{name} has more than {_core.MAX_CLASSES} classes")
+
+
+def _values_at(array: Array, rows: Array) -> Array:
+    return array.flat[rows] if array.dtype.kind != "T" else array.ravel()[rows]
+
+
+def _masked_keys(name: str, array: Array, mask: Array) -> Array:
+    """A number for each distinct label, and one more for all masked rows, whatever lies under the mask."""
+    labels = array[~mask]
+    unmasked = _core.Labels([_plain_keys(labels)])
+    firsts = unmasked.first_rows()
+    if len(firsts) > _core.MAX_CLASSES:
+        _refuse_too_many(name, labels[firsts], np.flatnonzero(~mask)[firsts])
+    unmasked.assign(range(len(firsts)))
+    keys = np.full(array.shape, len(firsts), np.min_scalar_type(len(firsts)))
+    keys[~mask] = unmasked.numbers()
+    return keys
+
+
+def _warn_of_column(name: str, shape: tuple[int, ...] | None, stacklevel: int = 4) -> None:
     if shape is None:  # Then any shape is as good as another.
         return
     message = f"A column-vector y was passed when a 1d array was expected: {name} was flattened"
-    warnings.warn(compatible(DataConversionWarning, message), stacklevel=4)
+    warnings.warn(compatible(DataConversionWarning, message), stacklevel=stacklevel)
 
 
-def _as_array(name: str, y: Data, unlabeled: Any) -> Array:
+def _split_mask(y: Data) -> tuple[Data, Array | None]:
+    """The labels without their mask, and the mask if it hides any."""
+    if isinstance(y, np.ma.MaskedArray):
+        return y.data, np.ma.getmaskarray(y) if np.ma.is_masked(y) else None
+    # NumPy would drop the masks of a list of masked rows, and make a label of `np.ma.masked`.
+    if isinstance(y, list | tuple) and any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, y))):
+        stand_in = next((item for item in y if item is not np.ma.masked), 0)
+        labels = [stand_in if item is np.ma.masked else item for item in y]
+        mask = np.array([np.ma.getmaskarray(item) for item in y])
+        return labels, mask if mask.any() else None
+    return y, None
+
+
+def _as_array(name: str, y: Data) -> tuple[Array, Array | None]:
     if y is None:
         raise ValueError("this call requires y to be passed, but the target y is None")
-    if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
-        if unlabeled is UNSET or unlabeled is None:
-            row = np.ma.getmaskarray(y).argmax()
-            raise ValueError(
-                f"{name} has a masked label at row {row}: give `unlabeled` to leave such rows out"
-            )
-        y = np.where(y.mask, unlabeled, y.data)
+    y, mask = (y, None) if type(y) is np.ndarray else _split_mask(y)
     array = np.asarray(y)
     if isinstance(y, list | tuple) and array.dtype.kind in "fSU":
         # NumPy turns mixed lists into text, and huge integers into floats, without a word.
@@ -118,7 +178,7 @@ def _as_array(name: str, y: Data, unlabeled: Any) -> Array:
             array = objects
     if array.ndim == 0 or array.dtype.kind in "cV":
         raise ValueError(f"Unknown label type: {name} must be an array of integers, booleans or text")
-    return array
+    return array, mask
 
 
 def _kind(label_type: type) -> str:

@@ -177,8 +177,8 @@ def read_rows(X: Data, expected: Columns | None = None) -> _core.Rows:
     return read_table(X, expected).rows
 
 
-def read_column(name: str, data: Data, shape: tuple[int, ...] | None = None) -> _core.Rows:
-    """One number for each row: of the rows of this `shape`, if it is given."""
+def column_values(name: str, data: Data, shape: tuple[int, ...] | None) -> tuple[Array, Array | None]:
+    """One number for each row, and their mask: for the rows of this `shape`, if it is given."""
     if is_frame(data):
         from . import _frames
 
@@ -191,6 +191,11 @@ def read_column(name: str, data: Data, shape: tuple[int, ...] | None = None) -> 
         values = np.broadcast_to(values, shape)
     elif values.shape != shape:
         raise ValueError(f"{name} has shape {values.shape}, but the rows have shape {shape}")
+    return values, mask
+
+
+def read_column(name: str, data: Data, shape: tuple[int, ...] | None = None) -> _core.Rows:
+    values, mask = column_values(name, data, shape)
     return _core.Rows(values, mask, None, name)
 
 

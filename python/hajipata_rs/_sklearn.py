@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import re
 import sys
 from typing import Any, ClassVar, Self
 
@@ -140,6 +141,12 @@ class Estimator(Stored):
         )
 
 
+def _stand_in_for(given: list[str], names: tuple[str, ...]) -> bool:
+    """scikit-learn takes only text for names, and calls columns that are named by numbers x0, x1, …"""
+    are_numbers = all(re.fullmatch(r"[-+.e\d]+", name) for name in names)
+    return are_numbers and all(re.fullmatch(r"x\d+", name) for name in given)
+
+
 class Transformer(Estimator):
     """Names for the outputs of `transform`, and the kind of container that they come in."""
 
@@ -158,7 +165,8 @@ class Transformer(Estimator):
         _, width, names = self._columns()
         inputs = list(names or (f"x{index}" for index in range(width)))
         if input_features is not None:
-            if names and list(input_features) != inputs:
+            given = list(map(str, input_features))
+            if names and given != inputs and not _stand_in_for(given, names):
                 raise ValueError("input_features is not equal to feature_names_in_")
             if len(inputs := list(input_features)) != width:
                 raise ValueError(f"input_features should have length equal to {width}, not {len(inputs)}")

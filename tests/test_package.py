@@ -16,6 +16,7 @@ OPTIONAL = {
     "scipy",
     "sklearn",
     "tqdm",
+    "xarray",
 }
 
 

@@ -36,6 +36,8 @@ class Classification:
     """
 
     __module__ = "hajipata_rs"
+    #: The shape of the rows that were classified. `evaluate` needs the coordinates that it may carry.
+    _row_shape: tuple[int, ...] | None = None
 
     def __init__(self, classes: Array, index: Array, probability: Array, distance: Array) -> None:
         self.classes, self.index, self.probability, self.distance = classes, index, probability, distance
@@ -118,4 +120,7 @@ def classify(
         _per_class("min_probability", min_probability, classes, 1, 0),
     ]
     with _reporting(progress, table.rows.height) as report:
-        return Classification(classes, *model.classify(table.rows, table.shape, skip_missing, bounds, report))
+        parts = model.classify(table.rows, table.shape, skip_missing, bounds, report)
+    result = Classification(classes, *parts)
+    result._row_shape = table.shape
+    return result

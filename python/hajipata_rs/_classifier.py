@@ -27,7 +27,7 @@ from ._gaussian import Gaussian
 from ._labels import Labels, by_class, locate, lookup_type, position, union
 from ._ledger import Settings, State
 from ._moments import ClassMoments, Moments
-from ._rows import Reading, is_dask, lazily, read_rows, read_table
+from ._rows import Reading, in_row_order, is_dask, lazily, read_rows, read_table
 from ._store import Description
 
 
@@ -143,10 +143,10 @@ class Classifier(MomentEstimator[_core.Classifier]):
         """The weight of the rows that are answered rightly, and of all."""
         model, state = self._fitted()
         rows = read_rows(X, state.columns)
-        truth = Labels("y", y, None, (rows.height,))
+        truth = Labels("y", in_row_order("y", y, X), None, (rows.height,))
         _, ours, theirs = union(state.classes, truth.classes)
         is_right = model.predict(rows, ours.astype(np.uint32)) == truth.number(theirs).numbers()
-        sample_weight = truth.labelled_weights(sample_weight)
+        sample_weight = truth.labelled_weights(in_row_order("sample_weight", sample_weight, X))
         if sample_weight is None:
             return np.array([np.count_nonzero(is_right), rows.height], float)
         tally = Moments().update(is_right[:, None], sample_weight)
@@ -238,7 +238,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
     def _labelled(self, X: Data, y: Data, state: State) -> _core.Batch:
         """Rows whose labels are all among the model's classes."""
         rows = read_rows(X, state.columns)
-        labels = Labels("y", y, None, (rows.height,))
+        labels = Labels("y", in_row_order("y", y, X), None, (rows.height,))
         return _core.Batch(rows, labels.number(locate("y", labels.classes, state.classes)), None, False)
 
     def distance_threshold(self, X: Data, y: Data, rate: float = 0.01, folds: int = 5) -> float:

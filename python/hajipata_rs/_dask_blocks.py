@@ -14,7 +14,7 @@ import numpy as np
 from ._arguments import UNSET, Data, integer
 from ._dask_graphs import are_reordered_alike, reordering_steps, repeatable_array, repeatable_graph
 from ._errors import require
-from ._rows import is_dask, is_frame, is_series
+from ._rows import aligned, is_dask, is_frame, is_series
 
 dask = require("dask", "dask")
 arrays = require("dask.array", "dask")
@@ -165,8 +165,9 @@ def _cut(name: str, other: Data, chunks: Chunks) -> list[Any]:
     elif is_series(other) or is_frame(other):
         parts, lengths = [shared(other)], (len(other),)
     else:
-        array = other if is_dask(other) else arrays.from_array(np.asanyarray(other), chunks=-1, name=False)
-        array = _with_sizes(array)
+        if not is_dask(other):
+            other = arrays.from_array(np.asanyarray(aligned(name, other, None)), chunks=-1, name=False)
+        array = _with_sizes(other)
         _check_shape(name, array.shape, chunks)
         return _blocks(array.rechunk((*chunks, *array.chunks[len(chunks) :])))
     _check_shape(name, (sum(lengths),), chunks)
@@ -192,7 +193,7 @@ def _cut_table(parts: list[Any], lengths: tuple[int, ...], wanted: tuple[int, ..
 
 
 def _slice(table: Data, start: int, stop: int) -> Data:
-    return getattr(table, "iloc", table)[start:stop]
+    return table.iloc[start:stop] if hasattr(table, "iloc") else table[start:stop]
 
 
 def _join(partitions: list[Any]) -> Any:

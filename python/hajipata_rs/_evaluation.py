@@ -10,6 +10,8 @@ from . import _core
 from ._arguments import UNSET, Array, Data, Floats
 from ._classification import NO_DATA, REJECTED, Classification
 from ._labels import Labels, matches, union
+from ._rows import aligned, is_data_array
+from ._xarray import Grid, without_lone_band
 
 
 def _rate(part: Any, whole: Any) -> Any:
@@ -90,6 +92,11 @@ def evaluate(truth: Data, predicted: Data, unlabeled: Any = UNSET) -> Report:
     1.0
     """
     is_result = isinstance(predicted, Classification)
+    if is_result:
+        truth = aligned("truth", truth, predicted._row_shape, "the classified image")
+    elif is_data_array(truth) and is_data_array(predicted):
+        truth = without_lone_band(truth, predicted.dims)
+        predicted = aligned("predicted", predicted, Grid.of(truth, truth.dims), "truth")
     known = Labels("truth", truth, unlabeled)
     skipped = None if is_result or unlabeled is UNSET else unlabeled
     answers = Labels("predicted", predicted.index if is_result else predicted, skipped)

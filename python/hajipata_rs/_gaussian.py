@@ -11,13 +11,24 @@ import numpy as np
 from . import _core
 from ._arguments import Data, Floats, amount, frozen, integer, number, parameter, symmetry_tolerance
 from ._ledger import ledger_of, restore_names
-from ._rows import Columns, Names, Reading, is_dask, is_frame, lazily, read_rows, values_and_mask
+from ._rows import (
+    Columns,
+    Names,
+    Reading,
+    in_row_order,
+    is_dask,
+    is_data_array,
+    is_frame,
+    lazily,
+    read_rows,
+    values_and_mask,
+)
 from ._store import Description, Stored
 
 
 def _points(X: Data) -> Data:
     """`X` as something with `ndim`, unless it is a table."""
-    if isinstance(X, np.ndarray) or is_dask(X) or is_frame(X):
+    if isinstance(X, np.ndarray) or is_dask(X) or is_frame(X) or (is_data_array(X) and X.ndim > 1):
         return X
     values, mask = values_and_mask("X", X)
     return values if mask is None else np.ma.array(values, mask=mask)
@@ -79,6 +90,8 @@ class Gaussian(Stored):
         >>> hp.Gaussian.fit([1, 2, 3, 6]).mean
         array([3.])
         """
+        if is_data_array(X) and X.ndim == 1:
+            sample_weight = in_row_order("sample_weight", sample_weight, X)
         shrinkage, ddof, X = amount("shrinkage", shrinkage), number("ddof", ddof), _points(X)
         X = X[:, None] if getattr(X, "ndim", 2) == 1 else X
         moments, state = ledger_of(

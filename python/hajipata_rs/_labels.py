@@ -12,7 +12,7 @@ import numpy as np
 from . import _core
 from ._arguments import UNSET, Array, Data
 from ._errors import DataConversionWarning, compatible, require
-from ._rows import column_values, is_frame, is_series, library, refuse_dask
+from ._rows import aligned, column_values, is_frame, is_series, library, refuse_dask
 
 #: The first row of each distinct item, the labels at those of them that have one, and which those are.
 #: The last is None if all have one.
@@ -75,7 +75,7 @@ class Labels:
         return rows, values, ~is_null if is_null.any() else None
 
     def _read_array(self, name: str, y: Data, shape: tuple[int, ...] | None) -> _Distinct:
-        array, mask = _as_array(name, y)
+        array, mask = _as_array(name, aligned(name, y, shape))
         if array.ndim == 2 and array.shape[1] == 1 and (shape is None or len(shape) == 1):
             array, mask = array[:, 0], None if mask is None else mask[:, 0]
             _warn_of_column(name, shape, stacklevel=5)
@@ -109,8 +109,8 @@ class Labels:
         if sample_weight is None:
             return is_labelled
         weights, mask = column_values("sample_weight", sample_weight, self.shape)
-        masked = np.ma.array(weights, mask=False if mask is None else mask & is_labelled)
-        return np.ma.where(is_labelled, masked, 0)
+        weights = np.where(is_labelled, weights, 0)
+        return weights if mask is None else np.ma.array(weights, mask=mask & is_labelled)
 
 
 def _sorted_classes(name: str, values: Array, rows: Array) -> tuple[Array, Array]:

@@ -14,6 +14,7 @@ from ._ledger import restore_names
 from ._rows import (
     Columns,
     Names,
+    in_row_order,
     is_dask,
     is_frame,
     lazily,
@@ -37,10 +38,14 @@ def _read_x(x: Data, expected: Columns | None = None) -> tuple[_core.Rows, Names
     return read_column("x", x), None
 
 
-def _read_t(t: Data) -> _core.Rows:
+def _read_t(t: Data, x: Data) -> _core.Rows:
     if t is None:
         raise ValueError("this call requires y to be passed, but the target y is None")
-    return read_column("t", t)
+    return read_column("t", in_row_order("t", t, x))
+
+
+def _read_weights(sample_weight: Data, x: Data, height: int) -> _core.Rows | None:
+    return read_weights(in_row_order("sample_weight", sample_weight, x), (height,))
 
 
 def _degree(name: str, value: Any) -> int:
@@ -101,7 +106,9 @@ class PolynomialRegression(Estimator):
             else _degree("degree, unless 'auto',", self.degree)
         )
         rows, names = _read_x(x)
-        fits = _core.PolynomialFits(rows, _read_t(t), read_weights(sample_weight, (rows.height,)), highest)
+        fits = _core.PolynomialFits(
+            rows, _read_t(t, x), _read_weights(sample_weight, x, rows.height), highest
+        )
         self._set(fits.polynomial(fits.best_degree() if is_auto else highest), names)
         return self
 
@@ -133,7 +140,7 @@ class PolynomialRegression(Estimator):
     def _assess(self, x: Data, t: Data, sample_weight: Data = None) -> tuple[float, float]:
         polynomial, columns = self._current()
         rows = _read_x(x, columns)[0]
-        return polynomial.assess(rows, _read_t(t), read_weights(sample_weight, (rows.height,)))
+        return polynomial.assess(rows, _read_t(t, x), _read_weights(sample_weight, x, rows.height))
 
     def rms_error(self, x: Data, t: Data) -> float:
         """The root mean square of f(x) − t.
@@ -157,9 +164,9 @@ class PolynomialRegression(Estimator):
         >>> hp.PolynomialRegression(1).fit([0, 1, 2], [1, 3, 5]).score([3, 4], [7, 9])
         1.0
         """
-        error, targets = self._assess(x, t, sample_weight)[0], _read_t(t)
+        error, targets = self._assess(x, t, sample_weight)[0], _read_t(t, x)
         spread = _core.PolynomialFits(
-            targets, targets, read_weights(sample_weight, (targets.height,)), 0
+            targets, targets, _read_weights(sample_weight, x, targets.height), 0
         ).criteria(0)[0]
         return 1 - (error / spread) ** 2 if spread else float(error == 0)
 
@@ -228,7 +235,7 @@ def compare_degrees(
     chosen = [_degree("a degree", degree) for degree in degrees]
     if not chosen:
         raise ValueError("degrees is empty")
-    fits = _core.PolynomialFits(_read_x(x)[0], _read_t(t), None, max(chosen))
+    fits = _core.PolynomialFits(_read_x(x)[0], _read_t(t, x), None, max(chosen))
     criteria = np.array([fits.criteria(degree) for degree in chosen]).T.copy()
     table = {
         "degree": np.array(chosen),
@@ -237,7 +244,7 @@ def compare_degrees(
     if validation is not None:
         if len(validation) != 2:
             raise ValueError("validation must be a pair (x, t)")
-        points = _read_x(validation[0])[0], _read_t(validation[1])
+        points = _read_x(validation[0])[0], _read_t(validation[1], validation[0])
         table["validation_rms_error"] = np.array(
             [fits.polynomial(degree).assess(*points, None)[0] for degree in chosen]
         )

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core
+from . import _core, _xarray
 from ._arguments import UNSET, Array, Data, choice, integer, real_array
 
 Names = tuple[str, ...] | None
@@ -30,7 +30,7 @@ class Columns(NamedTuple):
 
 class Table(NamedTuple):
     rows: _core.Rows
-    #: The shape of labels, weights and per-row results.
+    #: The shape of labels, weights and per-row results. For a `DataArray` it has their coordinates too.
     shape: tuple[int, ...]
     names: Names
 
@@ -52,9 +52,9 @@ class Reading(NamedTuple):
 
 @functools.lru_cache(256)
 def _origin(kind: type) -> tuple[str, bool]:
-    """The table library or Dask that a type comes from, found without importing any, and if it is a frame."""
+    """The library that a type comes from, found without importing any, and whether it is a frame."""
     modules = (each.__module__.partition(".")[0] for each in kind.__mro__)
-    module = next((module for module in modules if module in (*_TABLE_LIBRARIES, "dask")), "")
+    module = next((module for module in modules if module in (*_TABLE_LIBRARIES, "dask", "xarray")), "")
     return module, module in _TABLE_LIBRARIES and hasattr(kind, "columns")
 
 
@@ -68,6 +68,10 @@ def is_dask(data: Data) -> bool:
 
 def is_frame(data: Data) -> bool:
     return _origin(data.__class__)[1]
+
+
+def is_data_array(data: Data) -> bool:
+    return type(data) is not np.ndarray and library(data) == "xarray" and hasattr(type(data), "variable")
 
 
 def is_series(data: Data) -> bool:
@@ -100,6 +104,25 @@ def refuse_images(X: Data) -> None:
         )
 
 
+def aligned(name: str, data: Data, shape: tuple[int, ...] | None, owner: str = "X") -> Data:
+    """A `DataArray` in the order of the rows of this `shape`, with its fill values masked.
+
+    Any other data is paired by position, and comes back as it is.
+    """
+    if not is_data_array(data):
+        return data
+    if isinstance(shape, _xarray.Grid):
+        data = _xarray.align(name, data, shape, owner)
+    return _xarray.masked(name, data)
+
+
+def in_row_order(name: str, data: Data, X: Data) -> Data:
+    """`aligned` for the calls that take no images: the rows are the first dimension of `X`."""
+    if not is_data_array(X):
+        return data
+    return aligned(name, data, _xarray.Grid.of(X, X.dims[:1]))
+
+
 def values_and_mask(name: str, data: Data) -> tuple[Array, Array | None]:
     if type(data) is np.ndarray:
         return real_array(name, data), None
@@ -109,6 +132,8 @@ def values_and_mask(name: str, data: Data) -> tuple[Array, Array | None]:
 
         chunks = _frames.numbers(name, data)
         return (chunks[0] if len(chunks) == 1 else np.concatenate(chunks)), None
+    if is_data_array(data):
+        data = _xarray.masked(name, data)
     # NumPy would drop the masks of a list of masked rows.
     if isinstance(data, list | tuple) and any(
         issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, data))
@@ -150,7 +175,12 @@ def read_table(X: Data, expected: Columns | None = None, reading: Reading | None
 
 
 def _read_array(X: Data, reading: Reading | None, nodata: float | None) -> Table:
-    values, mask = values_and_mask("X", X)
+    is_gridded = is_data_array(X)
+    if is_gridded and nodata is None and len(fills := _xarray.fill_values("X", X, X.dtype)) == 1:
+        # The core compares one value as it reads, which spares a mask as large as the image.
+        values, mask, nodata = real_array("X", X), None, _nodata(fills[0])
+    else:
+        values, mask = values_and_mask("X", X)
     if values.ndim < 2:
         raise ValueError(
             f"X must be rows by features, but its shape is {values.shape}. Reshape your data with "
@@ -164,7 +194,11 @@ def _read_array(X: Data, reading: Reading | None, nodata: float | None) -> Table
         mask = None if mask is None else np.moveaxis(mask, axis, -1)
     if values.shape[-1] == 0:
         raise ValueError(f"X has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required.")
-    return Table(_core.Rows(values, mask, nodata), values.shape[:-1], None)
+    shape = values.shape[:-1]
+    if is_gridded:
+        feature_dim = X.dims[reading.axis if reading else -1]
+        shape = _xarray.Grid.of(X, tuple(dim for dim in X.dims if dim != feature_dim))
+    return Table(_core.Rows(values, mask, nodata), shape, None)
 
 
 def read_rows(X: Data, expected: Columns | None = None) -> _core.Rows:
@@ -183,7 +217,7 @@ def column_values(name: str, data: Data, shape: tuple[int, ...] | None) -> tuple
         from . import _frames
 
         data = _frames.only_column(name, data)
-    values, mask = values_and_mask(name, data)
+    values, mask = values_and_mask(name, aligned(name, data, shape))
     if shape is None:
         if values.ndim > 2 or values.shape[1:] not in ((), (1,)):
             raise ValueError(f"{name} must have shape (n,) or (n, 1), not {values.shape}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from . import _core
 from ._arguments import Data, Floats, number, parameter, symmetry_tolerance
 from ._ledger import ledger_of
-from ._rows import Reading, is_dask, read_rows, read_weights, refuse_dask, refuse_images
+from ._rows import Reading, in_row_order, is_dask, read_rows, read_weights, refuse_dask, refuse_images
 
 
 def _summarise(X: Data, sample_weight: Data, structure: str) -> _core.Moments:
@@ -13,6 +13,7 @@ def _summarise(X: Data, sample_weight: Data, structure: str) -> _core.Moments:
         refuse_images(X)
         return ledger_of(X, sample_weight, structure, Reading()).snapshot()[0]
     rows = read_rows(X)
+    sample_weight = in_row_order("sample_weight", sample_weight, X)
     return _core.summarise(structure, rows, read_weights(sample_weight, (rows.height,)))
 
 

@@ -13,7 +13,7 @@ from ._errors import require
 from ._gaussian import Gaussian
 from ._labels import Labels, locate
 from ._polynomial import PolynomialRegression
-from ._rows import Columns, read_column, read_table
+from ._rows import Columns, in_row_order, read_column, read_table
 from ._statistics import symmetric_eigen
 from ._transforms import Decorrelator, Standardizer, Whitener
 
@@ -78,7 +78,7 @@ def decision_regions(model: Classifier, X: Data, y: Data, ax: Any = None) -> Any
             f"decision_regions draws a model of 2 features, but this one has {model.n_features_in_}"
         )
     points, shown, names = _points(X, model._columns())
-    labels = Labels("y", y, None, (len(X),))
+    labels = Labels("y", in_row_order("y", y, X), None, (len(X),))
     numbers = labels.number(locate("y", labels.classes, model.classes_)).numbers()[shown]
     ax, colours = _axes(ax), [_COLOURS[k % len(_COLOURS)] for k in range(len(model.classes_))]
     handles = []
@@ -142,7 +142,7 @@ def polynomial(model: PolynomialRegression, x: Data, t: Data, ax: Any = None) ->
 
     >>> figure = hp.plot.polynomial(hp.PolynomialRegression(2).fit(X[:, 0], X[:, 1]), X[:, 0], X[:, 1])
     """
-    inputs, targets = read_column("x", x), read_column("t", t)
+    inputs, targets = read_column("x", x), read_column("t", in_row_order("t", t, x))
     if inputs.height != targets.height or not inputs.height:
         raise ValueError(
             f"x has {inputs.height} values and t has {targets.height}, but both need the same, at least 1"

@@ -1,0 +1,155 @@
+"""xarray's `DataArray`: its fill values, and pairing its pixels by their coordinates.
+
+Only the array's own methods are called, so xarray is never imported here.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any, Self
+
+import numpy as np
+
+from ._arguments import Array, Data
+
+#: Coordinates agree within this part of a pixel, which allows for those that were stored as float32.
+_TOLERANCE = 0.1
+
+
+class Grid(tuple[int, ...]):
+    """The shape of a `DataArray`'s rows, which also knows their dimensions and coordinates."""
+
+    dims: tuple[Any, ...]
+    #: The pandas index of each dimension that has one.
+    indexes: dict[Any, Any]
+    #: The other coordinates that vary over the rows, such as the latitudes of a swath.
+    others: dict[Any, Any]
+
+    @classmethod
+    def of(cls, array: Data, dims: tuple[Any, ...]) -> Self:
+        grid = cls(array.sizes[dim] for dim in dims)
+        grid.dims = dims
+        grid.indexes = {dim: array.indexes[dim] for dim in dims if dim in array.indexes}
+        grid.others = {
+            name: coordinate.variable
+            for name, coordinate in array.coords.items()
+            if name not in array.indexes and coordinate.dims and set(coordinate.dims) <= set(dims)
+        }
+        return grid
+
+
+def fill_values(name: str, array: Data, dtype: np.dtype[Any]) -> list[Any]:
+    """The values that the attributes of `array` mark as missing."""
+    fills: list[Any] = []
+    for attribute in ("_FillValue", "missing_value"):
+        if array.attrs.get(attribute) is None:
+            continue
+        for fill in np.ravel(array.attrs[attribute]).tolist():
+            if dtype.kind in "fiub" and isinstance(fill, str | bytes):
+                try:
+                    fill = float(fill)
+                except ValueError:
+                    raise ValueError(f"the {attribute} of {name} must be a number, not {fill!r}") from None
+            if fill not in fills:
+                fills.append(fill)
+    return fills
+
+
+def _is_fill(values: Array, fill: Any) -> Array:
+    if isinstance(fill, float) and math.isnan(fill):
+        return np.asarray(values != values)
+    if values.dtype.kind == "f":
+        # An attribute often has more digits than the values that were filled with it.
+        with np.errstate(over="ignore"):
+            fill = values.dtype.type(fill)
+    return np.asarray(values == fill)
+
+
+def masked(name: str, array: Data) -> Array:
+    """The values of `array`, masked where they are fill values."""
+    values = np.asarray(array)
+    mask = None
+    for fill in fill_values(name, array, values.dtype):
+        mask = _is_fill(values, fill) if mask is None else mask | _is_fill(values, fill)
+    return np.ma.array(values, mask=mask) if mask is not None and mask.any() else values
+
+
+def align(name: str, array: Data, grid: Grid, owner: str) -> Data:
+    """`array` with its dimensions and its coordinates in the order of `grid`, which is that of `owner`."""
+    if array.ndim == 0:
+        return array
+    array = _with_dims(name, array, grid, owner)
+    for dim, wanted in grid.indexes.items():
+        if dim not in array.indexes or wanted.equals(array.indexes[dim]):
+            continue
+        positions = _positions(wanted, array.indexes[dim])
+        if positions is None:
+            raise ValueError(_differing(name, owner, dim))
+        array = array.isel({dim: positions})
+    for coordinate, wanted in grid.others.items():
+        if coordinate in array.coords and not _agree(wanted, array.coords[coordinate].variable):
+            raise ValueError(_differing(name, owner, coordinate))
+    return array
+
+
+def _differing(name: str, owner: str, coordinate: Any) -> str:
+    return (
+        f"{name} and {owner} have different {coordinate!r} coordinates: put them on one grid, or pass "
+        f"{name}.values to pair them by position"
+    )
+
+
+def _are_default(dims: tuple[Any, ...]) -> bool:
+    return all(re.fullmatch(r"dim_\d+", str(dim)) for dim in dims)
+
+
+def without_lone_band(array: Data, dims: tuple[Any, ...]) -> Data:
+    """`array` without the dimensions of length 1 that it has beyond `dims`, such as a label file's band."""
+    if array.ndim <= len(dims):
+        return array
+    return array.squeeze([dim for dim in array.dims if dim not in dims and array.sizes[dim] == 1])
+
+
+def _with_dims(name: str, array: Data, grid: Grid, owner: str) -> Data:
+    array = without_lone_band(array, grid.dims)
+    if set(array.dims) == set(grid.dims):
+        return array.transpose(*grid.dims)
+    # Names that differ do no harm if they were never chosen, or if the rows can only lie in one order.
+    are_unnamed = _are_default(array.dims) or _are_default(grid.dims)
+    has_one_order = len(grid) == 1 and not (array.indexes and grid.indexes)
+    if array.ndim == len(grid) and (are_unnamed or has_one_order):
+        new_names = dict(zip(array.dims, grid.dims, strict=True))
+        coords = {new_names[dim]: array.indexes[dim].values for dim in array.dims if dim in array.indexes}
+        return type(array)(array.data, dims=grid.dims, coords=coords, attrs=array.attrs)
+    raise ValueError(
+        f"{name} has the dimensions {array.dims}, but the rows of {owner} have {grid.dims}: rename them, or "
+        f"pass {name}.values to pair them by position"
+    )
+
+
+def _positions(wanted: Any, given: Any) -> Array | None:
+    """Where each of the `wanted` coordinates is among those `given`, if the two hold the same ones."""
+    if len(wanted) != len(given) or not wanted.is_unique or not given.is_unique:
+        return None
+    positions: Array = given.get_indexer(wanted)
+    if (positions >= 0).all():
+        return positions
+    if wanted.dtype.kind not in "fiu" or given.dtype.kind not in "fiu":
+        return None
+    ours, theirs = np.asarray(wanted, float), np.asarray(given, float)
+    positions[ours.argsort()] = theirs.argsort()
+    pixel = np.diff(np.sort(ours)).min() if len(ours) > 1 else 1e-6 * abs(ours[0])
+    return positions if (abs(theirs[positions] - ours) < _TOLERANCE * pixel).all() else None
+
+
+def _agree(wanted: Any, given: Any) -> bool:
+    if given.dims == ():
+        return True
+    if dict(wanted.sizes) != dict(given.sizes):
+        return False
+    given = given.transpose(*wanted.dims)
+    if wanted.dtype.kind == given.dtype.kind == "f":
+        # One of the two may have been rounded to float32.
+        return bool(wanted.astype(np.float32).equals(given.astype(np.float32)))
+    return bool(wanted.equals(given))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import reference
 from sklearn import metrics
-from support import STREAMING, blobs, close
+from support import STREAMING, blobs, close, extra_megabytes, linux_only, same
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])
@@ -141,3 +141,38 @@ def test_evaluate_on_rasters_and_results():
     with pytest.raises(ValueError, match=r"\(2, 3\).*\(6,\)"):
         hp.evaluate(truth, truth.ravel(), unlabeled=0)
     assert np.isnan(hp.evaluate([], []).accuracy)
+
+
+@pytest.mark.parametrize("count", [21, 150, 1500])
+def test_evaluate_with_many_classes(count):
+    truth = np.arange(10 * count) % count
+    predicted = np.where(truth == 7, 9, truth)
+    predicted[[3, 3 + count]], predicted[5], truth[11] = 4, -1, -1
+    report = hp.evaluate(truth[:99], predicted[:99], -1) + hp.evaluate(truth[99:], predicted[99:], -1)
+    lines = [" ".join(line.split()) for line in str(report).splitlines()]
+    assert len(lines) < 30
+    assert lines[:4] == [
+        f"The worst of {count} classes:",
+        "class rows recall precision",
+        "7 10 0.0000 nan",
+        "3 10 0.8000 1.0000",
+    ]
+    assert lines[-5:-2] == ["truth predicted rows", "7 9 10", "3 4 2"]
+    assert lines[-1].endswith(f"12 errors in {10 * count - 2} rows; 0 rejected, 1 no data")
+    kept = (truth >= 0) & (predicted >= 0)
+    close(report.kappa, metrics.cohen_kappa_score(truth[kept], predicted[kept]))
+    same(report.confusion, metrics.confusion_matrix(truth[kept], predicted[kept]))
+    assert "No confusions" in str(hp.evaluate(truth, truth))
+
+
+def test_a_report_follows_its_matrix():
+    report = hp.evaluate([0, 0, 1], [0, 1, 1])
+    report.confusion[0, 1] = 0
+    assert (report + hp.Report(np.array([1, 2]), np.array([[1, 0], [0, 1]]), 0, 0)).accuracy == 1
+    assert "truth \\ predicted" in str(hp.evaluate(range(20), range(20)))
+
+
+@linux_only
+def test_evaluate_keeps_no_matrix_until_it_is_asked_for():
+    setup = "truth, predicted = np.random.default_rng(0).integers(0, 5000, (2, 50_000))"
+    assert extra_megabytes(setup, "str(hp.evaluate(truth, predicted) + hp.evaluate(truth, truth))") < 50

@@ -8,8 +8,10 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 from support import CLASSIFIERS, TRANSFORMS, blobs, close
@@ -102,3 +104,23 @@ def test_the_decision_function_of_lda_is_that_of_scikit_learn():
     close(
         hp.LDA().fit(X, y).decision_function(X), LinearDiscriminantAnalysis().fit(X, y).decision_function(X)
     )
+
+
+def test_partial_fit_with_metadata_routing():
+    X, y = blobs()
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = hp.QDA().set_partial_fit_request(sample_weight="importance")
+        both = clone(MultiOutputClassifier(model)).partial_fit(
+            X, np.c_[y, y], classes=[np.arange(3)] * 2, importance=1 + y
+        )
+        close(both.estimators_[1].counts_, [200, 400, 600])
+        with pytest.raises(UnsetMetadataPassedError, match="set_partial_fit_request"):
+            OneVsRestClassifier(hp.QDA()).partial_fit(X, y, classes=[0, 1, 2], sample_weight=1 + y)
+        requests = model.set_partial_fit_request(classes=True).get_metadata_routing().partial_fit.requests
+        assert requests == {"classes": True, "sample_weight": "importance"}
+        whitener = hp.Whitener().set_partial_fit_request(sample_weight=True)
+        assert whitener.get_metadata_routing().partial_fit.requests == {"sample_weight": True}
+        with pytest.raises(TypeError, match="no classes"):
+            whitener.set_partial_fit_request(classes=True)
+        with pytest.raises(TypeError, match="no partial_fit"):
+            hp.RDA().set_partial_fit_request(sample_weight=True)

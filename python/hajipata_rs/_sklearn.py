@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ._arguments import Array, Data, choice
+from ._arguments import UNSET, Array, Data, Unset, choice
 from ._errors import NotFittedError, compatible, require
 from ._rows import Columns, Names, is_dask, library
 from ._store import Stored
@@ -91,7 +91,7 @@ class Estimator(Stored):
     save.__doc__ = Stored.save.__doc__
 
     def get_metadata_routing(self) -> Any:
-        """Whether `fit` and `score` want `sample_weight`, for scikit-learn's metadata routing.
+        """What `fit`, `partial_fit` and `score` want from scikit-learn's metadata routing.
 
         >>> hp.QDA().set_fit_request(sample_weight=True).get_metadata_routing().fit.requests
         {'sample_weight': True}
@@ -101,15 +101,24 @@ class Estimator(Stored):
         if "_metadata_request" in vars(self):
             return metadata_routing.get_routing_for_object(self._metadata_request)
         request = metadata_routing.MetadataRequest(owner=type(self).__name__)
-        for method in ("fit", "score"):
-            if hasattr(self, method):
-                getattr(request, method).add_request(param="sample_weight", alias=None)
+        for method in ("fit", "partial_fit", "score"):
+            for name in self._routed_arguments(method):
+                getattr(request, method).add_request(param=name, alias=None)
         return request
 
-    def _request(self, method: str, sample_weight: bool | str | None) -> Self:
+    def _routed_arguments(self, method: str) -> list[str]:
+        if not hasattr(self, method):
+            return []
+        takes_classes = method == "partial_fit" and self._estimator_type == "classifier"
+        return ["classes", "sample_weight"] if takes_classes else ["sample_weight"]
+
+    def _request(self, method: str, **aliases: bool | str | Unset | None) -> Self:
+        request = self.get_metadata_routing()
+        for name, alias in aliases.items():
+            if alias is not UNSET:
+                getattr(request, method).add_request(param=name, alias=alias)
         # `sklearn.clone` copies the attribute of this name.
-        self._metadata_request: Any = self.get_metadata_routing()
-        getattr(self._metadata_request, method).add_request(param="sample_weight", alias=sample_weight)
+        self._metadata_request: Any = request
         return self
 
     def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
@@ -117,14 +126,28 @@ class Estimator(Stored):
 
         >>> model = hp.QDA().set_fit_request(sample_weight=True)
         """
-        return self._request("fit", sample_weight)
+        return self._request("fit", sample_weight=sample_weight)
+
+    def set_partial_fit_request(
+        self, *, classes: bool | str | Unset | None = UNSET, sample_weight: bool | str | Unset | None = UNSET
+    ) -> Self:
+        """Say whether scikit-learn should route weights, and a classifier's `classes`, to `partial_fit`.
+
+        >>> model = hp.QDA().set_partial_fit_request(sample_weight=True)
+        """
+        routed = self._routed_arguments("partial_fit")
+        if not routed:
+            raise TypeError(f"{type(self).__name__} has no partial_fit")
+        if classes is not UNSET and "classes" not in routed:
+            raise TypeError(f"the partial_fit of {type(self).__name__} takes no classes")
+        return self._request("partial_fit", classes=classes, sample_weight=sample_weight)
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """Say whether scikit-learn should route weights to `score`.
 
         >>> model = hp.QDA().set_score_request(sample_weight=False)
         """
-        return self._request("score", sample_weight)
+        return self._request("score", sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn import utils

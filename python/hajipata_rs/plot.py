@@ -103,7 +103,10 @@ def decision_regions(model: Classifier, X: Data, y: Data, ax: Any = None) -> Any
     ax.set(
         xlabel=names[0], ylabel=names[1], title=f"{type(model).__name__}: decision regions and 2σ ellipses"
     )
-    ax.legend(handles, map(_plain, model.classes_), title="class", ncols=1 + len(handles) // 12)
+    # The names are set afterwards, because older Matplotlib drops those that start with an underscore.
+    legend = ax.legend(handles, ["class"] * len(handles), title="class", ncols=1 + len(handles) // 12)
+    for text, label in zip(legend.get_texts(), model.classes_, strict=True):
+        text.set_text(_plain(label))
     return ax.figure
 
 

@@ -179,6 +179,20 @@ def test_rows_that_were_shuffled_without_their_labels_are_refused(source):
         hp.QDA().fit(source.shuffle("group")[FEATURES], source["k"])
 
 
+def test_a_merge_of_partitions_that_are_cut_by_size():
+    t = OPERATIONS["merge with one partition"](dd.from_pandas(TABLE, 5).repartition(partition_size="6kB"))
+    check_fit(t[FEATURES], t["k"], t["w"], TABLE)
+    check_fit_or_refusal(t[FEATURES].values, t["k"].values, None, TABLE)
+    check_fit_or_refusal(t[FEATURES], t.compute()["k"], None, TABLE)
+
+
+def test_labels_with_nulls_are_cut_as_they_are():
+    labels = pd.Series(2**62 + KIND, dtype="Int64").mask(TABLE["id"] < 9)
+    for y in (labels, dd.from_pandas(labels, 3)):
+        model = hp.LDA().fit(dd.from_pandas(TABLE[FEATURES], 4).values, y, unlabeled=np.nan)
+        assert model.classes_.tolist() == [2**62, 2**62 + 1]
+
+
 def test_frames_that_are_cut_in_other_places():
     def cut_at(table, *rows):
         pieces = np.split(np.arange(ROWS), rows)

@@ -21,6 +21,8 @@ dask = require("dask", "dask")
 _SHUFFLE = re.compile(r"((disk|task|simple|p2p)shuffle|hashjoinp2p|broadcastjoin)-")
 #: Dask joins small Parquet files into one partition: the fewer the columns, the more files.
 _JOINED_READ = re.compile(r"read_?parquet\w*-fused(-parq)?-[0-9a-f]+$")
+#: `repartition(partition_size=...)` cuts by bytes, so its partitions depend on the columns too.
+_CUT_BY_SIZE = "repartitionsize-"
 _PARTITION_MERGE = "blockwisemerge-"
 _SORT_INTO_RANGES = "set_partitions_pre-"
 _DISK_WRITE = "shuffle-partition-"
@@ -51,13 +53,18 @@ def reordering_steps(data: Data) -> dict[str, int]:
     sizes = collections.Counter(step for step, _ in _tasks(data))
     steps = [step for step in sizes if _SHUFFLE.match(step)]
     if steps or any(step.startswith(_PARTITION_MERGE) for step in sizes):
-        steps += [step for step in sizes if _JOINED_READ.match(step)]
+        steps += [step for step in sizes if _JOINED_READ.match(step) or step.startswith(_CUT_BY_SIZE)]
     return {step: sizes[step] for step in steps}
 
 
 def _outline(data: Data) -> list[tuple[str, int]]:
     """The kind and the size of each reordering step."""
-    return sorted((step.partition("-")[0], size) for step, size in reordering_steps(data).items())
+    outline = []
+    for step, size in reordering_steps(data).items():
+        # Two cuts by size may make as many partitions in other places, so only the very same step will do.
+        kind = step if step.startswith(_CUT_BY_SIZE) else step.partition("-")[0]
+        outline.append((kind, size))
+    return sorted(outline)
 
 
 def _sort_bounds(data: Data) -> set[str]:

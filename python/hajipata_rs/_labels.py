@@ -55,6 +55,7 @@ class Labels:
         if is_present is None and (unlabeled is UNSET or unlabeled is None):
             #: `classes` is sorted. `_positions` places the core's distinct items in it, or past its end.
             self.classes, self._positions = _sorted_classes(name, values, rows)
+            self._has_unlabelled = False
             return
         items = np.arange(len(rows)) if is_present is None else np.flatnonzero(is_present)
         is_label = ~matches(values, unlabeled)
@@ -62,6 +63,7 @@ class Labels:
         self.classes, positions = _sorted_classes(name, values[is_label], rows[items])
         self._positions = np.full(len(rows), len(self.classes))
         self._positions[items] = positions
+        self._has_unlabelled = len(items) < len(rows)
 
     def _read_series(self, name: str, y: Data, unlabeled: Any, shape: tuple[int, ...] | None) -> _Distinct:
         from . import _frames
@@ -103,7 +105,7 @@ class Labels:
 
     def labelled_weights(self, sample_weight: Data) -> Data:
         """The weights of rows in one dimension, with 0 where there is no label. Call `number` first."""
-        if not (self._positions == len(self.classes)).any():
+        if not self._has_unlabelled:
             return sample_weight
         is_labelled = self.core.numbers() != _core.NO_CLASS
         if sample_weight is None:

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import time
 
 import hajipata_rs as hp
 import numpy as np
@@ -85,6 +86,19 @@ def bench_table(race, note, ending):
     )
     write_rows(ending, 4)
     note(f"{max(peaks):.0f} MB; four times the rows: {fit_and_predict(ending):.0f} MB (target 1000)")
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def bench_wide_table(note, ending):
+    X, y = np.random.default_rng(0).standard_normal((60, 20_000)), np.arange(60) % 3
+    getattr(pl.DataFrame(X).with_columns(label=y), f"write_{ending}")(f"rows.{ending}")
+    for line in (
+        f"fit rows.{ending} --label label --model naive-bayes -o model",
+        f"predict model rows.{ending} -o out.csv",
+    ):
+        start = time.perf_counter()
+        python("-m", "hajipata_rs", *line.split())
+        note(f"{line.split()[0]}: {time.perf_counter() - start:.1f} s (target 5)")
 
 
 @pytest.mark.parametrize("layout", [{"tiled": True}, {}], ids=["tiles", "strips"])

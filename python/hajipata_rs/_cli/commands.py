@@ -7,6 +7,7 @@ import json
 import math
 import operator
 import os
+import sys
 from argparse import Namespace
 from typing import Any
 
@@ -70,12 +71,11 @@ def _new_model(options: Namespace) -> Classifier:
 
 
 def fit(options: Namespace) -> None:
-    model = _new_model(options)
-    model = _source(options).fit(model, options)
-    if not hasattr(model, "classes_"):
-        raise ValueError(f"{options.data} has no rows that are labelled and complete")
-    model._built(*model._snapshot())  # Rows that cannot make a model fail now, and leave no file.
+    model, report = _source(options).fit(_new_model(options), options)
     model.save(options.output)
+    # Without a stderr, print would write to stdout.
+    if sys.stderr is not None:
+        print(report, file=sys.stderr)
 
 
 def predict(options: Namespace) -> None:
@@ -83,7 +83,7 @@ def predict(options: Namespace) -> None:
     source = _source(options)
     if options.output in (None, "-"):
         require_stdout()
-    elif source is tables and rasters.is_raster(options.output):
+    elif source is tables and scenes.is_raster(options.output):
         raise ValueError(f"the answers for a table are CSV or Parquet, so they cannot go to {options.output}")
     source.predict(_load_classifier(options.model), thresholds, options)
 

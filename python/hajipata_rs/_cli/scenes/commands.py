@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
 from ... import Report, evaluate
 from ..._classifier import Classifier
+from ..fit_report import build_and_report
 from .answers import answered_windows
 from .codes import are_own_codes, class_codes, class_tags, decoded, tagged_classes
 from .features import model_reader, training_reader
@@ -15,6 +17,7 @@ from .labels import check_label_raster, joined, labelled_windows, naming_pixels,
 from .maps import write_map
 from .notes import note
 from .opening import is_raster, opened
+from .pixels import PixelReader
 
 
 def _refuse_table_options(options: Namespace) -> None:
@@ -22,25 +25,39 @@ def _refuse_table_options(options: Namespace) -> None:
         raise ValueError("--features and --keep are for tables: every band of a scene is a feature")
 
 
-def fit(model: Any, options: Namespace) -> Any:
-    """A scene's missing pixels are always left out."""
+def _in_bands(text: str, band_numbers: list[int]) -> str:
+    """The library counts the columns that it was given from 0. A scene's user counts all its bands from 1."""
+    text = re.sub(r"\bcolumn (\d+)", lambda match: f"band {band_numbers[int(match[1])]}", text)
+    return text.replace("columns", "bands")
+
+
+def _fit_to_windows(model: Any, reader: PixelReader, labels: Any, path: str) -> None:
+    reading = {"axis": 0, "nodata": reader.nodata, "missing": "skip"}
+    batches = labelled_windows(reader, labels, path)
+    if hasattr(model, "partial_fit"):
+        for samples in batches:
+            with naming_pixels(samples, labels.width):
+                model.partial_fit(samples.pixels, samples.labels, **reading)
+    elif parts := list(batches):
+        samples = joined(parts)
+        with naming_pixels(samples, labels.width):
+            model.fit(samples.pixels, samples.labels, **reading)
+
+
+def fit(model: Classifier, options: Namespace) -> tuple[Classifier, str]:
+    """A scene's missing pixels are always left out. Also returns the report of the pixels used."""
     _refuse_table_options(options)
     with opened(options.data, options.label) as (scene, labels):
         check_label_raster(scene, labels)
         reader, record = training_reader(scene, options.data)
-        reading = {"axis": 0, "nodata": reader.nodata, "missing": "skip"}
-        batches = labelled_windows(reader, labels, options.label)
-        if hasattr(model, "partial_fit"):
-            for samples in batches:
-                with naming_pixels(samples, scene.width):
-                    model.partial_fit(samples.pixels, samples.labels, **reading)
-        elif parts := list(batches):
-            samples = joined(parts)
-            with naming_pixels(samples, scene.width):
-                model.fit(samples.pixels, samples.labels, **reading)
-    if hasattr(model, "classes_"):
-        model._remember_scene(record)
-    return model
+        try:
+            _fit_to_windows(model, reader, labels, options.label)
+            report = build_and_report(model, options.data)
+        except ValueError as error:
+            error.args = (_in_bands(str(error), reader.numbers),)
+            raise
+    model._remember_scene(record)
+    return model, _in_bands(report, reader.numbers)
 
 
 def _check_untagged_labels(model: Classifier, labels: Any, path: str) -> None:

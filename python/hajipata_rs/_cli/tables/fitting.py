@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import itertools
 import os
-import sys
 import tempfile
 from argparse import Namespace
 from typing import Any
@@ -15,6 +14,7 @@ import numpy as np
 from ..._arguments import Floats
 from ..._classifier import Classifier
 from ..._errors import require
+from ..fit_report import build_and_report
 from .labels import NotWholeNumbers, whole_number_reader
 from .table import Table
 from .training_rows import TrainingRows
@@ -65,8 +65,11 @@ def _fit(unfitted: Classifier, rows: TrainingRows) -> Classifier:
     return model
 
 
-def fit(model: Classifier, options: Namespace) -> Classifier:
-    """Labels are integers if they are all whole numbers. At the first that is not, it starts again."""
+def fit(model: Classifier, options: Namespace) -> tuple[Classifier, str]:
+    """Labels are integers if they are all whole numbers. At the first that is not, it starts again.
+
+    Also returns the report of the rows used.
+    """
     table = Table(options)
     try:
         rows = TrainingRows(table, whole_number_reader(options.label, table.has_decimal_commas), options)
@@ -74,6 +77,7 @@ def fit(model: Classifier, options: Namespace) -> Classifier:
     except NotWholeNumbers:
         rows = TrainingRows(table, str, options)
         fitted = _fit(model, rows)
+    report = build_and_report(fitted, options.data)
     if rows.unlabelled_rows:
-        print(f"Passed over {rows.unlabelled_rows} row(s) without a label.", file=sys.stderr)
-    return fitted
+        report += f"\nPassed over {rows.unlabelled_rows} row(s) without a label."
+    return fitted, report

@@ -172,7 +172,8 @@ impl Classifier {
                             (NO_DATA.into(), O::from_f64(f64::NAN), O::from_f64(f64::NAN));
                     }
                 }
-                refuse_overflow(distance, range.start, 1, |_| false)?;
+                // Wider rows may lie beyond float32's range, and must still be answered or rejected.
+                refuse_overflow(distance, range.start, 1, |_| !rows.is_float32())?;
             }
             Ok(())
         })

@@ -1,7 +1,6 @@
 //! NumPy arrays as the core's views and matrices, and back.
 
-use hajipata_core::linalg::{Matrix, symmetrised};
-use hajipata_core::rows::{Array, Dtype, Kind};
+use hajipata_core::{Array, Dtype, Kind, Matrix, symmetrised};
 use numpy::ndarray::{ArrayD, IxDyn};
 use numpy::npyffi::_PyArray_GET_ITEM_DATA;
 use numpy::prelude::*;

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use hajipata_core::classifier::{
-    Classified, Decision, Output, Thresholds, Trial, out_of_fold_distances, try_amounts,
+use hajipata_core::{
+    Amount, Classified, Decision, Family, Means, Output, Regularisation, Rules, Target as ShrinkageTarget,
+    Thresholds, Trial, out_of_fold_distances, try_amounts,
 };
-use hajipata_core::covariance::{Amount, Family, Regularisation, Rules, Target as ShrinkageTarget};
-use hajipata_core::linalg::Means;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;

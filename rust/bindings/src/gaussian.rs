@@ -1,6 +1,6 @@
 //! One Gaussian.
 
-use hajipata_core::linalg::Means;
+use hajipata_core::Means;
 use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 

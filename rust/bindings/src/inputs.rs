@@ -1,7 +1,6 @@
 //! Views of the caller's rows and labels. Each keeps its arrays alive.
 
-use hajipata_core::rows::{Chunks, Nodata};
-use hajipata_core::{Classes, labels, rows};
+use hajipata_core::{Chunks, Classes, Nodata};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyUntypedArray};
 use pyo3::exceptions::PyTypeError;
@@ -14,7 +13,7 @@ use crate::runtime::{exception, run};
 
 #[pyclass(frozen, module = "hajipata_rs._core")]
 pub struct Rows {
-    pub view: rows::Rows<'static>,
+    pub view: hajipata_core::Rows<'static>,
     _arrays: Vec<Py<PyUntypedArray>>,
 }
 
@@ -53,7 +52,7 @@ impl Rows {
                 mask.as_ref().map(|mask| view(mask, column.is_some())).transpose()?,
             )
         };
-        let mut view = rows::Rows::new(name, vec![Chunks::new([values])]).map_err(exception)?;
+        let mut view = hajipata_core::Rows::new(name, vec![Chunks::new([values])]).map_err(exception)?;
         if let Some(flags) = flags {
             view = view.with_mask(flags).map_err(exception)?;
         }
@@ -69,7 +68,7 @@ impl Rows {
     ) -> PyResult<Self> {
         let mut owners = Vec::new();
         let groups = columns.iter().map(|arrays| chunks(arrays, &mut owners)).collect::<PyResult<_>>()?;
-        let view = rows::Rows::new("X", groups).map_err(exception)?;
+        let view = hajipata_core::Rows::new("X", groups).map_err(exception)?;
         Ok(Self { view: view.with_nodata(to_nodata(nodata)?).with_column_names(names), _arrays: owners })
     }
 
@@ -92,7 +91,7 @@ impl Rows {
 
 #[pyclass(module = "hajipata_rs._core")]
 pub struct Labels {
-    view: labels::Labels<'static>,
+    view: hajipata_core::Labels<'static>,
     _arrays: Vec<Py<PyUntypedArray>>,
 }
 
@@ -102,7 +101,7 @@ impl Labels {
     fn new(py: Python, arrays: Vec<AnyArray>) -> PyResult<Self> {
         let mut owners = Vec::new();
         let items = chunks(&arrays, &mut owners)?;
-        Ok(Self { view: run(py, |context| labels::Labels::scan(items, context))?, _arrays: owners })
+        Ok(Self { view: run(py, |context| hajipata_core::Labels::scan(items, context))?, _arrays: owners })
     }
 
     fn first_rows<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<isize>> {
@@ -203,9 +202,9 @@ pub fn text_keys(offsets: &Bound<PyAny>, bytes: PyReadonlyArray1<u8>, mut keys: 
     let (py, bytes, keys) = (offsets.py(), bytes.as_slice()?, keys.slice()?);
     if let Ok(offsets) = offsets.extract::<PyReadonlyArray1<i32>>() {
         let offsets = offsets.as_slice()?;
-        return run(py, |context| labels::text_keys(offsets, bytes, keys, context));
+        return run(py, |context| hajipata_core::text_keys(offsets, bytes, keys, context));
     }
     let offsets = offsets.extract::<PyReadonlyArray1<i64>>()?;
     let offsets = offsets.as_slice()?;
-    run(py, |context| labels::text_keys(offsets, bytes, keys, context))
+    run(py, |context| hajipata_core::text_keys(offsets, bytes, keys, context))
 }

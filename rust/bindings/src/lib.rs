@@ -22,7 +22,7 @@ mod _core {
 
     #[pymodule_init]
     fn prepare(_module: &Bound<PyModule>) -> PyResult<()> {
-        hajipata_core::linalg::prepare_for_forks(&crate::runtime::unwatched_context())
+        hajipata_core::prepare_for_forks(&crate::runtime::unwatched_context())
             .map_err(crate::runtime::exception)
     }
 
@@ -50,13 +50,13 @@ mod _core {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
-    const MAX_CLASSES: usize = hajipata_core::limits::MAX_CLASSES;
+    const MAX_CLASSES: usize = hajipata_core::MAX_CLASSES;
     #[pymodule_export]
-    const MAX_DEGREE: usize = hajipata_core::limits::MAX_DEGREE;
+    const MAX_DEGREE: usize = hajipata_core::MAX_DEGREE;
     #[pymodule_export]
-    const NO_CLASS: u32 = hajipata_core::labels::NO_CLASS;
+    const NO_CLASS: u32 = hajipata_core::NO_CLASS;
     #[pymodule_export]
-    const NO_DATA: i16 = hajipata_core::classifier::NO_DATA;
+    const NO_DATA: i16 = hajipata_core::NO_DATA;
     #[pymodule_export]
-    const REJECTED: i16 = hajipata_core::classifier::REJECTED;
+    const REJECTED: i16 = hajipata_core::REJECTED;
 }

@@ -79,11 +79,8 @@ pub fn require_room_to_fit(
     class_count: usize,
     is_rotation: bool,
 ) -> PyResult<()> {
-    let model_copies = if is_rotation {
-        hajipata_core::ROTATION_COPIES
-    } else {
-        hajipata_core::covariance::model_copies(class_count)
-    };
+    let model_copies =
+        if is_rotation { hajipata_core::ROTATION_COPIES } else { hajipata_core::model_copies(class_count) };
     named(&STRUCTURES, structure)?.require_memory(width, class_count, 1.0 + model_copies).map_err(exception)
 }
 
@@ -107,6 +104,6 @@ pub fn symmetric_eigen<'py>(
     tolerance: f64,
 ) -> PyResult<(Floats<'py>, Floats<'py>)> {
     let matrix = symmetric_from(&matrix, tolerance, "A")?;
-    let (values, vectors) = run(py, |context| hajipata_core::linalg::symmetric_eigen(matrix, context))?;
+    let (values, vectors) = run(py, |context| hajipata_core::symmetric_eigen(matrix, context))?;
     Ok((vector(py, &values), into_rows(py, vectors)?))
 }

@@ -1,6 +1,6 @@
 //! Polynomial regression.
 
-use hajipata_core::polynomial::{self, Criteria, Sample};
+use hajipata_core::{Criteria, Sample};
 use pyo3::prelude::*;
 
 use crate::arrays::{Floats, vector};
@@ -14,13 +14,13 @@ fn sample<'a>(x: &'a Rows, t: &'a Rows, weights: Option<&'a Rows>) -> Sample<'a>
 }
 
 #[pyclass(frozen, module = "hajipata_rs._core")]
-pub struct PolynomialFits(polynomial::Fits);
+pub struct PolynomialFits(hajipata_core::Fits);
 
 #[pymethods]
 impl PolynomialFits {
     #[new]
     fn new(py: Python, x: &Rows, t: &Rows, weights: Option<&Rows>, highest: usize) -> PyResult<Self> {
-        run(py, |context| polynomial::Fits::new(&sample(x, t, weights), highest, context)).map(Self)
+        run(py, |context| hajipata_core::Fits::new(&sample(x, t, weights), highest, context)).map(Self)
     }
 
     fn criteria(&self, degree: usize) -> PyResult<(f64, f64, f64, f64)> {
@@ -38,13 +38,13 @@ impl PolynomialFits {
 }
 
 #[pyclass(frozen, module = "hajipata_rs._core")]
-pub struct Polynomial(polynomial::Polynomial);
+pub struct Polynomial(hajipata_core::Polynomial);
 
 #[pymethods]
 impl Polynomial {
     #[new]
     fn new(coefficients: Vec<f64>, sigma: f64) -> PyResult<Self> {
-        polynomial::Polynomial::from_parameters(&coefficients, sigma).map(Self).map_err(exception)
+        hajipata_core::Polynomial::from_parameters(&coefficients, sigma).map(Self).map_err(exception)
     }
 
     fn coefficients<'py>(&self, py: Python<'py>) -> Floats<'py> {
@@ -88,7 +88,7 @@ impl Polynomial {
 
     #[staticmethod]
     fn restore(archive: &Archive) -> PyResult<Self> {
-        polynomial::Polynomial::restore(&archive.0).map(Self).map_err(exception)
+        hajipata_core::Polynomial::restore(&archive.0).map(Self).map_err(exception)
     }
 }
 

@@ -29,8 +29,7 @@ impl<'py> Target<'py> {
     pub fn new(dtype: Bound<'py, PyArrayDescr>, shape: &[usize]) -> PyResult<Self> {
         let (py, items) = (dtype.py(), shape.iter().map(|&length| length as f64).product::<f64>());
         let what = || format!("a result of shape {shape:?}");
-        hajipata_core::limits::require_memory(items * dtype.itemsize() as f64 / 8.0, what)
-            .map_err(exception)?;
+        hajipata_core::require_memory(items * dtype.itemsize() as f64 / 8.0, what).map_err(exception)?;
         let (axes, lengths) = (shape.len() as c_int, shape.as_ptr().cast::<npy_intp>().cast_mut());
         // SAFETY: NumPy only reads the lengths, and refuses negative ones. It takes over the reference to the
         // dtype, and returns a new array or an error.

@@ -46,7 +46,7 @@ pub fn set_simd(name: &str) -> PyResult<()> {
 
 #[pyfunction]
 pub fn require_memory(floats: f64, what: String) -> PyResult<()> {
-    hajipata_core::limits::require_memory(floats, || what).map_err(exception)
+    hajipata_core::require_memory(floats, || what).map_err(exception)
 }
 
 /// For work that keeps the GIL, and so cannot see to signals.

@@ -1,32 +1,58 @@
 //! Gaussian statistics, whitening, classification and polynomial regression.
 //!
-//! [`Rows`] go in once and become [`Moments`]. Moments become a model ([`Classifier`], [`Gaussian`]
-//! or [`Transform`]), which is compiled into a plan that one engine runs over tiles of rows.
+//! Rows are read once and become *moments*. Moments become *components*: means, covariances and weights. Those
+//! are described once, and the description is compiled into a *plan*. A *sweep* runs the plan over tiles of rows,
+//! and hands each tile to a *sink*, which writes labels, posteriors or whatever the call returns.
+//!
+//! Each module below uses only those before it. `docs/architecture.md` defines the words.
 
-mod batch;
-pub mod classifier;
-pub mod covariance;
-mod distributions;
-mod engine;
-mod error;
-mod gaussian;
-pub mod labels;
-pub mod limits;
-pub mod linalg;
+mod runtime;
+
+mod simd;
+
+mod data;
+
+mod linalg;
+
 mod moments;
-mod parallel;
-pub mod polynomial;
-pub mod rows;
-mod store;
-mod transform;
 
-pub use batch::{Batch, Classes};
-pub use classifier::Classifier;
-pub use engine::{Real, SimdLevel};
-pub use error::{Error, Result, catching_panics};
-pub use gaussian::Gaussian;
-pub use moments::{Addition, LeftOut, LostRows, Moments, Structure};
-pub use parallel::{Context, Watch};
-pub use rows::Rows;
-pub use store::Archive;
-pub use transform::{ROTATION_COPIES, Transform, Whitening};
+mod score;
+
+mod estimate;
+
+mod models;
+
+mod polynomial;
+
+mod store;
+
+// What the bindings use.
+pub use data::array::{Array, Chunks};
+pub use data::batch::{Batch, Classes};
+pub use data::element::{Dtype, Kind, Nodata};
+pub use data::labels::{Labels, NO_CLASS, text_keys};
+pub use data::rows::Rows;
+pub use estimate::covariance::{Covariance, Family};
+pub use estimate::regularise::{Amount, Regularisation, Target, model_copies};
+pub use estimate::rules::Rules;
+pub use linalg::eigen::symmetric_eigen;
+pub use linalg::matrix::{Matrix, prepare_for_forks, symmetrised};
+pub use linalg::means::Means;
+pub use models::classifier::classify::{Classified, NO_DATA, REJECTED, Thresholds};
+pub use models::classifier::scores::Output;
+pub use models::classifier::validation::{Trial, out_of_fold_distances, try_amounts};
+pub use models::classifier::{Classifier, Decision};
+pub use models::gaussian::Gaussian;
+pub use models::transform::{ROTATION_COPIES, Transform, Whitening};
+pub use moments::addition::Addition;
+pub use moments::left_out::LeftOut;
+pub use moments::sums::{Moments, Structure};
+pub use polynomial::model::Polynomial;
+pub use polynomial::sample::Sample;
+pub use polynomial::solve::{Criteria, Fits};
+pub use runtime::context::{Context, Watch};
+pub use runtime::error::{Error, Result, catching_panics};
+pub use runtime::level::SimdLevel;
+pub use runtime::limits::{MAX_CLASSES, MAX_DEGREE, require_memory};
+pub use simd::vector::Real;
+pub use store::archive::Archive;

@@ -1,11 +1,12 @@
 //! The principal axes of a covariance, accurate even when its columns differ greatly in scale.
 
-use super::eigen::descending;
-use super::{
-    Factor, Matrix, Tolerance, columns, columns_mut, dot, orientation, orthonormal_basis, product,
-    symmetric_eigen, view,
+use crate::linalg::cholesky::{Factor, Tolerance};
+use crate::linalg::eigen::{descending, symmetric_eigen};
+use crate::linalg::matrix::{
+    Matrix, columns, columns_mut, dot, orientation, orthonormal_basis, product, view,
 };
-use crate::{Context, Result};
+use crate::runtime::context::Context;
+use crate::runtime::error::Result;
 
 /// An ordinary solver gets eigenvalues down to this fraction of the largest right to twelve digits.
 const SAFE_RANGE: f64 = 1e-3;

@@ -7,10 +7,12 @@ use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::{Accum, Par};
 
-use super::{Matrix, add_multiple, column, columns_mut, dot, inverse_spreads, view_mut};
-use crate::engine::vectorize;
-use crate::parallel::blocks;
-use crate::{Context, Result};
+use crate::linalg::matrix::{
+    Matrix, add_multiple, column, columns_mut, dot, inverse_spreads, product, view, view_mut,
+};
+use crate::runtime::context::{Context, blocks};
+use crate::runtime::error::Result;
+use crate::simd::dispatch::vectorize;
 
 /// A combination with more variance than this share of its largest term's is never taken for constant.
 const CLEARLY_VARYING: f64 = 1e-11;
@@ -182,8 +184,7 @@ impl Factor {
         }
         let dependents: Vec<usize> = self.dependents.iter().map(|dependent| dependent.column).collect();
         let loadings = covariance.select_columns(&dependents);
-        let loadings =
-            super::product(super::view(&self.whitening).transpose(), super::view(&loadings), context)?;
+        let loadings = product(view(&self.whitening).transpose(), view(&loadings), context)?;
         dependents
             .iter()
             .zip(loadings.column_iter())

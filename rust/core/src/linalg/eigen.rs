@@ -1,8 +1,9 @@
 //! The symmetric eigenproblem.
 
-use super::{Matrix, column, columns_mut, orientation, owned, view};
-use crate::limits::require_memory;
-use crate::{Context, Error, Result};
+use crate::linalg::matrix::{Matrix, column, columns_mut, orientation, owned, view};
+use crate::runtime::context::Context;
+use crate::runtime::error::{Error, Result};
+use crate::runtime::limits::require_memory;
 
 /// nalgebra is the faster solver up to here, and faer beyond.
 const LARGEST_SMALL: usize = 24;
@@ -37,7 +38,7 @@ pub fn symmetric_eigen(mut matrix: Matrix, context: &Context) -> Result<(Vec<f64
     Ok((order.iter().map(|&j| values[j] * scale).collect(), sorted))
 }
 
-pub(super) fn descending(values: &[f64]) -> Vec<usize> {
+pub(crate) fn descending(values: &[f64]) -> Vec<usize> {
     let mut order: Vec<usize> = (0..values.len()).collect();
     order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
     order

@@ -5,13 +5,20 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use super::block::Block;
-use super::distinct::{Distinct, hash_row};
-use super::{Class, LeftOut, Moments, Structure};
-use crate::engine::{ClassSums, Lookahead, Panel, Segment, gather_rows};
-use crate::limits::MAX_MAGNITUDE;
-use crate::parallel::{blocks, lock};
-use crate::{Batch, Context, Error, Result};
+use crate::data::batch::Batch;
+use crate::data::copy::gather_rows;
+use crate::moments::block::Block;
+use crate::moments::class::Class;
+use crate::moments::distinct::{Distinct, hash_row};
+use crate::moments::left_out::LeftOut;
+use crate::moments::panel::Panel;
+use crate::moments::panel::join::{ClassSums, Segment};
+use crate::moments::sums::{Moments, Structure};
+use crate::runtime::context::{Context, blocks};
+use crate::runtime::error::{Error, Result};
+use crate::runtime::limits::MAX_MAGNITUDE;
+use crate::runtime::sync::lock;
+use crate::simd::lookahead::Lookahead;
 
 /// Larger moments are too costly to give each thread its own.
 const LARGEST_PRIVATE_MOMENTS: f64 = (1 << 20) as f64;
@@ -45,7 +52,7 @@ struct Gatherer {
 
 impl Moments {
     /// After an error the moments are half updated.
-    pub(super) fn accumulate(&mut self, batch: &Batch, context: &Context) -> Result<LeftOut> {
+    pub(crate) fn accumulate(&mut self, batch: &Batch, context: &Context) -> Result<LeftOut> {
         let mut distinct = std::mem::take(&mut self.distinct);
         let per_feature =
             if self.structure == Structure::Diagonal { 1.5 } else { 1.5 + self.width as f64 / 16.0 };

@@ -5,10 +5,13 @@
 
 use std::sync::Arc;
 
-use super::{LeftOut, Moments, check_positions};
-use crate::error::ensure;
-use crate::labels::NO_CLASS;
-use crate::{Batch, Classes, Context, Result, Rows};
+use crate::data::batch::{Batch, Classes};
+use crate::data::labels::NO_CLASS;
+use crate::data::rows::Rows;
+use crate::moments::left_out::LeftOut;
+use crate::moments::sums::{Moments, check_positions};
+use crate::runtime::context::Context;
+use crate::runtime::error::{Result, ensure};
 
 /// Any batch of so few values is added row by row, because moments of its own would cost more to set up.
 const FEW_VALUES: f64 = 16_384.0;

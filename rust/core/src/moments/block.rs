@@ -3,19 +3,22 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use super::LeftOut;
-use crate::batch::Selection;
-use crate::engine::{Segment, read_rows};
-use crate::labels::NO_CLASS;
-use crate::parallel::{blocks, lock};
-use crate::rows::Piece;
-use crate::{Batch, Context, Result, Rows};
+use crate::data::array::Piece;
+use crate::data::batch::{Batch, Selection};
+use crate::data::copy::read_rows;
+use crate::data::labels::NO_CLASS;
+use crate::data::rows::Rows;
+use crate::moments::left_out::LeftOut;
+use crate::moments::panel::join::Segment;
+use crate::runtime::context::{Context, blocks};
+use crate::runtime::error::Result;
+use crate::runtime::sync::lock;
 
 /// Places are looked up for this many rows before any is written, so that no load waits for a store.
 const ROWS_ABREAST: usize = 8;
 
 #[derive(Default)]
-pub(super) struct Block {
+pub(crate) struct Block {
     selection: Selection,
     /// The positions of the rows, class by class.
     order: Vec<u32>,

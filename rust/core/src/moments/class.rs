@@ -5,8 +5,8 @@
 
 use qd::Quad;
 
-use super::Structure;
-use crate::engine::scatter_stride;
+use crate::moments::panel::scatter_stride;
+use crate::moments::sums::{Structure, add_to};
 
 /// A row that weighs this many times the origin's row takes its place. A row of negligible weight can lie
 /// so far from the others that their differences would be rounded away.
@@ -14,7 +14,7 @@ const WEIGHT_RATIO_FOR_NEW_ORIGIN: f64 = 1000.0;
 
 /// Vectors are padded to [`scatter_stride`], and empty until the class has a row.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Class {
+pub(crate) struct Class {
     pub rows: u64,
     /// Σw.
     pub weight: f64,
@@ -100,6 +100,6 @@ impl Class {
         self.additions = self.additions.max(other.additions);
         self.count(other.rows, other.weight, other.typical_weight);
         self.weight = total;
-        super::add_to(&mut self.scatter, &other.scatter);
+        add_to(&mut self.scatter, &other.scatter);
     }
 }

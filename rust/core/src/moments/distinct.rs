@@ -9,12 +9,12 @@ const ROWS_PER_FEATURE: usize = 10;
 /// XXH3-64, seed 0, of the row's little-endian float64 values, with 0 given for −0.
 ///
 /// Files of format version 1 hold these, so the hash cannot change.
-pub(super) fn hash_row(row: &[f64]) -> u64 {
+pub(crate) fn hash_row(row: &[f64]) -> u64 {
     XxHash3_64::oneshot(bytemuck::cast_slice(row))
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Distinct {
+pub(crate) struct Distinct {
     /// The hashes of a class's rows, or `None` once there are too many to matter.
     pub hashes: Option<HashSet<u64>>,
     /// Distinct rows that a file counted. It keeps no hashes, so later copies of those rows count as new.

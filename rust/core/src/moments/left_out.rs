@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::Rows;
+use crate::data::rows::Rows;
 
 /// The rows that one class lost.
 #[derive(Clone, Debug, Default)]
@@ -17,12 +17,12 @@ pub struct LostRows {
 pub struct LeftOut(pub Vec<LostRows>);
 
 impl LeftOut {
-    pub(super) fn new(class_count: usize) -> Self {
+    pub(crate) fn new(class_count: usize) -> Self {
         Self(vec![LostRows::default(); class_count])
     }
 
     /// `skipped` has the position in `range` and the class of each row, in order.
-    pub(super) fn count(&mut self, source: &Rows, range: Range<usize>, skipped: &[(usize, u32)]) {
+    pub(crate) fn count(&mut self, source: &Rows, range: Range<usize>, skipped: &[(usize, u32)]) {
         let positions: Vec<usize> = skipped.iter().map(|&(position, _)| position).collect();
         let is_missing = source.missing_cells(range, &positions);
         for (&(_, class), cells) in skipped.iter().zip(is_missing.chunks(source.width())) {

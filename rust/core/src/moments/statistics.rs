@@ -1,10 +1,11 @@
 //! Reading means and covariances off the moments.
 
-use super::{Class, Moments, Structure};
-use crate::engine::scatter_stride;
-use crate::error::ensure;
-use crate::linalg::{Matrix, Means, column, columns_mut, mirror_upper};
-use crate::{Error, Result};
+use crate::linalg::matrix::{Matrix, column, columns_mut, inverse_spreads, mirror_upper};
+use crate::linalg::means::Means;
+use crate::moments::class::Class;
+use crate::moments::panel::scatter_stride;
+use crate::moments::sums::{Moments, Structure, add_to};
+use crate::runtime::error::{Error, Result, ensure};
 
 /// Below this a variance has lost digits to underflow.
 const SMALLEST_VARIANCE: f64 = 1e-290;
@@ -127,7 +128,7 @@ impl Moments {
         let mut matrix = Matrix::zeros(self.width, self.width);
         for (j, column) in columns_mut(&mut matrix).enumerate() {
             for scatter in self.scatters(class).1 {
-                super::add_to(&mut column[..=j], &scatter[j * stride..]);
+                add_to(&mut column[..=j], &scatter[j * stride..]);
             }
             column[..=j].iter_mut().for_each(|value| *value /= divisor);
         }
@@ -135,7 +136,7 @@ impl Moments {
         Ok(matrix)
     }
 
-    pub(super) fn require_rows(&self) -> Result<()> {
+    pub(crate) fn require_rows(&self) -> Result<()> {
         ensure!(
             !self.classes.is_empty(),
             "X has no rows to fit: it has 0 samples, or each is unlabelled, missing or of weight zero"
@@ -178,7 +179,7 @@ impl Moments {
     /// A constant column correlates 0 with the others.
     pub fn correlation(&self) -> Result<Matrix> {
         let mut matrix = self.covariance(0.0)?;
-        let scales = crate::linalg::inverse_spreads(matrix.diagonal().as_slice());
+        let scales = inverse_spreads(matrix.diagonal().as_slice());
         for (j, column) in columns_mut(&mut matrix).enumerate() {
             column
                 .iter_mut()

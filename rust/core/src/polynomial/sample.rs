@@ -2,16 +2,18 @@
 
 use std::ops::Range;
 
-use crate::batch::Selection;
-use crate::engine::{Basis, Points, PowerSums, read_rows};
-use crate::error::ensure;
-use crate::labels::NO_CLASS;
-use crate::limits::MAX_MAGNITUDE;
-use crate::parallel::blocks;
-use crate::{Batch, Context, Result, Rows, SimdLevel};
+use crate::data::batch::{Batch, Selection};
+use crate::data::copy::read_rows;
+use crate::data::labels::NO_CLASS;
+use crate::data::rows::Rows;
+use crate::polynomial::extended::{Basis, Points, PowerSums};
+use crate::runtime::context::{Context, blocks};
+use crate::runtime::error::{Result, ensure};
+use crate::runtime::level::SimdLevel;
+use crate::runtime::limits::MAX_MAGNITUDE;
 
-pub(super) const BLOCK_POINTS: usize = 40 * 24;
-pub(super) const TASK_POINTS: usize = 32 * BLOCK_POINTS;
+pub(crate) const BLOCK_POINTS: usize = 40 * 24;
+pub(crate) const TASK_POINTS: usize = 32 * BLOCK_POINTS;
 
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
@@ -22,7 +24,7 @@ pub struct Sample<'a> {
 
 /// The points of one block that have a positive weight.
 #[derive(Default)]
-pub(super) struct Block {
+pub(crate) struct Block {
     pub x: Points,
     pub t: Points,
     pub weights: Points,
@@ -30,7 +32,7 @@ pub(super) struct Block {
 }
 
 /// Reads one column, refusing what is missing or too large in a row that `counts`.
-pub(super) fn read(
+pub(crate) fn read(
     simd: SimdLevel,
     source: &Rows,
     rows: Range<usize>,
@@ -85,7 +87,7 @@ impl Extent {
     }
 }
 
-pub(super) struct Survey {
+pub(crate) struct Survey {
     pub x: Basis,
     pub t: Basis,
     pub largest_target: f64,
@@ -107,7 +109,7 @@ struct Seen {
 
 impl Sample<'_> {
     /// Folds the blocks of each stretch of points into one result, on all threads.
-    pub(super) fn fold<R: Send>(
+    pub(crate) fn fold<R: Send>(
         &self,
         point_cycles: f64,
         start: impl Fn() -> R + Sync,
@@ -163,7 +165,7 @@ impl Sample<'_> {
         Ok(true)
     }
 
-    pub(super) fn survey(&self, most_distinct: usize, context: &Context) -> Result<Survey> {
+    pub(crate) fn survey(&self, most_distinct: usize, context: &Context) -> Result<Survey> {
         let note = |distinct: &mut Vec<f64>, values: &[f64]| {
             for value in values {
                 if distinct.len() == most_distinct {
@@ -207,7 +209,7 @@ impl Sample<'_> {
         })
     }
 
-    pub(super) fn power_sums(&self, survey: &Survey, degree: usize, context: &Context) -> Result<PowerSums> {
+    pub(crate) fn power_sums(&self, survey: &Survey, degree: usize, context: &Context) -> Result<PowerSums> {
         let add = |sums: &mut PowerSums, block: &mut Block| {
             sums.add_block(context.simd, (survey.x, &block.x), (survey.t, &block.t), &block.weights)
         };

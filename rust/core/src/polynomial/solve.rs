@@ -4,11 +4,11 @@ use std::f64::consts::TAU;
 
 use qd::Quad;
 
-use super::sample::{Sample, Survey};
-use super::{Polynomial, Uncertainty};
-use crate::error::ensure;
-use crate::limits::MAX_DEGREE;
-use crate::{Context, Result};
+use crate::polynomial::model::{Polynomial, Uncertainty};
+use crate::polynomial::sample::{Sample, Survey};
+use crate::runtime::context::Context;
+use crate::runtime::error::{Result, ensure};
+use crate::runtime::limits::MAX_DEGREE;
 
 /// The sums hold 30 digits. A pivot that cancels more than 22 of them leaves too few.
 const ZERO_PIVOT: f64 = 1e-22;

@@ -1,0 +1,133 @@
+//! Training rows with their classes and weights, and which of them count.
+
+use std::ops::Range;
+
+use crate::data::copy::read_rows;
+use crate::data::labels::{Labels, NO_CLASS};
+use crate::data::rows::Rows;
+use crate::runtime::context::{Context, blocks};
+use crate::runtime::error::{Result, ensure};
+use crate::runtime::level::SimdLevel;
+use crate::runtime::limits::MAX_MAGNITUDE;
+
+#[derive(Clone)]
+pub enum Classes<'a> {
+    One,
+    Labels(&'a Labels<'a>),
+    /// A number for each row. Those in the range are the classes, in order; other rows are left out.
+    Numbers(&'a [u32], Range<usize>),
+}
+
+#[derive(Clone)]
+pub struct Batch<'a> {
+    pub rows: &'a Rows<'a>,
+    pub classes: Classes<'a>,
+    pub weights: Option<&'a Rows<'a>>,
+    /// Whether a row with a missing value is left out, or an error.
+    pub skip_missing: bool,
+}
+
+/// The classes and weights of one block of rows.
+#[derive(Default)]
+pub(crate) struct Selection {
+    /// [`NO_CLASS`] for a row that is unlabelled, skipped or of weight 0.
+    pub classes: Vec<u32>,
+    /// Empty when every weight is 1.
+    pub weights: Vec<f64>,
+    /// The position and the class of each row that would have counted, but has a missing value.
+    pub skipped: Vec<(usize, u32)>,
+    missing: Vec<u8>,
+}
+
+impl<'a> Batch<'a> {
+    pub fn unlabelled(rows: &'a Rows<'a>) -> Self {
+        Self { rows, classes: Classes::One, weights: None, skip_missing: false }
+    }
+
+    pub(crate) fn check_shapes(&self, class_count: usize) -> Result<()> {
+        let height = self.rows.height();
+        if let Classes::Labels(labels) = self.classes {
+            ensure!(labels.height() == height, "y has {} labels, but X has {height} rows", labels.height());
+            ensure!(labels.class_count() <= class_count, "y has more than {class_count} classes");
+        }
+        self.weights.map_or(Ok(()), |weights| weights.require_column_for(self.rows))
+    }
+
+    pub(crate) fn select(
+        &self,
+        simd: SimdLevel,
+        rows: Range<usize>,
+        selection: &mut Selection,
+    ) -> Result<()> {
+        let Selection { classes, weights, skipped, missing } = selection;
+        skipped.clear();
+        classes.resize(rows.len(), 0);
+        match &self.classes {
+            Classes::One => classes.fill(0),
+            Classes::Labels(labels) => labels.read(rows.clone(), classes),
+            Classes::Numbers(numbers, range) => {
+                for (class, &number) in classes.iter_mut().zip(&numbers[rows.clone()]) {
+                    *class = if range.contains(&(number as usize)) {
+                        number - range.start as u32
+                    } else {
+                        NO_CLASS
+                    };
+                }
+            }
+        }
+        if let Some(source) = self.weights {
+            if source.hides_missing() {
+                source.find_missing(simd, rows.clone(), false, |i| classes[i] != NO_CLASS, missing)?;
+            }
+            weights.resize(rows.len(), 0.0);
+            read_rows(simd, source, rows.clone(), weights);
+            for (i, (class, &weight)) in classes.iter_mut().zip(&*weights).enumerate() {
+                if *class != NO_CLASS && !(0.0..=MAX_MAGNITUDE).contains(&weight) {
+                    let negative =
+                        || source.bad_value(format!("a negative value ({weight})"), rows.start + i, 0);
+                    return Err(source.fault(rows.start + i, false, MAX_MAGNITUDE).unwrap_or_else(negative));
+                }
+                *class = if weight == 0.0 { NO_CLASS } else { *class };
+            }
+        }
+        if (self.skip_missing || self.rows.hides_missing()) && classes.iter().any(|&class| class != NO_CLASS)
+        {
+            self.rows.find_missing(simd, rows, self.skip_missing, |i| classes[i] != NO_CLASS, missing)?;
+            if missing.iter().fold(0, |any, missing| any | missing) != 0 {
+                for (position, (class, &missing)) in classes.iter_mut().zip(&*missing).enumerate() {
+                    if missing != 0 && *class != NO_CLASS {
+                        skipped.push((position, std::mem::replace(class, NO_CLASS)));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Calls `visit` with some rows at a time, their selection and their values, row-major.
+    ///
+    /// Fails on the first row that counts and cannot be accumulated.
+    pub(crate) fn read_checked(
+        &self,
+        context: &Context,
+        mut visit: impl FnMut(Range<usize>, &Selection, &[f64]),
+    ) -> Result<()> {
+        let width = self.rows.width();
+        let (mut selection, mut values) = (Selection::default(), Vec::new());
+        let in_range = |values: &[f64]| values.iter().fold(true, |all, x| all & (x.abs() <= MAX_MAGNITUDE));
+        for rows in blocks(0..self.rows.height(), (1 << 14usize).max(16 * width) / width) {
+            context.check()?;
+            self.select(context.simd, rows.clone(), &mut selection)?;
+            values.resize(rows.len() * width, 0.0);
+            read_rows(context.simd, self.rows, rows.clone(), &mut values);
+            if !in_range(&values) {
+                let fault = (rows.clone().zip(values.chunks(width)).zip(&selection.classes))
+                    .filter(|&((_, values), &class)| class != NO_CLASS && !in_range(values))
+                    .find_map(|((row, _), _)| self.rows.fault(row, false, MAX_MAGNITUDE));
+                fault.map_or(Ok(()), Err)?;
+            }
+            visit(rows, &selection, &values);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+//! Finding values that are missing or not finite.
+
+use std::ops::Range;
+
+use crate::data::array::Piece;
+use crate::data::element::{Element, Nodata, with_element};
+use crate::data::rows::Rows;
+use crate::runtime::error::{Error, Result};
+use crate::runtime::level::SimdLevel;
+use crate::simd::dispatch::vectorize;
+
+/// Bits of a row's state.
+const MISSING: u8 = 1;
+const INFINITE: u8 = 2;
+
+impl Rows<'_> {
+    /// Whether a finite value can be missing, which arithmetic alone would not notice.
+    pub(crate) fn hides_missing(&self) -> bool {
+        self.mask.is_some() || self.nodata.is_some()
+    }
+
+    /// Refuses the missing values that would pass through the arithmetic unnoticed.
+    pub(crate) fn require_complete(&self, simd: SimdLevel, rows: Range<usize>) -> Result<()> {
+        if self.hides_missing() {
+            self.find_missing(simd, rows, false, |_| true, &mut Vec::new())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Why `row` has no finite score.
+    pub(crate) fn unscorable(&self, row: usize) -> Error {
+        self.fault(row, false, f64::MAX).unwrap_or(Error::TooFar { row })
+    }
+
+    /// Sets `missing[i]` non-zero when row `rows.start + i` has a missing value.
+    ///
+    /// Fails on the first row that is `wanted` and holds infinity or, unless `skip`, a missing value.
+    pub(crate) fn find_missing(
+        &self,
+        simd: SimdLevel,
+        rows: Range<usize>,
+        skip: bool,
+        wanted: impl Fn(usize) -> bool,
+        missing: &mut Vec<u8>,
+    ) -> Result<()> {
+        missing.clear();
+        missing.resize(rows.len(), 0);
+        self.mark_rows(simd, rows.clone(), missing);
+        let faulty = if skip { INFINITE } else { INFINITE | MISSING };
+        if missing.iter().fold(0, |any, state| any | state) & faulty == 0 {
+            return Ok(());
+        }
+        let mut suspects = (0..rows.len()).filter(|&i| missing[i] & faulty != 0 && wanted(i));
+        suspects.find_map(|i| self.fault(rows.start + i, skip, f64::MAX)).map_or(Ok(()), Err)
+    }
+
+    fn mark_rows(&self, simd: SimdLevel, rows: Range<usize>, states: &mut [u8]) {
+        self.pieces(rows.clone(), |piece| {
+            with_element!(piece.dtype, E => {
+                let nodata = self.nodata.and_then(E::from_nodata);
+                let (has_nodata, nodata) = (nodata.is_some(), nodata.or(E::from_nodata(Nodata::Integer(0))));
+                let Some(nodata) = nodata else { return };
+                vectorize!(simd, _simd => mark(&piece, states, #[inline(always)] |value: E| {
+                    #[allow(clippy::eq_op, reason = "the generic test for NaN")]
+                    let missing = (value != value) | (has_nodata & (value == nodata));
+                    u8::from(missing) | (u8::from(!missing & !Element::is_finite(value)) * INFINITE)
+                }))
+            })
+        });
+        if let Some(mask) = &self.mask {
+            mask.pieces(rows, 0, |piece| {
+                vectorize!(simd, _simd => mark(&piece, states, #[inline(always)] |flag: u8| flag.min(MISSING)));
+            });
+        }
+    }
+
+    /// Which values are missing, row-major, in the rows at these ascending `positions` in `range`.
+    pub(crate) fn missing_cells(&self, range: Range<usize>, positions: &[usize]) -> Vec<bool> {
+        let mut cells = vec![false; positions.len() * self.width];
+        let mut note = |piece: &Piece, is_missing: &dyn Fn(*const u8) -> bool| {
+            let [start, end] = [0, piece.height]
+                .map(|row| positions.partition_point(|&position| position < piece.first_row + row));
+            for i in start..end {
+                for j in 0..piece.width {
+                    cells[i * self.width + piece.first_column + j] |=
+                        is_missing(piece.at(positions[i] - piece.first_row, j));
+                }
+            }
+        };
+        self.pieces(range.clone(), |piece| {
+            with_element!(piece.dtype, E => {
+                let nodata = self.nodata.and_then(E::from_nodata);
+                note(&piece, &|at| {
+                    // SAFETY: `note` passes only addresses inside the piece.
+                    let value = unsafe { E::read(at) };
+                    Element::to_f64(value).is_nan() || nodata == Some(value)
+                })
+            })
+        });
+        if let Some(mask) = &self.mask {
+            // SAFETY: as above.
+            mask.pieces(range, 0, |piece| note(&piece, &|at| unsafe { u8::read(at) } != 0));
+        }
+        cells
+    }
+
+    /// The error for the first value of `row` that is beyond `limit` or, unless `skip`, missing.
+    pub(crate) fn fault(&self, row: usize, skip: bool, limit: f64) -> Option<Error> {
+        let mut masked = vec![false; self.width];
+        if let Some(mask) = &self.mask {
+            mask.pieces(row..row + 1, 0, |piece| {
+                // SAFETY: the mask has one byte for each value of the row.
+                masked = (0..piece.width).map(|j| unsafe { u8::read(piece.at(0, j)) } != 0).collect();
+            });
+        }
+        let mut fault = None;
+        self.pieces(row..row + 1, |piece| {
+            for j in 0..piece.width {
+                let (value, is_nodata) = with_element!(piece.dtype, E => {
+                    // SAFETY: (0, j) lies inside the piece.
+                    let value = unsafe { E::read(piece.at(0, j)) };
+                    (Element::to_f64(value), self.nodata.and_then(E::from_nodata) == Some(value))
+                });
+                let column = piece.first_column + j;
+                let (problem, is_missing) = match value {
+                    _ if masked[column] => ("a missing (masked) value".into(), true),
+                    _ if is_nodata => (format!("a missing value (nodata, {value:?})"), true),
+                    _ if value.is_nan() => ("NaN".into(), true),
+                    _ if value.is_infinite() => ("infinity".into(), false),
+                    _ if value.abs() > limit => (format!("a value beyond ±{limit:e} ({value:e})"), false),
+                    _ => continue,
+                };
+                if fault.is_none() && !(skip && is_missing) {
+                    fault = Some(self.bad_value(problem, row, column));
+                }
+            }
+        });
+        fault
+    }
+
+    pub(crate) fn bad_value(&self, value: String, row: usize, column: usize) -> Error {
+        let column = match self.column_names.get(column) {
+            Some(name) => format!(", column {name}"),
+            None if self.name == "X" => format!(", column {column}"),
+            None => String::new(),
+        };
+        Error::BadValue { argument: self.name, value, row, column }
+    }
+}
+
+/// ORs the `state` of each value of `piece` into its row's.
+#[inline(always)]
+fn mark<E: Element>(piece: &Piece, states: &mut [u8], state: impl Fn(E) -> u8) {
+    let states = &mut states[piece.first_row..][..piece.height];
+    let size = size_of::<E>();
+    // SAFETY: every address given to this closure below lies inside the piece.
+    let state_at = |address: *const u8| state(unsafe { E::read(address) });
+    let run =
+        |start: *const u8, count| (0..count).fold(0, |any, i| any | state_at(start.wrapping_add(i * size)));
+    if piece.row_stride == size as isize {
+        for column in 0..piece.width {
+            let start = piece.at(0, column);
+            for (row, state) in states.iter_mut().enumerate() {
+                *state |= state_at(start.wrapping_add(row * size));
+            }
+        }
+    } else if piece.has_dense_rows() {
+        let contiguous = piece.row_stride == (piece.width * size) as isize;
+        if !contiguous || run(piece.start, piece.height * piece.width) != 0 {
+            for (row, state) in states.iter_mut().enumerate() {
+                *state |= run(piece.at(row, 0), piece.width);
+            }
+        }
+    } else {
+        for (row, state) in states.iter_mut().enumerate() {
+            *state |= (0..piece.width).fold(0, |any, column| any | state_at(piece.at(row, column)));
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! A typed view of the caller's numbers: one block, or columns in chunks. Nothing is copied.
+
+use std::ops::Range;
+
+use crate::data::array::{Array, Chunks, Piece};
+use crate::data::element::{Dtype, Kind, Nodata};
+use crate::runtime::error::{Result, ensure};
+use crate::runtime::limits::MAX_FEATURES;
+
+#[derive(Clone, Debug)]
+pub struct Rows<'a> {
+    /// What error messages call these rows.
+    pub(crate) name: &'static str,
+    /// Side by side, of equal height.
+    pub(crate) groups: Vec<Chunks<'a>>,
+    pub(crate) height: usize,
+    pub(crate) width: usize,
+    pub(crate) mask: Option<Chunks<'a>>,
+    pub(crate) nodata: Option<Nodata>,
+    pub(crate) column_names: Vec<String>,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(name: &'static str, groups: Vec<Chunks<'a>>) -> Result<Self> {
+        let height = groups.first().map_or(0, Chunks::height);
+        let width = groups.iter().map(Chunks::width).sum();
+        ensure!(
+            groups.iter().all(|group| group.height() == height),
+            "{name} has columns of different lengths"
+        );
+        ensure!(
+            groups.iter().flat_map(Chunks::dtypes).all(Dtype::is_number),
+            "{name} must hold real numbers"
+        );
+        ensure!(
+            (1..=MAX_FEATURES).contains(&width),
+            "{name} has {width} features, but it must have 1 to {MAX_FEATURES}"
+        );
+        Ok(Self { name, groups, height, width, mask: None, nodata: None, column_names: Vec::new() })
+    }
+
+    /// Row-major float64 values.
+    pub fn from_slice(values: &'a [f64], width: usize) -> Result<Self> {
+        Self::new("X", vec![Chunks::new([Array::from_slice(values, width)])])
+    }
+
+    /// Values are missing where `mask`, an array of flags of the same shape, is true.
+    pub fn with_mask(mut self, mask: Array<'a>) -> Result<Self> {
+        let fits = (mask.height(), mask.width(), mask.dtype.size) == (self.height, self.width, 1);
+        ensure!(fits, "the mask of {} must be booleans of the same shape", self.name);
+        self.mask = Some(Chunks::new([mask]));
+        Ok(self)
+    }
+
+    pub fn with_nodata(self, nodata: Option<Nodata>) -> Self {
+        Self { nodata, ..self }
+    }
+
+    /// What error messages say after "column", in place of the position.
+    pub fn with_column_names(self, column_names: Vec<String>) -> Self {
+        Self { column_names, ..self }
+    }
+
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Whether every column is float32, which makes per-row results float32.
+    pub fn is_float32(&self) -> bool {
+        let is_single = |dtype: Dtype| (dtype.kind, dtype.size) == (Kind::Float, 4);
+        self.groups.iter().flat_map(Chunks::dtypes).all(is_single)
+    }
+
+    pub(crate) fn is_float16(&self, column: usize) -> bool {
+        self.piece_at(0, column).is_some_and(|piece| (piece.dtype.kind, piece.dtype.size) == (Kind::Float, 2))
+    }
+
+    pub(crate) fn require_width(&self, expected: usize) -> Result<()> {
+        ensure!(
+            self.width == expected,
+            "{} has {} features, but {expected} are expected",
+            self.name,
+            self.width
+        );
+        Ok(())
+    }
+
+    /// Fails unless these rows are one value for each row of `other`.
+    pub(crate) fn require_column_for(&self, other: &Rows) -> Result<()> {
+        ensure!(
+            (self.height, self.width) == (other.height, 1),
+            "{} has {} values, but {} has {} rows",
+            self.name,
+            self.height * self.width,
+            other.name,
+            other.height
+        );
+        Ok(())
+    }
+
+    /// Visits rectangles that together cover `rows`.
+    #[inline(always)]
+    pub(crate) fn pieces(&self, rows: Range<usize>, mut visit: impl FnMut(Piece)) {
+        let mut first_column = 0;
+        for group in &self.groups {
+            group.pieces(rows.clone(), first_column, &mut visit);
+            first_column += group.width();
+        }
+    }
+
+    /// The piece of one row that holds `column`, if there is such a row.
+    pub(crate) fn piece_at(&self, row: usize, column: usize) -> Option<Piece> {
+        let (mut found, mut first_column) = (None, 0);
+        for group in &self.groups {
+            if column < first_column + group.width() {
+                group.pieces(row..self.height.min(row + 1), first_column, |piece| found = Some(piece));
+                break;
+            }
+            first_column += group.width();
+        }
+        found
+    }
+
+    /// `rows` as one piece, if they are one and each row is contiguous.
+    pub(crate) fn dense(&self, rows: Range<usize>) -> Option<Piece> {
+        let [group] = &self.groups[..] else { return None };
+        let mut whole = None;
+        group.pieces(rows.clone(), 0, |piece| whole = Some(piece));
+        whole.filter(|piece| piece.height == rows.len() && piece.has_dense_rows())
+    }
+}

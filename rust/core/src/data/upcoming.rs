@@ -1,0 +1,27 @@
+//! Fetching the rows that come next while the kernel works on the present ones.
+
+use std::ops::Range;
+
+use crate::data::rows::Rows;
+use crate::simd::lookahead::Lookahead;
+
+/// Bytes that may be fetched before they are needed, and still be in a cache then.
+const LONGEST_ROUND: usize = 4 << 20;
+
+impl Lookahead {
+    /// Covers about as much memory as `range` holds, of the rows that follow it.
+    pub fn after(rows: &Rows, range: Range<usize>, steps: usize) -> Self {
+        let (count, width) = (range.len(), rows.width());
+        // Only one stream can be followed, so columns take turns, each fetching enough to last until its next.
+        let column = range.start / count.max(1) % width;
+        let Some(next) = rows.piece_at(range.end, column) else { return Self::idle() };
+        let (stride, size) = (next.row_stride.max(0) as usize, next.dtype.size);
+        if next.width == width && next.has_dense_rows() && stride <= 2 * next.row_bytes() {
+            Self::over(next.start.addr(), count * stride, steps)
+        } else if stride == size && width * width * count * size <= LONGEST_ROUND {
+            Self::over(next.at(0, column - next.first_column).addr(), width * count * size, steps)
+        } else {
+            Self::idle()
+        }
+    }
+}

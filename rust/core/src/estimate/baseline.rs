@@ -1,0 +1,251 @@
+//! The textbook's covariances over the columns that are worth using, before any pooling or shrinkage.
+//!
+//! Two kinds of column would make the pooled covariance singular. A *redundant* one is a combination of earlier
+//! columns, and is ignored. A *separating* one is constant inside each class but differs between them. It is
+//! the best feature there is, so it is kept and given a small variance: the ridge.
+
+use crate::estimate::columns::{is_rounding_noise, typical_magnitudes};
+use crate::estimate::covariance::{Covariance, Family, clear_feature};
+use crate::estimate::fill_values::refuse_fill_values;
+use crate::estimate::regularise::{Amount, Regularisation};
+use crate::estimate::rules::Rules;
+use crate::linalg::cholesky::{Factor, Tolerance};
+use crate::linalg::matrix::{Matrix, add_multiple, column, columns, dot};
+use crate::moments::sums::Moments;
+use crate::runtime::context::Context;
+use crate::runtime::error::{Result, ensure};
+
+/// The share of its total variance that a column gets when its constancy within classes is no accident.
+const CERTAIN_SHARE: f64 = 1e-9;
+/// A class is believed to have no other points once those that it has are repeated this often.
+const FEWEST_REPEATS: f64 = 10.0;
+
+pub(crate) struct Baseline<'a> {
+    pub(crate) moments: &'a Moments,
+    pub(crate) family: Family,
+    pub(crate) tolerance: Tolerance,
+    ddof: f64,
+    rules: Rules,
+    /// The class means, against which a variance is judged to be rounding noise.
+    means: Matrix,
+    ignored: Vec<usize>,
+    /// With fewer rows than columns some combinations are constant by chance, which says nothing about them.
+    has_enough_rows: bool,
+    /// What every covariance gains on its diagonal.
+    ridge: Vec<f64>,
+    /// Each class's size, less one.
+    pub(crate) freedom: Vec<f64>,
+    /// The pooled matrix, or one column of pooled variances.
+    pub(crate) pooled: Matrix,
+    /// The pooled covariance, if deciding on the columns has factored it already.
+    pub(crate) factored: Option<Covariance>,
+}
+
+/// A column that is constant inside each class, alone or in a combination with earlier ones.
+struct Separating {
+    column: usize,
+    /// A larger ridge would drown the differences between the classes.
+    largest_ridge: f64,
+}
+
+impl<'a> Baseline<'a> {
+    pub fn new(
+        moments: &'a Moments,
+        family: Family,
+        settings: &Regularisation,
+        context: &Context,
+    ) -> Result<Self> {
+        let Regularisation { ddof, rules, .. } = *settings;
+        let ignored = rules.ignored_columns(moments)?;
+        ensure!(
+            ignored.len() < moments.width(),
+            "every column of X is constant over its {} sample(s), so there is nothing to fit",
+            moments.counts().iter().sum::<f64>()
+        );
+        let mut baseline = Self {
+            moments,
+            family,
+            tolerance: rules.tolerance(moments),
+            ddof,
+            rules,
+            means: moments.means().rounded,
+            ignored,
+            has_enough_rows: false,
+            ridge: vec![0.0; moments.width()],
+            freedom: rules.sizes(moments).iter().map(|size| size - 1.0).collect(),
+            pooled: Matrix::zeros(0, 0),
+            factored: None,
+        };
+        baseline.pooled = baseline.covariance(None, &typical_magnitudes(moments))?;
+        baseline.mend_singular_columns(settings, context)?;
+        Ok(baseline)
+    }
+
+    /// Ignores the redundant columns, and gives the separating ones their ridge.
+    fn mend_singular_columns(&mut self, settings: &Regularisation, context: &Context) -> Result<()> {
+        let (totals, variances) = (self.moments.total_variances()?, self.pooled_variances());
+        let in_use: Vec<usize> =
+            (0..totals.len()).filter(|j| self.ignored.binary_search(j).is_err()).collect();
+        let total_freedom: f64 = self.freedom.iter().sum();
+        self.has_enough_rows = total_freedom >= in_use.len() as f64;
+        let flat_columns = in_use.iter().filter(|&&j| variances[j] == 0.0);
+        let mut separating: Vec<Separating> =
+            flat_columns.map(|&column| Separating { column, largest_ridge: f64::INFINITY }).collect();
+
+        // A lone Gaussian that is given its shrinkage keeps every column.
+        let may_ignore = self.moments.class_count() > 1 || settings.shrinkage == Amount::Default;
+        let mut has_lost_rank = false;
+        let mut redundant = Vec::new();
+        if self.has_enough_rows && may_ignore && !self.family.is_diagonal() {
+            let factor = Factor::new(&self.pooled, self.tolerance, context)?;
+            let (unneeded, kept) = self.sort_dependents(&factor, &totals, context)?;
+            has_lost_rank = !unneeded.is_empty() || !kept.is_empty();
+            if !has_lost_rank {
+                self.factored = Covariance::from_factor(self.pooled.clone(), factor);
+            } else if !unneeded.is_empty() && kept.iter().any(|kept| variances[kept.column] > 0.0) {
+                // Both at once suggest rows that were made from fewer rows.
+                self.has_enough_rows = false;
+            } else {
+                (redundant, separating) = (unneeded, kept);
+            }
+        }
+        // Whoever sets the amounts gets the estimate that they ask for, as long as it has every column.
+        let is_judged = has_lost_rank || settings.shrinkage == Amount::Default;
+        if is_judged && !self.family.is_diagonal() && self.rules == Rules::Current {
+            refuse_fill_values(self.moments, &self.pooled, &in_use)?;
+        }
+
+        let is_certain = self.has_enough_rows || (total_freedom == 0.0 && self.moments.has_repeats());
+        let share = if is_certain { CERTAIN_SHARE } else { 1.0 / (total_freedom + 1.0) };
+        for Separating { column, largest_ridge } in separating {
+            self.ridge[column] = (share * totals[column]).min(largest_ridge);
+        }
+        redundant.iter().for_each(|&j| clear_feature(&mut self.pooled, j));
+        self.ignored.extend(redundant);
+        diagonal_mut(&mut self.pooled).zip(&self.ridge).for_each(|(variance, ridge)| *variance += ridge);
+        Ok(())
+    }
+
+    /// Splits the columns that the pooled covariance cannot resolve into the redundant and the separating.
+    fn sort_dependents(
+        &self,
+        factor: &Factor,
+        totals: &[f64],
+        context: &Context,
+    ) -> Result<(Vec<usize>, Vec<Separating>)> {
+        let (mut redundant, mut separating) = (Vec::new(), Vec::new());
+        if factor.dependents.len() == self.ignored.len() {
+            return Ok((redundant, separating));
+        }
+        let shares = self.moments.shares();
+        let deviations = self.moments.means().deviations(&shares);
+        // The separating combinations so far, each with its weighted class means. Those are orthonormal.
+        let mut found: Vec<(Vec<f64>, Vec<f64>)> = Vec::new();
+        for dependent in &factor.dependents {
+            let (column, mut combination) = (dependent.column, dependent.combination.clone());
+            if self.ignored.binary_search(&column).is_ok() {
+                continue;
+            }
+            context.check()?;
+            let class_mean = |(deviation, share): (&[f64], &f64)| {
+                share.sqrt() * dot(&deviation[..combination.len()], &combination)
+            };
+            let mut means: Vec<f64> = columns(&deviations).zip(&shares).map(class_mean).collect();
+            // What earlier combinations tell about the class already does not count.
+            for (earlier, earlier_means) in &found {
+                let overlap = dot(&means, earlier_means);
+                add_multiple(&mut means, -overlap, earlier_means);
+                add_multiple(&mut combination, -overlap, earlier);
+            }
+            let between = dot(&means, &means);
+            let terms: Vec<f64> = combination.iter().zip(totals).map(|(c, total)| c * total.sqrt()).collect();
+            let least = self.tolerance.least_variance(&terms);
+            if between < least {
+                redundant.push(column);
+                continue;
+            }
+            // The ridge must stand clear of rounding, or the covariance would still be singular.
+            let largest_ridge = match self.rules {
+                Rules::Current => (between / 1000.0).max(8.0 * least),
+                Rules::Version1 => f64::INFINITY,
+            };
+            separating.push(Separating { column, largest_ridge });
+            combination.iter_mut().chain(&mut means).for_each(|value| *value /= between.sqrt());
+            found.push((combination, means));
+        }
+        Ok((redundant, separating))
+    }
+
+    /// The covariance of one class or the pooled one, without the ridge. For a diagonal family, its variances.
+    ///
+    /// A column is zero if it is ignored, or varies only as rounding does in numbers of these `magnitudes`.
+    fn covariance(&self, class: Option<usize>, magnitudes: &[f64]) -> Result<Matrix> {
+        let mut variances = self.moments.variances(class, self.ddof)?;
+        let is_noise = |&j: &usize| variances[j] > 0.0 && is_rounding_noise(variances[j], magnitudes[j]);
+        let mut cleared = self.ignored.clone();
+        if self.rules == Rules::Current {
+            cleared.extend((0..variances.len()).filter(is_noise));
+        }
+        if self.family.is_diagonal() {
+            cleared.iter().for_each(|&j| variances[j] = 0.0);
+            return Ok(Matrix::from_vec(variances.len(), 1, variances));
+        }
+        let mut matrix = self.moments.matrix(class, self.ddof)?;
+        cleared.iter().for_each(|&j| clear_feature(&mut matrix, j));
+        Ok(matrix)
+    }
+
+    /// One class's matrix, or its column of variances, as [`Self::pooled`] is.
+    pub(crate) fn class(&self, class: usize) -> Result<Matrix> {
+        let mut values = self.covariance(Some(class), column(&self.means, class))?;
+        diagonal_mut(&mut values).zip(&self.ridge).for_each(|(variance, ridge)| *variance += ridge);
+        Ok(values)
+    }
+
+    /// For each class that is one point in many rows, the number of those rows.
+    pub(crate) fn rows_of_points(&self) -> Result<Vec<Option<f64>>> {
+        let rows_if_point = |(class, rows): (usize, u64)| {
+            if (rows as f64) < FEWEST_REPEATS || self.rules == Rules::Version1 {
+                return Ok(None);
+            }
+            let mut variances = self.moments.variances(Some(class), 0.0)?;
+            self.ignored.iter().for_each(|&j| variances[j] = 0.0);
+            let mean = column(&self.means, class);
+            let is_point =
+                variances.iter().zip(mean).all(|(&variance, &mean)| is_rounding_noise(variance, mean));
+            Ok(is_point.then_some(rows as f64))
+        };
+        self.moments.row_counts().into_iter().enumerate().map(rows_if_point).collect()
+    }
+
+    /// How often the rows are repeated, if every class is a few points many times over, as in a table of flags.
+    ///
+    /// A regular pooled covariance of such a table is well known, however few its distinct rows.
+    pub(crate) fn repeats_of_discrete_rows(&self) -> Option<f64> {
+        let rows = self.moments.row_counts().into_iter().zip(&self.freedom);
+        let repeats = rows.map(|(rows, freedom)| rows as f64 / (freedom + 1.0)).fold(f64::INFINITY, f64::min);
+        (repeats >= FEWEST_REPEATS && self.has_enough_rows).then_some(repeats)
+    }
+
+    pub(crate) fn pooled_variances(&self) -> Vec<f64> {
+        if self.family.is_diagonal() {
+            self.pooled.as_slice().into()
+        } else {
+            self.pooled.diagonal().as_slice().into()
+        }
+    }
+
+    pub(crate) fn features_in_use(&self) -> usize {
+        self.moments.width() - self.ignored.len()
+    }
+
+    pub(crate) fn has_ridge(&self) -> bool {
+        self.ridge.iter().any(|&ridge| ridge > 0.0)
+    }
+}
+
+/// The variances in a matrix, or in a column of variances.
+pub(crate) fn diagonal_mut(values: &mut Matrix) -> impl Iterator<Item = &mut f64> {
+    let step = if values.is_square() { values.nrows() + 1 } else { 1 };
+    values.as_mut_slice().iter_mut().step_by(step)
+}

@@ -1,0 +1,220 @@
+//! From moments to the covariances of a model: the baseline, moved by the amounts of pooling and shrinkage.
+
+use crate::estimate::amounts::{Amounts, automatic_pooling};
+use crate::estimate::baseline::{Baseline, diagonal_mut};
+use crate::estimate::covariance::{Covariance, Family};
+use crate::estimate::rules::Rules;
+use crate::linalg::matrix::Matrix;
+use crate::moments::sums::Moments;
+use crate::runtime::context::Context;
+use crate::runtime::error::{Error, Result};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Amount {
+    /// The automatic amount while rows are few, fading to 0 as they grow.
+    #[default]
+    Default,
+    Auto,
+    Fixed(f64),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Target {
+    #[default]
+    Diagonal,
+    Identity,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Regularisation {
+    pub pooling: Amount,
+    pub shrinkage: Amount,
+    pub target: Target,
+    pub ddof: f64,
+    pub rules: Rules,
+}
+
+/// The covariances of a model, and how they came about.
+#[derive(Clone, Debug)]
+pub(crate) struct Estimate {
+    /// One for each class, or one for all.
+    pub covariances: Vec<Covariance>,
+    /// One amount for each covariance.
+    pub pooling: Vec<f64>,
+    pub shrinkage: f64,
+    /// Whether a column that is constant inside each class was given a variance.
+    pub has_ridge: bool,
+}
+
+impl Estimate {
+    pub fn plain(covariances: Vec<Covariance>) -> Self {
+        Self { pooling: vec![0.0; covariances.len()], covariances, shrinkage: 0.0, has_ridge: false }
+    }
+}
+
+/// With one class this is the fit of a single Gaussian.
+pub(crate) fn estimate(
+    moments: &Moments,
+    family: Family,
+    settings: &Regularisation,
+    context: &Context,
+) -> Result<Estimate> {
+    let class_count = moments.class_count();
+    family.structure().require_memory(moments.width(), class_count, model_copies(class_count))?;
+    let mut baseline = Baseline::new(moments, family, settings, context)?;
+    if family.is_diagonal() {
+        return baseline.diagonal_estimate();
+    }
+    let has_default =
+        settings.shrinkage == Amount::Default || (!family.is_shared() && settings.pooling == Amount::Default);
+    let textbook = if has_default { baseline.textbook(context)? } else { Vec::new() };
+    let mut is_singular: Vec<bool> = textbook.iter().map(Option::is_none).collect();
+    is_singular.resize(baseline.covariance_count(), false);
+    let amounts = match settings.rules {
+        Rules::Current => Amounts::choose(&baseline, settings, &is_singular)?,
+        Rules::Version1 => Amounts::of_version_1(&baseline, settings, &is_singular),
+    };
+    let covariances = if has_default && amounts.are_zero() {
+        textbook
+    } else {
+        drop(textbook);
+        baseline.blend(&amounts, settings.target, context)?
+    };
+    if let Some(class) = covariances.iter().position(Option::is_none) {
+        let problem = "is singular with the given amounts: raise `shrinkage`, or leave the amounts at None";
+        return Err(match (family.is_shared(), class_count) {
+            (true, 1) => Error::Invalid(format!("the covariance {problem}")),
+            (true, _) => Error::Invalid(format!("the covariance shared by every class {problem}")),
+            (false, _) => Error::Class { class, problem: format!("has a covariance that {problem}") },
+        });
+    }
+    Ok(baseline.finish(covariances.into_iter().flatten().collect(), amounts))
+}
+
+/// A model takes this many times the memory of its moments: the covariances, their factors, the plans made from
+/// those, and the pooled matrix with its factor.
+pub fn model_copies(class_count: usize) -> f64 {
+    3.0 + 2.0 / class_count.max(1) as f64
+}
+
+impl Baseline<'_> {
+    fn covariance_count(&self) -> usize {
+        if self.family.is_shared() { 1 } else { self.freedom.len() }
+    }
+
+    fn finish(&self, covariances: Vec<Covariance>, Amounts { pooling, shrinkage, .. }: Amounts) -> Estimate {
+        Estimate { covariances, pooling, shrinkage, has_ridge: self.has_ridge() }
+    }
+
+    fn fixed(&self, pooling: f64, shrinkage: f64) -> Amounts {
+        let count = self.covariance_count();
+        Amounts { pooling: vec![pooling; count], shrinkage, fills_zeros: vec![false; count] }
+    }
+
+    /// The estimate for these amounts and the diagonal target, unless a covariance is singular.
+    pub(crate) fn with_amounts(
+        &self,
+        pooling: f64,
+        shrinkage: f64,
+        context: &Context,
+    ) -> Result<Option<Estimate>> {
+        let amounts = self.fixed(pooling, shrinkage);
+        let covariances: Option<Vec<_>> =
+            self.blend(&amounts, Target::Diagonal, context)?.into_iter().collect();
+        Ok(covariances.map(|covariances| self.finish(covariances, amounts)))
+    }
+
+    /// The covariances as they are, with `None` for each that is singular.
+    fn textbook(&mut self, context: &Context) -> Result<Vec<Option<Covariance>>> {
+        if let Some(pooled) = self.factored.take().filter(|_| self.family.is_shared()) {
+            return Ok(vec![Some(pooled)]);
+        }
+        let d = self.features_in_use() as f64;
+        let distinct_rows = self.moments.distinct_rows();
+        // Factoring a wide matrix takes long, and one of too few rows is known to be singular.
+        let may_be_regular =
+            |number: usize| self.family.is_shared() || self.has_ridge() || distinct_rows[number] > d;
+        self.factor_each(context, |number| may_be_regular(number).then(|| self.unblended(number)).transpose())
+    }
+
+    fn unblended(&self, number: usize) -> Result<Matrix> {
+        if self.family.is_shared() { Ok(self.pooled.clone()) } else { self.class(number) }
+    }
+
+    /// Friedman's regularised covariances, with `None` for each that is singular.
+    fn blend(&self, amounts: &Amounts, target: Target, context: &Context) -> Result<Vec<Option<Covariance>>> {
+        let (target, pooled_variances) = (self.target(target), self.pooled_variances());
+        self.factor_each(context, |number| {
+            let mut matrix = self.unblended(number)?;
+            if amounts.fills_zeros[number] {
+                fill_zeros(&mut matrix, &pooled_variances, 1.0);
+            }
+            let (pooling, shrinkage) = (amounts.pooling[number], amounts.shrinkage);
+            let (own, shared) = ((1.0 - shrinkage) * (1.0 - pooling), (1.0 - shrinkage) * pooling);
+            for (value, pooled) in matrix.as_mut_slice().iter_mut().zip(self.pooled.as_slice()) {
+                *value = own * *value + shared * pooled;
+            }
+            diagonal_mut(&mut matrix)
+                .zip(&target)
+                .for_each(|(variance, target)| *variance += shrinkage * target);
+            Ok(Some(matrix))
+        })
+    }
+
+    fn factor_each(
+        &self,
+        context: &Context,
+        matrix: impl Fn(usize) -> Result<Option<Matrix>> + Sync,
+    ) -> Result<Vec<Option<Covariance>>> {
+        let (count, d) = (self.covariance_count(), self.features_in_use());
+        let cycles = count as f64 * (d as f64 / 16.0 + 12.0) * (d * d) as f64;
+        context.map(cycles, 0..count, |number, context| {
+            let Some(matrix) = matrix(number)? else { return Ok(None) };
+            let covariance = Covariance::full(matrix, self.tolerance, context)?;
+            Ok(covariance.filter(|covariance| covariance.features_in_use().len() == d))
+        })
+    }
+
+    /// The diagonal of the shrinkage target.
+    pub(crate) fn target(&self, target: Target) -> Vec<f64> {
+        let mut variances = self.pooled_variances();
+        if target == Target::Identity {
+            let mean = variances.iter().sum::<f64>() / self.features_in_use() as f64;
+            variances.iter_mut().filter(|variance| **variance > 0.0).for_each(|variance| *variance = mean);
+        }
+        variances
+    }
+
+    /// Variances need no more than their zeros filled.
+    fn diagonal_estimate(&self) -> Result<Estimate> {
+        let mut all_variances = Vec::new();
+        if self.family.is_shared() {
+            all_variances.push(self.target(Target::Identity));
+        } else {
+            let (pooled, d) = (self.pooled_variances(), self.features_in_use() as f64);
+            for (class, rows) in self.rows_of_points()?.into_iter().enumerate() {
+                let mut variances = self.class(class)?;
+                // A class that is one point stays tight, as pooling leaves it in a full covariance.
+                fill_zeros(
+                    &mut variances,
+                    &pooled,
+                    rows.map_or(1.0, |rows| automatic_pooling(rows - 1.0, d)),
+                );
+                all_variances.push(variances.as_slice().to_vec());
+            }
+        }
+        let covariances: Option<Vec<_>> = all_variances.into_iter().map(Covariance::diagonal).collect();
+        let covariances =
+            covariances.ok_or_else(|| Error::Invalid("the moments hold a negative variance".into()))?;
+        Ok(self.finish(covariances, self.fixed(0.0, 0.0)))
+    }
+}
+
+/// Replaces each variance of zero by this `share` of the pooled one.
+fn fill_zeros(values: &mut Matrix, pooled_variances: &[f64], share: f64) {
+    for (variance, pooled) in diagonal_mut(values).zip(pooled_variances) {
+        if *variance == 0.0 {
+            *variance = share * pooled;
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Dense algebra on model-sized matrices: nalgebra's types, with faer for the large products.
+
+use faer::{Accum, MatMut, MatRef, Par};
+
+use crate::runtime::context::Context;
+use crate::runtime::error::{Result, ensure};
+
+pub type Matrix = nalgebra::DMatrix<f64>;
+
+pub(crate) fn column(matrix: &Matrix, j: usize) -> &[f64] {
+    &matrix.as_slice()[j * matrix.nrows()..][..matrix.nrows()]
+}
+
+pub(crate) fn columns(matrix: &Matrix) -> std::slice::Chunks<'_, f64> {
+    matrix.as_slice().chunks(matrix.nrows().max(1))
+}
+
+pub(crate) fn columns_mut(matrix: &mut Matrix) -> std::slice::ChunksMut<'_, f64> {
+    let rows = matrix.nrows().max(1);
+    matrix.as_mut_slice().chunks_mut(rows)
+}
+
+pub(crate) fn view(matrix: &Matrix) -> MatRef<'_, f64> {
+    MatRef::from_column_major_slice(matrix.as_slice(), matrix.nrows(), matrix.ncols())
+}
+
+pub(crate) fn view_mut(matrix: &mut Matrix) -> MatMut<'_, f64> {
+    let (rows, columns) = matrix.shape();
+    MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), rows, columns)
+}
+
+pub(crate) fn owned(matrix: MatRef<f64>) -> Matrix {
+    let mut copy = Matrix::zeros(matrix.nrows(), matrix.ncols());
+    view_mut(&mut copy).copy_from(matrix);
+    copy
+}
+
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    nalgebra::DVectorView::from(a).dot(&nalgebra::DVectorView::from(b))
+}
+
+/// target += factor · values.
+#[inline(always)]
+pub(crate) fn add_multiple(target: &mut [f64], factor: f64, values: &[f64]) {
+    target.iter_mut().zip(values).for_each(|(target, value)| *target += factor * value);
+}
+
+/// 1/σ for each variance, and 0 for a variance of 0.
+pub(crate) fn inverse_spreads(variances: &[f64]) -> Vec<f64> {
+    variances.iter().map(|&variance| if variance > 0.0 { variance.sqrt().recip() } else { 0.0 }).collect()
+}
+
+/// Copies the upper triangle to the lower one, in squares that fit the cache.
+pub(crate) fn mirror_upper(matrix: &mut Matrix) {
+    let size = matrix.nrows();
+    let values = matrix.as_mut_slice();
+    for first in (0..size).step_by(8) {
+        for j in 0..size.min(first + 8) {
+            for i in first.max(j + 1)..size.min(first + 8) {
+                values[j * size + i] = values[i * size + j];
+            }
+        }
+    }
+}
+
+/// a · b, in panels of columns whose size depends on the shapes alone.
+pub(crate) fn product(a: MatRef<f64>, b: MatRef<f64>, context: &Context) -> Result<Matrix> {
+    const PANEL: usize = 96;
+    let mut result = Matrix::zeros(a.nrows(), b.ncols());
+    let cycles = a.nrows() as f64 * a.ncols() as f64 * b.ncols() as f64 / 8.0;
+    let panels = result.as_mut_slice().chunks_mut(PANEL * a.nrows().max(1)).enumerate();
+    context.map(cycles, panels, |(panel, values), _| {
+        let count = values.len() / a.nrows();
+        let target = MatMut::from_column_major_slice_mut(values, a.nrows(), count);
+        faer::linalg::matmul::matmul(
+            target,
+            Accum::Replace,
+            a,
+            b.subcols(panel * PANEL, count),
+            1.0,
+            Par::Seq,
+        );
+        Ok(())
+    })?;
+    Ok(result)
+}
+
+/// Has faer look up the processor's caches now. It does that once, under a lock, and a fork from another thread
+/// at that moment would leave the child waiting for ever.
+pub fn prepare_for_forks(context: &Context) -> Result<()> {
+    let matrix = Matrix::zeros(48, 48);
+    product(view(&matrix), view(&matrix), context).map(drop)
+}
+
+/// `count` orthonormal columns, of which the first span those of `matrix`.
+pub(crate) fn orthonormal_basis(matrix: Matrix, count: usize, context: &Context) -> Result<Matrix> {
+    let cycles = (matrix.len() * count) as f64 / 2.0;
+    context.abandonable(cycles, move || {
+        let qr = view(&matrix).qr();
+        let basis = if count > matrix.ncols() { qr.compute_Q() } else { qr.compute_thin_Q() };
+        owned(basis.subcols(0, count))
+    })
+}
+
+/// −1 or 1, whichever makes the largest entry of `vector` positive.
+pub(crate) fn orientation(vector: &[f64]) -> f64 {
+    vector
+        .iter()
+        .fold(0.0f64, |largest, &value| if value.abs() > largest.abs() { value } else { largest })
+        .signum()
+}
+
+/// A user's square matrix made exactly symmetric, if it is so within `tolerance` of its diagonal.
+pub fn symmetrised(mut matrix: Matrix, tolerance: f64, name: &str) -> Result<Matrix> {
+    ensure!(matrix.is_square(), "{name} must be square, not {} × {}", matrix.ncols(), matrix.nrows());
+    let size = matrix.nrows();
+    // The caller's rows are our columns.
+    if let Some(at) = matrix.iter().position(|value| !value.is_finite()) {
+        let value = if matrix[at].is_nan() { "NaN" } else { "infinity" };
+        ensure!(false, "{name} has {value} at row {}, column {}", at / size, at % size);
+    }
+    let (largest, roots) = (matrix.amax(), matrix.diagonal().map(|value| value.abs().sqrt()));
+    for j in 0..size {
+        for i in 0..j {
+            let (upper, lower) = (matrix[(i, j)], matrix[(j, i)]);
+            let scale = Some(roots[i] * roots[j])
+                .filter(|&scale| scale > 0.0)
+                .map_or(largest, |scale| scale.max(upper.abs()));
+            ensure!(
+                (upper - lower).abs() <= tolerance * scale,
+                "{name} is not symmetric: it has {lower} at row {i}, column {j}, but {upper} at row {j}, column {i}"
+            );
+            matrix[(i, j)] = upper + (lower - upper) / 2.0;
+        }
+    }
+    mirror_upper(&mut matrix);
+    Ok(matrix)
+}

@@ -1,0 +1,5 @@
+//! TODO
+
+pub mod classifier;
+pub mod gaussian;
+pub mod transform;

@@ -1,0 +1,215 @@
+//! Counts, means and scatter matrices for each class. They add, which is all that streaming,
+//! threads, clusters and cross-validation need.
+
+use crate::data::batch::Batch;
+use crate::moments::class::Class;
+use crate::moments::distinct::Distinct;
+use crate::moments::panel::{Panel, scatter_stride};
+use crate::runtime::context::Context;
+use crate::runtime::error::{Result, ensure};
+use crate::runtime::limits::{MAX_CLASSES, require_memory};
+
+/// Which second moments are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Structure {
+    /// A matrix for each class.
+    Full,
+    /// One matrix, summed over the classes.
+    Pooled,
+    /// Variances for each class.
+    Diagonal,
+}
+
+#[derive(Clone, Debug)]
+pub struct Moments {
+    pub(crate) structure: Structure,
+    pub(crate) width: usize,
+    pub(crate) classes: Vec<Class>,
+    pub(crate) distinct: Vec<Distinct>,
+    /// The scatter of [`Structure::Pooled`].
+    pub(crate) pooled: Vec<f64>,
+    /// Whether a column differs within any class. Its squares may have underflowed.
+    pub(crate) varies: Vec<bool>,
+}
+
+impl Structure {
+    /// Whether a scatter has entries off its diagonal.
+    pub(crate) fn has_matrix(self, width: usize) -> bool {
+        self == Self::Pooled || (self == Self::Full && width > 1)
+    }
+
+    /// What each class keeps for itself.
+    pub(crate) fn of_one_class(self) -> Self {
+        if self == Self::Pooled { Self::Diagonal } else { self }
+    }
+
+    /// Values in one scatter.
+    pub(crate) fn length(self, width: usize) -> usize {
+        scatter_stride(width) * if self == Self::Diagonal { 1 } else { width.next_multiple_of(4) }
+    }
+
+    /// Values in the moments of `classes` classes.
+    pub(crate) fn floats(self, width: usize, classes: usize) -> f64 {
+        let pooled = if self == Self::Pooled { self.length(width) } else { 0 };
+        let per_class = self.of_one_class().length(width) + 2 * scatter_stride(width) + 16;
+        pooled as f64 + per_class as f64 * classes as f64
+    }
+
+    /// Fails unless `copies` of the moments of so many classes fit in memory.
+    pub fn require_memory(self, width: usize, classes: usize, copies: f64) -> Result<()> {
+        require_memory(copies * self.floats(width, classes), || {
+            format!("the covariances of {width} features in {classes} class(es)")
+        })
+    }
+}
+
+impl Moments {
+    /// Moments of no rows and no classes.
+    pub fn new(structure: Structure, width: usize) -> Self {
+        Self {
+            structure,
+            width,
+            classes: Vec::new(),
+            distinct: Vec::new(),
+            pooled: Vec::new(),
+            varies: vec![false; width],
+        }
+    }
+
+    /// The moments of `batch`, with a place for each of `class_count` classes, even one without rows.
+    pub(crate) fn of(
+        structure: Structure,
+        batch: &Batch,
+        class_count: usize,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut moments = Self::ready_for(structure, batch, class_count)?;
+        moments.accumulate(batch, context)?;
+        Ok(moments)
+    }
+
+    /// Moments of no rows, with room for those of `batch`.
+    pub(crate) fn ready_for(structure: Structure, batch: &Batch, class_count: usize) -> Result<Self> {
+        let mut moments = Self::new(structure, batch.rows.width());
+        moments.make_room(&[], class_count)?;
+        batch.check_shapes(class_count).map(|()| moments)
+    }
+
+    /// The moments of unlabelled rows, for their statistics alone: the distinct rows that a model needs are not counted.
+    pub fn for_statistics(structure: Structure, batch: &Batch, context: &Context) -> Result<Self> {
+        let mut moments = Self::ready_for(structure, batch, 1)?;
+        moments.distinct.fill(Distinct::MANY);
+        moments.accumulate(batch, context)?;
+        moments.drop_empty_classes();
+        moments.require_rows().map(|()| moments)
+    }
+
+    pub fn structure(&self) -> Structure {
+        self.structure
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub fn class_count(&self) -> usize {
+        self.classes.len()
+    }
+
+    /// The sum of `parts`, which all have `class_count` classes.
+    pub(crate) fn sum<'a>(
+        structure: Structure,
+        width: usize,
+        class_count: usize,
+        mut parts: impl Iterator<Item = &'a Self>,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut sum = Self::new(structure, width);
+        sum.make_room(&[], class_count)?;
+        parts.try_for_each(|part| sum.merge(part, 0.., context)).map(|()| sum)
+    }
+
+    pub(crate) fn make_room(&mut self, positions: &[usize], class_count: usize) -> Result<()> {
+        ensure!(class_count <= MAX_CLASSES, "y has more than {MAX_CLASSES} classes");
+        check_positions(positions, self.classes.len(), class_count)?;
+        if class_count > self.classes.len() {
+            let new_share = 1.0 - self.classes.len() as f64 / class_count as f64;
+            self.structure.require_memory(self.width, class_count, new_share)?;
+            self.classes = spread(std::mem::take(&mut self.classes), positions, class_count);
+            self.distinct = spread(std::mem::take(&mut self.distinct), positions, class_count);
+        }
+        if self.structure == Structure::Pooled && self.pooled.is_empty() && class_count > 0 {
+            self.pooled = vec![0.0; self.structure.length(self.width)];
+        }
+        Ok(())
+    }
+
+    pub(crate) fn drop_empty_classes(&mut self) -> Vec<usize> {
+        let kept: Vec<usize> =
+            (0..self.classes.len()).filter(|&class| self.classes[class].rows > 0).collect();
+        let mut classes = self.classes.iter();
+        self.distinct.retain(|_| classes.next().is_some_and(|class| class.rows > 0));
+        self.classes.retain(|class| class.rows > 0);
+        self.classes.iter_mut().for_each(Class::settle);
+        kept
+    }
+
+    /// Chan, Golub and LeVeque's exact merge. The classes of `other` join those at `positions`.
+    pub(crate) fn merge(
+        &mut self,
+        other: &Self,
+        positions: impl Iterator<Item = usize>,
+        context: &Context,
+    ) -> Result<()> {
+        let is_pooled = self.structure == Structure::Pooled;
+        let (has_matrix, gaps) =
+            (self.structure.has_matrix(self.width), if is_pooled { other.class_count() } else { 1 });
+        let mut panel = Panel::new(context.simd, self.width, gaps, has_matrix);
+        let mut gap = vec![0.0; self.width];
+        add_to(&mut self.pooled, &other.pooled);
+        self.varies.iter_mut().zip(&other.varies).for_each(|(ours, theirs)| *ours |= theirs);
+        for (from, to) in (0..other.class_count()).zip(positions) {
+            let (ours, theirs) = (&mut self.classes[to], &other.classes[from]);
+            if let Some(distinct) = other.distinct.get(from) {
+                self.distinct[to].merge(distinct, self.width);
+            }
+            if ours.rows == 0 {
+                ours.clone_from(theirs);
+            } else if theirs.rows > 0 {
+                for (varies, (ours, theirs)) in
+                    self.varies.iter_mut().zip(ours.origin.iter().zip(&theirs.origin))
+                {
+                    *varies |= ours != theirs;
+                }
+                ours.absorb(theirs, &mut gap);
+                if is_pooled || !has_matrix {
+                    ours.scatter.iter_mut().zip(&gap).for_each(|(square, gap)| *square += gap * gap);
+                }
+                if has_matrix {
+                    panel.push(&gap);
+                }
+                let scatter = if is_pooled { &mut self.pooled } else { &mut ours.scatter };
+                if panel.room() == 0 {
+                    panel.flush(scatter, context)?;
+                }
+            }
+        }
+        panel.flush(&mut self.pooled, context)
+    }
+}
+
+pub(crate) fn add_to(sums: &mut [f64], values: &[f64]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+}
+
+pub(crate) fn check_positions(positions: &[usize], count: usize, class_count: usize) -> Result<()> {
+    let fits = positions.len() == count && positions.last().is_none_or(|&last| last < class_count);
+    ensure!(fits && positions.is_sorted_by(|a, b| a < b), "the classes do not match the moments");
+    Ok(())
+}
+
+pub(crate) fn spread<T: Clone + Default>(items: Vec<T>, positions: &[usize], count: usize) -> Vec<T> {
+    let mut spread = vec![T::default(); count];
+    positions.iter().zip(items).for_each(|(&position, item)| spread[position] = item);
+    spread
+}

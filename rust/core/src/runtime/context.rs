@@ -1,0 +1,214 @@
+//! Sharing work among threads, and interrupting it.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Condvar, Mutex};
+use std::thread;
+use std::time::Instant;
+
+use crate::runtime::error::{Error, Result, catching_panics};
+use crate::runtime::level::SimdLevel;
+use crate::runtime::pool::with_helpers;
+use crate::runtime::sync::{POLL_INTERVAL, lock};
+
+/// What one more thread costs its caller, in processor cycles.
+const CYCLES_PER_THREAD: f64 = 25_000.0;
+const CYCLES_WORTH_ABANDONING: f64 = 2e8;
+
+/// Lets the caller follow and stop a long call.
+pub struct Watch<'a> {
+    keep_going: &'a (dyn Fn(usize) -> bool + Sync),
+    last_poll: Mutex<Option<Instant>>,
+    stopped: AtomicBool,
+    rows_done: AtomicUsize,
+}
+
+impl<'a> Watch<'a> {
+    /// `keep_going` gets the rows scored so far, now and then, on the calling thread only.
+    pub fn new(keep_going: &'a (dyn Fn(usize) -> bool + Sync)) -> Self {
+        Self { keep_going, last_poll: Mutex::new(None), stopped: false.into(), rows_done: 0.into() }
+    }
+
+    fn poll(&self) {
+        let mut last_poll = lock(&self.last_poll);
+        if last_poll.get_or_insert_with(Instant::now).elapsed() >= POLL_INTERVAL {
+            if !(self.keep_going)(self.rows_done.load(Relaxed)) {
+                self.stopped.store(true, Relaxed);
+            }
+            *last_poll = Some(Instant::now());
+        }
+    }
+}
+
+/// What a call may use. Results depend on the SIMD level, never on the thread count.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub(crate) simd: SimdLevel,
+    threads: usize,
+    watch: Option<&'a Watch<'a>>,
+    on_calling_thread: bool,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(simd: SimdLevel, threads: usize, watch: Option<&'a Watch<'a>>) -> Self {
+        Self { simd, threads: threads.max(1), watch, on_calling_thread: true }
+    }
+
+    /// For a short change in place, which must not be left half done.
+    pub(crate) fn uninterrupted(&self) -> Self {
+        Self { watch: None, ..*self }
+    }
+
+    /// Fails once the caller has asked to stop.
+    pub(crate) fn check(&self) -> Result<()> {
+        let Some(watch) = self.watch else { return Ok(()) };
+        if self.on_calling_thread && !watch.stopped.load(Relaxed) {
+            watch.poll();
+        }
+        if watch.stopped.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    pub(crate) fn count_rows(&self, rows: usize) {
+        if let Some(watch) = self.watch {
+            watch.rows_done.fetch_add(rows, Relaxed);
+        }
+    }
+
+    /// How many threads a job of so many `cycles` deserves: each adds its cost, and all divide the work.
+    pub(crate) fn threads_for(&self, cycles: f64) -> usize {
+        ((cycles / CYCLES_PER_THREAD).sqrt() as usize).clamp(1, self.threads)
+    }
+
+    /// Runs `task` on every item and returns the results in order, or the earliest item's error.
+    pub(crate) fn map<I: Send, R: Send>(
+        &self,
+        cycles: f64,
+        items: impl ExactSizeIterator<Item = I> + Send,
+        task: impl Fn(I, &Context) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.map_with(cycles, items, || (), |(), item, context| task(item, context))
+    }
+
+    /// As [`Self::map`], with scratch space that each thread makes once.
+    pub(crate) fn map_with<I: Send, S, R: Send>(
+        &self,
+        cycles: f64,
+        items: impl ExactSizeIterator<Item = I> + Send,
+        scratch: impl Fn() -> S + Sync,
+        task: impl Fn(&mut S, I, &Context) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let threads = self.threads_for(cycles).min(items.len());
+        if threads <= 1 {
+            let mut scratch = scratch();
+            return items.map(|item| self.check().and_then(|()| task(&mut scratch, item, self))).collect();
+        }
+        let queue = Mutex::new(items.enumerate());
+        let (failed, results) = (AtomicBool::new(false), Mutex::new(Vec::new()));
+        let drain = |on_calling_thread| {
+            let (context, mut own_scratch) = (Context { threads: 1, on_calling_thread, ..*self }, None);
+            while !failed.load(Relaxed) {
+                let Some((position, item)) = lock(&queue).next() else { break };
+                let result =
+                    catching_panics(|| task(own_scratch.get_or_insert_with(&scratch), item, &context))
+                        .and_then(|result| context.check().map(|()| result));
+                failed.fetch_or(result.is_err(), Relaxed);
+                lock(&results).push((position, result));
+            }
+        };
+        let poll = || _ = self.check();
+        with_helpers(threads - 1, &|| drain(false), || drain(self.on_calling_thread), poll);
+        let mut results = std::mem::take(&mut *lock(&results));
+        self.check()?;
+        results.sort_unstable_by_key(|(position, _)| *position);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Makes `count` parts in parallel and hands them to `merge` in order, holding only a few at a time.
+    pub(crate) fn fold<S, R: Send>(
+        &self,
+        cycles: f64,
+        count: usize,
+        scratch: impl Fn() -> S + Sync,
+        make: impl Fn(&mut S, usize, &Context) -> Result<R> + Sync,
+        merge: impl FnMut(&mut S, R, &Context) -> Result<()> + Send,
+    ) -> Result<()> {
+        let window = 2 * self.threads;
+        let line = Mutex::new((0, BTreeMap::new(), merge));
+        let (advanced, failed) = (Condvar::new(), AtomicBool::new(false));
+        let step = |scratch: &mut S, position: usize, context: &Context| {
+            while !failed.load(Relaxed) {
+                context.check()?;
+                let line = lock(&line);
+                if position < line.0 + window {
+                    break;
+                }
+                drop(advanced.wait_timeout(line, POLL_INTERVAL));
+            }
+            let part = make(scratch, position, context)?;
+            let (next, waiting, merge) = &mut *lock(&line);
+            waiting.insert(position, part);
+            while let Some(part) = waiting.remove(next) {
+                merge(scratch, part, context)?;
+                *next += 1;
+            }
+            Ok(())
+        };
+        self.map_with(cycles, 0..count, scratch, |scratch, position, context| {
+            let result = catching_panics(|| step(scratch, position, context));
+            failed.fetch_or(result.is_err(), Relaxed);
+            advanced.notify_all();
+            result
+        })
+        .map(drop)
+    }
+
+    /// Runs work that cannot poll on a thread of its own, which an interruption leaves behind.
+    pub(crate) fn abandonable<R: Send + 'static>(
+        &self,
+        cycles: f64,
+        work: impl FnOnce() -> R + Send + 'static,
+    ) -> Result<R> {
+        if cycles < CYCLES_WORTH_ABANDONING || self.watch.is_none() {
+            return Ok(work());
+        }
+        let (sender, receiver) = mpsc::channel();
+        thread::Builder::new()
+            .spawn(move || _ = sender.send(catching_panics(|| Ok(work()))))
+            .map_err(|cause| Error::Invalid(format!("cannot start a thread: {cause}")))?;
+        loop {
+            match receiver.recv_timeout(POLL_INTERVAL) {
+                Err(RecvTimeoutError::Timeout) => self.check()?,
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Error::Panicked("a thread vanished".into()));
+                }
+                Ok(result) => return result,
+            }
+        }
+    }
+}
+
+/// Cuts `range` into pieces of `size`, the last one shorter.
+pub(crate) fn blocks(
+    range: std::ops::Range<usize>,
+    size: usize,
+) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> + Send {
+    let end = range.end;
+    range.step_by(size).map(move |start| start..end.min(start + size))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_in_any_worker_is_an_error() {
+        let watch = Watch::new(&|_| true);
+        let context = Context::new(SimdLevel::Portable, 4, Some(&watch));
+        let expected = Err(Error::Panicked("part 3".into()));
+        let make = |part: usize| if part == 3 { panic!("part {part}") } else { Ok(()) };
+        assert_eq!(context.map(1e12, 0..99, |part, _| make(part)).map(drop), expected);
+        assert_eq!(context.fold(1e12, 99, || (), |(), part, _| make(part), |(), (), _| Ok(())), expected);
+        assert_eq!(context.abandonable(1e12, move || make(3)).map(drop), expected);
+    }
+}

@@ -1,0 +1,51 @@
+//! What is refused at once, before any work or allocation.
+
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+use crate::runtime::error::{Error, Result};
+
+pub const MAX_FEATURES: usize = 1_000_000;
+pub const MAX_CLASSES: usize = 1_000_000;
+pub const MAX_DEGREE: usize = 30;
+/// Squares of larger values leave float64.
+pub const MAX_MAGNITUDE: f64 = 1e150;
+
+/// Smaller requests are not worth asking the operating system about.
+const UNCHECKED_BYTES: f64 = 32e6;
+
+/// Fails unless `floats` float64 values fit in memory: a failed allocation would abort the process.
+pub fn require_memory(floats: f64, what: impl FnOnce() -> String) -> Result<()> {
+    let bytes = floats * 8.0;
+    if bytes < UNCHECKED_BYTES
+        || (available_bytes().is_none_or(|free| bytes <= free as f64) && fits_address_space(bytes as usize))
+    {
+        return Ok(());
+    }
+    Err(Error::Memory { what: what(), bytes })
+}
+
+/// `None` on a system that does not say.
+fn available_bytes() -> Option<u64> {
+    let mut system = System::new().ok()?;
+    system.refresh_memory();
+    let in_machine = system.available_memory() + system.free_swap();
+    Some(in_machine.min(left_in_cgroup(&mut system).unwrap_or(u64::MAX)))
+}
+
+/// What the process's own cgroup and its parents allow, as Slurm, systemd or a container sets it.
+fn left_in_cgroup(system: &mut System) -> Option<u64> {
+    let id = sysinfo::get_current_pid().ok()?;
+    let nothing_else = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, nothing_else);
+    let limits = system.process(id)?.cgroup_limits()?;
+    // The cgroup's own count of free memory takes cached files as used, though they would give way.
+    Some(limits.total_memory.saturating_sub(limits.rss))
+}
+
+/// Notices a cap such as `ulimit -v`. No page is touched.
+fn fits_address_space(bytes: usize) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let fits = probe.try_reserve_exact(bytes).is_ok();
+    std::hint::black_box(probe);
+    fits
+}

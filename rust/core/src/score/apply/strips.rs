@@ -1,0 +1,162 @@
+//! The loops over a tile's strips, with one row in each lane.
+
+use fearless_simd::prelude::*;
+
+use crate::linalg::map::Shape;
+use crate::score::apply::{Pass, Strip};
+use crate::score::weights::Weights;
+use crate::simd::kernel::{
+    BLOCK, add_block_squared, add_squared, load_line, store_line, sum_block, sum_single,
+};
+use crate::simd::lookahead::Lookahead;
+use crate::simd::vector::{Real, VECTORS, lanes, line, splat};
+
+impl<T: Real> Weights<T> {
+    /// # Safety
+    /// As for [`Self::run`], for `strips` strips.
+    #[inline(always)]
+    pub(crate) unsafe fn run_singles<S: Simd, const SQUARE: bool>(
+        &self,
+        simd: S,
+        first: Strip<T>,
+        strips: usize,
+        constant: T,
+        lookahead: &mut Lookahead,
+    ) {
+        let (strip_rows, mut ahead) = (VECTORS * lanes::<S, T>(simd), *lookahead);
+        for strip in (0..strips).map(|strip| first.skip(strip)) {
+            let (mut values, mut squares) = (self.values.as_ptr(), [splat(simd, constant); VECTORS]);
+            // SAFETY: the caller's promise; `values` holds a bias and the weights of each single output.
+            unsafe {
+                for output in 0..self.singles {
+                    ahead.advance();
+                    let inputs = if self.shape == Shape::Diagonal { output } else { 0 }..output + 1;
+                    let sums = sum_single(simd, &mut values, strip.inputs, inputs);
+                    if SQUARE {
+                        add_squared(&mut squares, sums);
+                    } else {
+                        store_line::<S, T, VECTORS>(sums, strip.target.add(output * strip_rows));
+                    }
+                }
+                if SQUARE {
+                    store_line::<S, T, VECTORS>(squares, strip.target);
+                }
+            }
+        }
+        *lookahead = ahead;
+    }
+
+    /// With `WHOLE`, the pass is known to be the only one.
+    ///
+    /// # Safety
+    /// As for [`Self::run`], for `strips` strips.
+    #[inline(always)]
+    pub(crate) unsafe fn run_pass<S: Simd, const SQUARE: bool, const WHOLE: bool, const N: usize>(
+        &self,
+        simd: S,
+        pass: &Pass<T>,
+        first: Strip<T>,
+        strips: usize,
+        lookahead: &mut Lookahead,
+    ) {
+        let strip_rows = VECTORS * lanes::<S, T>(simd);
+        let (start, end) = if WHOLE { (0, None) } else { (pass.start, pass.end) };
+        let (values, offsets, is_triangular) =
+            (self.values.as_ptr(), &self.blocks[pass.blocks.clone()], self.shape == Shape::Triangular);
+        let (first_depth, first_output) =
+            (self.common_depth(pass.blocks.start), self.singles + BLOCK * pass.blocks.start);
+        // A copy, so that it lives in registers.
+        let mut ahead = *lookahead;
+        for number in 0..strips {
+            let strip = first.skip(number);
+            // SAFETY: the caller's promise; a block holds its biases and weights for every input that it reads.
+            unsafe {
+                if SQUARE && let Some(constant) = pass.constant {
+                    store_line::<S, T, N>([splat(simd, constant); N], strip.target);
+                }
+                if SQUARE
+                    && let Some(bar) = pass.bar
+                    && has_passed(simd, strip.target, &bar.heights[number * strip_rows..])
+                {
+                    bar.spared.set(bar.spared.get() + 1);
+                    continue;
+                }
+                for (block, &offset) in offsets.iter().enumerate() {
+                    let carry = strip.carry.wrapping_add(block * BLOCK * strip_rows);
+                    let inputs =
+                        start..end.unwrap_or(first_depth + if is_triangular { BLOCK * block } else { 0 });
+                    let sums = sum_block::<S, T, N>(
+                        simd,
+                        values.add(offset),
+                        strip.inputs,
+                        carry,
+                        inputs,
+                        is_triangular && end.is_none(),
+                        &mut ahead,
+                    );
+                    if SQUARE && end.is_none() {
+                        add_block_squared::<S, T, N>(simd, &sums, strip.target);
+                        continue;
+                    }
+                    let target = if end.is_some() {
+                        carry
+                    } else {
+                        strip.target.add((first_output + BLOCK * block) * strip_rows)
+                    };
+                    for (output, &sums) in sums.iter().enumerate() {
+                        store_line::<S, T, N>(sums, target.add(output * strip_rows));
+                    }
+                }
+            }
+        }
+        *lookahead = ahead;
+    }
+
+    /// All the squares of a triangular map of `WIDTH` ≤ 12 inputs. Its loops are too short to be worth their branches.
+    ///
+    /// # Safety
+    /// As for [`Self::run`], for `strips` strips.
+    #[inline(always)]
+    pub(crate) unsafe fn run_narrow<S: Simd, const WIDTH: usize>(
+        &self,
+        simd: S,
+        first: Strip<T>,
+        strips: usize,
+        constant: T,
+        lookahead: &mut Lookahead,
+    ) {
+        let (mut ahead, singles, offsets) = (*lookahead, WIDTH % BLOCK, &self.blocks[..WIDTH / BLOCK]);
+        let weights = self.values.as_ptr();
+        for strip in (0..strips).map(|strip| first.skip(strip)) {
+            let (mut values, mut squares) = (weights, [splat(simd, constant); VECTORS]);
+            // SAFETY: the caller's promise; `values` walks through the single outputs, and the blocks follow.
+            unsafe {
+                for output in 0..singles {
+                    ahead.advance();
+                    add_squared(&mut squares, sum_single(simd, &mut values, strip.inputs, 0..output + 1));
+                }
+                store_line::<S, T, VECTORS>(squares, strip.target);
+                macro_rules! add_blocks {
+                    ($($block:literal),+) => {$(
+                        if let Some(&offset) = offsets.get($block) {
+                            let (block, inputs) = (weights.add(offset), 0..singles + BLOCK * $block + 1);
+                            let sums = sum_block::<S, T, VECTORS>(simd, block, strip.inputs, strip.carry, inputs, true, &mut ahead);
+                            add_block_squared::<S, T, VECTORS>(simd, &sums, strip.target);
+                        }
+                    )+};
+                }
+                add_blocks!(0, 1, 2);
+            }
+        }
+        *lookahead = ahead;
+    }
+}
+
+/// # Safety
+/// `sums` must be valid for one line of a strip.
+#[inline(always)]
+unsafe fn has_passed<S: Simd, T: Real>(simd: S, sums: *const T, bar: &[T]) -> bool {
+    // SAFETY: the caller's promise.
+    let ([a, b, c], [x, y, z]) = (unsafe { load_line::<S, T, VECTORS>(simd, sums) }, line::<S, T>(simd, bar));
+    (a.simd_gt(x) & b.simd_gt(y) & c.simd_gt(z)).all_true()
+}

@@ -1,0 +1,159 @@
+//! Finding winners in float32, at twice the rate, and knowing when float32 cannot tell.
+//!
+//! The error bound is derived in `docs/architecture.md`.
+
+pub(crate) mod screener;
+
+use fearless_simd::prelude::*;
+
+use crate::linalg::map::Map;
+use crate::linalg::matrix::columns_mut;
+use crate::score::pack::Frame;
+use crate::score::plan::{Distance, Plan};
+use crate::score::weights::Weights;
+use crate::simd::vector::{Real, Vector};
+
+/// Stands for the infinite constant of a class that never wins. A winner must score well below it.
+const NEVER: f64 = 1e30;
+/// Weights and biases up to this size cannot overflow float32 on a row whose length does not.
+const LARGEST_WEIGHT: f64 = 1e15;
+/// Smaller weights become 0, because subnormal numbers are slow. [`FLOOR`] covers them.
+const SMALLEST_WEIGHT: f64 = 1e-30;
+/// Added to the norms in the bound. It covers underflow, and float64 scoring about a slightly other centre.
+const FLOOR: f64 = 1e-15;
+/// Up to here the bound's second-order terms stay under [`MARGIN`].
+const MOST_FEATURES: usize = 50_000;
+/// Covers those terms, the rounding of the bound itself, and the error of float64 scoring.
+const MARGIN: f64 = 1.02;
+
+pub(crate) struct Screen {
+    plan: Plan<f32>,
+    constants: Vec<f32>,
+    /// Relative error of a sum of d terms.
+    gamma: f32,
+    /// The squared error of the mapped row is at most `gain` · ‖x‖² + `offset`.
+    gain: f32,
+    offset: f32,
+    /// What float64 loses to the size of its constants.
+    slack: f32,
+}
+
+fn round(value: f64) -> f32 {
+    if value.abs() < SMALLEST_WEIGHT { 0.0 } else { value as f32 }
+}
+
+fn length(values: &[f64]) -> f64 {
+    values.iter().map(|value| value * value).sum::<f64>().sqrt()
+}
+
+/// Powers of two that bring each column near unit spread; 0 for a column without any.
+fn scales(spreads: &[f64]) -> Vec<f64> {
+    spreads
+        .iter()
+        .map(|&spread| if spread > 0.0 { 2f64.powi(-spread.log2().round() as i32) } else { 0.0 })
+        .collect()
+}
+
+/// The nearest centre that lets float32 rows be packed without widening them, unless that is far off.
+fn rounded(centre: &[f64], scale: &[f64]) -> Vec<f64> {
+    let round = |(&centre, &scale): (&f64, &f64)| {
+        if scale > 0.0 && (centre * scale).abs() < 1e5 {
+            f64::from((centre * scale) as f32) / scale
+        } else {
+            centre
+        }
+    };
+    centre.iter().zip(scale).map(round).collect()
+}
+
+/// At least ‖|W|‖₂: the root of the largest row sum times the largest column sum, or the Frobenius norm.
+fn absolute_norm(map: &Map) -> f64 {
+    let (mut by_input, mut largest_output, mut squares) = (vec![0.0; map.inputs()], 0.0f64, 0.0);
+    for (inputs, weights) in (0..map.outputs()).map(|output| map.terms(output)) {
+        by_input[inputs].iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight.abs());
+        largest_output = largest_output.max(weights.iter().map(|weight| weight.abs()).sum());
+        squares += length(weights).powi(2);
+    }
+    (largest_output * by_input.into_iter().fold(0.0, f64::max)).min(squares).sqrt()
+}
+
+impl Screen {
+    /// For the scores map(x − centre) + bias. `None` if float32 cannot hold the model.
+    pub fn linear(map: &Map, bias: &[f64], centre: &[f64], spreads: &[f64]) -> Option<Self> {
+        let scale = scales(spreads);
+        let (exact_centre, centre) = (centre, &rounded(centre, &scale));
+        let moved: Vec<f64> = centre.iter().zip(exact_centre).map(|(centre, exact)| centre - exact).collect();
+        let bias: Vec<f64> = map.apply(&moved).iter().zip(bias).map(|(change, bias)| bias + change).collect();
+        let mut map = map.for_scaled_inputs(&scale);
+        let (mut gain, mut offset) = (0.0f64, 0.0f64);
+        for (weights, bias) in columns_mut(&mut map.matrix).zip(&bias) {
+            if bias.is_finite() {
+                (gain, offset) = (gain.max(length(weights)), offset.max(bias.abs()));
+            } else {
+                weights.fill(0.0);
+            }
+        }
+        let bias: Vec<f64> = bias.iter().map(|bias| bias.min(NEVER)).collect();
+        let first = Some(Weights::new(&map, &bias, round));
+        let plan = Plan { frame: Frame::new(centre, scale), first, classes: Vec::new(), means: Vec::new() };
+        Self::new(plan, &[], gain, offset)
+    }
+
+    /// For the scores constant + distance². `None` if float32 cannot hold the model.
+    pub fn quadratic(
+        classes: &[Distance],
+        constants: &[f64],
+        centre: &[f64],
+        spreads: &[f64],
+    ) -> Option<Self> {
+        let scale = scales(spreads);
+        let centre = &rounded(centre, &scale);
+        let (mut weights, mut gain, mut offset) = (Vec::new(), 0.0f64, 0.0f64);
+        for class in classes {
+            let (map, towards) = (class.map.for_scaled_inputs(&scale), class.towards(centre));
+            let bias = class.map.apply(&towards);
+            // The bias is itself a float64 sum, which may have cancelled.
+            let terms = length(&class.map.sum_terms(&towards, |weight, x| (weight * x).abs()));
+            (gain, offset) = (gain.max(absolute_norm(&map)), offset.max(length(&bias) + 1e-8 * terms));
+            weights.push(Weights::new(&map, &bias, round));
+        }
+        let plan =
+            Plan { frame: Frame::new(centre, scale), first: None, classes: weights, means: Vec::new() };
+        Self::new(plan, constants, gain, offset)
+    }
+
+    fn new(plan: Plan<f32>, constants: &[f64], gain: f64, offset: f64) -> Option<Self> {
+        let terms = MARGIN * (plan.width() + 4) as f64;
+        let gamma = terms * f32::ROUNDOFF;
+        let least = constants.iter().copied().fold(f64::INFINITY, f64::min);
+        let largest =
+            constants.iter().filter(|c| c.is_finite()).fold(0.0f64, |largest, c| largest.max(c.abs()));
+        (plan.width() <= MOST_FEATURES && gain <= LARGEST_WEIGHT && offset <= LARGEST_WEIGHT).then(|| Self {
+            plan,
+            constants: constants.iter().map(|constant| (constant - least).min(NEVER) as f32).collect(),
+            gamma: gamma as f32,
+            gain: (2.0 * (gamma * gain + FLOOR).powi(2)) as f32,
+            offset: (2.0 * (gamma * offset + FLOOR * (1.0 + terms * terms * gain)).powi(2)) as f32,
+            slack: (terms * f64::ROUNDOFF * largest + FLOOR) as f32,
+        })
+    }
+
+    /// Where the `best` score is certain to beat the `second` in float64 too, for rows of this squared `length`.
+    #[inline(always)]
+    fn is_sure<S: Simd>(
+        &self,
+        best: Vector<S, f32>,
+        second: Vector<S, f32>,
+        length: Vector<S, f32>,
+    ) -> <Vector<S, f32> as SimdBase<S>>::Mask {
+        // Both sides of the bound are squared, which spares the square roots.
+        let error_squared = length.mul_add(self.gain, self.offset);
+        let (mut room, mut needed) = ((second - best) * 0.5, error_squared);
+        if !self.constants.is_empty() {
+            room -= second.mul_add(self.gamma, self.slack) + error_squared;
+            needed *= second * 4.0;
+        }
+        // A value that is not finite makes `needed` infinite or NaN, and the comparison false.
+        (room * room.abs()).simd_gt(needed) & best.simd_lt((NEVER / 10.0) as f32)
+    }
+}

@@ -1,0 +1,56 @@
+//! An affine map, laid out in the order in which the kernel reads it.
+
+use crate::linalg::map::{Map, Shape};
+use crate::simd::kernel::BLOCK;
+use crate::simd::memory::Aligned;
+use crate::simd::vector::Real;
+
+/// Blocks whose weights, over one stretch of inputs, stay in the second-level cache.
+pub(crate) const STAGE_BLOCKS: usize = 16;
+
+/// First the outputs that are computed one at a time, each as its bias and its weights. Then blocks,
+/// each as [`BLOCK`] biases and, for each input that it reads, [`BLOCK`] weights.
+pub(crate) struct Weights<T> {
+    pub shape: Shape,
+    pub inputs: usize,
+    pub outputs: usize,
+    /// All outputs of a diagonal map, and the short ones that leave whole blocks of a triangular map.
+    pub singles: usize,
+    pub values: Aligned<T>,
+    /// Where each block starts in `values`.
+    pub blocks: Vec<usize>,
+}
+
+impl<T: Real> Weights<T> {
+    pub fn new(map: &Map, bias: &[f64], round: impl Fn(f64) -> T) -> Self {
+        let (shape, inputs, outputs) = (map.shape, map.inputs(), map.outputs());
+        let singles = match shape {
+            Shape::Dense => 0,
+            Shape::Triangular => outputs % BLOCK,
+            Shape::Diagonal => outputs,
+        };
+        let terms =
+            |output: usize| [&bias[output]].into_iter().chain(map.terms(output).1).map(|&value| round(value));
+        let length = |output: usize| 1 + map.terms(output.min(outputs - 1)).1.len();
+        // Blocks start on a whole group of weights, which a lone row loads as one vector.
+        let (mut blocks, mut end) =
+            (Vec::new(), (0..singles).map(length).sum::<usize>().next_multiple_of(BLOCK));
+        for first in (singles..outputs).step_by(BLOCK) {
+            blocks.push(end);
+            end += BLOCK * length(first + BLOCK - 1);
+        }
+        let mut values = Aligned::zeros(end);
+        values.iter_mut().zip((0..singles).flat_map(terms)).for_each(|(slot, value)| *slot = value);
+        for (position, output) in (singles..outputs).enumerate() {
+            let slots = values[blocks[position / BLOCK] + position % BLOCK..].iter_mut().step_by(BLOCK);
+            slots.zip(terms(output)).for_each(|(slot, value)| *slot = value);
+        }
+        Self { shape, inputs, outputs, singles, values, blocks }
+    }
+
+    /// Inputs that every output of `block` reads.
+    #[inline(always)]
+    pub fn common_depth(&self, block: usize) -> usize {
+        if self.shape == Shape::Dense { self.inputs } else { self.singles + BLOCK * block + 1 }
+    }
+}

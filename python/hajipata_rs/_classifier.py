@@ -329,7 +329,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
     @property
     def priors_(self) -> Floats:
         """The priors in use."""
-        return self._derived("priors", _core.Classifier.priors)
+        return self._derived("priors", _core.Classifier.weights)
 
     @property
     def ignored_features_(self) -> Array:

@@ -47,19 +47,17 @@ class Gaussian(Stored):
     """
 
     __module__ = "hajipata_rs"
-    _described = ("_model", "_density", "_columns")
+    _described = ("_model", "_columns")
     _model: _core.Gaussian
-    _density: _core.Classifier
     _columns: Columns
 
     def __init__(self, mean: Data, covariance: Data) -> None:
         means = parameter("mean", np.atleast_1d(mean), 1)
         matrix = parameter("covariance", np.atleast_2d(covariance), 2)
-        self._wrap(_core.Gaussian(means[None], matrix, symmetry_tolerance(covariance)), None)
+        self._wrap(_core.Gaussian.from_parameters(means[None], matrix, symmetry_tolerance(covariance)), None)
 
     def _wrap(self, core: _core.Gaussian, names: Names) -> None:
-        density = core.density()
-        vars(self).update(_model=core, _density=density, _columns=Columns("Gaussian", density.width, names))
+        vars(self).update(_model=core, _columns=Columns("Gaussian", core.width, names))
 
     @classmethod
     def _of(cls, core: _core.Gaussian, names: Names = None) -> Self:
@@ -102,7 +100,7 @@ class Gaussian(Stored):
     @property
     def mean(self) -> Floats:
         """The mean vector."""
-        return frozen(self._density.means().ravel())
+        return frozen(self._model.means().ravel())
 
     @property
     def covariance(self) -> Floats:
@@ -124,7 +122,7 @@ class Gaussian(Stored):
         if is_dask(X):
             return lazily(self, method, X)
         rows, is_point = self._rows(X)
-        result = self._density.scores(output, rows)
+        result = self._model.scores(output, rows)
         return result[0] if is_point else result
 
     def logpdf(self, X: Data) -> Any:
@@ -162,7 +160,7 @@ class Gaussian(Stored):
             from . import _dask
 
             return float(_dask.sum_blocks(self, "log_likelihood", X))
-        return self._density.log_likelihood(self._rows(X)[0])
+        return self._model.log_likelihood(self._rows(X)[0])
 
     def sample(self, n: int, rng: Any = None) -> Floats:
         """`n` rows drawn from the distribution. `rng` is a seed or a NumPy generator.
@@ -222,9 +220,9 @@ class Gaussian(Stored):
         return f"<Gaussian with mean {np.array2string(self.mean, precision=4, threshold=8)}>"
 
     def _describe(self, archive: _core.Archive) -> Description:
-        self._density.store(archive)
+        self._model.store(archive)
         return {"feature_names": self._columns.names}
 
     def _restore(self, description: Description, archive: _core.Archive) -> None:
         core = _core.Gaussian.restore(archive)
-        self._wrap(core, restore_names(description, core.density().width))
+        self._wrap(core, restore_names(description, core.width))

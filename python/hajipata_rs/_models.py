@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._arguments import Array, Data, Floats, frozen, integer, is_mapping, parameter, symmetry_tolerance
 from ._classifier import Classifier, StreamingClassifier
-from ._labels import Labels, union
+from ._labels import Labels
 from ._ledger import Ledger, Settings, State
 from ._rows import Columns, Reading, is_dask, lazily, read_rows, read_table, read_weights, refuse_dask
 from ._sklearn import Transformer
@@ -314,11 +314,9 @@ class RDA(Quadratic):
         state.require_rows(is_labelled=True)
         trials: list[list[float]] = []
         if len(classes) > 1:
-            # Classes whose rows all have weight 0 are gone, so the rest are numbered again.
-            numbers = np.full(len(labels.classes), _core.NO_CLASS)
-            numbers[union(labels.classes, classes)[2]] = np.arange(len(classes))
-            labels.number(numbers)
-            trials, best = self._core_settings(settings, classes).try_amounts(batch, classes, folds)
+            trials, best = self._core_settings(settings, classes).try_amounts(
+                batch, len(labels.classes), classes, folds
+            )
             state.settings["pooling"], state.settings["shrinkage"] = best or (1.0, 1.0)
         state.derived["cv_results"] = dict(
             zip(("pooling", "shrinkage", "error"), frozen(np.reshape(trials, (-1, 3)).T.copy()), strict=True)

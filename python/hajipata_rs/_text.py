@@ -45,7 +45,7 @@ def summarise(model: _core.Classifier, columns: Columns, classes: Array, left_ou
     more = ["…"] * (shown < columns.width)
     headers = list(columns.names[:shown]) if columns.names else ["mean", *[""] * (shown - 1)]
     rows = [["class", "count", "prior", *headers, *more]]
-    for label, count, prior, mean in zip(classes, counts, model.priors(), model.means(), strict=True):
+    for label, count, prior, mean in zip(classes, counts, model.weights(), model.means(), strict=True):
         rows.append(
             [str(label), _count(count), f"{prior:.4g}", *(f"{value:.5g}" for value in mean[:shown]), *more]
         )

@@ -1,69 +1,85 @@
 //! One Gaussian.
 
+use std::sync::Arc;
+
 use hajipata_core::Means;
 use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 
 use crate::arrays::{Floats, columns_from, into_rows, symmetric_from};
-use crate::classifier::{Classifier, amount};
+use crate::choices::amount;
+use crate::components::{Components, HasComponents};
 use crate::inputs::Rows;
 use crate::moments::Moments;
 use crate::results::Target;
 use crate::runtime::{exception, run};
 use crate::store::Archive;
 
-#[pyclass(frozen, module = "hajipata_rs._core")]
-pub struct Gaussian(pub hajipata_core::Gaussian);
+#[pyclass(frozen, extends = Components, module = "hajipata_rs._core")]
+pub struct Gaussian(Arc<hajipata_core::Gaussian>);
+
+impl HasComponents for hajipata_core::Gaussian {
+    fn components(&self) -> &hajipata_core::Components {
+        self.components()
+    }
+}
+
+impl Gaussian {
+    pub fn wrap(py: Python, gaussian: hajipata_core::Gaussian) -> PyResult<Py<Self>> {
+        let gaussian = Arc::new(gaussian);
+        Py::new(py, PyClassInitializer::from(Components(gaussian.clone())).add_subclass(Self(gaussian)))
+    }
+}
 
 #[pymethods]
 impl Gaussian {
     /// `mean` is one row.
-    #[new]
-    fn new(
+    #[staticmethod]
+    fn from_parameters(
         py: Python,
         mean: PyReadonlyArray2<f64>,
         covariance: PyReadonlyArray2<f64>,
         tolerance: f64,
-    ) -> PyResult<Self> {
-        let (mean, covariance) =
-            (Means::exact(columns_from(&mean)), symmetric_from(&covariance, tolerance, "covariance")?);
-        run(py, |context| hajipata_core::Gaussian::new(mean, covariance, context)).map(Self)
+    ) -> PyResult<Py<Self>> {
+        let mean = Means::exact(columns_from(&mean));
+        let covariance = symmetric_from(&covariance, tolerance, "covariance")?;
+        Self::wrap(py, run(py, |context| hajipata_core::Gaussian::new(mean, covariance, context))?)
     }
 
     #[staticmethod]
-    fn fit(py: Python, moments: &Moments, shrinkage: &Bound<PyAny>, ddof: f64) -> PyResult<Self> {
+    fn fit(py: Python, moments: &Moments, shrinkage: &Bound<PyAny>, ddof: f64) -> PyResult<Py<Self>> {
         let shrinkage = amount(shrinkage);
-        run(py, |context| hajipata_core::Gaussian::fit(&moments.0, shrinkage, ddof, context)).map(Self)
-    }
-
-    fn density(&self) -> Classifier {
-        Classifier(self.0.density().clone())
+        Self::wrap(py, run(py, |context| hajipata_core::Gaussian::fit(&moments.0, shrinkage, ddof, context))?)
     }
 
     fn covariance<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
         into_rows(py, self.0.covariance().map_err(exception)?)
     }
 
-    fn marginal(&self, py: Python, features: Vec<usize>) -> PyResult<Self> {
-        run(py, |context| self.0.marginal(&features, context)).map(Self)
+    fn marginal(&self, py: Python, features: Vec<usize>) -> PyResult<Py<Self>> {
+        Self::wrap(py, run(py, |context| self.0.marginal(&features, context))?)
     }
 
-    fn affine(&self, py: Python, matrix: PyReadonlyArray2<f64>, shift: Vec<f64>) -> PyResult<Self> {
+    fn affine(&self, py: Python, matrix: PyReadonlyArray2<f64>, shift: Vec<f64>) -> PyResult<Py<Self>> {
         let matrix = columns_from(&matrix).transpose();
-        run(py, |context| self.0.affine(&matrix, &shift, context)).map(Self)
+        Self::wrap(py, run(py, |context| self.0.affine(&matrix, &shift, context))?)
     }
 
-    fn sum(&self, py: Python, other: &Self) -> PyResult<Self> {
-        run(py, |context| self.0.sum(&other.0, context)).map(Self)
+    fn sum(&self, py: Python, other: &Self) -> PyResult<Py<Self>> {
+        Self::wrap(py, run(py, |context| self.0.sum(&other.0, context))?)
     }
 
     fn colour(&self, py: Python, noise: &Rows, mut target: Target) -> PyResult<()> {
-        let target = target.slice()?;
-        run(py, |context| self.0.colour(&noise.view, target, context))
+        let out = target.out()?;
+        run(py, |context| self.0.colour(&noise.view, out, context))
+    }
+
+    fn store(&self, archive: &mut Archive) {
+        self.0.components().store(&mut archive.0);
     }
 
     #[staticmethod]
-    fn restore(py: Python, archive: &Archive) -> PyResult<Self> {
-        run(py, |context| hajipata_core::Gaussian::restore(&archive.0, context)).map(Self)
+    fn restore(py: Python, archive: &Archive) -> PyResult<Py<Self>> {
+        Self::wrap(py, run(py, |context| hajipata_core::Gaussian::restore(&archive.0, context))?)
     }
 }

@@ -199,7 +199,7 @@ pub fn number_objects<'py>(py: Python<'py>, array: AnyArray<'py>) -> PyResult<Bo
 /// Gives equal strings of an Arrow column equal keys.
 #[pyfunction]
 pub fn text_keys(offsets: &Bound<PyAny>, bytes: PyReadonlyArray1<u8>, mut keys: Target) -> PyResult<()> {
-    let (py, bytes, keys) = (offsets.py(), bytes.as_slice()?, keys.slice()?);
+    let (py, bytes, keys) = (offsets.py(), bytes.as_slice()?, keys.out()?);
     if let Ok(offsets) = offsets.extract::<PyReadonlyArray1<i32>>() {
         let offsets = offsets.as_slice()?;
         return run(py, |context| hajipata_core::text_keys(offsets, bytes, keys, context));

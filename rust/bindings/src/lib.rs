@@ -5,7 +5,9 @@
 #[cfg(target_os = "linux")]
 mod allocator;
 mod arrays;
+mod choices;
 mod classifier;
+mod components;
 mod gaussian;
 mod inputs;
 mod ledger;
@@ -13,6 +15,7 @@ mod moments;
 mod polynomial;
 mod results;
 mod runtime;
+mod settings;
 mod store;
 mod transform;
 
@@ -27,7 +30,9 @@ mod _core {
     }
 
     #[pymodule_export]
-    use crate::classifier::{Classifier, Settings};
+    use crate::classifier::Classifier;
+    #[pymodule_export]
+    use crate::components::Components;
     #[pymodule_export]
     use crate::gaussian::Gaussian;
     #[pymodule_export]
@@ -42,6 +47,8 @@ mod _core {
     use crate::results::empty_rows;
     #[pymodule_export]
     use crate::runtime::{get_threads, require_memory, set_simd, set_threads, simd, simd_available};
+    #[pymodule_export]
+    use crate::settings::Settings;
     #[pymodule_export]
     use crate::store::Archive;
     #[pymodule_export]

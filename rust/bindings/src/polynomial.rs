@@ -99,9 +99,9 @@ impl Polynomial {
         x: &Rows,
         level: f64,
     ) -> PyResult<(Target<'py>, Target<'py>)> {
-        let bound = || Target::per_row::<O>(py, x, None);
+        let bound = || Target::per_row::<O>(py, x.view.height(), None);
         let mut bounds = (bound()?, bound()?);
-        let (low, high) = (bounds.0.slice::<O>()?, bounds.1.slice::<O>()?);
+        let (low, high) = (bounds.0.out::<O>()?, bounds.1.out::<O>()?);
         run(py, |context| self.0.prediction_interval(&x.view, level, low, high, context))?;
         Ok(bounds)
     }

@@ -1,7 +1,9 @@
 //! Arrays for the core to fill. NumPy allocates them, so they own their memory as any other array does.
 
 use std::ffi::c_int;
+use std::mem::MaybeUninit;
 
+use hajipata_core::Out;
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, NPY_ARRAY_WRITEABLE, npy_intp};
 use numpy::prelude::*;
 use numpy::{Element, PY_ARRAY_API, PyArrayDescr, PyUntypedArray};
@@ -9,7 +11,6 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use crate::arrays::{AnyArray, plain_bytes};
-use crate::inputs::Rows;
 use crate::runtime::exception;
 
 /// An array that was allocated for this call.
@@ -44,15 +45,15 @@ impl<'py> Target<'py> {
     }
 
     /// `width` values for each row, or one.
-    pub fn per_row<T: Element>(py: Python<'py>, rows: &Rows, width: Option<usize>) -> PyResult<Self> {
+    pub fn per_row<T: Element>(py: Python<'py>, height: usize, width: Option<usize>) -> PyResult<Self> {
         match width {
-            Some(width) => Self::of::<T>(py, &[rows.view.height(), width]),
-            None => Self::of::<T>(py, &[rows.view.height()]),
+            Some(width) => Self::of::<T>(py, &[height, width]),
+            None => Self::of::<T>(py, &[height]),
         }
     }
 
-    /// The memory as numbers of a type for which every bit pattern is valid.
-    pub fn slice<T: Element + Copy>(&mut self) -> PyResult<&mut [T]> {
+    /// The memory, for the core to fill.
+    pub fn out<T: Element + Copy>(&mut self) -> PyResult<Out<'_, T>> {
         let (start, length) = plain_bytes(&self.0)?;
         // SAFETY: the pointer is that of a live array object.
         let is_writable =
@@ -61,15 +62,16 @@ impl<'py> Target<'py> {
             return Err(PyTypeError::new_err("expected a writable, aligned array"));
         }
         // SAFETY: the memory is contiguous, aligned and writable, and no one else knows of it yet.
-        Ok(unsafe { std::slice::from_raw_parts_mut(start.cast(), length / size_of::<T>()) })
+        Ok(unsafe { std::slice::from_raw_parts_mut(start.cast::<MaybeUninit<T>>(), length / size_of::<T>()) }
+            .into())
     }
 }
 
 /// [`Target::per_row`] once `$fill` has set its `$values`: float32 for float32 rows, and otherwise float64.
 macro_rules! filled_floats {
     (@of $type:ty, $py:expr, $rows:expr, $width:expr, |$values:ident| $fill:expr) => {{
-        let mut target = Target::per_row::<$type>($py, $rows, $width)?;
-        let $values = target.slice::<$type>()?;
+        let mut target = Target::per_row::<$type>($py, $rows.view.height(), $width)?;
+        let $values = target.out::<$type>()?;
         $fill.map(|()| target)
     }};
     ($py:expr, $rows:expr, $width:expr, |$values:ident| $fill:expr) => {

@@ -4,7 +4,7 @@ use hajipata_core::Whitening;
 use pyo3::prelude::*;
 
 use crate::arrays::{Floats, into_rows, vector};
-use crate::classifier::rules;
+use crate::choices::rules;
 use crate::inputs::Rows;
 use crate::moments::Moments;
 use crate::results::{Target, filled_floats};

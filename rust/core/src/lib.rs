@@ -26,22 +26,29 @@ mod polynomial;
 
 mod store;
 
+#[cfg(test)]
+mod tests;
+
 // What the bindings use.
 pub use data::array::{Array, Chunks};
 pub use data::batch::{Batch, Classes};
 pub use data::element::{Dtype, Kind, Nodata};
 pub use data::labels::{Labels, NO_CLASS, text_keys};
+pub use data::output::Out;
 pub use data::rows::Rows;
-pub use estimate::covariance::{Covariance, Family};
-pub use estimate::regularise::{Amount, Regularisation, Target, model_copies};
+pub use estimate::family::Family;
+pub use estimate::regularise::model_copies;
 pub use estimate::rules::Rules;
+pub use estimate::settings::{Amount, Regularisation, Target};
 pub use linalg::eigen::symmetric_eigen;
 pub use linalg::matrix::{Matrix, prepare_for_forks, symmetrised};
 pub use linalg::means::Means;
-pub use models::classifier::classify::{Classified, NO_DATA, REJECTED, Thresholds};
-pub use models::classifier::scores::Output;
-pub use models::classifier::validation::{Trial, out_of_fold_distances, try_amounts};
-pub use models::classifier::{Classifier, Decision};
+pub use models::classifier::Classifier;
+pub use models::classifier::answers::Thresholds;
+pub use models::classifier::decision::Decision;
+pub use models::classifier::out_of_fold::out_of_fold_distances;
+pub use models::classifier::search::{Trial, try_amounts};
+pub use models::components::Components;
 pub use models::gaussian::Gaussian;
 pub use models::transform::{ROTATION_COPIES, Transform, Whitening};
 pub use moments::addition::Addition;
@@ -54,5 +61,7 @@ pub use runtime::context::{Context, Watch};
 pub use runtime::error::{Error, Result, catching_panics};
 pub use runtime::level::SimdLevel;
 pub use runtime::limits::{MAX_CLASSES, MAX_DEGREE, require_memory};
+pub use score::sinks::classify::{NO_DATA, REJECTED};
+pub use score::sinks::scores::Output;
 pub use simd::vector::Real;
 pub use store::archive::Archive;

@@ -4,15 +4,13 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use crate::data::element::Dtype;
-
-/// A length and a stride in bytes.
-pub type Axis = (usize, isize);
+use crate::data::piece::{Axis, Piece};
 
 /// An array whose rows are numbered in C order over any number of axes.
 #[derive(Clone, Debug)]
 pub struct Array<'a> {
     start: *const u8,
-    pub(crate) dtype: Dtype,
+    dtype: Dtype,
     /// The fastest-moving row axis, and the others from faster to slower.
     run: Axis,
     outer: Vec<Axis>,
@@ -59,6 +57,10 @@ impl<'a> Array<'a> {
         self.outer.iter().fold(self.run.0, |rows, axis| rows * axis.0)
     }
 
+    pub(crate) fn dtype(&self) -> Dtype {
+        self.dtype
+    }
+
     pub fn width(&self) -> usize {
         self.columns.0
     }
@@ -71,65 +73,6 @@ impl<'a> Array<'a> {
             (rest, axis) = (rest / axis.0, slower);
         }
         self.start.wrapping_offset(offset + rest as isize * axis.1)
-    }
-}
-
-/// A readable rectangle with two strides, and its place among the rows that were asked for.
-#[derive(Clone, Copy)]
-pub(crate) struct Piece {
-    pub start: *const u8,
-    pub dtype: Dtype,
-    pub first_row: usize,
-    pub height: usize,
-    pub row_stride: isize,
-    pub first_column: usize,
-    pub width: usize,
-    pub column_stride: isize,
-}
-
-// SAFETY: a `Piece` only reads.
-unsafe impl Send for Piece {}
-// SAFETY: as above.
-unsafe impl Sync for Piece {}
-
-impl Piece {
-    /// Row-major float64 values, which must outlive the piece.
-    pub fn of_slice(values: &[f64], width: usize) -> Self {
-        Self {
-            start: values.as_ptr().cast(),
-            dtype: Dtype::FLOAT64,
-            first_row: 0,
-            height: values.len() / width,
-            row_stride: 8 * width as isize,
-            first_column: 0,
-            width,
-            column_stride: 8,
-        }
-    }
-
-    #[inline(always)]
-    pub fn at(&self, row: usize, column: usize) -> *const u8 {
-        self.start.wrapping_offset(row as isize * self.row_stride + column as isize * self.column_stride)
-    }
-
-    #[inline]
-    pub fn rows(&self, rows: Range<usize>) -> Self {
-        assert!(rows.start <= rows.end && rows.end <= self.height);
-        Self {
-            start: self.at(rows.start, 0),
-            first_row: self.first_row + rows.start,
-            height: rows.len(),
-            ..*self
-        }
-    }
-
-    pub fn row_bytes(&self) -> usize {
-        self.width * self.dtype.size
-    }
-
-    /// Whether the values of one row are neighbours in memory.
-    pub fn has_dense_rows(&self) -> bool {
-        self.width == 1 || self.column_stride == self.dtype.size as isize
     }
 }
 
@@ -171,7 +114,7 @@ impl<'a> Chunks<'a> {
 
     /// Visits the pieces that make up `rows`.
     #[inline(always)]
-    pub(crate) fn pieces(&self, rows: Range<usize>, first_column: usize, mut visit: impl FnMut(Piece)) {
+    pub(crate) fn pieces(&self, rows: Range<usize>, first_column: usize, mut visit: impl FnMut(Piece<'a>)) {
         let mut chunk = self.arrays.partition_point(|(end, _)| *end <= rows.start);
         let mut row = rows.start;
         while row < rows.end {
@@ -179,16 +122,11 @@ impl<'a> Chunks<'a> {
             let local = row - (end - array.height());
             let run_left = array.run.0 - if array.outer.is_empty() { local } else { local % array.run.0 };
             let height = run_left.min(rows.end - row);
-            visit(Piece {
-                start: array.address(local),
-                dtype: array.dtype,
-                first_row: row - rows.start,
-                height,
-                row_stride: array.run.1,
-                first_column,
-                width: array.columns.0,
-                column_stride: array.columns.1,
-            });
+            // SAFETY: these rows lie in one run of the array, which is readable for `'a`.
+            let piece = unsafe {
+                Piece::new(array.address(local), array.dtype, (height, array.run.1), array.columns)
+            };
+            visit(piece.placed_at(row - rows.start, first_column));
             row += height;
             chunk += usize::from(row == *end);
         }

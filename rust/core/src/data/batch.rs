@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::data::copy::read_rows;
 use crate::data::labels::{Labels, NO_CLASS};
 use crate::data::rows::Rows;
-use crate::runtime::context::{Context, blocks};
+use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::level::SimdLevel;
 use crate::runtime::limits::MAX_MAGNITUDE;
@@ -115,7 +115,7 @@ impl<'a> Batch<'a> {
         let width = self.rows.width();
         let (mut selection, mut values) = (Selection::default(), Vec::new());
         let in_range = |values: &[f64]| values.iter().fold(true, |all, x| all & (x.abs() <= MAX_MAGNITUDE));
-        for rows in blocks(0..self.rows.height(), (1 << 14usize).max(16 * width) / width) {
+        for rows in cut(0..self.rows.height(), (1 << 14usize).max(16 * width) / width) {
             context.check()?;
             self.select(context.simd, rows.clone(), &mut selection)?;
             values.resize(rows.len() * width, 0.0);

@@ -66,32 +66,39 @@ pub(crate) unsafe fn transpose<S: Simd, E: Element, T: Real>(
     }
 }
 
-/// Fills `target` from elements `stride` bytes apart, times `scale` plus `shift`.
+/// Writes `count` values to `target` from elements `stride` bytes apart, times `scale` plus `shift`.
 ///
 /// # Safety
-/// The elements must be readable.
+/// The elements must be readable, and the target must have room.
 #[inline(always)]
 pub(crate) unsafe fn copy_line<S: Simd, E: Element, T: Real>(
     simd: S,
     (start, stride): (*const u8, isize),
     (scale, shift): (f64, f64),
-    target: &mut [T],
+    (target, count): (*mut T, usize),
 ) {
     // SAFETY: the caller's promise; `for_quads` stays inside the line and the target.
     unsafe {
-        if stride == size_of::<E>() as isize && target.len() >= 4 {
+        if stride == size_of::<E>() as isize && count >= 4 {
             for_quads(
-                target.len(),
+                count,
                 #[inline(always)]
                 |item| {
                     let values = load_quad::<S, E>(simd, start.add(item * size_of::<E>()));
-                    store_raw(T::from_quad(values.mul_add(scale, shift)), target.as_mut_ptr().add(item));
+                    store_raw(T::from_quad(values.mul_add(scale, shift)), target.add(item));
                 },
             );
         } else {
-            for (item, value) in target.iter_mut().enumerate() {
-                *value = T::from_f64(E::read(start.offset(item as isize * stride)).to_f64() * scale + shift);
+            for item in 0..count {
+                let value = E::read(start.offset(item as isize * stride)).to_f64();
+                target.add(item).write(T::from_f64(value * scale + shift));
             }
         }
     }
+}
+
+/// A slice as the target of [`copy_line`].
+#[inline(always)]
+pub(crate) fn raw_parts<T>(values: &mut [T]) -> (*mut T, usize) {
+    (values.as_mut_ptr(), values.len())
 }

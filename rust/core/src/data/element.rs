@@ -44,7 +44,6 @@ pub enum Nodata {
 
 pub(crate) trait Element: Copy + PartialEq + 'static {
     fn to_f64(self) -> f64;
-    fn swap_bytes(self) -> Self;
     /// `None` when no value of this type equals `nodata`.
     fn from_nodata(nodata: Nodata) -> Option<Self>;
 
@@ -69,10 +68,6 @@ macro_rules! integer_elements {
             fn to_f64(self) -> f64 {
                 self as f64
             }
-            #[inline(always)]
-            fn swap_bytes(self) -> Self {
-                <$type>::swap_bytes(self)
-            }
             fn from_nodata(nodata: Nodata) -> Option<Self> {
                 match nodata {
                     Nodata::Integer(value) => value.try_into().ok(),
@@ -91,10 +86,6 @@ macro_rules! float_element {
             #[inline(always)]
             fn to_f64(self) -> f64 {
                 $widen(self)
-            }
-            #[inline(always)]
-            fn swap_bytes(self) -> Self {
-                Self::from_bits(self.to_bits().swap_bytes())
             }
             #[inline(always)]
             fn is_finite(self) -> bool {
@@ -143,57 +134,23 @@ impl Element for Flag {
     fn to_f64(self) -> f64 {
         self.0.min(1).into()
     }
-    fn swap_bytes(self) -> Self {
-        self
-    }
     fn from_nodata(nodata: Nodata) -> Option<Self> {
         u8::from_nodata(nodata).filter(|&value| value <= 1).map(Flag)
     }
 }
 
-/// An element in the other byte order.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub(crate) struct Swapped<E>(E);
-
-impl<E: Element> PartialEq for Swapped<E> {
-    #[inline(always)]
-    fn eq(&self, other: &Self) -> bool {
-        self.0.swap_bytes() == other.0.swap_bytes()
-    }
-}
-
-impl<E: Element> Element for Swapped<E> {
-    #[inline(always)]
-    fn to_f64(self) -> f64 {
-        self.0.swap_bytes().to_f64()
-    }
-    fn swap_bytes(self) -> Self {
-        Self(self.0.swap_bytes())
-    }
-    #[inline(always)]
-    fn is_finite(self) -> bool {
-        self.0.swap_bytes().is_finite()
-    }
-    fn from_nodata(nodata: Nodata) -> Option<Self> {
-        E::from_nodata(nodata).map(|value| Self(value.swap_bytes()))
-    }
-}
-
-/// Evaluates `$body` with `$E` naming the element type of a numeric dtype.
+/// Evaluates `$body` with `$E` naming the element type of a numeric dtype in this machine's byte order.
 macro_rules! with_element {
     ($dtype:expr, $E:ident => $body:expr) => {
         with_element!(@match $dtype, $E, $body,
-            [Bool 1 $crate::data::element::Flag, Signed 1 i8, Unsigned 1 u8],
-            [Float 8 f64, Float 4 f32, Float 2 half::f16, Signed 2 i16, Signed 4 i32, Signed 8 i64,
-             Unsigned 2 u16, Unsigned 4 u32, Unsigned 8 u64])
+            Float 8 f64, Float 4 f32, Float 2 half::f16, Bool 1 $crate::data::element::Flag,
+            Signed 1 i8, Signed 2 i16, Signed 4 i32, Signed 8 i64,
+            Unsigned 1 u8, Unsigned 2 u16, Unsigned 4 u32, Unsigned 8 u64)
     };
-    (@match $dtype:expr, $E:ident, $body:expr, [$($byte_kind:ident 1 $byte:ty),+], [$($kind:ident $size:literal $type:ty),+]) => {
+    (@match $dtype:expr, $E:ident, $body:expr, $($kind:ident $size:literal $type:ty),+) => {
         match ($dtype.kind, $dtype.size, $dtype.swapped) {
-            $(($crate::data::element::Kind::$byte_kind, 1, _) => { type $E = $byte; $body })+
             $(($crate::data::element::Kind::$kind, $size, false) => { type $E = $type; $body })+
-            $(($crate::data::element::Kind::$kind, $size, true) => { type $E = $crate::data::element::Swapped<$type>; $body })+
-            _ => unreachable!("Rows holds only numbers"),
+            _ => unreachable!("rows hold only numbers, and are read in this machine's byte order"),
         }
     };
 }

@@ -7,9 +7,11 @@ use std::ops::Range;
 use foldhash::{HashMap, HashMapExt};
 use twox_hash::XxHash3_64;
 
-use crate::data::array::{Chunks, Piece};
+use crate::data::array::Chunks;
 use crate::data::element::Element;
-use crate::runtime::context::{Context, blocks};
+use crate::data::output::Out;
+use crate::data::piece::Piece;
+use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::limits::{MAX_CLASSES, require_memory};
 
@@ -50,8 +52,8 @@ impl<'a> Labels<'a> {
     pub fn scan(items: Chunks<'a>, context: &Context) -> Result<Self> {
         let height = items.height();
         let (mut distinct, mut classes) = (Vec::new(), HashMap::new());
-        for round in blocks(0..height, 64 * BLOCK_ROWS) {
-            let found = context.map(3.0 * round.len() as f64, blocks(round, BLOCK_ROWS), |rows, _| {
+        for round in cut(0..height, 64 * BLOCK_ROWS) {
+            let found = context.map(3.0 * round.len() as f64, cut(round, BLOCK_ROWS), |rows, _| {
                 Ok(first_rows(&items, rows))
             })?;
             for (row, key) in found.into_iter().flatten() {
@@ -118,7 +120,7 @@ impl<'a> Labels<'a> {
         require_memory(shape.0 as f64 * shape.1 as f64, || format!("a table of {} classes", shape.0))?;
         let mut counts = vec![0; shape.0 * shape.1];
         let (mut ours, mut theirs) = ([0; 2048], [0; 2048]);
-        for rows in blocks(0..self.height(), ours.len()) {
+        for rows in cut(0..self.height(), ours.len()) {
             context.check()?;
             self.read(rows.clone(), &mut ours);
             other.read(rows.clone(), &mut theirs);
@@ -136,9 +138,10 @@ impl<'a> Labels<'a> {
 pub fn text_keys<O: Copy + Sync + Into<i64>>(
     offsets: &[O],
     bytes: &[u8],
-    keys: &mut [u64],
+    keys: Out<u64>,
     context: &Context,
 ) -> Result<()> {
+    let keys = keys.zeroed();
     ensure!(offsets.len() == keys.len() + 1, "there must be one key for each string");
     let cycles = 20.0 * keys.len() as f64;
     context
@@ -172,14 +175,14 @@ fn first_rows(items: &Chunks, rows: Range<usize>) -> Vec<(usize, u64)> {
 fn for_each_key(items: &Chunks, rows: Range<usize>, mut visit: impl FnMut(usize, u64)) {
     #[inline(always)]
     fn walk(piece: &Piece, visit: &mut impl FnMut(usize, u64), key: impl Fn(*const u8) -> u64) {
-        for row in 0..piece.height {
-            visit(piece.first_row + row, key(piece.at(row, 0)));
+        for row in 0..piece.height() {
+            visit(piece.first_row() + row, key(piece.at(row, 0)));
         }
     }
     items.pieces(rows, 0, |piece| {
         // SAFETY: `walk` passes addresses of items in the piece, and each arm reads one item's size.
         unsafe {
-            match piece.dtype.size {
+            match piece.dtype().size {
                 1 => walk(&piece, &mut visit, |at| u8::read(at).into()),
                 2 => walk(&piece, &mut visit, |at| u16::read(at).into()),
                 4 => walk(&piece, &mut visit, |at| u32::read(at).into()),

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::data::array::Piece;
 use crate::data::element::{Element, Nodata, with_element};
+use crate::data::piece::Piece;
 use crate::data::rows::Rows;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::level::SimdLevel;
@@ -55,19 +55,19 @@ impl Rows<'_> {
         suspects.find_map(|i| self.fault(rows.start + i, skip, f64::MAX)).map_or(Ok(()), Err)
     }
 
+    fn mark_values<E: Element>(&self, simd: SimdLevel, piece: &Piece, states: &mut [u8]) {
+        // Comparing with a value that does not count keeps the loop free of branches.
+        let nodata = self.nodata.and_then(E::from_nodata);
+        let Some(compared) = nodata.or(E::from_nodata(Nodata::Integer(0))) else { return };
+        let has_nodata = nodata.is_some();
+        vectorize!(simd, _simd => mark(piece, states, #[inline(always)] |value: E| state_of(value, has_nodata, compared)));
+    }
+
     fn mark_rows(&self, simd: SimdLevel, rows: Range<usize>, states: &mut [u8]) {
-        self.pieces(rows.clone(), |piece| {
-            with_element!(piece.dtype, E => {
-                let nodata = self.nodata.and_then(E::from_nodata);
-                let (has_nodata, nodata) = (nodata.is_some(), nodata.or(E::from_nodata(Nodata::Integer(0))));
-                let Some(nodata) = nodata else { return };
-                vectorize!(simd, _simd => mark(&piece, states, #[inline(always)] |value: E| {
-                    #[allow(clippy::eq_op, reason = "the generic test for NaN")]
-                    let missing = (value != value) | (has_nodata & (value == nodata));
-                    u8::from(missing) | (u8::from(!missing & !Element::is_finite(value)) * INFINITE)
-                }))
-            })
-        });
+        self.pieces(
+            rows.clone(),
+            |piece| with_element!(piece.dtype(), E => self.mark_values::<E>(simd, &piece, states)),
+        );
         if let Some(mask) = &self.mask {
             mask.pieces(rows, 0, |piece| {
                 vectorize!(simd, _simd => mark(&piece, states, #[inline(always)] |flag: u8| flag.min(MISSING)));
@@ -77,52 +77,46 @@ impl Rows<'_> {
 
     /// Which values are missing, row-major, in the rows at these ascending `positions` in `range`.
     pub(crate) fn missing_cells(&self, range: Range<usize>, positions: &[usize]) -> Vec<bool> {
-        let mut cells = vec![false; positions.len() * self.width];
-        let mut note = |piece: &Piece, is_missing: &dyn Fn(*const u8) -> bool| {
-            let [start, end] = [0, piece.height]
-                .map(|row| positions.partition_point(|&position| position < piece.first_row + row));
-            for i in start..end {
-                for j in 0..piece.width {
-                    cells[i * self.width + piece.first_column + j] |=
-                        is_missing(piece.at(positions[i] - piece.first_row, j));
+        let mut cells = vec![false; positions.len() * self.width()];
+        let mut note = |piece: &Piece, is_missing: &dyn Fn(usize, usize) -> bool| {
+            let place =
+                |row: usize| positions.partition_point(|&position| position < piece.first_row() + row);
+            for i in place(0)..place(piece.height()) {
+                for j in 0..piece.width() {
+                    cells[i * self.width() + piece.first_column() + j] |=
+                        is_missing(positions[i] - piece.first_row(), j);
                 }
             }
         };
         self.pieces(range.clone(), |piece| {
-            with_element!(piece.dtype, E => {
+            with_element!(piece.dtype(), E => {
                 let nodata = self.nodata.and_then(E::from_nodata);
-                note(&piece, &|at| {
-                    // SAFETY: `note` passes only addresses inside the piece.
-                    let value = unsafe { E::read(at) };
-                    Element::to_f64(value).is_nan() || nodata == Some(value)
-                })
+                let is_missing = |value: E| Element::to_f64(value).is_nan() || nodata == Some(value);
+                note(&piece, &|row, column| is_missing(piece.get(row, column)));
             })
         });
         if let Some(mask) = &self.mask {
-            // SAFETY: as above.
-            mask.pieces(range, 0, |piece| note(&piece, &|at| unsafe { u8::read(at) } != 0));
+            mask.pieces(range, 0, |piece| note(&piece, &|row, column| piece.get::<u8>(row, column) != 0));
         }
         cells
     }
 
     /// The error for the first value of `row` that is beyond `limit` or, unless `skip`, missing.
     pub(crate) fn fault(&self, row: usize, skip: bool, limit: f64) -> Option<Error> {
-        let mut masked = vec![false; self.width];
+        let mut masked = vec![false; self.width()];
         if let Some(mask) = &self.mask {
             mask.pieces(row..row + 1, 0, |piece| {
-                // SAFETY: the mask has one byte for each value of the row.
-                masked = (0..piece.width).map(|j| unsafe { u8::read(piece.at(0, j)) } != 0).collect();
+                masked = (0..piece.width()).map(|j| piece.get::<u8>(0, j) != 0).collect();
             });
         }
         let mut fault = None;
         self.pieces(row..row + 1, |piece| {
-            for j in 0..piece.width {
-                let (value, is_nodata) = with_element!(piece.dtype, E => {
-                    // SAFETY: (0, j) lies inside the piece.
-                    let value = unsafe { E::read(piece.at(0, j)) };
+            for j in 0..piece.width() {
+                let (value, is_nodata) = with_element!(piece.dtype(), E => {
+                    let value: E = piece.get(0, j);
                     (Element::to_f64(value), self.nodata.and_then(E::from_nodata) == Some(value))
                 });
-                let column = piece.first_column + j;
+                let column = piece.first_column() + j;
                 let (problem, is_missing) = match value {
                     _ if masked[column] => ("a missing (masked) value".into(), true),
                     _ if is_nodata => (format!("a missing value (nodata, {value:?})"), true),
@@ -149,32 +143,40 @@ impl Rows<'_> {
     }
 }
 
+#[inline(always)]
+fn state_of<E: Element>(value: E, has_nodata: bool, nodata: E) -> u8 {
+    #[allow(clippy::eq_op, reason = "the generic test for NaN")]
+    let is_missing = (value != value) | (has_nodata & (value == nodata));
+    u8::from(is_missing) | (u8::from(!is_missing & !value.is_finite()) * INFINITE)
+}
+
 /// ORs the `state` of each value of `piece` into its row's.
 #[inline(always)]
 fn mark<E: Element>(piece: &Piece, states: &mut [u8], state: impl Fn(E) -> u8) {
-    let states = &mut states[piece.first_row..][..piece.height];
+    let states = &mut states[piece.first_row()..][..piece.height()];
+    assert!(piece.holds::<E>());
     let size = size_of::<E>();
     // SAFETY: every address given to this closure below lies inside the piece.
     let state_at = |address: *const u8| state(unsafe { E::read(address) });
     let run =
         |start: *const u8, count| (0..count).fold(0, |any, i| any | state_at(start.wrapping_add(i * size)));
-    if piece.row_stride == size as isize {
-        for column in 0..piece.width {
+    if piece.row_stride() == size as isize {
+        for column in 0..piece.width() {
             let start = piece.at(0, column);
             for (row, state) in states.iter_mut().enumerate() {
                 *state |= state_at(start.wrapping_add(row * size));
             }
         }
     } else if piece.has_dense_rows() {
-        let contiguous = piece.row_stride == (piece.width * size) as isize;
-        if !contiguous || run(piece.start, piece.height * piece.width) != 0 {
+        let contiguous = piece.row_stride() == (piece.width() * size) as isize;
+        if !contiguous || run(piece.at(0, 0), piece.height() * piece.width()) != 0 {
             for (row, state) in states.iter_mut().enumerate() {
-                *state |= run(piece.at(row, 0), piece.width);
+                *state |= run(piece.at(row, 0), piece.width());
             }
         }
     } else {
         for (row, state) in states.iter_mut().enumerate() {
-            *state |= (0..piece.width).fold(0, |any, column| any | state_at(piece.at(row, column)));
+            *state |= (0..piece.width()).fold(0, |any, column| any | state_at(piece.at(row, column)));
         }
     }
 }

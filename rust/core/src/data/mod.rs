@@ -8,5 +8,6 @@ pub mod element;
 pub mod labels;
 pub mod missing;
 pub mod output;
+pub mod piece;
 pub mod rows;
 pub mod upcoming;

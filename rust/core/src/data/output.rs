@@ -1,5 +1,7 @@
 //! The places of a call's results, which threads split among them by rows.
 
+use std::mem::MaybeUninit;
+
 use crate::runtime::error::{Error, Result, ensure};
 use crate::simd::vector::Real;
 
@@ -9,28 +11,81 @@ pub(crate) trait PerRow: Send {
     fn take(&mut self, rows: usize) -> Self;
 }
 
-/// `width` values for each row.
-pub(crate) struct Out<'a, T> {
-    pub values: &'a mut [T],
+/// Memory for results, which need not be initialised. It can be written, and then read.
+pub struct Out<'a, T> {
+    slots: &'a mut [MaybeUninit<T>],
+    /// Values for each row.
     width: usize,
 }
 
-impl<'a, T> Out<'a, T> {
-    pub fn new(values: &'a mut [T], rows: usize, width: usize) -> Result<Self> {
-        ensure!(
-            Some(values.len()) == rows.checked_mul(width),
-            "the result must hold {rows} × {width} values"
-        );
-        Ok(Self { values, width })
+impl<'a, T> From<&'a mut [MaybeUninit<T>]> for Out<'a, T> {
+    fn from(slots: &'a mut [MaybeUninit<T>]) -> Self {
+        Self { slots, width: 1 }
+    }
+}
+
+impl<'a, T: Copy + Default> Out<'a, T> {
+    pub fn over(values: &'a mut [T]) -> Self {
+        // SAFETY: the layouts are the same, and an `Out` writes nothing but values, so these stay initialised.
+        unsafe { &mut *(std::ptr::from_mut(values) as *mut [MaybeUninit<T>]) }.into()
+    }
+
+    /// The same memory, as `width` values for each of so many `rows`.
+    pub(crate) fn shaped(self, rows: usize, width: usize) -> Result<Self> {
+        ensure!(Some(self.len()) == rows.checked_mul(width), "the result must hold {rows} × {width} values");
+        Ok(Self { width, ..self })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// Writes one of `values` to each place.
+    #[inline(always)]
+    pub(crate) fn fill(self, values: impl Iterator<Item = T>) -> &'a mut [T] {
+        let written = self.slots.iter_mut().zip(values).fold(0, |written, (slot, value)| {
+            slot.write(value);
+            written + 1
+        });
+        assert_eq!(written, self.len());
+        // SAFETY: every place was just written.
+        unsafe { self.slots.assume_init_mut() }
+    }
+
+    /// Writes one of `groups` to each `SIZE` places.
+    #[inline(always)]
+    pub(crate) fn fill_groups<const SIZE: usize>(self, groups: impl Iterator<Item = [T; SIZE]>) {
+        let slots = self.slots.as_chunks_mut::<SIZE>().0;
+        slots.iter_mut().zip(groups).for_each(|(slots, group)| *slots = group.map(MaybeUninit::new));
+    }
+
+    /// For results that are not written in order.
+    pub(crate) fn zeroed(self) -> &'a mut [T] {
+        let count = self.len();
+        self.fill((0..count).map(|_| T::default()))
+    }
+
+    /// # Safety
+    /// `write` must write a value to every place from the address that it gets, and nothing else.
+    #[inline(always)]
+    pub(crate) unsafe fn write_with(self, write: impl FnOnce(*mut T)) -> &'a mut [T] {
+        write(self.slots.as_mut_ptr().cast());
+        // SAFETY: the caller's promise.
+        unsafe { self.slots.assume_init_mut() }
     }
 }
 
 impl<T: Send> PerRow for Out<'_, T> {
     fn take(&mut self, rows: usize) -> Self {
-        let (front, rest) = std::mem::take(&mut self.values).split_at_mut(rows * self.width);
-        self.values = rest;
-        Self { values: front, width: self.width }
+        let (front, rest) = std::mem::take(&mut self.slots).split_at_mut(rows * self.width);
+        self.slots = rest;
+        Self { slots: front, width: self.width }
     }
+}
+
+/// For a sweep that only adds up.
+impl PerRow for () {
+    fn take(&mut self, _: usize) {}
 }
 
 impl<A: PerRow, B: PerRow> PerRow for (A, B) {

@@ -2,22 +2,23 @@
 
 use std::ops::Range;
 
-use crate::data::array::{Array, Chunks, Piece};
+use crate::data::array::{Array, Chunks};
 use crate::data::element::{Dtype, Kind, Nodata};
+use crate::data::piece::Piece;
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::limits::MAX_FEATURES;
 
 #[derive(Clone, Debug)]
 pub struct Rows<'a> {
     /// What error messages call these rows.
-    pub(crate) name: &'static str,
+    pub(super) name: &'static str,
     /// Side by side, of equal height.
-    pub(crate) groups: Vec<Chunks<'a>>,
-    pub(crate) height: usize,
-    pub(crate) width: usize,
-    pub(crate) mask: Option<Chunks<'a>>,
-    pub(crate) nodata: Option<Nodata>,
-    pub(crate) column_names: Vec<String>,
+    groups: Vec<Chunks<'a>>,
+    height: usize,
+    width: usize,
+    pub(super) mask: Option<Chunks<'a>>,
+    pub(super) nodata: Option<Nodata>,
+    pub(super) column_names: Vec<String>,
 }
 
 impl<'a> Rows<'a> {
@@ -46,7 +47,7 @@ impl<'a> Rows<'a> {
 
     /// Values are missing where `mask`, an array of flags of the same shape, is true.
     pub fn with_mask(mut self, mask: Array<'a>) -> Result<Self> {
-        let fits = (mask.height(), mask.width(), mask.dtype.size) == (self.height, self.width, 1);
+        let fits = (mask.height(), mask.width(), mask.dtype().size) == (self.height, self.width, 1);
         ensure!(fits, "the mask of {} must be booleans of the same shape", self.name);
         self.mask = Some(Chunks::new([mask]));
         Ok(self)
@@ -76,7 +77,8 @@ impl<'a> Rows<'a> {
     }
 
     pub(crate) fn is_float16(&self, column: usize) -> bool {
-        self.piece_at(0, column).is_some_and(|piece| (piece.dtype.kind, piece.dtype.size) == (Kind::Float, 2))
+        self.piece_at(0, column)
+            .is_some_and(|piece| (piece.dtype().kind, piece.dtype().size) == (Kind::Float, 2))
     }
 
     pub(crate) fn require_width(&self, expected: usize) -> Result<()> {
@@ -102,9 +104,15 @@ impl<'a> Rows<'a> {
         Ok(())
     }
 
-    /// Visits rectangles that together cover `rows`.
+    /// Visits rectangles that together cover `rows`, with their bytes in this machine's order.
     #[inline(always)]
     pub(crate) fn pieces(&self, rows: Range<usize>, mut visit: impl FnMut(Piece)) {
+        self.stored_pieces(rows, |piece| piece.in_native_order(&mut visit));
+    }
+
+    /// Visits those rectangles as they lie in the caller's memory.
+    #[inline(always)]
+    pub(crate) fn stored_pieces(&self, rows: Range<usize>, mut visit: impl FnMut(Piece<'a>)) {
         let mut first_column = 0;
         for group in &self.groups {
             group.pieces(rows.clone(), first_column, &mut visit);
@@ -113,7 +121,7 @@ impl<'a> Rows<'a> {
     }
 
     /// The piece of one row that holds `column`, if there is such a row.
-    pub(crate) fn piece_at(&self, row: usize, column: usize) -> Option<Piece> {
+    pub(crate) fn piece_at(&self, row: usize, column: usize) -> Option<Piece<'a>> {
         let (mut found, mut first_column) = (None, 0);
         for group in &self.groups {
             if column < first_column + group.width() {
@@ -125,11 +133,11 @@ impl<'a> Rows<'a> {
         found
     }
 
-    /// `rows` as one piece, if they are one and each row is contiguous.
-    pub(crate) fn dense(&self, rows: Range<usize>) -> Option<Piece> {
+    /// `rows` as one piece, if they are one, each row is contiguous, and the bytes need no swapping.
+    pub(crate) fn dense(&self, rows: Range<usize>) -> Option<Piece<'a>> {
         let [group] = &self.groups[..] else { return None };
         let mut whole = None;
         group.pieces(rows.clone(), 0, |piece| whole = Some(piece));
-        whole.filter(|piece| piece.height == rows.len() && piece.has_dense_rows())
+        whole.filter(|piece| piece.height() == rows.len() && piece.has_dense_rows() && !piece.dtype().swapped)
     }
 }

@@ -15,11 +15,11 @@ impl Lookahead {
         // Only one stream can be followed, so columns take turns, each fetching enough to last until its next.
         let column = range.start / count.max(1) % width;
         let Some(next) = rows.piece_at(range.end, column) else { return Self::idle() };
-        let (stride, size) = (next.row_stride.max(0) as usize, next.dtype.size);
-        if next.width == width && next.has_dense_rows() && stride <= 2 * next.row_bytes() {
-            Self::over(next.start.addr(), count * stride, steps)
+        let (stride, size) = (next.row_stride().max(0) as usize, next.dtype().size);
+        if next.width() == width && next.has_dense_rows() && stride <= 2 * next.row_bytes() {
+            Self::over(next.at(0, 0).addr(), count * stride, steps)
         } else if stride == size && width * width * count * size <= LONGEST_ROUND {
-            Self::over(next.at(0, column - next.first_column).addr(), width * count * size, steps)
+            Self::over(next.at(0, column - next.first_column()).addr(), width * count * size, steps)
         } else {
             Self::idle()
         }

@@ -5,8 +5,8 @@
 //! there on. No single row changes the model by much, and a small class hardly changes the others.
 
 use crate::estimate::baseline::Baseline;
-use crate::estimate::regularise::{Amount, Regularisation};
-use crate::linalg::matrix::{columns, dot, inverse_spreads};
+use crate::estimate::settings::{Amount, Regularisation};
+use crate::linalg::matrix::{dot, inverse_spreads};
 use crate::runtime::error::Result;
 
 /// Help starts to fade at this many degrees of freedom for each feature.
@@ -148,7 +148,7 @@ fn automatic_shrinkage(baseline: &Baseline, settings: &Regularisation) -> f64 {
     let squares = |(column, outer): (&[f64], &f64)| {
         column.iter().zip(&scales).map(|(x, inner)| (x * inner * outer).powi(2)).sum::<f64>()
     };
-    let trace: f64 = columns(&baseline.pooled).zip(&scales).map(squares).sum();
+    let trace: f64 = baseline.pooled.values().chunks(scales.len()).zip(&scales).map(squares).sum();
     let differs_from_target = trace > d * (1.0 + 1e-12);
     if !differs_from_target || n == 0.0 {
         return (d / n).min(1.0);

@@ -5,10 +5,11 @@
 //! the best feature there is, so it is kept and given a small variance: the ridge.
 
 use crate::estimate::columns::{is_rounding_noise, typical_magnitudes};
-use crate::estimate::covariance::{Covariance, Family, clear_feature};
+use crate::estimate::covariance::{Covariance, RawCovariance};
+use crate::estimate::family::Family;
 use crate::estimate::fill_values::refuse_fill_values;
-use crate::estimate::regularise::{Amount, Regularisation};
 use crate::estimate::rules::Rules;
+use crate::estimate::settings::{Amount, Regularisation, Target};
 use crate::linalg::cholesky::{Factor, Tolerance};
 use crate::linalg::matrix::{Matrix, add_multiple, column, columns, dot};
 use crate::moments::sums::Moments;
@@ -35,8 +36,7 @@ pub(crate) struct Baseline<'a> {
     ridge: Vec<f64>,
     /// Each class's size, less one.
     pub(crate) freedom: Vec<f64>,
-    /// The pooled matrix, or one column of pooled variances.
-    pub(crate) pooled: Matrix,
+    pub(crate) pooled: RawCovariance,
     /// The pooled covariance, if deciding on the columns has factored it already.
     pub(crate) factored: Option<Covariance>,
 }
@@ -73,7 +73,7 @@ impl<'a> Baseline<'a> {
             has_enough_rows: false,
             ridge: vec![0.0; moments.width()],
             freedom: rules.sizes(moments).iter().map(|size| size - 1.0).collect(),
-            pooled: Matrix::zeros(0, 0),
+            pooled: RawCovariance::Variances(Vec::new()),
             factored: None,
         };
         baseline.pooled = baseline.covariance(None, &typical_magnitudes(moments))?;
@@ -83,7 +83,7 @@ impl<'a> Baseline<'a> {
 
     /// Ignores the redundant columns, and gives the separating ones their ridge.
     fn mend_singular_columns(&mut self, settings: &Regularisation, context: &Context) -> Result<()> {
-        let (totals, variances) = (self.moments.total_variances()?, self.pooled_variances());
+        let (totals, variances) = (self.moments.total_variances()?, self.pooled.variances());
         let in_use: Vec<usize> =
             (0..totals.len()).filter(|j| self.ignored.binary_search(j).is_err()).collect();
         let total_freedom: f64 = self.freedom.iter().sum();
@@ -96,12 +96,15 @@ impl<'a> Baseline<'a> {
         let may_ignore = self.moments.class_count() > 1 || settings.shrinkage == Amount::Default;
         let mut has_lost_rank = false;
         let mut redundant = Vec::new();
-        if self.has_enough_rows && may_ignore && !self.family.is_diagonal() {
-            let factor = Factor::new(&self.pooled, self.tolerance, context)?;
+        if let RawCovariance::Matrix(pooled) = &self.pooled
+            && self.has_enough_rows
+            && may_ignore
+        {
+            let factor = Factor::new(pooled, self.tolerance, context)?;
             let (unneeded, kept) = self.sort_dependents(&factor, &totals, context)?;
             has_lost_rank = !unneeded.is_empty() || !kept.is_empty();
             if !has_lost_rank {
-                self.factored = Covariance::from_factor(self.pooled.clone(), factor);
+                self.factored = Covariance::from_factor(pooled.clone(), factor);
             } else if !unneeded.is_empty() && kept.iter().any(|kept| variances[kept.column] > 0.0) {
                 // Both at once suggest rows that were made from fewer rows.
                 self.has_enough_rows = false;
@@ -111,8 +114,11 @@ impl<'a> Baseline<'a> {
         }
         // Whoever sets the amounts gets the estimate that they ask for, as long as it has every column.
         let is_judged = has_lost_rank || settings.shrinkage == Amount::Default;
-        if is_judged && !self.family.is_diagonal() && self.rules == Rules::Current {
-            refuse_fill_values(self.moments, &self.pooled, &in_use)?;
+        if let RawCovariance::Matrix(pooled) = &self.pooled
+            && is_judged
+            && self.rules == Rules::Current
+        {
+            refuse_fill_values(self.moments, pooled, &in_use)?;
         }
 
         let is_certain = self.has_enough_rows || (total_freedom == 0.0 && self.moments.has_repeats());
@@ -120,9 +126,9 @@ impl<'a> Baseline<'a> {
         for Separating { column, largest_ridge } in separating {
             self.ridge[column] = (share * totals[column]).min(largest_ridge);
         }
-        redundant.iter().for_each(|&j| clear_feature(&mut self.pooled, j));
+        redundant.iter().for_each(|&j| self.pooled.ignore(j));
         self.ignored.extend(redundant);
-        diagonal_mut(&mut self.pooled).zip(&self.ridge).for_each(|(variance, ridge)| *variance += ridge);
+        self.pooled.variances_mut().zip(&self.ridge).for_each(|(variance, ridge)| *variance += ridge);
         Ok(())
     }
 
@@ -176,29 +182,28 @@ impl<'a> Baseline<'a> {
         Ok((redundant, separating))
     }
 
-    /// The covariance of one class or the pooled one, without the ridge. For a diagonal family, its variances.
+    /// The covariance of one class or the pooled one, without the ridge.
     ///
     /// A column is zero if it is ignored, or varies only as rounding does in numbers of these `magnitudes`.
-    fn covariance(&self, class: Option<usize>, magnitudes: &[f64]) -> Result<Matrix> {
-        let mut variances = self.moments.variances(class, self.ddof)?;
+    fn covariance(&self, class: Option<usize>, magnitudes: &[f64]) -> Result<RawCovariance> {
+        let variances = self.moments.variances(class, self.ddof)?;
         let is_noise = |&j: &usize| variances[j] > 0.0 && is_rounding_noise(variances[j], magnitudes[j]);
         let mut cleared = self.ignored.clone();
         if self.rules == Rules::Current {
             cleared.extend((0..variances.len()).filter(is_noise));
         }
-        if self.family.is_diagonal() {
-            cleared.iter().for_each(|&j| variances[j] = 0.0);
-            return Ok(Matrix::from_vec(variances.len(), 1, variances));
-        }
-        let mut matrix = self.moments.matrix(class, self.ddof)?;
-        cleared.iter().for_each(|&j| clear_feature(&mut matrix, j));
-        Ok(matrix)
+        let mut covariance = match self.family.is_diagonal() {
+            true => RawCovariance::Variances(variances),
+            false => RawCovariance::Matrix(self.moments.matrix(class, self.ddof)?),
+        };
+        cleared.iter().for_each(|&j| covariance.ignore(j));
+        Ok(covariance)
     }
 
-    /// One class's matrix, or its column of variances, as [`Self::pooled`] is.
-    pub(crate) fn class(&self, class: usize) -> Result<Matrix> {
+    /// One class's covariance, with the ridge.
+    pub(crate) fn class(&self, class: usize) -> Result<RawCovariance> {
         let mut values = self.covariance(Some(class), column(&self.means, class))?;
-        diagonal_mut(&mut values).zip(&self.ridge).for_each(|(variance, ridge)| *variance += ridge);
+        values.variances_mut().zip(&self.ridge).for_each(|(variance, ridge)| *variance += ridge);
         Ok(values)
     }
 
@@ -227,12 +232,14 @@ impl<'a> Baseline<'a> {
         (repeats >= FEWEST_REPEATS && self.has_enough_rows).then_some(repeats)
     }
 
-    pub(crate) fn pooled_variances(&self) -> Vec<f64> {
-        if self.family.is_diagonal() {
-            self.pooled.as_slice().into()
-        } else {
-            self.pooled.diagonal().as_slice().into()
+    /// The diagonal of the shrinkage target.
+    pub(crate) fn target(&self, target: Target) -> Vec<f64> {
+        let mut variances = self.pooled.variances();
+        if target == Target::Identity {
+            let mean = variances.iter().sum::<f64>() / self.features_in_use() as f64;
+            variances.iter_mut().filter(|variance| **variance > 0.0).for_each(|variance| *variance = mean);
         }
+        variances
     }
 
     pub(crate) fn features_in_use(&self) -> usize {
@@ -242,10 +249,4 @@ impl<'a> Baseline<'a> {
     pub(crate) fn has_ridge(&self) -> bool {
         self.ridge.iter().any(|&ridge| ridge > 0.0)
     }
-}
-
-/// The variances in a matrix, or in a column of variances.
-pub(crate) fn diagonal_mut(values: &mut Matrix) -> impl Iterator<Item = &mut f64> {
-    let step = if values.is_square() { values.nrows() + 1 } else { 1 };
-    values.as_mut_slice().iter_mut().step_by(step)
 }

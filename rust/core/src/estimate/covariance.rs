@@ -1,5 +1,8 @@
-//! A covariance that owns its factor, and the rules that get one from any moments.
+//! A covariance of any kind, before and after it is factored.
+//!
+//! A feature that a model ignores keeps its place, with a variance of 0 and no covariance with the others.
 
+use crate::estimate::family::Family;
 use crate::linalg::cholesky::{Factor, Tolerance};
 use crate::linalg::map::{Map, Shape};
 use crate::linalg::matrix::{Matrix, inverse_spreads, product, view};
@@ -7,109 +10,171 @@ use crate::moments::sums::Structure;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 
-/// What a model assumes of its classes' covariances.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
-    /// A matrix for each class: QDA.
-    Quadratic,
-    /// One matrix for all: LDA.
-    Linear,
-    /// Variances for each class: naive Bayes.
-    Naive,
-    /// σ²I for all: the nearest mean.
-    Spherical,
+/// A covariance as bare numbers, which may be singular.
+#[derive(Clone, Debug)]
+pub enum RawCovariance {
+    Matrix(Matrix),
+    Variances(Vec<f64>),
 }
 
-impl Family {
-    pub fn is_shared(self) -> bool {
-        matches!(self, Self::Linear | Self::Spherical)
-    }
-
-    /// The least that its moments must keep.
-    pub fn structure(self) -> Structure {
+impl RawCovariance {
+    pub(crate) fn width(&self) -> usize {
         match self {
-            Self::Quadratic => Structure::Full,
-            Self::Linear => Structure::Pooled,
-            Self::Naive | Self::Spherical => Structure::Diagonal,
+            Self::Matrix(matrix) => matrix.nrows(),
+            Self::Variances(variances) => variances.len(),
         }
     }
 
-    pub fn is_diagonal(self) -> bool {
-        matches!(self, Self::Naive | Self::Spherical)
+    pub(crate) fn variances(&self) -> Vec<f64> {
+        match self {
+            Self::Matrix(matrix) => matrix.diagonal().as_slice().to_vec(),
+            Self::Variances(variances) => variances.clone(),
+        }
+    }
+
+    pub(crate) fn variances_mut(&mut self) -> impl Iterator<Item = &mut f64> {
+        let step = match self {
+            Self::Matrix(matrix) => matrix.nrows() + 1,
+            Self::Variances(_) => 1,
+        };
+        self.values_mut().iter_mut().step_by(step)
+    }
+
+    pub(crate) fn values(&self) -> &[f64] {
+        match self {
+            Self::Matrix(matrix) => matrix.as_slice(),
+            Self::Variances(variances) => variances,
+        }
+    }
+
+    pub(crate) fn values_mut(&mut self) -> &mut [f64] {
+        match self {
+            Self::Matrix(matrix) => matrix.as_mut_slice(),
+            Self::Variances(variances) => variances,
+        }
+    }
+
+    /// Sets this to `own_share` of itself plus `other_share` of `other`, which must be of the same kind.
+    pub(crate) fn blend(&mut self, own_share: f64, other_share: f64, other: &[f64]) {
+        self.values_mut()
+            .iter_mut()
+            .zip(other)
+            .for_each(|(own, other)| *own = own_share * *own + other_share * other);
+    }
+
+    pub(crate) fn ignore(&mut self, feature: usize) {
+        match self {
+            Self::Matrix(matrix) => clear_feature(matrix, feature),
+            Self::Variances(variances) => variances[feature] = 0.0,
+        }
+    }
+
+    /// `None` unless it is positive definite over the features that have any variance.
+    pub(crate) fn factor(self, tolerance: Tolerance, context: &Context) -> Result<Option<Covariance>> {
+        match self {
+            Self::Matrix(matrix) => {
+                let factor = Factor::new(&matrix, tolerance, context)?;
+                Ok(Covariance::from_factor(matrix, factor))
+            }
+            Self::Variances(variances) if variances.iter().all(|&variance| variance >= 0.0) => {
+                let log_determinant =
+                    variances.iter().filter(|&&variance| variance > 0.0).map(|variance| variance.ln()).sum();
+                let whitening =
+                    InverseFactor { map: Map::diagonal(inverse_spreads(&variances)), log_determinant };
+                Ok(Some(Covariance::Diagonal { variances, whitening }))
+            }
+            Self::Variances(_) => Ok(None),
+        }
     }
 }
 
-/// Positive definite over the features in use. The others are zero rows and columns.
+/// Makes a feature's row and column zero.
+pub(crate) fn clear_feature(matrix: &mut Matrix, feature: usize) {
+    matrix.fill_row(feature, 0.0);
+    matrix.fill_column(feature, 0.0);
+}
+
+/// A covariance Σ = LLᵀ that is positive definite over the features in use, with its factor.
 #[derive(Clone, Debug)]
-pub struct Covariance {
-    /// d × d, or one column of variances.
-    values: Matrix,
-    pub(crate) whitening: Map,
-    pub(crate) log_determinant: f64,
+pub enum Covariance {
+    Full { matrix: Matrix, whitening: InverseFactor },
+    Diagonal { variances: Vec<f64>, whitening: InverseFactor },
+}
+
+#[derive(Clone, Debug)]
+pub struct InverseFactor {
+    /// L⁻¹.
+    map: Map,
+    /// ln|Σ|.
+    log_determinant: f64,
 }
 
 impl Covariance {
-    /// `None` unless the symmetric `matrix` is positive definite, but for features of zero variance.
-    pub(crate) fn full(matrix: Matrix, tolerance: Tolerance, context: &Context) -> Result<Option<Self>> {
-        let factor = Factor::new(&matrix, tolerance, context)?;
-        Ok(Self::from_factor(matrix, factor))
-    }
-
-    pub(crate) fn from_factor(values: Matrix, factor: Factor) -> Option<Self> {
-        let is_unused = |j: usize| values.column(j).iter().all(|&value| value == 0.0);
+    /// `None` if the factor has found a dependent feature that is in use.
+    pub(crate) fn from_factor(matrix: Matrix, factor: Factor) -> Option<Self> {
+        let is_unused = |j: usize| matrix.column(j).iter().all(|&value| value == 0.0);
         let is_definite = factor.dependents.iter().all(|dependent| is_unused(dependent.column));
-        let whitening = Map { shape: Shape::Triangular, matrix: factor.whitening };
-        is_definite.then_some(Self { values, whitening, log_determinant: factor.log_determinant })
-    }
-
-    /// `None` if a variance is negative.
-    pub fn diagonal(variances: Vec<f64>) -> Option<Self> {
-        variances.iter().all(|&variance| variance >= 0.0).then(|| Self {
-            whitening: Map::diagonal(inverse_spreads(&variances)),
-            log_determinant: variances
-                .iter()
-                .filter(|&&variance| variance > 0.0)
-                .map(|variance| variance.ln())
-                .sum(),
-            values: Matrix::from_vec(variances.len(), 1, variances),
+        let map = Map { shape: Shape::Triangular, matrix: factor.whitening };
+        is_definite.then_some(Self::Full {
+            matrix,
+            whitening: InverseFactor { map, log_determinant: factor.log_determinant },
         })
     }
 
-    /// A covariance of the same kind as [`Self::values`] would return.
-    pub(crate) fn from_values(
-        values: Matrix,
-        is_diagonal: bool,
-        tolerance: Tolerance,
-        context: &Context,
-    ) -> Result<Option<Self>> {
-        if is_diagonal {
-            Ok(Self::diagonal(values.as_slice().to_vec()))
-        } else {
-            Self::full(values, tolerance, context)
+    fn factor(&self) -> &InverseFactor {
+        let (Self::Full { whitening, .. } | Self::Diagonal { whitening, .. }) = self;
+        whitening
+    }
+
+    /// L⁻¹, under which the covariance is the identity.
+    pub(crate) fn whitening(&self) -> &Map {
+        &self.factor().map
+    }
+
+    pub(crate) fn log_determinant(&self) -> f64 {
+        self.factor().log_determinant
+    }
+
+    /// The entries of the matrix, or the variances.
+    pub fn values(&self) -> &[f64] {
+        match self {
+            Self::Full { matrix, .. } => matrix.as_slice(),
+            Self::Diagonal { variances, .. } => variances,
         }
     }
 
-    pub(crate) fn is_diagonal(&self) -> bool {
-        self.whitening.shape == Shape::Diagonal
-    }
-
-    /// The matrix, or one column of variances.
-    pub fn values(&self) -> &Matrix {
-        &self.values
+    pub(crate) fn to_raw(&self) -> RawCovariance {
+        match self {
+            Self::Full { matrix, .. } => RawCovariance::Matrix(matrix.clone()),
+            Self::Diagonal { variances, .. } => RawCovariance::Variances(variances.clone()),
+        }
     }
 
     pub fn variances(&self) -> Vec<f64> {
-        let step = if self.is_diagonal() { 1 } else { self.values.nrows() + 1 };
-        self.values.as_slice().iter().copied().step_by(step).collect()
+        match self {
+            Self::Full { matrix, .. } => matrix.diagonal().as_slice().to_vec(),
+            Self::Diagonal { variances, .. } => variances.clone(),
+        }
     }
 
     pub fn to_matrix(&self) -> Result<Matrix> {
-        Structure::Full.require_memory(self.values.nrows(), 1, 2.0)?;
-        Ok(if self.is_diagonal() {
-            Matrix::from_diagonal(&self.values.column(0))
-        } else {
-            self.values.clone()
+        Structure::Full.require_memory(self.whitening().inputs(), 1, 2.0)?;
+        Ok(match self {
+            Self::Full { matrix, .. } => matrix.clone(),
+            Self::Diagonal { variances, .. } => Matrix::from_diagonal(&variances.clone().into()),
         })
+    }
+
+    /// The covariance of some `features` alone.
+    pub(crate) fn marginal(&self, features: &[usize]) -> RawCovariance {
+        match self {
+            Self::Full { matrix, .. } => {
+                RawCovariance::Matrix(matrix.select_columns(features).select_rows(features))
+            }
+            Self::Diagonal { variances, .. } => {
+                RawCovariance::Variances(features.iter().map(|&j| variances[j]).collect())
+            }
+        }
     }
 
     pub(crate) fn features_in_use(&self) -> Vec<usize> {
@@ -118,18 +183,20 @@ impl Covariance {
 
     /// L⁻¹ · `points`.
     pub(crate) fn whiten(&self, points: &Matrix, context: &Context) -> Result<Matrix> {
-        if !self.is_diagonal() {
-            return product(view(&self.whitening.matrix).transpose(), view(points), context);
+        let weights = &self.whitening().matrix;
+        match self {
+            Self::Full { .. } => product(view(weights).transpose(), view(points), context),
+            Self::Diagonal { .. } => {
+                Ok(Matrix::from_fn(points.nrows(), points.ncols(), |i, j| points[(i, j)] * weights[i]))
+            }
         }
-        Ok(Matrix::from_fn(points.nrows(), points.ncols(), |i, j| points[(i, j)] * self.whitening.matrix[i]))
     }
 
     /// L⁻ᵀ · `weights`: weights of whitened features as weights of the raw ones.
     pub(crate) fn weights_in_units(&self, weights: &Matrix, context: &Context) -> Result<Matrix> {
-        if self.is_diagonal() {
-            self.whiten(weights, context)
-        } else {
-            product(view(&self.whitening.matrix), view(weights), context)
+        match self {
+            Self::Full { .. } => product(view(&self.whitening().matrix), view(weights), context),
+            Self::Diagonal { .. } => self.whiten(weights, context),
         }
     }
 
@@ -139,10 +206,54 @@ impl Covariance {
     }
 }
 
-/// Makes a feature's row and column zero, in a matrix or in a column of variances.
-pub(crate) fn clear_feature(values: &mut Matrix, feature: usize) {
-    values.fill_row(feature, 0.0);
-    if values.is_square() {
-        values.fill_column(feature, 0.0);
+/// The covariances of a set of components.
+#[derive(Clone, Debug)]
+pub enum Covariances {
+    Shared(Covariance),
+    Separate(Vec<Covariance>),
+}
+
+impl Covariances {
+    /// `covariances` has one item if it `is_shared`.
+    pub(crate) fn new(mut covariances: Vec<Covariance>, is_shared: bool) -> Self {
+        if is_shared { Self::Shared(covariances.remove(0)) } else { Self::Separate(covariances) }
+    }
+
+    pub(crate) fn of(&self, component: usize) -> &Covariance {
+        match self {
+            Self::Shared(covariance) => covariance,
+            Self::Separate(covariances) => &covariances[component],
+        }
+    }
+
+    pub(crate) fn shared(&self) -> Option<&Covariance> {
+        match self {
+            Self::Shared(covariance) => Some(covariance),
+            Self::Separate(_) => None,
+        }
+    }
+
+    /// The one that all share, or one for each.
+    pub fn distinct(&self) -> &[Covariance] {
+        match self {
+            Self::Shared(covariance) => std::slice::from_ref(covariance),
+            Self::Separate(covariances) => covariances,
+        }
+    }
+
+    pub(crate) fn into_distinct(self) -> Vec<Covariance> {
+        match self {
+            Self::Shared(covariance) => vec![covariance],
+            Self::Separate(covariances) => covariances,
+        }
+    }
+
+    pub fn family(&self) -> Family {
+        match (self, self.of(0)) {
+            (Self::Separate(_), Covariance::Full { .. }) => Family::Quadratic,
+            (Self::Shared(_), Covariance::Full { .. }) => Family::Linear,
+            (Self::Separate(_), Covariance::Diagonal { .. }) => Family::Naive,
+            (Self::Shared(_), Covariance::Diagonal { .. }) => Family::Spherical,
+        }
     }
 }

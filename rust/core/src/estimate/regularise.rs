@@ -1,44 +1,18 @@
 //! From moments to the covariances of a model: the baseline, moved by the amounts of pooling and shrinkage.
 
 use crate::estimate::amounts::{Amounts, automatic_pooling};
-use crate::estimate::baseline::{Baseline, diagonal_mut};
-use crate::estimate::covariance::{Covariance, Family};
+use crate::estimate::baseline::Baseline;
+use crate::estimate::covariance::{Covariance, Covariances, RawCovariance};
+use crate::estimate::family::Family;
 use crate::estimate::rules::Rules;
-use crate::linalg::matrix::Matrix;
+use crate::estimate::settings::{Amount, Regularisation, Target};
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Amount {
-    /// The automatic amount while rows are few, fading to 0 as they grow.
-    #[default]
-    Default,
-    Auto,
-    Fixed(f64),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Target {
-    #[default]
-    Diagonal,
-    Identity,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Regularisation {
-    pub pooling: Amount,
-    pub shrinkage: Amount,
-    pub target: Target,
-    pub ddof: f64,
-    pub rules: Rules,
-}
-
-/// The covariances of a model, and how they came about.
+/// What was done to the textbook's covariances.
 #[derive(Clone, Debug)]
-pub(crate) struct Estimate {
-    /// One for each class, or one for all.
-    pub covariances: Vec<Covariance>,
+pub struct Applied {
     /// One amount for each covariance.
     pub pooling: Vec<f64>,
     pub shrinkage: f64,
@@ -46,10 +20,15 @@ pub(crate) struct Estimate {
     pub has_ridge: bool,
 }
 
-impl Estimate {
-    pub fn plain(covariances: Vec<Covariance>) -> Self {
-        Self { pooling: vec![0.0; covariances.len()], covariances, shrinkage: 0.0, has_ridge: false }
+impl Applied {
+    pub(crate) fn nothing(covariances: &Covariances) -> Self {
+        Self { pooling: vec![0.0; covariances.distinct().len()], shrinkage: 0.0, has_ridge: false }
     }
+}
+
+pub(crate) struct Estimate {
+    pub covariances: Covariances,
+    pub applied: Applied,
 }
 
 /// With one class this is the fit of a single Gaussian.
@@ -63,7 +42,7 @@ pub(crate) fn estimate(
     family.structure().require_memory(moments.width(), class_count, model_copies(class_count))?;
     let mut baseline = Baseline::new(moments, family, settings, context)?;
     if family.is_diagonal() {
-        return baseline.diagonal_estimate();
+        return baseline.diagonal_estimate(context);
     }
     let has_default =
         settings.shrinkage == Amount::Default || (!family.is_shared() && settings.pooling == Amount::Default);
@@ -103,7 +82,8 @@ impl Baseline<'_> {
     }
 
     fn finish(&self, covariances: Vec<Covariance>, Amounts { pooling, shrinkage, .. }: Amounts) -> Estimate {
-        Estimate { covariances, pooling, shrinkage, has_ridge: self.has_ridge() }
+        let applied = Applied { pooling, shrinkage, has_ridge: self.has_ridge() };
+        Estimate { covariances: Covariances::new(covariances, self.family.is_shared()), applied }
     }
 
     fn fixed(&self, pooling: f64, shrinkage: f64) -> Amounts {
@@ -137,24 +117,26 @@ impl Baseline<'_> {
         self.factor_each(context, |number| may_be_regular(number).then(|| self.unblended(number)).transpose())
     }
 
-    fn unblended(&self, number: usize) -> Result<Matrix> {
+    fn unblended(&self, number: usize) -> Result<RawCovariance> {
         if self.family.is_shared() { Ok(self.pooled.clone()) } else { self.class(number) }
     }
 
     /// Friedman's regularised covariances, with `None` for each that is singular.
     fn blend(&self, amounts: &Amounts, target: Target, context: &Context) -> Result<Vec<Option<Covariance>>> {
-        let (target, pooled_variances) = (self.target(target), self.pooled_variances());
+        let (target, pooled_variances) = (self.target(target), self.pooled.variances());
         self.factor_each(context, |number| {
             let mut matrix = self.unblended(number)?;
             if amounts.fills_zeros[number] {
                 fill_zeros(&mut matrix, &pooled_variances, 1.0);
             }
             let (pooling, shrinkage) = (amounts.pooling[number], amounts.shrinkage);
-            let (own, shared) = ((1.0 - shrinkage) * (1.0 - pooling), (1.0 - shrinkage) * pooling);
-            for (value, pooled) in matrix.as_mut_slice().iter_mut().zip(self.pooled.as_slice()) {
-                *value = own * *value + shared * pooled;
-            }
-            diagonal_mut(&mut matrix)
+            matrix.blend(
+                (1.0 - shrinkage) * (1.0 - pooling),
+                (1.0 - shrinkage) * pooling,
+                self.pooled.values(),
+            );
+            matrix
+                .variances_mut()
                 .zip(&target)
                 .for_each(|(variance, target)| *variance += shrinkage * target);
             Ok(Some(matrix))
@@ -164,34 +146,24 @@ impl Baseline<'_> {
     fn factor_each(
         &self,
         context: &Context,
-        matrix: impl Fn(usize) -> Result<Option<Matrix>> + Sync,
+        matrix: impl Fn(usize) -> Result<Option<RawCovariance>> + Sync,
     ) -> Result<Vec<Option<Covariance>>> {
         let (count, d) = (self.covariance_count(), self.features_in_use());
         let cycles = count as f64 * (d as f64 / 16.0 + 12.0) * (d * d) as f64;
         context.map(cycles, 0..count, |number, context| {
             let Some(matrix) = matrix(number)? else { return Ok(None) };
-            let covariance = Covariance::full(matrix, self.tolerance, context)?;
+            let covariance = matrix.factor(self.tolerance, context)?;
             Ok(covariance.filter(|covariance| covariance.features_in_use().len() == d))
         })
     }
 
-    /// The diagonal of the shrinkage target.
-    pub(crate) fn target(&self, target: Target) -> Vec<f64> {
-        let mut variances = self.pooled_variances();
-        if target == Target::Identity {
-            let mean = variances.iter().sum::<f64>() / self.features_in_use() as f64;
-            variances.iter_mut().filter(|variance| **variance > 0.0).for_each(|variance| *variance = mean);
-        }
-        variances
-    }
-
     /// Variances need no more than their zeros filled.
-    fn diagonal_estimate(&self) -> Result<Estimate> {
+    fn diagonal_estimate(&self, context: &Context) -> Result<Estimate> {
         let mut all_variances = Vec::new();
         if self.family.is_shared() {
-            all_variances.push(self.target(Target::Identity));
+            all_variances.push(RawCovariance::Variances(self.target(Target::Identity)));
         } else {
-            let (pooled, d) = (self.pooled_variances(), self.features_in_use() as f64);
+            let (pooled, d) = (self.pooled.variances(), self.features_in_use() as f64);
             for (class, rows) in self.rows_of_points()?.into_iter().enumerate() {
                 let mut variances = self.class(class)?;
                 // A class that is one point stays tight, as pooling leaves it in a full covariance.
@@ -200,10 +172,11 @@ impl Baseline<'_> {
                     &pooled,
                     rows.map_or(1.0, |rows| automatic_pooling(rows - 1.0, d)),
                 );
-                all_variances.push(variances.as_slice().to_vec());
+                all_variances.push(variances);
             }
         }
-        let covariances: Option<Vec<_>> = all_variances.into_iter().map(Covariance::diagonal).collect();
+        let factored = all_variances.into_iter().map(|variances| variances.factor(self.tolerance, context));
+        let covariances: Option<Vec<_>> = factored.collect::<Result<_>>()?;
         let covariances =
             covariances.ok_or_else(|| Error::Invalid("the moments hold a negative variance".into()))?;
         Ok(self.finish(covariances, self.fixed(0.0, 0.0)))
@@ -211,8 +184,8 @@ impl Baseline<'_> {
 }
 
 /// Replaces each variance of zero by this `share` of the pooled one.
-fn fill_zeros(values: &mut Matrix, pooled_variances: &[f64], share: f64) {
-    for (variance, pooled) in diagonal_mut(values).zip(pooled_variances) {
+fn fill_zeros(values: &mut RawCovariance, pooled_variances: &[f64], share: f64) {
+    for (variance, pooled) in values.variances_mut().zip(pooled_variances) {
         if *variance == 0.0 {
             *variance = share * pooled;
         }

@@ -10,7 +10,7 @@ use faer::{Accum, Par};
 use crate::linalg::matrix::{
     Matrix, add_multiple, column, columns_mut, dot, inverse_spreads, product, view, view_mut,
 };
-use crate::runtime::context::{Context, blocks};
+use crate::runtime::context::{Context, cut};
 use crate::runtime::error::Result;
 use crate::simd::dispatch::vectorize;
 
@@ -83,7 +83,7 @@ impl Factor {
         } else {
             64
         };
-        for block in blocks(0..size, block_size) {
+        for block in cut(0..size, block_size) {
             for j in block.clone() {
                 let correlations = &mut factor.upper.as_mut_slice()[j * size..][..=j];
                 for ((correlation, value), scale) in
@@ -117,7 +117,7 @@ impl Factor {
         let (lower, inverse) = (finished.as_ref().subrows(0, done).transpose(), inverse.as_ref());
 
         let (mut tasks, mut rest) = (Vec::new(), (above.as_mut(), weights));
-        for columns in blocks(0..count, TASK_COLUMNS) {
+        for columns in cut(0..count, TASK_COLUMNS) {
             let (above, weights) =
                 (rest.0.split_at_col_mut(columns.len()), rest.1.split_at_col_mut(columns.len()));
             tasks.push((above.0, weights.0));

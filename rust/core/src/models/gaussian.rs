@@ -1,60 +1,69 @@
-//! One Gaussian. Its densities and distances are those of a classifier with a single class.
+//! One Gaussian: a single component, and the distributions that follow from it.
 
-use std::sync::Arc;
-
+use crate::data::output::Out;
 use crate::data::rows::Rows;
-use crate::estimate::covariance::{Covariance, Family};
-use crate::estimate::regularise::{Amount, Estimate, Regularisation, estimate};
+use crate::estimate::covariance::{Covariances, RawCovariance};
+use crate::estimate::family::Family;
+use crate::estimate::regularise::estimate;
+use crate::estimate::settings::{Amount, Regularisation};
 use crate::linalg::cholesky::{Factor, Tolerance};
 use crate::linalg::map::{Map, Shape};
 use crate::linalg::matrix::{Matrix, mirror_upper, product, view};
 use crate::linalg::means::Means;
-use crate::models::classifier::{Classifier, Decision};
+use crate::models::components::Components;
 use crate::moments::sums::{Moments, Structure};
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
+use crate::score::description::Description;
 use crate::score::plan::Plan;
+use crate::score::sinks::mapped::write_mapped;
 
-pub struct Gaussian(pub(crate) Arc<Classifier>);
+pub struct Gaussian(pub(crate) Components);
 
 impl Gaussian {
     /// `mean` is one column, and `covariance` is symmetric. Features of zero variance are ignored.
     pub fn new(mean: Means, covariance: Matrix, context: &Context) -> Result<Self> {
-        ensure!(covariance.iter().all(|value| value.is_finite()), "the covariance overflows float64");
-        Classifier::from_parameters(Family::Quadratic, mean, vec![covariance], &Decision::default(), context)
-            .map(Arc::new)
-            .map(Self)
+        Self::of_raw(mean, RawCovariance::Matrix(covariance), Tolerance::USUAL, context)
     }
 
-    pub(crate) fn with_covariance(mean: Means, covariance: Covariance) -> Result<Self> {
-        let family = if covariance.is_diagonal() { Family::Naive } else { Family::Quadratic };
-        Classifier::new(family, mean, Estimate::plain(vec![covariance]), vec![0.0], &Decision::default())
-            .map(Arc::new)
-            .map(Self)
+    fn of_raw(
+        mean: Means,
+        covariance: RawCovariance,
+        tolerance: Tolerance,
+        context: &Context,
+    ) -> Result<Self> {
+        ensure!(
+            covariance.values().iter().all(|value| value.is_finite()),
+            "the covariance overflows float64"
+        );
+        Components::from_parameters(mean, vec![covariance], false, vec![1.0], tolerance, context).map(Self)
     }
 
     /// The maximum-likelihood fit, shrunk only as asked or if it is singular.
     pub fn fit(moments: &Moments, shrinkage: Amount, ddof: f64, context: &Context) -> Result<Self> {
         ensure!(moments.class_count() <= 1, "a Gaussian is fitted to the moments of one class");
         let settings = Regularisation { shrinkage, ddof, ..Default::default() };
-        let mut estimate = estimate(moments, Family::Linear, &settings, context)?;
-        Self::with_covariance(moments.means(), estimate.covariances.remove(0))
+        let covariances = estimate(moments, Family::Linear, &settings, context)?.covariances;
+        Ok(Self(Components::new(
+            moments.means(),
+            Covariances::Separate(covariances.into_distinct()),
+            vec![1.0],
+        )))
     }
 
-    /// Gives log densities and distances.
-    pub fn density(&self) -> &Arc<Classifier> {
+    pub fn components(&self) -> &Components {
         &self.0
     }
 
     pub fn covariance(&self) -> Result<Matrix> {
-        self.0.covariances()[0].to_matrix()
+        self.0.covariances.of(0).to_matrix()
     }
 
     pub fn marginal(&self, features: &[usize], context: &Context) -> Result<Self> {
         ensure!(features.iter().all(|&j| j < self.0.width()), "features must be below {}", self.0.width());
-        let Means { rounded, residual } = self.0.precise_means();
+        let Means { rounded, residual } = &self.0.means;
         let mean = Means { rounded: rounded.select_rows(features), residual: residual.select_rows(features) };
-        Self::new(mean, self.covariance()?.select_columns(features).select_rows(features), context)
+        Self::of_raw(mean, self.0.covariances.of(0).marginal(features), Tolerance::STORED, context)
     }
 
     /// The distribution of Ax + b.
@@ -89,13 +98,15 @@ impl Gaussian {
     }
 
     /// Turns standard normal `noise` into samples, row-major.
-    pub fn colour(&self, noise: &Rows, target: &mut [f64], context: &Context) -> Result<()> {
+    pub fn colour(&self, noise: &Rows, out: Out<f64>, context: &Context) -> Result<()> {
         let covariance = self.covariance()?;
-        let map = Map {
-            shape: Shape::Triangular,
-            matrix: Factor::new(&covariance, Tolerance::STORED, context)?.colouring(&covariance, context)?,
-        };
-        Plan::affine(&map, &vec![0.0; self.0.width()], self.0.means().as_slice())
-            .transform(noise, target, context)
+        let matrix = Factor::new(&covariance, Tolerance::STORED, context)?.colouring(&covariance, context)?;
+        let (map, origin) = (Map { shape: Shape::Triangular, matrix }, vec![0.0; self.0.width()]);
+        write_mapped(
+            &Plan::new(&Description::affine(&map, &origin, self.0.means().as_slice())),
+            noise,
+            out,
+            context,
+        )
     }
 }

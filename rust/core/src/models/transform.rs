@@ -1,5 +1,6 @@
 //! Affine transforms fitted to moments: standardising, decorrelating and whitening.
 
+use crate::data::output::Out;
 use crate::data::rows::Rows;
 use crate::estimate::covariance::clear_feature;
 use crate::estimate::fill_values::refuse_fill_values;
@@ -13,7 +14,9 @@ use crate::moments::sums::{Moments, Structure};
 use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result, ensure};
+use crate::score::description::Description;
 use crate::score::plan::Plan;
+use crate::score::sinks::mapped::write_mapped;
 use crate::simd::vector::Real;
 
 /// Within this range of variances, projecting on the span of the data costs whitening no accuracy.
@@ -215,8 +218,8 @@ impl Transform {
         self.rank
     }
 
-    /// Fills `target`, row-major.
-    pub fn apply<O: Real>(&self, rows: &Rows, target: &mut [O], context: &Context) -> Result<()> {
+    /// Fills `out`, row-major.
+    pub fn apply<O: Real>(&self, rows: &Rows, out: Out<O>, context: &Context) -> Result<()> {
         let plan = self.plans[0].get(|| {
             let zeros = vec![0.0; self.forward.inputs()];
             let (centre, residual) = if self.is_centred {
@@ -224,18 +227,19 @@ impl Transform {
             } else {
                 (&zeros[..], &zeros[..])
             };
-            Plan::affine(&self.forward, centre, &self.forward.sum_terms(residual, |weight, x| -weight * x))
+            let bias = self.forward.sum_terms(residual, |weight, x| -weight * x);
+            Plan::new(&Description::affine(&self.forward, centre, &bias))
         });
-        plan.transform(rows, target, context)
+        write_mapped(plan, rows, out, context)
     }
 
-    pub fn undo<O: Real>(&self, rows: &Rows, target: &mut [O], context: &Context) -> Result<()> {
+    pub fn undo<O: Real>(&self, rows: &Rows, out: Out<O>, context: &Context) -> Result<()> {
         let inverse =
             self.inverse.as_ref().ok_or_else(|| Error::Invalid("this transform has no inverse".into()))?;
         let plan = self.plans[1].get(|| {
             let bias = if self.is_centred { self.mean().to_vec() } else { vec![0.0; inverse.outputs()] };
-            Plan::affine(inverse, &vec![0.0; inverse.inputs()], &bias)
+            Plan::new(&Description::affine(inverse, &vec![0.0; inverse.inputs()], &bias))
         });
-        plan.transform(rows, target, context)
+        write_mapped(plan, rows, out, context)
     }
 }

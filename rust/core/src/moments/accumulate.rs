@@ -14,7 +14,7 @@ use crate::moments::left_out::LeftOut;
 use crate::moments::panel::Panel;
 use crate::moments::panel::join::{ClassSums, Segment};
 use crate::moments::sums::{Moments, Structure};
-use crate::runtime::context::{Context, blocks};
+use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::limits::MAX_MAGNITUDE;
 use crate::runtime::sync::lock;
@@ -165,7 +165,7 @@ impl Pass<'_> {
     ) -> Result<()> {
         let Moments { classes, pooled, varies, .. } = moments;
         let steps = gatherer.panel.steps_per_row();
-        for rows in blocks(rows, self.block_rows(classes.len(), sharing)) {
+        for rows in cut(rows, self.block_rows(classes.len(), sharing)) {
             context.check()?;
             let segments = block.read(self.batch, rows.clone(), classes.len(), &self.left_out, context)?;
             if let Sharing::Classes = sharing {
@@ -292,7 +292,7 @@ impl Gatherer {
         if !class.prefers_origin_of(heaviest) {
             return true;
         }
-        self.rows.resize(segment.source.width, 0.0);
+        self.rows.resize(segment.source.width(), 0.0);
         gather_rows(context.simd, &segment.source, &[heaviest_row], &mut self.rows);
         if class.weight > 0.0 {
             for ((reach, old), new) in self.panel.reach.iter_mut().zip(&class.origin).zip(&self.rows) {

@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use crate::data::array::Piece;
 use crate::data::batch::{Batch, Selection};
 use crate::data::copy::read_rows;
 use crate::data::labels::NO_CLASS;
+use crate::data::piece::Piece;
 use crate::data::rows::Rows;
 use crate::moments::left_out::LeftOut;
 use crate::moments::panel::join::Segment;
-use crate::runtime::context::{Context, blocks};
+use crate::runtime::context::{Context, cut};
 use crate::runtime::error::Result;
 use crate::runtime::sync::lock;
 
@@ -33,14 +33,14 @@ pub(crate) struct Block {
 
 impl Block {
     /// Each class that has any of `rows`, with those rows.
-    pub fn read(
-        &mut self,
-        batch: &Batch,
+    pub fn read<'a>(
+        &'a mut self,
+        batch: &Batch<'a>,
         rows: Range<usize>,
         class_count: usize,
         left_out: &Mutex<LeftOut>,
         context: &Context,
-    ) -> Result<Vec<(usize, Segment<'_>)>> {
+    ) -> Result<Vec<(usize, Segment<'a>)>> {
         batch.select(context.simd, rows.clone(), &mut self.selection)?;
         if !self.selection.skipped.is_empty() {
             lock(left_out).count(batch.rows, rows.clone(), &self.selection.skipped);
@@ -51,7 +51,10 @@ impl Block {
         }
         let source = match batch.rows.dense(rows.clone()) {
             Some(source) => source,
-            None => self.copy_rows(batch.rows, rows, context)?,
+            None => {
+                self.copy_rows(batch.rows, rows, context)?;
+                Piece::row_major(&self.copy, batch.rows.width())
+            }
         };
         let segment = |group: &Range<usize>| Segment {
             source,
@@ -106,15 +109,16 @@ impl Block {
         }
     }
 
-    fn copy_rows(&mut self, source: &Rows, rows: Range<usize>, context: &Context) -> Result<Piece> {
+    fn copy_rows(&mut self, source: &Rows, rows: Range<usize>, context: &Context) -> Result<()> {
         let width = source.width();
         self.copy.resize(rows.len() * width, 0.0);
         let (cycles, part_rows) = (self.copy.len() as f64, ((1 << 16) / width).max(32));
-        let parts = blocks(rows, part_rows).zip(self.copy.chunks_mut(part_rows * width));
-        context.map(cycles, parts, |(rows, copy), _| {
-            read_rows(context.simd, source, rows, copy);
-            Ok(())
-        })?;
-        Ok(Piece::of_slice(&self.copy, width))
+        let parts = cut(rows, part_rows).zip(self.copy.chunks_mut(part_rows * width));
+        context
+            .map(cycles, parts, |(rows, copy), _| {
+                read_rows(context.simd, source, rows, copy);
+                Ok(())
+            })
+            .map(drop)
     }
 }

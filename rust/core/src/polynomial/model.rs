@@ -14,7 +14,7 @@ use crate::linalg::distributions::student_bound;
 use crate::linalg::matrix::dot;
 use crate::polynomial::extended::{Basis, Points};
 use crate::polynomial::sample::{BLOCK_POINTS, Block, Sample, TASK_POINTS, read};
-use crate::runtime::context::{Context, blocks};
+use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Error, Result, ensure};
 use crate::runtime::level::SimdLevel;
 use crate::runtime::limits::MAX_DEGREE;
@@ -104,14 +104,11 @@ impl Polynomial {
         Ok((rms_error, log_likelihood(count, rms_error, self.sigma)))
     }
 
-    pub fn predict<O: Real>(&self, x: &Rows, target: &mut [O], context: &Context) -> Result<()> {
-        self.for_blocks(x, Out::new(target, x.height(), 1)?, context, |[curve, _], rows, out, simd| {
+    pub fn predict<O: Real>(&self, x: &Rows, target: Out<O>, context: &Context) -> Result<()> {
+        self.for_blocks(x, target.shaped(x.height(), 1)?, context, |[curve, _], rows, out, simd| {
             self.evaluate(simd, &self.coefficients, x, rows.clone(), curve)?;
-            out.values
-                .iter_mut()
-                .zip(curve.values())
-                .for_each(|(target, &value)| *target = O::from_f64(value));
-            refuse_overflow(out.values, rows.start, 1, |_| false)
+            let values = out.fill(curve.values().iter().map(|&value| O::from_f64(value)));
+            refuse_overflow(values, rows.start, 1, |_| false)
         })
     }
 
@@ -120,8 +117,8 @@ impl Polynomial {
         &self,
         x: &Rows,
         level: f64,
-        low: &mut [O],
-        high: &mut [O],
+        low: Out<O>,
+        high: Out<O>,
         context: &Context,
     ) -> Result<()> {
         ensure!(level > 0.0 && level < 1.0, "level must lie between 0 and 1, not {level}");
@@ -134,17 +131,18 @@ impl Polynomial {
         } else {
             f64::INFINITY
         };
-        let bounds = (Out::new(low, x.height(), 1)?, Out::new(high, x.height(), 1)?);
+        let bounds = (low.shaped(x.height(), 1)?, high.shaped(x.height(), 1)?);
         self.for_blocks(x, bounds, context, |[curve, leverages], rows, (low, high), simd| {
             self.evaluate(simd, &self.coefficients, x, rows.clone(), curve)?;
             self.evaluate(simd, leverage, x, rows.clone(), leverages)?;
-            for (i, (centre, leverage)) in curve.values().iter().zip(leverages.values()).enumerate() {
-                let margin = reach * (1.0 + leverage.max(0.0)).sqrt();
-                low.values[i] = O::from_f64(centre - margin);
-                high.values[i] = O::from_f64(centre + margin);
+            let margins = leverages.values_mut();
+            margins.iter_mut().for_each(|leverage| *leverage = reach * (1.0 + leverage.max(0.0)).sqrt());
+            for (out, side) in [(low, -1.0), (high, 1.0)] {
+                let bounds =
+                    curve.values().iter().zip(&*margins).map(|(centre, margin)| centre + side * margin);
+                refuse_overflow(out.fill(bounds.map(O::from_f64)), rows.start, 1, |_| reach.is_infinite())?;
             }
-            refuse_overflow(low.values, rows.start, 1, |_| reach.is_infinite())?;
-            refuse_overflow(high.values, rows.start, 1, |_| reach.is_infinite())
+            Ok(())
         })
     }
 
@@ -161,9 +159,9 @@ impl Polynomial {
         visit: impl Fn(&mut [Points; 2], Range<usize>, P, SimdLevel) -> Result<()> + Sync,
     ) -> Result<()> {
         x.require_width(1)?;
-        let tasks = blocks(0..x.height(), 8 * TASK_POINTS).map(|task| (out.take(task.len()), task));
+        let tasks = cut(0..x.height(), 8 * TASK_POINTS).map(|task| (out.take(task.len()), task));
         let run = |buffers: &mut [Points; 2], (mut out, task): (P, Range<usize>), context: &Context| {
-            blocks(task, BLOCK_POINTS)
+            cut(task, BLOCK_POINTS)
                 .try_for_each(|rows| visit(buffers, rows.clone(), out.take(rows.len()), context.simd))
         };
         context.map_with(self.point_cycles() * x.height() as f64, tasks, Default::default, run).map(drop)

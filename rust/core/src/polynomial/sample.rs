@@ -7,7 +7,7 @@ use crate::data::copy::read_rows;
 use crate::data::labels::NO_CLASS;
 use crate::data::rows::Rows;
 use crate::polynomial::extended::{Basis, Points, PowerSums};
-use crate::runtime::context::{Context, blocks};
+use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::level::SimdLevel;
 use crate::runtime::limits::MAX_MAGNITUDE;
@@ -123,11 +123,11 @@ impl Sample<'_> {
         let height = self.x.height();
         context.map_with(
             point_cycles * height as f64,
-            blocks(0..height, TASK_POINTS),
+            cut(0..height, TASK_POINTS),
             Block::default,
             |block, task, context| {
                 let mut result = start();
-                for rows in blocks(task, BLOCK_POINTS) {
+                for rows in cut(task, BLOCK_POINTS) {
                     if self.read(&batch, context.simd, rows, block)? {
                         add(&mut result, block);
                     }

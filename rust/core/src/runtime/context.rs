@@ -189,7 +189,7 @@ impl<'a> Context<'a> {
 }
 
 /// Cuts `range` into pieces of `size`, the last one shorter.
-pub(crate) fn blocks(
+pub(crate) fn cut(
     range: std::ops::Range<usize>,
     size: usize,
 ) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> + Send {

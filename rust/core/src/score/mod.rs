@@ -4,13 +4,15 @@
 //! Fitting gathers rows into a [`Panel`]. Both spend their time in one register block (`kernel`).
 
 pub mod apply;
+pub mod coordinates;
+pub mod description;
 pub mod pack;
 pub mod plan;
+pub mod posterior;
+pub mod ranking;
+pub mod risks;
 pub mod screen;
-pub mod sink;
+pub mod sinks;
 pub mod sweep;
-#[cfg(test)]
-mod tests;
 pub mod tile;
-pub mod weights;
 pub mod workspace;

@@ -1,50 +1,182 @@
-//! Sharing the rows of a call, and their places in its results, among threads.
+//! The one loop that runs a plan over the rows of a call.
+//!
+//! Threads take *tasks* of many rows. A task is cut into *spans*, between which the thread looks for an
+//! interruption. A span is cut into *tiles*. The sweep packs each tile and hands it to a [`Sink`], which scores it
+//! and does with the scores whatever the call is for.
 
 use std::ops::Range;
 
 use crate::data::output::PerRow;
 use crate::data::rows::Rows;
-use crate::runtime::context::{Context, blocks};
+use crate::runtime::context::{Context, cut};
 use crate::runtime::error::Result;
 use crate::score::plan::Plan;
+use crate::score::workspace::Workspace;
+use crate::simd::vector::Real;
 
 /// A multiple of the strip at every SIMD level.
 const ROW_GRAIN: usize = 48;
+/// A span lasts about ten milliseconds at most, and its answers stay in a cache.
 const SPAN_CYCLES: f64 = 30e6;
+const MOST_SPAN_ROWS: usize = 6000;
 const SMALLEST_TASK_CYCLES: f64 = 100e3;
 
-/// Calls `score` on spans of a few thousand rows, with their places in `out` and a thread's `scratch`.
-pub(crate) fn sweep<O: PerRow, S>(
+/// Some consecutive rows of a call.
+#[derive(Clone)]
+pub(crate) struct Place<'a> {
+    pub rows: &'a Rows<'a>,
+    pub range: Range<usize>,
+    pub context: &'a Context<'a>,
+}
+
+/// What becomes of the tiles of one thread. `P` is the place of their results, and `T` the plan's precision.
+pub(crate) trait Sink<P: PerRow, T: Real = f64>: Sized {
+    /// Whether the sink sees to missing values. Otherwise the sweep refuses them.
+    const TAKES_GAPS: bool = false;
+
+    /// Takes the tile that `workspace` has just packed.
+    fn take_tile(&mut self, workspace: &mut Workspace<T>, tile: &Place, out: P) -> Result<()>;
+
+    /// Takes a span. A sink overrides this to do something before or after the tiles.
+    fn take_span(&mut self, workspace: &mut Workspace<T>, span: &Place, out: P) -> Result<()> {
+        sweep_span(self, workspace, span, out)
+    }
+}
+
+/// A sink that adds its tiles up.
+pub(crate) trait Reducer: Sink<()> {
+    type Total: Send;
+
+    /// Returns the total of the tiles since the last call.
+    fn take_total(&mut self, context: &Context) -> Result<Self::Total>;
+}
+
+/// Packs each tile of `span`, and hands it to `sink`.
+#[inline]
+pub(crate) fn sweep_span<P: PerRow, T: Real>(
+    sink: &mut impl Sink<P, T>,
+    workspace: &mut Workspace<T>,
+    span: &Place,
+    mut out: P,
+) -> Result<()> {
+    for range in cut(span.range.clone(), workspace.tile_rows()) {
+        workspace.pack(span.rows, range.clone());
+        let out = out.take(range.len());
+        sink.take_tile(workspace, &Place { range, ..*span }, out)?;
+    }
+    Ok(())
+}
+
+/// Runs `plan` over all `rows`, with a sink for each thread, and fills `out`.
+pub(crate) fn sweep<P: PerRow, S: Sink<P>>(
     plan: &Plan,
     rows: &Rows,
-    mut out: O,
+    out: P,
     context: &Context,
-    scratch: impl Fn() -> S + Sync,
-    score: impl Fn(&mut S, Range<usize>, O, &Context) -> Result<()> + Sync,
+    new_sink: impl Fn(&Workspace) -> S + Sync,
+) -> Result<()> {
+    sweep_at_cost(plan, plan.cycles_per_row(), rows, out, context, new_sink)
+}
+
+/// [`sweep`] for a sink whose own work adds much to the plan's. `row_cycles` is the cost of both.
+pub(crate) fn sweep_at_cost<P: PerRow, S: Sink<P>>(
+    plan: &Plan,
+    row_cycles: f64,
+    rows: &Rows,
+    mut out: P,
+    context: &Context,
+    new_sink: impl Fn(&Workspace) -> S + Sync,
+) -> Result<()> {
+    rows.require_width(plan.width())?;
+    let height = rows.height();
+    let new_worker = || Worker::new(plan, row_cycles, height, context, &new_sink);
+    if (1..=ROW_GRAIN).contains(&height) {
+        return new_worker().run_span(&Place { rows, range: 0..height, context }, out);
+    }
+    let threads = context.threads_for(row_cycles * height as f64);
+    let tasks: Vec<_> = tasks(height, threads, row_cycles).map(|task| (out.take(task.len()), task)).collect();
+    let run = |worker: &mut Worker<S>, (out, range), context: &Context| {
+        worker.run(Place { rows, range, context }, out)
+    };
+    context.map_with(row_cycles * height as f64, tasks.into_iter(), new_worker, run).map(drop)
+}
+
+/// Runs `plan` over all `rows`, and gives `merge` the total of each part of so many `part_rows`, in order.
+///
+/// The parts do not depend on the number of threads, so neither does the rounding of the sum.
+pub(crate) fn sweep_and_reduce<S: Reducer>(
+    plan: &Plan,
+    rows: &Rows,
+    part_rows: usize,
+    context: &Context,
+    new_sink: impl Fn(&Workspace) -> S + Sync,
+    mut merge: impl FnMut(S::Total, &Context) -> Result<()> + Send,
 ) -> Result<()> {
     rows.require_width(plan.width())?;
     let (height, row_cycles) = (rows.height(), plan.cycles_per_row());
-    if (1..=ROW_GRAIN).contains(&height) {
-        return score(&mut scratch(), 0..height, out, context);
-    }
-    let span_rows = ((SPAN_CYCLES / row_cycles) as usize).clamp(1, 6000).next_multiple_of(8 * ROW_GRAIN);
-    let threads = context.threads_for(row_cycles * height as f64);
-    // Long tasks first, so that threads seldom fault in the same page of a result; short ones even out the end.
-    let (mut tasks, mut start) = (Vec::new(), 0);
-    while start < height {
+    let new_worker = || Worker::new(plan, row_cycles, height, context, &new_sink);
+    let total_of = |worker: &mut Worker<S>, part: usize, context: &Context| {
+        let range = part * part_rows..height.min((part + 1) * part_rows);
+        worker.run(Place { rows, range, context }, ())?;
+        worker.sink.take_total(context)
+    };
+    let cycles = row_cycles * height as f64;
+    context.fold(cycles, height.div_ceil(part_rows), new_worker, total_of, |_, total, context| {
+        merge(total, context)
+    })
+}
+
+/// Long tasks come first, so that threads seldom fault in the same page of a result. Short ones even out the end.
+fn tasks(height: usize, threads: usize, row_cycles: f64) -> impl Iterator<Item = Range<usize>> {
+    let fewest_rows = (SMALLEST_TASK_CYCLES / row_cycles) as usize + 1;
+    let task_from = move |start: usize| {
         let share = if threads == 1 { height } else { (height - start) / (2 * threads) };
-        let size = share.max((SMALLEST_TASK_CYCLES / row_cycles) as usize + 1).next_multiple_of(ROW_GRAIN);
-        let end = height.min(start + size);
-        tasks.push((start..end, out.take(end - start)));
-        start = end;
+        (start < height)
+            .then(|| start..height.min(start + share.max(fewest_rows).next_multiple_of(ROW_GRAIN)))
+    };
+    std::iter::successors(task_from(0), move |task| task_from(task.end))
+}
+
+/// One thread's part in a sweep.
+struct Worker<'a, S> {
+    workspace: Workspace<'a>,
+    sink: S,
+    span_rows: usize,
+}
+
+impl<'a, S> Worker<'a, S> {
+    fn new(
+        plan: &'a Plan,
+        row_cycles: f64,
+        height: usize,
+        context: &Context,
+        new_sink: impl Fn(&Workspace) -> S,
+    ) -> Self {
+        let workspace = Workspace::new(plan, context.simd, height);
+        let span_rows = ((SPAN_CYCLES / row_cycles) as usize).clamp(1, MOST_SPAN_ROWS);
+        Self { sink: new_sink(&workspace), workspace, span_rows: span_rows.next_multiple_of(8 * ROW_GRAIN) }
     }
-    let run = |scratch: &mut S, (task, mut out): (Range<usize>, O), context: &Context| {
-        for span in blocks(task, span_rows) {
-            score(scratch, span.clone(), out.take(span.len()), context)?;
-            context.count_rows(span.len());
-            context.check()?;
+
+    fn run<P: PerRow>(&mut self, task: Place, mut out: P) -> Result<()>
+    where
+        S: Sink<P>,
+    {
+        for range in cut(task.range.clone(), self.span_rows) {
+            let count = range.len();
+            self.run_span(&Place { range, ..task }, out.take(count))?;
+            task.context.count_rows(count);
+            task.context.check()?;
         }
         Ok(())
-    };
-    context.map_with(row_cycles * height as f64, tasks.into_iter(), scratch, run).map(drop)
+    }
+
+    fn run_span<P: PerRow>(&mut self, span: &Place, out: P) -> Result<()>
+    where
+        S: Sink<P>,
+    {
+        if !S::TAKES_GAPS {
+            span.rows.require_complete(span.context.simd, span.range.clone())?;
+        }
+        self.sink.take_span(&mut self.workspace, span, out)
+    }
 }

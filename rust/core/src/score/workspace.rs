@@ -1,28 +1,29 @@
-//! The buffers in which one thread runs a plan.
+//! The buffers in which one thread runs a plan: a tile of packed rows goes in, and a tile of scores comes out.
 
 use std::ops::Range;
 
+use crate::data::output::Out;
 use crate::data::rows::Rows;
-use crate::runtime::context::{Context, blocks};
+use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::level::SimdLevel;
-use crate::score::apply::{Bar, Squares};
-use crate::score::plan::Plan;
+use crate::score::apply::pass::Squares;
+use crate::score::plan::{Maps, Plan};
 use crate::score::tile::Tile;
-use crate::simd::dispatch::vectorize;
 use crate::simd::lookahead::Lookahead;
 use crate::simd::memory::CACHE_LINE;
-use crate::simd::vector::{Real, VECTORS, lanes};
+use crate::simd::vector::Real;
 
-/// Steps of one class between checks for an interruption: a few milliseconds.
+/// Steps of one component between checks for an interruption: a few milliseconds.
 const STEPS_WORTH_A_CHECK: usize = 1 << 16;
 
 pub(crate) struct Workspace<'a, T = f64> {
     plan: &'a Plan<T>,
     tile_rows: usize,
-    pub(crate) inputs: Tile<T>,
+    pub inputs: Tile<T>,
+    /// Unfinished sums, between the passes over a wide map.
     carry: Tile<T>,
-    /// The inputs of the classes, where those are not the packed rows.
+    /// The inputs of the components, where those are not the packed rows.
     between: Tile<T>,
     pub scores: Tile<T>,
     ahead: Lookahead,
@@ -32,151 +33,111 @@ impl<'a, T: Real> Workspace<'a, T> {
     /// `height` only spares a call on few rows the large buffers.
     pub fn new(plan: &'a Plan<T>, simd: SimdLevel, height: usize) -> Self {
         let strip_rows = simd.strip_rows::<T>();
-        let tile_rows =
-            (plan.tile_strips(strip_rows) * strip_rows).min(height.max(1).next_multiple_of(strip_rows));
-        Self::with_tile_rows(plan, simd, tile_rows)
+        let tile_rows = plan.strips_in_a_tile(strip_rows) * strip_rows;
+        Self::with_tile_rows(plan, simd, tile_rows.min(height.max(1).next_multiple_of(strip_rows)))
     }
 
-    /// A workspace for [`Self::score_packed`] on the tiles of `other`.
+    /// A workspace for [`Self::score_rows_of`] on the tiles of `other`.
     pub fn beside(plan: &'a Plan<T>, other: &Workspace<T>) -> Self {
-        Self::with_tile_rows(plan, other.inputs.simd, other.tile_rows)
+        Self::with_tile_rows(plan, other.simd(), other.tile_rows)
     }
 
     fn with_tile_rows(plan: &'a Plan<T>, simd: SimdLevel, tile_rows: usize) -> Self {
         let strip_rows = simd.strip_rows::<T>();
-        let maps = plan.first.iter().chain(plan.classes.first());
-        let carry_lines = maps.map(|weights| weights.carry_lines(strip_rows)).max().unwrap_or(0);
-        let is_staged = !plan.means.is_empty() || (plan.first.is_some() && !plan.classes.is_empty());
+        let carry_lines = plan.maps.all().map(|weights| weights.carry_lines(strip_rows)).max().unwrap_or(0);
+        let between_lines = match &plan.maps {
+            Maps::Affine(_) | Maps::Distances(_) => 0,
+            Maps::DistancesFromOwnMeans { .. } => plan.width(),
+            Maps::SharedDistances { shared, .. } => shared.outputs(),
+        };
         let tile = |lines| Tile::new(simd, lines, tile_rows);
         Self {
             plan,
             tile_rows,
             inputs: tile(plan.width()),
             carry: tile(carry_lines),
-            between: tile(if is_staged { plan.classes[0].inputs } else { 0 }),
+            between: tile(between_lines),
             scores: tile(plan.lines()),
             ahead: Lookahead::idle(),
         }
+    }
+
+    pub fn simd(&self) -> SimdLevel {
+        self.inputs.simd()
     }
 
     pub fn tile_rows(&self) -> usize {
         self.tile_rows
     }
 
-    pub fn tiles(&self, span: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<T> {
-        blocks(span, self.tile_rows)
+    /// Loads one tile of rows, and aims the kernel's fetching at the rows after them.
+    pub fn pack(&mut self, rows: &Rows, range: Range<usize>) {
+        // A kernel step fetches one cache line at most. Where the plan has too few steps, packing fetches too.
+        let strip_rows = self.inputs.strip_rows();
+        let strip_bytes = rows.dense(range.clone()).map_or(0, |piece| piece.row_bytes()) * strip_rows;
+        let packing_fetches = 5 * strip_bytes > 4 * CACHE_LINE * self.plan.steps();
+        let steps = self.plan.steps() + if packing_fetches { self.inputs.packing_steps() } else { 0 };
+        self.ahead = Lookahead::after(rows, range.clone(), steps * range.len().div_ceil(strip_rows));
+        self.inputs.pack(rows, range, &self.plan.coordinates, packing_fetches.then_some(&mut self.ahead));
     }
 
-    /// Scores one tile of rows. Each class's squared distance starts from its constant, or 0 without any.
-    pub fn score(
-        &mut self,
-        rows: &Rows,
-        range: Range<usize>,
-        constants: &[T],
-        context: &Context,
-    ) -> Result<&mut Tile<T>> {
-        self.start(rows, range);
-        for class in 0..self.plan.classes.len() {
-            self.score_class(class, constants.get(class).copied().unwrap_or_default(), None, context)?;
+    /// Scores the packed rows. Each squared distance starts from its constant, or from 0 if there are none.
+    pub fn score(&mut self, constants: &[T], context: &Context) -> Result<&mut Tile<T>> {
+        match &self.plan.maps {
+            Maps::Affine(map) => map.apply(&self.inputs, &mut self.carry, &mut self.scores, &mut self.ahead),
+            Maps::SharedDistances { shared, .. } => {
+                shared.apply(&self.inputs, &mut self.carry, &mut self.between, &mut self.ahead);
+            }
+            _ => {}
+        }
+        for line in 0..self.plan.maps.components().len() {
+            let constant = constants.get(line).copied().unwrap_or_default();
+            self.score_component(Squares { line, constant, thresholds: None }, context)?;
         }
         Ok(&mut self.scores)
     }
 
-    /// Scores the rows that `other` has packed. The plan must be one squared distance, in the same frame.
-    pub fn score_packed(&mut self, other: &Workspace<T>) -> &Tile<T> {
-        let squares = Some(Squares { line: 0, constant: T::default(), bar: None });
-        self.plan.classes[0].apply(
-            &other.inputs,
-            &mut self.carry,
-            &mut self.scores,
-            squares,
-            &mut self.ahead,
-        );
-        &self.scores
-    }
-
-    /// Packs the rows and runs the plan's first map.
-    pub(crate) fn start(&mut self, rows: &Rows, range: Range<usize>) {
-        self.pack(rows, range);
-        self.run_first();
-    }
-
-    fn pack(&mut self, rows: &Rows, range: Range<usize>) {
-        // A step fetches one cache line at most. Where the kernel has too few, packing helps to fetch.
-        let strip_bytes =
-            rows.dense(range.clone()).map_or(0, |piece| piece.row_bytes()) * self.inputs.strip_rows;
-        let helps = 5 * strip_bytes > 4 * CACHE_LINE * self.plan.steps();
-        let steps = self.plan.steps() + if helps { self.inputs.packing_steps() } else { 0 };
-        self.ahead =
-            Lookahead::after(rows, range.clone(), steps * range.len().div_ceil(self.inputs.strip_rows));
-        self.inputs.pack(rows, range, &self.plan.frame, helps.then_some(&mut self.ahead));
-    }
-
-    fn run_first(&mut self) {
-        if let Some(first) = &self.plan.first {
-            let target = if self.plan.classes.is_empty() { &mut self.scores } else { &mut self.between };
-            first.apply(&self.inputs, &mut self.carry, target, None, &mut self.ahead);
-        }
-    }
-
+    /// Scores one component of a plan that has no shared map, or whose shared map has been applied.
     #[inline]
-    pub(crate) fn score_class(
-        &mut self,
-        class: usize,
-        constant: T,
-        bar: Option<&Bar<T>>,
-        context: &Context,
-    ) -> Result<()> {
-        let weights = &self.plan.classes[class];
+    pub fn score_component(&mut self, squares: Squares<T>, context: &Context) -> Result<()> {
+        let weights = &self.plan.maps.components()[squares.line];
         if weights.steps() >= STEPS_WORTH_A_CHECK {
             context.check()?;
         }
-        if let Some(mean) = self.plan.means.get(class) {
-            subtract(&self.inputs, mean, &mut self.between);
-        }
-        let inputs = if self.between.lines > 0 { &self.between } else { &self.inputs };
-        weights.apply(
-            inputs,
-            &mut self.carry,
-            &mut self.scores,
-            Some(Squares { line: class, constant, bar }),
-            &mut self.ahead,
-        );
+        let inputs = match &self.plan.maps {
+            Maps::Affine(_) | Maps::Distances(_) => &self.inputs,
+            Maps::DistancesFromOwnMeans { means, .. } => {
+                self.between.set_to_difference(&self.inputs, &means[squares.line]);
+                &self.between
+            }
+            Maps::SharedDistances { .. } => &self.between,
+        };
+        weights.sum_squares(inputs, &mut self.carry, &mut self.scores, squares, &mut self.ahead);
         Ok(())
+    }
+
+    /// Scores the rows that `other` has packed. The plan must be one squared distance, about the same centre.
+    pub fn score_rows_of(&mut self, other: &Workspace<T>) -> &Tile<T> {
+        let squares = Squares { line: 0, constant: T::default(), thresholds: None };
+        let weights = &self.plan.maps.components()[0];
+        weights.sum_squares(&other.inputs, &mut self.carry, &mut self.scores, squares, &mut self.ahead);
+        &self.scores
     }
 }
 
 impl Workspace<'_> {
-    /// Writes the outputs of an affine plan for one tile of rows.
-    pub(crate) fn transform<O: Real>(
+    /// Writes the outputs of an affine plan for the packed rows. Also returns whether all were finite.
+    pub fn write_outputs<'o, O: Real>(
         &mut self,
-        rows: &Rows,
-        range: Range<usize>,
-        target: &mut [O],
-    ) -> Result<()> {
-        self.pack(rows, range.clone());
-        let direct = self.plan.first.as_ref().filter(|map| map.can_write_rows(&self.inputs));
-        if direct.is_some_and(|map| map.write_rows(&self.inputs, target, self.ahead)) {
-            return Ok(());
+        out: Out<'o, O>,
+        context: &Context,
+    ) -> Result<(&'o mut [O], bool)> {
+        if let Maps::Affine(map) = &self.plan.maps
+            && map.can_write_rows(&self.inputs)
+        {
+            return Ok(map.write_rows(&self.inputs, out, self.ahead));
         }
-        self.run_first();
-        if let Some(row) = self.scores.first_row_not_finite() {
-            return Err(rows.unscorable(range.start + row));
-        }
-        self.scores.unpack(target);
-        Ok(())
+        let scores = self.score(&[], context)?;
+        Ok((scores.unpack(out), scores.first_row_not_finite().is_none()))
     }
-}
-
-fn subtract<T: Real>(inputs: &Tile<T>, mean: &[T], target: &mut Tile<T>) {
-    target.rows = inputs.rows;
-    vectorize!(inputs.simd, simd => {
-        let strip_rows = VECTORS * lanes::<_, T>(simd);
-        for strip in 0..inputs.strip_count() {
-            let lines = inputs.strip(strip).chunks_exact(strip_rows).zip(mean);
-            for ((line, &mean), target) in lines.zip(target.strip_mut(strip).chunks_exact_mut(strip_rows)) {
-                target.iter_mut().zip(line).for_each(|(target, &x)| *target = x - mean);
-            }
-        }
-    });
 }

@@ -137,8 +137,8 @@ pub(crate) unsafe fn load_raw<S: Simd, V: SimdBase<S>>(simd: S, at: *const V::El
 /// `at` must be aligned for the element and valid for writing one vector.
 #[inline(always)]
 pub(crate) unsafe fn store_raw<S: Simd, V: SimdBase<S>>(vector: V, at: *mut V::Element) {
-    // SAFETY: the caller's promise.
-    vector.store_slice(unsafe { std::slice::from_raw_parts_mut(at, V::LEN) });
+    // SAFETY: the caller's promise. No reference is made to the target, which may be uninitialised.
+    unsafe { at.copy_from_nonoverlapping(vector.as_slice().as_ptr(), V::LEN) };
 }
 
 impl SimdLevel {

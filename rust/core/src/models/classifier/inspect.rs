@@ -1,14 +1,12 @@
 //! Looking inside a classifier: boundaries, separability, linear coefficients and Fisher's axes.
 
-use crate::estimate::covariance::{Covariance, Family};
-use crate::estimate::regularise::Estimate;
+use crate::estimate::family::Family;
 use crate::linalg::cholesky::Tolerance;
 use crate::linalg::eigen::symmetric_eigen;
 use crate::linalg::matrix::{
     Matrix, column, columns, columns_mut, dot, mirror_upper, orientation, orthonormal_basis, product, view,
 };
-use crate::linalg::means::Means;
-use crate::models::classifier::{Classifier, Decision};
+use crate::models::classifier::Classifier;
 use crate::models::gaussian::Gaussian;
 use crate::models::transform::Transform;
 use crate::runtime::context::Context;
@@ -32,70 +30,79 @@ impl Classifier {
 
     pub fn gaussian(&self, class: usize) -> Result<Gaussian> {
         self.check_class(class)?;
-        Gaussian::with_covariance(self.means.select(&[class]), self.covariance(class).clone())
+        Ok(Gaussian(self.components.select(&[class], vec![1.0])))
     }
 
     pub fn boundary(&self, a: usize, b: usize, context: &Context) -> Result<Boundary> {
         self.check_class(a.max(b))?;
-        let (width, total) = (self.width(), self.priors[a] + self.priors[b]);
+        let (width, total) =
+            (self.components.width(), self.components.weights[a] + self.components.weights[b]);
         ensure!(total > 0.0, "two classes of prior 0 have no boundary");
         require_memory(5.0 * (width * width) as f64, || format!("a boundary in {width} features"))?;
-        let (first, second) = (self.covariance(a), self.covariance(b));
-        let mut constant =
-            first.log_determinant - second.log_determinant - 2.0 * (self.priors[a] / self.priors[b]).ln();
-        let means = self.means.select(&[a, b]);
-        let (quadratic, linear) = if self.family.is_shared() {
-            let gap = means.relative_to(self.mean(a));
+        let (first, second) = (self.components.covariances.of(a), self.components.covariances.of(b));
+        let mut constant = first.log_determinant()
+            - second.log_determinant()
+            - 2.0 * (self.components.weights[a] / self.components.weights[b]).ln();
+        let means = self.components.means.select(&[a, b]);
+        let (quadratic, linear) = if self.components.covariances.shared().is_some() {
+            let gap = means.relative_to(column(self.components.means(), a));
             let linear =
                 first.solve(&Matrix::from_fn(width, 1, |j, _| gap[(j, 1)] - gap[(j, 0)]), context)?;
-            constant -= dot(linear.as_slice(), self.mean(a)) + dot(linear.as_slice(), self.mean(b));
+            constant -= dot(linear.as_slice(), column(self.components.means(), a))
+                + dot(linear.as_slice(), column(self.components.means(), b));
             (Matrix::zeros(width, width), linear)
         } else {
             let identity = Matrix::identity(width, width);
             let mut quadratic = first.solve(&identity, context)? - second.solve(&identity, context)?;
             mirror_upper(&mut quadratic);
-            let pull = |class| self.covariance(class).solve(&self.means.select(&[class]).rounded, context);
+            let pull = |class| {
+                self.components
+                    .covariances
+                    .of(class)
+                    .solve(&self.components.means.select(&[class]).rounded, context)
+            };
             let (towards_a, towards_b) = (pull(a)?, pull(b)?);
-            constant += dot(towards_a.as_slice(), self.mean(a)) - dot(towards_b.as_slice(), self.mean(b));
+            constant += dot(towards_a.as_slice(), column(self.components.means(), a))
+                - dot(towards_b.as_slice(), column(self.components.means(), b));
             (quadratic, towards_b - towards_a)
         };
-        let covariances =
-            if self.family.is_shared() { vec![first.clone()] } else { vec![first.clone(), second.clone()] };
-        let decision =
-            Decision { priors: Some(vec![self.priors[a] / total, self.priors[b] / total]), costs: None };
-        let pair = Self::new(self.family, means, Estimate::plain(covariances), vec![0.0; 2], &decision)?;
+        let pair = self
+            .components
+            .select(&[a, b], vec![self.components.weights[a] / total, self.components.weights[b] / total]);
+        let pair = Self::without_data(pair, None);
         Ok(Boundary { quadratic, linear: linear.as_slice().to_vec(), constant, pair })
     }
 
     /// Jeffries–Matusita distances between all classes: 2(1 − exp(−Bhattacharyya)).
     pub fn separability(&self, context: &Context) -> Result<Matrix> {
-        let (count, width) = (self.class_count(), self.width());
+        let (count, width) = (self.class_count(), self.components.width());
         require_memory(2.0 * (count * count) as f64, || format!("a table of {count} classes"))?;
-        let mut means = self.means.relative_to(&self.means.median());
-        if self.family.is_shared() {
-            means = self.covariance(0).whiten(&means, context)?;
+        let mut means = self.components.means.relative_to(&self.components.means.median());
+        if self.components.covariances.shared().is_some() {
+            means = self.components.covariances.of(0).whiten(&means, context)?;
         }
         let bhattacharyya = |a: usize, b: usize, context: &Context| {
             let gap = Matrix::from_fn(width, 1, |j, _| means[(j, a)] - means[(j, b)]);
-            if self.family.is_shared() {
+            if self.components.covariances.shared().is_some() {
                 return Ok(gap.norm_squared() / 8.0);
             }
-            let (first, second) = (self.covariance(a), self.covariance(b));
-            let average = Covariance::from_values(
-                (first.values() + second.values()) / 2.0,
-                first.is_diagonal(),
-                Tolerance::STORED,
-                context,
-            )?
-            .ok_or_else(|| Error::Class {
+            let (first, second) = (self.components.covariances.of(a), self.components.covariances.of(b));
+            let mut average = first.to_raw();
+            average.blend(0.5, 0.5, second.values());
+            let problem = || Error::Class {
                 class: a,
                 problem: "has a covariance too near to singular to compare".into(),
-            })?;
-            let volumes = average.log_determinant - first.log_determinant.midpoint(second.log_determinant);
+            };
+            let average = average.factor(Tolerance::STORED, context)?.ok_or_else(problem)?;
+            let volumes =
+                average.log_determinant() - first.log_determinant().midpoint(second.log_determinant());
             Ok((average.whiten(&gap, context)?.norm_squared() / 8.0 + volumes / 2.0).max(0.0))
         };
-        let pair_cycles =
-            if self.family == Family::Quadratic { width * width * (width / 16 + 12) } else { 20 * width };
+        let pair_cycles = if self.components.covariances.family() == Family::Quadratic {
+            width * width * (width / 16 + 12)
+        } else {
+            20 * width
+        };
         let mut table = Matrix::zeros(count, count);
         context.map(
             (count * count) as f64 * pair_cycles as f64,
@@ -112,28 +119,20 @@ impl Classifier {
         Ok(table)
     }
 
-    /// The prior-weighted mean m, and each class's mean less m.
-    pub(crate) fn about_average(&self) -> (Means, Matrix) {
-        let deviations = self.means.deviations(&self.priors);
-        let rounded = Matrix::from_fn(self.width(), 1, |j, _| self.mean(0)[j] - deviations[(j, 0)]);
-        let residual = self.means.select(&[0]).relative_to(rounded.as_slice()) - deviations.columns(0, 1);
-        (Means { rounded, residual }, deviations)
-    }
-
     /// For a shared covariance: Σ⁻¹(μ − m) in columns, and the intercepts that make those log posteriors
     /// up to a term for each row. Two classes get one column: the second less the first.
     pub fn coefficients(&self, context: &Context) -> Result<(Matrix, Vec<f64>)> {
-        let (average, deviations) = self.about_average();
-        let weights = self.covariance(0).solve(&deviations, context)?;
+        let (average, deviations) = self.components.about_average();
+        let weights = self.components.covariances.of(0).solve(&deviations, context)?;
         let intercept = |(class, weights): (usize, &[f64])| {
-            self.priors[class].ln()
+            self.components.weights[class].ln()
                 - dot(weights, column(&deviations, class)) / 2.0
                 - dot(weights, average.rounded.as_slice())
         };
         let intercepts: Vec<f64> = columns(&weights).enumerate().map(intercept).collect();
         Ok(match intercepts[..] {
             [first, second] => (
-                Matrix::from_fn(self.width(), 1, |j, _| weights[(j, 1)] - weights[(j, 0)]),
+                Matrix::from_fn(self.components.width(), 1, |j, _| weights[(j, 1)] - weights[(j, 0)]),
                 vec![second - first],
             ),
             _ => (weights, intercepts),
@@ -143,17 +142,21 @@ impl Classifier {
     /// The projection on at most `most` of Fisher's axes. Its variances are their shares of the
     /// variance between classes.
     pub fn fisher_axes(&self, most: usize, context: &Context) -> Result<Transform> {
-        let (covariance, (average, deviations)) = (self.covariance(0), self.about_average());
+        let (covariance, (average, deviations)) =
+            (self.components.covariances.of(0), self.components.about_average());
         let in_use = covariance.features_in_use();
         let mut between = covariance.whiten(&deviations, context)?.select_rows(&in_use);
-        between.column_iter_mut().zip(&self.priors).for_each(|(mut mean, prior)| mean *= prior.sqrt());
+        between
+            .column_iter_mut()
+            .zip(&self.components.weights)
+            .for_each(|(mut mean, prior)| mean *= prior.sqrt());
         // The eigenproblem is solved in the span of the means, which is small when the classes are few.
         let span = orthonormal_basis(between.clone(), in_use.len().min(self.class_count()), context)?;
         let within_span = product(view(&span).transpose(), view(&between), context)?;
         let (variances, turn) =
             symmetric_eigen(product(view(&within_span), view(&within_span).transpose(), context)?, context)?;
         let count = most.min(in_use.len()).min(self.class_count() - 1);
-        let mut axes = Matrix::zeros(self.width(), count);
+        let mut axes = Matrix::zeros(self.components.width(), count);
         let directions = product(view(&span), view(&turn).subcols(0, count), context)?;
         for (axis, direction) in columns_mut(&mut axes).zip(columns(&directions)) {
             let sign = orientation(direction);

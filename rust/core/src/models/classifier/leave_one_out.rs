@@ -10,17 +10,17 @@ use crate::data::batch::{Batch, Selection};
 use crate::data::copy::read_rows;
 use crate::data::output::{Out, PerRow};
 use crate::data::rows::Rows;
-use crate::estimate::covariance::{Covariance, clear_feature};
-use crate::estimate::regularise::Estimate;
+use crate::estimate::covariance::{Covariance, Covariances, clear_feature};
 use crate::linalg::cholesky::Tolerance;
 use crate::linalg::matrix::{Matrix, add_multiple, column, columns, dot};
 use crate::linalg::means::Means;
-use crate::models::classifier::scores::Output;
-use crate::models::classifier::{Classifier, Decision};
+use crate::models::classifier::Classifier;
+use crate::models::components::Components;
 use crate::moments::sums::Moments;
-use crate::runtime::context::{Context, blocks};
+use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Error, Result, ensure};
 use crate::runtime::limits::require_memory;
+use crate::score::sinks::scores::Output;
 use crate::simd::vector::Real;
 
 /// A removal that leaves less than this share of the variance in some direction leaves rounding error.
@@ -41,10 +41,10 @@ struct Removal<'a> {
     /// Each class's covariance when the row is its own. Empty if all share one.
     own: Vec<Reduced>,
     /// The classes with the covariances that they have when the row is another's, and β/a for those.
-    others: Classifier,
+    others: Components,
     other_weights: Vec<f64>,
     /// Those covariances about 0, to measure r. Only pooling lets a row change another class's covariance.
-    about_zero: Option<Classifier>,
+    about_zero: Option<Components>,
     /// Column c holds the squared distances of the mean of class c in `others`.
     gaps: Matrix,
     /// The origin of the means of `others`.
@@ -52,34 +52,49 @@ struct Removal<'a> {
 }
 
 impl Classifier {
-    /// Fills `target`, row-major. `batch` must be the unweighted training rows, and `ddof` that of the fit.
+    /// Fills `out`, row-major. `batch` must be the unweighted training rows, and `ddof` that of the fit.
     pub fn leave_one_out<O: Real>(
         &self,
         batch: &Batch,
         ddof: f64,
-        target: &mut [O],
+        out: Out<O>,
         context: &Context,
     ) -> Result<()> {
         let (height, count) = (batch.rows.height(), self.class_count());
-        self.check_rows(batch.rows)?;
-        self.family.structure().require_memory(self.width(), count, 12.0)?;
+        self.components.check_rows(batch.rows)?;
+        self.components.covariances.family().structure().require_memory(
+            self.components.width(),
+            count,
+            12.0,
+        )?;
         require_memory((count * count) as f64, || format!("a table of {count} classes"))?;
         let removal = Removal::new(self, &self.training_moments(batch, context)?, ddof, context)?;
-        let mut out = Out::new(target, height, count)?;
-        let tasks = blocks(0..height, (VALUES_AT_ONCE / self.width().max(count)).max(384));
+        let mut out = out.shaped(height, count)?;
+        let tasks = cut(0..height, (VALUES_AT_ONCE / self.components.width().max(count)).max(384));
         let tasks = tasks.map(|rows| (out.take(rows.len()), rows));
-        let cycles = (height * count) as f64 * (30 + self.width()) as f64;
+        let cycles = (height * count) as f64 * (30 + self.components.width()) as f64;
         context
-            .map(cycles, tasks, |(out, rows), context| removal.posteriors(batch, rows, out.values, context))
+            .map(cycles, tasks, |(out, rows), context| removal.posteriors(batch, rows, out.zeroed(), context))
             .map(drop)
     }
 
     fn training_moments(&self, batch: &Batch, context: &Context) -> Result<Moments> {
-        let moments = Moments::of(self.family.structure(), batch, self.class_count(), context)?;
+        let moments = Moments::of(
+            self.components.covariances.family().structure(),
+            batch,
+            self.class_count(),
+            context,
+        )?;
         let has_same_means = || {
-            let (ours, theirs) = (&self.means.rounded, moments.means().rounded);
-            let spreads: Vec<f64> =
-                self.covariance(0).variances().iter().map(|variance| variance.sqrt()).collect();
+            let (ours, theirs) = (&self.components.means.rounded, moments.means().rounded);
+            let spreads: Vec<f64> = self
+                .components
+                .covariances
+                .of(0)
+                .variances()
+                .iter()
+                .map(|variance| variance.sqrt())
+                .collect();
             let is_close = |(at, (ours, theirs)): (usize, (&f64, &f64))| {
                 let spread = spreads[at % spreads.len()];
                 spread == 0.0 || (ours - theirs).abs() <= 1e-6 * (spread + ours.abs())
@@ -93,14 +108,16 @@ impl Classifier {
         );
         Ok(moments)
     }
+}
 
+impl Components {
     /// Each row's squared distance from each class, in a column.
     fn squared_distances(&self, rows: &[f64], context: &Context) -> Result<Matrix> {
-        let mut distances = Matrix::zeros(self.class_count(), rows.len() / self.width());
+        let mut distances = Matrix::zeros(self.count(), rows.len() / self.width());
         self.scores(
             Output::Distances,
             &Rows::from_slice(rows, self.width())?,
-            distances.as_mut_slice(),
+            Out::over(distances.as_mut_slice()),
             context,
         )?;
         Ok(distances.map(|distance| distance * distance))
@@ -115,8 +132,8 @@ fn share_without_a_row(divisor: f64) -> f64 {
 
 impl<'a> Removal<'a> {
     fn new(model: &'a Classifier, moments: &Moments, ddof: f64, context: &Context) -> Result<Self> {
-        let (count, is_shared) = (model.class_count(), model.family.is_shared());
-        let ignored = model.ignored_features();
+        let (count, is_shared) = (model.class_count(), model.components.covariances.shared().is_some());
+        let ignored = model.components.ignored_features();
         // How much the textbook's covariance grows through its divisor, and its new share of the scatter.
         let growth = |class: Option<usize>| -> Result<(Matrix, f64)> {
             let divisor = moments.divisor(class, ddof)?;
@@ -124,42 +141,39 @@ impl<'a> Removal<'a> {
             ignored.iter().for_each(|&j| clear_feature(&mut growth, j));
             Ok((growth, share_without_a_row(divisor)))
         };
-        let reduced = |matrix: Matrix, weight: f64| {
-            let base = Covariance::full(matrix, Tolerance::STORED, context)?;
+        let reduced = |covariance: &Covariance, share: f64, growth: &Matrix, weight: f64| {
+            let mut matrix = covariance.to_raw();
+            matrix.blend(1.0, share, growth.as_slice());
+            let base = matrix.factor(Tolerance::STORED, context)?;
             let singular = || Error::Invalid("the covariances would be singular without a row".into());
             base.map(|base| Reduced { base, weight }).ok_or_else(singular)
         };
-        let ((pooled_growth, pooled_share), unshrunk) = (growth(None)?, 1.0 - model.shrinkage());
+        let ((pooled_growth, pooled_share), unshrunk) = (growth(None)?, 1.0 - model.applied.shrinkage);
         let (mut own, mut others, mut other_weights) = (Vec::new(), Vec::new(), Vec::new());
-        for (class, covariance) in model.covariances().iter().enumerate() {
-            let pooling = if is_shared { 1.0 } else { model.pooling()[class] };
+        for (class, covariance) in model.components.covariances.distinct().iter().enumerate() {
+            let pooling = if is_shared { 1.0 } else { model.applied.pooling[class] };
             let (own_part, pooled_part) = (unshrunk * (1.0 - pooling), unshrunk * pooling);
             let other = match pooled_part {
                 0.0 => Reduced { base: covariance.clone(), weight: 0.0 },
-                _ => reduced(covariance.values() + &pooled_growth * pooled_part, pooled_part * pooled_share)?,
+                _ => reduced(covariance, pooled_part, &pooled_growth, pooled_part * pooled_share)?,
             };
             if !is_shared {
                 let (own_growth, own_share) = growth(Some(class))?;
-                own.push(reduced(
-                    other.base.values() + own_growth * own_part,
-                    other.weight + own_part * own_share,
-                )?);
+                own.push(reduced(&other.base, own_part, &own_growth, other.weight + own_part * own_share)?);
             }
             other_weights.push(other.weight);
             others.push(other.base);
         }
         other_weights.resize(count, other_weights[0]);
-        let about = |means: Means| {
-            let estimate = Estimate::plain(others.clone());
-            Classifier::new(model.family, means, estimate, model.counts.clone(), &Decision::default())
-        };
+        let others = Covariances::new(others, is_shared);
+        let about = |means: Means| Components::new(means, others.clone(), model.components.weights.clone());
         let is_pooled = !is_shared && other_weights.iter().any(|&weight| weight > 0.0);
         let about_zero =
-            is_pooled.then(|| about(Means::exact(Matrix::zeros(model.width(), count)))).transpose()?;
+            is_pooled.then(|| about(Means::exact(Matrix::zeros(model.components.width(), count))));
         // Rows are moved to the median of the means first, so that the means are exact among them.
-        let centre = model.means.median();
-        let means = model.means.relative_to(&centre);
-        let others = about(Means::exact(means.clone()))?;
+        let centre = model.components.means.median();
+        let means = model.components.means.relative_to(&centre);
+        let others = about(Means::exact(means.clone()));
         let gaps = others.squared_distances(means.as_slice(), context)?;
         Ok(Self { model, own, others, other_weights, about_zero, gaps, centre })
     }
@@ -171,7 +185,7 @@ impl<'a> Removal<'a> {
         target: &mut [O],
         context: &Context,
     ) -> Result<()> {
-        let (width, count) = (self.model.width(), self.model.class_count());
+        let (width, count) = (self.model.components.width(), self.model.class_count());
         let mut selection = Selection::default();
         batch.select(context.simd, rows.clone(), &mut selection)?;
         let classes: Vec<usize> = selection.classes.iter().map(|&class| class as usize).collect();
@@ -233,7 +247,7 @@ impl<'a> Removal<'a> {
         for (other, score) in scores.iter_mut().enumerate() {
             let (base, beta) = match self.own.get(class) {
                 Some(own) if other == class => (&own.base, a * own.weight),
-                _ => (self.others.covariance(other), a * self.other_weights[other]),
+                _ => (self.others.covariances.of(other), a * self.other_weights[other]),
             };
             let length = length_in(other);
             let remainder = 1.0 - beta * length;
@@ -250,9 +264,9 @@ impl<'a> Removal<'a> {
             }
             // The volume of a shared covariance is the same for every class.
             if !self.own.is_empty() {
-                *score += base.log_determinant + if beta > 0.0 { remainder.ln() } else { 0.0 };
+                *score += base.log_determinant() + if beta > 0.0 { remainder.ln() } else { 0.0 };
             }
-            *score -= 2.0 * self.model.priors[other].ln();
+            *score -= 2.0 * self.model.components.weights[other].ln();
         }
         Ok(())
     }

@@ -3,9 +3,9 @@
 use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
-use crate::data::array::Piece;
 use crate::data::convert::load_quad;
 use crate::data::element::{Element, with_element};
+use crate::data::piece::Piece;
 use crate::moments::panel::{Panel, VISITED_COLUMNS, WIDE_PANEL_ROWS, strip_columns};
 use crate::runtime::limits::MAX_MAGNITUDE;
 use crate::simd::dispatch::vectorize;
@@ -18,7 +18,7 @@ static UNWEIGHTED: [(f64, f64); WIDE_PANEL_ROWS] = [(1.0, 1.0); WIDE_PANEL_ROWS]
 /// Rows of one class that are about to join it.
 #[derive(Clone, Copy)]
 pub(crate) struct Segment<'a> {
-    pub source: Piece,
+    pub source: Piece<'a>,
     /// Which rows of the source.
     pub rows: &'a [u32],
     /// One for each row of the source, or none if all are 1.
@@ -52,9 +52,10 @@ impl Panel {
     /// The rows are centred on a point between the two means, chosen so that their outer products
     /// include the term that merging adds. Returns whether every value was finite and in range.
     pub fn join(&mut self, segment: &Segment, class: ClassSums) -> bool {
-        let (count, height) = (segment.rows.len(), u32::try_from(segment.source.height).unwrap_or(u32::MAX));
+        let (count, height) =
+            (segment.rows.len(), u32::try_from(segment.source.height()).unwrap_or(u32::MAX));
         assert!(
-            count <= self.room() && segment.source.width == self.width && segment.source.has_dense_rows()
+            count <= self.room() && segment.source.width() == self.width && segment.source.has_dense_rows()
         );
         assert!(self.is_for_matrix || class.squares.is_some());
         assert!(segment.rows.iter().fold(true, |all, &row| all & (row < height)));
@@ -71,7 +72,7 @@ impl Panel {
         let old_share = std::mem::replace(class.weight, total) / total;
         let (pull, share) = (old_share.sqrt(), added / total);
         let mut merge = Merge { class, weights, added, pull, share, old_share, is_sound: true };
-        with_element!(segment.source.dtype, E => vectorize!(self.simd, simd => {
+        with_element!(segment.source.dtype(), E => vectorize!(self.simd, simd => {
             for column in (0..self.width).step_by(VISITED_COLUMNS) {
                 // SAFETY: the assertions above say that the rows are in the source, contiguous, and fit the panel.
                 unsafe {
@@ -199,9 +200,9 @@ impl<S: Simd, const QUADS: usize> Gathered<S, QUADS> {
         mut target: *mut f64,
     ) {
         let (source, row_stride, size) =
-            (segment.source.at(0, column), segment.source.row_stride, size_of::<E>());
+            (segment.source.at(0, column), segment.source.row_stride(), size_of::<E>());
         // A short group repeats its last column, and multiplies the copies by 0.
-        let last = (segment.source.width - column - 4 * (QUADS - 1)).min(4) - 1;
+        let last = (segment.source.width() - column - 4 * (QUADS - 1)).min(4) - 1;
         let is_inside = f64x4::from_fn(simd, |j| if j <= last { 1.0 } else { 0.0 });
         let (second, third) = (last.min(1) * size, last.min(2) * size);
         let mut other_sums = self.sums;

@@ -5,7 +5,7 @@ mod rank_update;
 
 use fearless_simd::prelude::*;
 
-use crate::data::array::Piece;
+use crate::data::piece::Piece;
 use crate::runtime::level::SimdLevel;
 use crate::simd::dispatch::vectorize;
 use crate::simd::kernel::BLOCK;

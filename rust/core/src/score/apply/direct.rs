@@ -3,47 +3,84 @@
 use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
+use crate::data::output::Out;
 use crate::linalg::map::Shape;
+use crate::score::apply::weights::{STAGE_BLOCKS, Weights};
 use crate::score::tile::Tile;
-use crate::score::weights::{STAGE_BLOCKS, Weights};
 use crate::simd::dispatch::vectorize;
 use crate::simd::kernel::{BLOCK, Block, sum_block};
 use crate::simd::lookahead::Lookahead;
 use crate::simd::vector::{Real, VECTORS, Vector, lanes, splat, store_raw};
 
+/// A wider map needs passes, whose unfinished sums must go through a tile.
+const MOST_INPUTS_WRITTEN_DIRECTLY: usize = 213;
+
 impl Weights<f64> {
-    /// Whether [`Self::write_rows`] takes this tile: whole strips of whole groups of four rows, in one pass.
+    /// Whether [`Self::write_rows`] takes this tile: whole strips, each of whole groups of four rows.
     pub fn can_write_rows(&self, inputs: &Tile<f64>) -> bool {
         self.shape == Shape::Dense
-            && self.carry_lines(inputs.strip_rows) == 0
-            && inputs.strip_rows.is_multiple_of(4)
-            && inputs.rows.is_multiple_of(inputs.strip_rows)
+            && self.inputs <= MOST_INPUTS_WRITTEN_DIRECTLY
+            && (inputs.strip_rows() / VECTORS).is_multiple_of(4)
+            && inputs.rows().is_multiple_of(inputs.strip_rows())
     }
 
-    /// Sets `target` to the map of `inputs`, row-major. Returns whether every value is finite.
-    pub fn write_rows<O: Real>(&self, inputs: &Tile<f64>, target: &mut [O], mut ahead: Lookahead) -> bool {
-        assert!(self.can_write_rows(inputs) && inputs.lines == self.inputs);
-        assert!(target.len() == inputs.rows * self.outputs);
+    /// Writes the map of `inputs` to `out`, row-major. Also returns whether every value was finite.
+    pub fn write_rows<'o, O: Real>(
+        &self,
+        inputs: &Tile<f64>,
+        out: Out<'o, O>,
+        ahead: Lookahead,
+    ) -> (&'o mut [O], bool) {
+        assert!(self.can_write_rows(inputs) && inputs.lines() == self.inputs);
+        assert!(out.len() == inputs.rows() * self.outputs);
+        let mut is_finite = true;
+        // SAFETY: the assertions hold, and every block of every strip is written, which covers `out`.
+        let values = unsafe {
+            out.write_with(|target| {
+                is_finite = vectorize!(inputs.simd(), simd => self.write_strips(simd, inputs, target, ahead));
+            })
+        };
+        (values, is_finite)
+    }
+
+    /// # Safety
+    /// As [`Self::write_rows`] asserts, with `target` for its `out`.
+    #[inline(always)]
+    unsafe fn write_strips<S: Simd, O: Real>(
+        &self,
+        simd: S,
+        inputs: &Tile<f64>,
+        target: *mut O,
+        mut ahead: Lookahead,
+    ) -> bool {
         let (weights, depth, width) = (self.values.as_ptr(), self.inputs, self.outputs);
-        vectorize!(inputs.simd, simd => {
-            // x · 0 is NaN unless x is finite.
-            let mut zeros = splat(simd, 0.0f64);
-            for (stage, offsets) in self.blocks.chunks(STAGE_BLOCKS).enumerate() {
-                for (strip, rows) in target.chunks_exact_mut(inputs.strip_rows * width).enumerate() {
-                    let (strip, rows) = (inputs.strip(strip).as_ptr(), rows.as_mut_ptr());
-                    for (block, &offset) in offsets.iter().enumerate() {
-                        let first = BLOCK * (stage * STAGE_BLOCKS + block);
-                        // SAFETY: the block and the strip hold every input, and a sum from input 0 reads no
-                        // carry. `rows` has a row for each of the strip's, with the outputs from `first` on.
-                        unsafe {
-                            let sums = sum_block::<_, f64, VECTORS>(simd, weights.add(offset), strip, strip, 0..depth, false, &mut ahead);
-                            zeros += write_block(simd, &sums, rows.add(first), width, width - first);
-                        }
+        // x · 0 is NaN unless x is finite.
+        let mut zeros = splat(simd, 0.0f64);
+        for (stage, offsets) in self.blocks.chunks(STAGE_BLOCKS).enumerate() {
+            for number in 0..inputs.strip_count() {
+                let strip = inputs.strip(number).as_ptr();
+                let rows = target.wrapping_add(number * inputs.strip_rows() * width);
+                for (block, &offset) in offsets.iter().enumerate() {
+                    let first = BLOCK * (stage * STAGE_BLOCKS + block);
+                    // SAFETY: the block and the strip hold every input, and a sum from input 0 reads no carry.
+                    // `rows` has a row for each of the strip's, with the outputs from `first` on.
+                    unsafe {
+                        let block = weights.add(offset);
+                        let sums = sum_block::<S, f64, VECTORS>(
+                            simd,
+                            block,
+                            strip,
+                            strip,
+                            0..depth,
+                            false,
+                            &mut ahead,
+                        );
+                        zeros += write_block(simd, &sums, rows.add(first), width, width - first);
                     }
                 }
             }
-            !zeros.is_nan().any_true()
-        })
+        }
+        !zeros.is_nan().any_true()
     }
 }
 

@@ -4,8 +4,8 @@ use fearless_simd::prelude::*;
 
 use crate::linalg::map::Shape;
 use crate::runtime::level::SimdLevel;
-use crate::score::apply::Strip;
-use crate::score::weights::Weights;
+use crate::score::apply::pass::Cursor;
+use crate::score::apply::weights::Weights;
 use crate::simd::dispatch::vectorize;
 use crate::simd::kernel::BLOCK;
 use crate::simd::vector::{Real, load_raw};
@@ -18,11 +18,11 @@ impl Weights<f64> {
     pub fn map_row(&self, simd: SimdLevel, row: &[f64]) -> Vec<f64> {
         assert!(self.shape == Shape::Dense && row.len() == self.inputs);
         let mut outputs = vec![0.0; BLOCK * self.blocks.len()];
-        let strip = Strip {
+        let strip = Cursor {
             inputs: row.as_ptr(),
             carry: std::ptr::null_mut(),
             target: outputs.as_mut_ptr(),
-            lengths: [0; 3],
+            strides: [0; 3],
         };
         // SAFETY: at a stride of 1 the row has every input, and `outputs` has whole blocks.
         vectorize!(simd, simd => unsafe { self.run_row::<_, false>(simd, strip, 1, Some(0.0)) });
@@ -35,17 +35,22 @@ impl<T: Real> Weights<T> {
     /// # Safety
     /// As for [`Self::run`], for one strip whose lines are `strip_rows` apart.
     #[inline(always)]
-    pub(crate) unsafe fn run_row<S: Simd, const SQUARE: bool>(
+    pub(super) unsafe fn run_row<S: Simd, const SQUARE: bool>(
         &self,
         simd: S,
-        strip: Strip<T>,
+        strip: Cursor<T>,
         strip_rows: usize,
         constant: Option<T>,
     ) {
         let extra = if self.shape == Shape::Triangular { BLOCK - 1 } else { 0 };
         // SAFETY: the caller's promise; a triangular block holds zeros for the inputs that only some outputs read.
         unsafe {
-            let mut square = T::Quad::<S>::splat(simd, constant.unwrap_or(*strip.target));
+            let start = match constant {
+                Some(constant) => constant,
+                None if SQUARE => *strip.target,
+                None => T::default(),
+            };
+            let mut square = T::Quad::<S>::splat(simd, start);
             for (group, offsets) in self.blocks.chunks(BLOCKS_ABREAST).enumerate() {
                 let first = group * BLOCKS_ABREAST;
                 // A short group repeats its last block.

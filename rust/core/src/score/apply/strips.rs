@@ -3,8 +3,8 @@
 use fearless_simd::prelude::*;
 
 use crate::linalg::map::Shape;
-use crate::score::apply::{Pass, Strip};
-use crate::score::weights::Weights;
+use crate::score::apply::pass::{Cursor, Pass};
+use crate::score::apply::weights::Weights;
 use crate::simd::kernel::{
     BLOCK, add_block_squared, add_squared, load_line, store_line, sum_block, sum_single,
 };
@@ -15,10 +15,10 @@ impl<T: Real> Weights<T> {
     /// # Safety
     /// As for [`Self::run`], for `strips` strips.
     #[inline(always)]
-    pub(crate) unsafe fn run_singles<S: Simd, const SQUARE: bool>(
+    pub(super) unsafe fn run_singles<S: Simd, const SQUARE: bool>(
         &self,
         simd: S,
-        first: Strip<T>,
+        first: Cursor<T>,
         strips: usize,
         constant: T,
         lookahead: &mut Lookahead,
@@ -51,16 +51,16 @@ impl<T: Real> Weights<T> {
     /// # Safety
     /// As for [`Self::run`], for `strips` strips.
     #[inline(always)]
-    pub(crate) unsafe fn run_pass<S: Simd, const SQUARE: bool, const WHOLE: bool, const N: usize>(
+    pub(super) unsafe fn run_pass<S: Simd, const SQUARE: bool, const WHOLE: bool, const N: usize>(
         &self,
         simd: S,
         pass: &Pass<T>,
-        first: Strip<T>,
+        first: Cursor<T>,
         strips: usize,
         lookahead: &mut Lookahead,
     ) {
         let strip_rows = VECTORS * lanes::<S, T>(simd);
-        let (start, end) = if WHOLE { (0, None) } else { (pass.start, pass.end) };
+        let (start, end) = if WHOLE { (0, None) } else { (pass.first_input, pass.end_input) };
         let (values, offsets, is_triangular) =
             (self.values.as_ptr(), &self.blocks[pass.blocks.clone()], self.shape == Shape::Triangular);
         let (first_depth, first_output) =
@@ -75,10 +75,10 @@ impl<T: Real> Weights<T> {
                     store_line::<S, T, N>([splat(simd, constant); N], strip.target);
                 }
                 if SQUARE
-                    && let Some(bar) = pass.bar
-                    && has_passed(simd, strip.target, &bar.heights[number * strip_rows..])
+                    && let Some(thresholds) = pass.thresholds
+                    && has_passed(simd, strip.target, &thresholds.by_row[number * strip_rows..])
                 {
-                    bar.spared.set(bar.spared.get() + 1);
+                    thresholds.spared.set(thresholds.spared.get() + 1);
                     continue;
                 }
                 for (block, &offset) in offsets.iter().enumerate() {
@@ -117,10 +117,10 @@ impl<T: Real> Weights<T> {
     /// # Safety
     /// As for [`Self::run`], for `strips` strips.
     #[inline(always)]
-    pub(crate) unsafe fn run_narrow<S: Simd, const WIDTH: usize>(
+    pub(super) unsafe fn run_narrow<S: Simd, const WIDTH: usize>(
         &self,
         simd: S,
-        first: Strip<T>,
+        first: Cursor<T>,
         strips: usize,
         constant: T,
         lookahead: &mut Lookahead,
@@ -155,8 +155,9 @@ impl<T: Real> Weights<T> {
 /// # Safety
 /// `sums` must be valid for one line of a strip.
 #[inline(always)]
-unsafe fn has_passed<S: Simd, T: Real>(simd: S, sums: *const T, bar: &[T]) -> bool {
+unsafe fn has_passed<S: Simd, T: Real>(simd: S, sums: *const T, thresholds: &[T]) -> bool {
     // SAFETY: the caller's promise.
-    let ([a, b, c], [x, y, z]) = (unsafe { load_line::<S, T, VECTORS>(simd, sums) }, line::<S, T>(simd, bar));
+    let ([a, b, c], [x, y, z]) =
+        (unsafe { load_line::<S, T, VECTORS>(simd, sums) }, line::<S, T>(simd, thresholds));
     (a.simd_gt(x) & b.simd_gt(y) & c.simd_gt(z)).all_true()
 }

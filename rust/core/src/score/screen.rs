@@ -1,16 +1,13 @@
 //! Finding winners in float32, at twice the rate, and knowing when float32 cannot tell.
 //!
-//! The error bound is derived in `docs/architecture.md`.
-
-pub(crate) mod screener;
+//! A screen is a float32 plan together with a bound on its error. A row's winner is certain if it leads the
+//! runner-up by more than that bound. `docs/architecture.md` derives it.
 
 use fearless_simd::prelude::*;
 
 use crate::linalg::map::Map;
-use crate::linalg::matrix::columns_mut;
-use crate::score::pack::Frame;
-use crate::score::plan::{Distance, Plan};
-use crate::score::weights::Weights;
+use crate::score::description::{Description, Formula};
+use crate::score::plan::Plan;
 use crate::simd::vector::{Real, Vector};
 
 /// Stands for the infinite constant of a class that never wins. A winner must score well below it.
@@ -27,8 +24,8 @@ const MOST_FEATURES: usize = 50_000;
 const MARGIN: f64 = 1.02;
 
 pub(crate) struct Screen {
-    plan: Plan<f32>,
-    constants: Vec<f32>,
+    pub plan: Plan<f32>,
+    pub constants: Vec<f32>,
     /// Relative error of a sum of d terms.
     gamma: f32,
     /// The squared error of the mapped row is at most `gain` · ‖x‖² + `offset`.
@@ -39,7 +36,7 @@ pub(crate) struct Screen {
 }
 
 fn round(value: f64) -> f32 {
-    if value.abs() < SMALLEST_WEIGHT { 0.0 } else { value as f32 }
+    if value.abs() < SMALLEST_WEIGHT { 0.0 } else { value.min(NEVER) as f32 }
 }
 
 fn length(values: &[f64]) -> f64 {
@@ -78,51 +75,43 @@ fn absolute_norm(map: &Map) -> f64 {
 }
 
 impl Screen {
-    /// For the scores map(x − centre) + bias. `None` if float32 cannot hold the model.
-    pub fn linear(map: &Map, bias: &[f64], centre: &[f64], spreads: &[f64]) -> Option<Self> {
+    /// `None` if float32 cannot hold the model. `spreads` are those of the columns over all rows.
+    ///
+    /// A class that never wins has an infinite constant or, in an affine description, no weights and an
+    /// infinite bias.
+    pub fn new(description: &Description, constants: &[f64], spreads: &[f64]) -> Option<Self> {
         let scale = scales(spreads);
-        let (exact_centre, centre) = (centre, &rounded(centre, &scale));
-        let moved: Vec<f64> = centre.iter().zip(exact_centre).map(|(centre, exact)| centre - exact).collect();
-        let bias: Vec<f64> = map.apply(&moved).iter().zip(bias).map(|(change, bias)| bias + change).collect();
-        let mut map = map.for_scaled_inputs(&scale);
+        let centre = &rounded(description.centre, &scale);
+        // The largest norm of a map, and of a bias.
         let (mut gain, mut offset) = (0.0f64, 0.0f64);
-        for (weights, bias) in columns_mut(&mut map.matrix).zip(&bias) {
-            if bias.is_finite() {
-                (gain, offset) = (gain.max(length(weights)), offset.max(bias.abs()));
-            } else {
-                weights.fill(0.0);
+        let constants = match &description.scores {
+            Formula::Affine { map, bias } => {
+                let shift: Vec<f64> =
+                    centre.iter().zip(description.centre).map(|(ours, exact)| ours - exact).collect();
+                let (scaled, changes) = (map.for_scaled_inputs(&scale), map.apply(&shift));
+                for output in (0..map.outputs()).filter(|&output| bias[output].is_finite()) {
+                    gain = gain.max(length(scaled.terms(output).1));
+                    offset = offset.max((bias[output] + changes[output]).abs());
+                }
+                &[]
             }
-        }
-        let bias: Vec<f64> = bias.iter().map(|bias| bias.min(NEVER)).collect();
-        let first = Some(Weights::new(&map, &bias, round));
-        let plan = Plan { frame: Frame::new(centre, scale), first, classes: Vec::new(), means: Vec::new() };
-        Self::new(plan, &[], gain, offset)
+            Formula::Distances(components) => {
+                for component in components {
+                    gain = gain.max(absolute_norm(&component.map.for_scaled_inputs(&scale)));
+                    // The bias is itself a float64 sum, which may have cancelled.
+                    offset = offset.max(
+                        length(&component.bias_about(centre)) + 1e-8 * length(&component.bias_terms(centre)),
+                    );
+                }
+                constants
+            }
+            // These are used for means so far apart that float32 could decide nothing.
+            Formula::SharedDistances { .. } => return None,
+        };
+        Self::with_bound(Plan::about(description, centre, scale, round), constants, gain, offset)
     }
 
-    /// For the scores constant + distance². `None` if float32 cannot hold the model.
-    pub fn quadratic(
-        classes: &[Distance],
-        constants: &[f64],
-        centre: &[f64],
-        spreads: &[f64],
-    ) -> Option<Self> {
-        let scale = scales(spreads);
-        let centre = &rounded(centre, &scale);
-        let (mut weights, mut gain, mut offset) = (Vec::new(), 0.0f64, 0.0f64);
-        for class in classes {
-            let (map, towards) = (class.map.for_scaled_inputs(&scale), class.towards(centre));
-            let bias = class.map.apply(&towards);
-            // The bias is itself a float64 sum, which may have cancelled.
-            let terms = length(&class.map.sum_terms(&towards, |weight, x| (weight * x).abs()));
-            (gain, offset) = (gain.max(absolute_norm(&map)), offset.max(length(&bias) + 1e-8 * terms));
-            weights.push(Weights::new(&map, &bias, round));
-        }
-        let plan =
-            Plan { frame: Frame::new(centre, scale), first: None, classes: weights, means: Vec::new() };
-        Self::new(plan, constants, gain, offset)
-    }
-
-    fn new(plan: Plan<f32>, constants: &[f64], gain: f64, offset: f64) -> Option<Self> {
+    fn with_bound(plan: Plan<f32>, constants: &[f64], gain: f64, offset: f64) -> Option<Self> {
         let terms = MARGIN * (plan.width() + 4) as f64;
         let gamma = terms * f32::ROUNDOFF;
         let least = constants.iter().copied().fold(f64::INFINITY, f64::min);
@@ -140,7 +129,7 @@ impl Screen {
 
     /// Where the `best` score is certain to beat the `second` in float64 too, for rows of this squared `length`.
     #[inline(always)]
-    fn is_sure<S: Simd>(
+    pub fn is_sure<S: Simd>(
         &self,
         best: Vector<S, f32>,
         second: Vector<S, f32>,

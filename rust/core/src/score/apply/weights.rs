@@ -5,20 +5,20 @@ use crate::simd::kernel::BLOCK;
 use crate::simd::memory::Aligned;
 use crate::simd::vector::Real;
 
-/// Blocks whose weights, over one stretch of inputs, stay in the second-level cache.
+/// Blocks whose weights, over the inputs of one pass, stay in the second-level cache.
 pub(crate) const STAGE_BLOCKS: usize = 16;
 
 /// First the outputs that are computed one at a time, each as its bias and its weights. Then blocks,
 /// each as [`BLOCK`] biases and, for each input that it reads, [`BLOCK`] weights.
 pub(crate) struct Weights<T> {
-    pub shape: Shape,
-    pub inputs: usize,
-    pub outputs: usize,
+    pub(super) shape: Shape,
+    pub(super) inputs: usize,
+    pub(super) outputs: usize,
     /// All outputs of a diagonal map, and the short ones that leave whole blocks of a triangular map.
-    pub singles: usize,
-    pub values: Aligned<T>,
+    pub(super) singles: usize,
+    pub(super) values: Aligned<T>,
     /// Where each block starts in `values`.
-    pub blocks: Vec<usize>,
+    pub(super) blocks: Vec<usize>,
 }
 
 impl<T: Real> Weights<T> {
@@ -46,6 +46,20 @@ impl<T: Real> Weights<T> {
             slots.zip(terms(output)).for_each(|(slot, value)| *slot = value);
         }
         Self { shape, inputs, outputs, singles, values, blocks }
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.outputs
+    }
+
+    /// Kernel steps that one strip takes, not counting the short ones in the corners of triangular blocks.
+    pub fn steps(&self) -> usize {
+        let last_depth = self.common_depth(self.blocks.len().saturating_sub(1));
+        self.singles + self.blocks.len() * (self.common_depth(0) + last_depth) / 2
     }
 
     /// Inputs that every output of `block` reads.

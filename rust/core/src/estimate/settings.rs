@@ -1,0 +1,28 @@
+//! What the caller can ask of regularisation.
+
+use crate::estimate::rules::Rules;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Amount {
+    /// The automatic amount while rows are few, fading to 0 as they grow.
+    #[default]
+    Default,
+    Auto,
+    Fixed(f64),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Target {
+    #[default]
+    Diagonal,
+    Identity,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Regularisation {
+    pub pooling: Amount,
+    pub shrinkage: Amount,
+    pub target: Target,
+    pub ddof: f64,
+    pub rules: Rules,
+}

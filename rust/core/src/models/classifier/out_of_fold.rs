@@ -1,0 +1,37 @@
+//! What a classifier says of each training row when it is fitted without the row's fold.
+
+use crate::data::batch::Batch;
+use crate::data::output::Out;
+use crate::estimate::folds::Folds;
+use crate::models::classifier::Classifier;
+use crate::models::classifier::answers::Thresholds;
+use crate::moments::sums::{Moments, Structure};
+use crate::runtime::context::Context;
+use crate::runtime::error::{Result, ensure};
+
+/// Each row's distance to the class answered by the model that `fit` makes without the row's fold.
+pub fn out_of_fold_distances(
+    batch: &Batch,
+    class_count: usize,
+    folds: usize,
+    structure: Structure,
+    fit: impl Fn(&Moments) -> Result<Classifier>,
+    context: &Context,
+) -> Result<Vec<f64>> {
+    let folds = Folds::new(batch, class_count, folds, context)?;
+    ensure!(folds.class_count() == class_count, "y must have rows of every class of the model");
+    let mut distances = Vec::new();
+    folds.for_each(structure, context, |fold, training| {
+        let model = fit(training)?;
+        folds.held_out(fold, context, |rows, _| {
+            let (start, height) = (distances.len(), rows.height());
+            distances.resize(start + height, 0.0);
+            let (mut index, mut probability) = (vec![0i32; height], vec![0.0; height]);
+            let out =
+                (Out::over(&mut index), Out::over(&mut probability), Out::over(&mut distances[start..]));
+            model.classify(rows, false, &Thresholds::default(), out, context)
+        })
+    })?;
+    ensure!(!distances.is_empty(), "no row can be held out: every class has only one");
+    Ok(distances)
+}

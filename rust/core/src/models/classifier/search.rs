@@ -1,0 +1,115 @@
+//! Regularised discriminant analysis: choosing QDA's pooling and shrinkage by cross-validation.
+
+use crate::data::batch::Batch;
+use crate::data::rows::Rows;
+use crate::estimate::baseline::Baseline;
+use crate::estimate::family::Family;
+use crate::estimate::folds::{Folds, HeldOut};
+use crate::estimate::rules::Rules;
+use crate::estimate::settings::Regularisation;
+use crate::models::classifier::decision::Decision;
+use crate::models::classifier::{Classifier, require_two_classes};
+use crate::moments::sums::{Moments, Structure};
+use crate::runtime::context::Context;
+use crate::runtime::error::Result;
+
+const POOLINGS: [f64; 8] = [0.0, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0];
+const SHRINKAGES: [f64; 9] = [0.0, 0.001, 0.01, 0.05, 0.1, 0.2, 0.4, 0.7, 1.0];
+/// Values in the covariances of the models that are tried side by side, on one copy of the held-out rows.
+const VALUES_IN_TRIED_MODELS: usize = 1 << 21;
+
+/// One setting of the two amounts.
+#[derive(Clone, Copy, Debug)]
+pub struct Trial {
+    pub pooling: f64,
+    pub shrinkage: f64,
+    /// The weighted mean cost of the held-out rows; infinite if a covariance was singular.
+    pub error: f64,
+}
+
+impl Trial {
+    /// The lowest error of trials in the order of [`try_amounts`]. Ties go to more pooling, then shrinkage.
+    pub fn best(trials: &[Self]) -> Option<Self> {
+        let least = trials.iter().map(|trial| trial.error).fold(f64::INFINITY, f64::min);
+        trials.iter().rev().find(|trial| trial.error <= least + 1e-12 * least.abs()).copied()
+    }
+}
+
+/// Cross-validates QDA over a grid of pooling and shrinkage, in ascending order of the two.
+///
+/// The batch's labels are numbered below `label_count`. `decision` is for those of them that have rows.
+pub fn try_amounts(
+    batch: &Batch,
+    label_count: usize,
+    folds: usize,
+    decision: &Decision,
+    context: &Context,
+) -> Result<Vec<Trial>> {
+    let folds = Folds::new(batch, label_count, folds, context)?;
+    require_two_classes(folds.class_count())?;
+    let with_pooling = |pooling| SHRINKAGES.map(|shrinkage| Trial { pooling, shrinkage, error: 0.0 });
+    let mut trials: Vec<Trial> = POOLINGS.into_iter().flat_map(with_pooling).collect();
+    let mut held_out_weight = 0.0;
+    folds.for_each(Structure::Full, context, |fold, training| {
+        held_out_weight += try_on_fold(&folds, fold, training, decision, &mut trials, context)?;
+        Ok(())
+    })?;
+    if held_out_weight > 0.0 {
+        trials.iter_mut().for_each(|trial| trial.error /= held_out_weight);
+    }
+    Ok(trials)
+}
+
+/// Adds the cost of the rows of `fold` to each trial's error. Returns the weight of those rows.
+fn try_on_fold(
+    folds: &Folds,
+    fold: usize,
+    training: &Moments,
+    decision: &Decision,
+    trials: &mut [Trial],
+    context: &Context,
+) -> Result<f64> {
+    let width = training.width();
+    // Training rows that are all alike say nothing about any setting.
+    if Rules::Current.ignored_columns(training)?.len() == width {
+        return Ok(0.0);
+    }
+    let baseline = Baseline::new(training, Family::Quadratic, &Regularisation::default(), context)?;
+    let fit = |trial: &Trial, context: &Context| {
+        let estimate = baseline.with_amounts(trial.pooling, trial.shrinkage, context)?;
+        estimate.map(|estimate| Classifier::of_estimate(training, estimate, decision)).transpose()
+    };
+    let model_values = training.class_count() * width * width;
+    let mut weight = 0.0;
+    for trials in trials.chunks_mut((VALUES_IN_TRIED_MODELS / model_values).max(1)) {
+        let values = (trials.len() * model_values) as f64;
+        let models = context.map(values * (width as f64 / 16.0 + 12.0), trials.iter(), fit)?;
+        weight = 0.0;
+        folds.held_out(fold, context, |rows, held| {
+            weight += held.weights.iter().sum::<f64>();
+            let add_cost = |(trial, model): (&mut Trial, &Option<Classifier>), context: &Context| {
+                trial.error +=
+                    model.as_ref().map_or(Ok(f64::INFINITY), |model| model.cost(rows, held, context))?;
+                Ok(())
+            };
+            context
+                .map(values * (rows.height() + 200) as f64 / 32.0, trials.iter_mut().zip(&models), add_cost)
+                .map(drop)
+        })?;
+    }
+    Ok(weight)
+}
+
+impl Classifier {
+    /// The weighted sum of the costs of the answers for held-out `rows`. Without costs, an error costs 1.
+    fn cost(&self, rows: &Rows, held: &HeldOut, context: &Context) -> Result<f64> {
+        let cost_of = |truth: usize, answer: usize| match &self.costs {
+            Some(costs) => costs[(truth, answer)],
+            None => f64::from(truth != answer),
+        };
+        let answers = self.answers(rows, context)?;
+        Ok((0..answers.len())
+            .map(|row| held.weights[row] * cost_of(held.classes[row], answers[row] as usize))
+            .sum())
+    }
+}

@@ -1,0 +1,147 @@
+//! A weighted set of Gaussians, which every density model is a view of.
+//!
+//! A `Gaussian` is one component. A classifier has one for each class, whose weight is the prior. Component k
+//! scores a row with the discriminant g = D² + ln|Σ| − 2 ln w, where D is the Mahalanobis distance.
+
+mod plans;
+mod scores;
+
+use crate::estimate::covariance::{Covariance, Covariances, RawCovariance};
+use crate::linalg::cholesky::Tolerance;
+use crate::linalg::map::Map;
+use crate::linalg::matrix::Matrix;
+use crate::linalg::means::Means;
+use crate::runtime::cached::Cached;
+use crate::runtime::context::Context;
+use crate::runtime::error::{Error, Result, ensure};
+use crate::score::plan::Plan;
+use crate::score::screen::Screen;
+
+pub struct Components {
+    pub(crate) means: Means,
+    pub(crate) covariances: Covariances,
+    /// They sum to 1.
+    pub(crate) weights: Vec<f64>,
+    compiled: Compiled,
+}
+
+/// What is made from the components when a call first needs it.
+#[derive(Default)]
+struct Compiled {
+    overview: Cached<Overview>,
+    distances: Cached<Plan>,
+    linear: Cached<Option<Linear>>,
+    linear_decisions: Cached<Plan>,
+    screen: Cached<Option<Screen>>,
+}
+
+/// What the components come to together.
+pub(crate) struct Overview {
+    /// A point among the means.
+    centre: Vec<f64>,
+    /// ln|Σ| − 2 ln w for each component.
+    constants: Vec<f64>,
+    /// Each column's spread over all components; 0 if it is ignored.
+    spreads: Vec<f64>,
+    pub features_in_use: usize,
+    /// Columns in use whose spread float16 cannot resolve.
+    too_fine_for_half: Vec<usize>,
+}
+
+/// Under a shared covariance: the discriminants less the squared distance from the centre, which all share.
+pub(crate) struct Linear {
+    map: Map,
+    bias: Vec<f64>,
+    plan: Plan,
+    /// The part of each bias that comes from the weight.
+    penalties: Vec<f64>,
+    from_centre: Cached<Plan>,
+}
+
+impl Components {
+    pub(crate) fn new(means: Means, covariances: Covariances, weights: Vec<f64>) -> Self {
+        Self { means, covariances, weights, compiled: Compiled::default() }
+    }
+
+    /// Components from numbers that the caller or a file gives. There is one covariance if it `is_shared`.
+    pub(crate) fn from_parameters(
+        means: Means,
+        covariances: Vec<RawCovariance>,
+        is_shared: bool,
+        weights: Vec<f64>,
+        tolerance: Tolerance,
+        context: &Context,
+    ) -> Result<Self> {
+        let (width, count) = means.rounded.shape();
+        let expected = if is_shared { 1 } else { count };
+        ensure!(width > 0 && count > 0, "there must be at least one mean, of at least one feature");
+        ensure!(means.rounded.iter().all(|mean| mean.is_finite()), "a mean has NaN or infinity");
+        ensure!(covariances.len() == expected, "got {} covariances for {count} means", covariances.len());
+        let refuse = |class, problem: &str| match expected {
+            1 => Error::Invalid(format!("the covariance {problem}")),
+            _ => Error::Class { class, problem: format!("has a covariance that {problem}") },
+        };
+        let factor = |(number, raw): (usize, RawCovariance), context: &Context| {
+            ensure!(
+                raw.width() == width,
+                "a covariance has {} features, but the mean has {width}",
+                raw.width()
+            );
+            raw.factor(tolerance, context)?
+                .ok_or_else(|| refuse(number, "is singular or not positive definite"))
+        };
+        let cycles = (expected * width * width) as f64 * width as f64 / 16.0;
+        let covariances = context.map(cycles, covariances.into_iter().enumerate(), factor)?;
+        let in_use: Vec<Vec<usize>> = covariances.iter().map(Covariance::features_in_use).collect();
+        let widest =
+            in_use.iter().max_by_key(|features| features.len()).filter(|features| !features.is_empty());
+        if let Some(number) = in_use.iter().position(|features| Some(features) != widest) {
+            return Err(refuse(number, "is singular: a feature in use has no variance"));
+        }
+        Ok(Self::new(means, Covariances::new(covariances, is_shared), weights))
+    }
+
+    pub fn width(&self) -> usize {
+        self.means.rounded.nrows()
+    }
+
+    pub fn count(&self) -> usize {
+        self.weights.len()
+    }
+
+    /// One mean in each column.
+    pub fn means(&self) -> &Matrix {
+        &self.means.rounded
+    }
+
+    pub fn covariances(&self) -> &Covariances {
+        &self.covariances
+    }
+
+    pub fn weights(&self) -> &[f64] {
+        &self.weights
+    }
+
+    pub fn ignored_features(&self) -> Vec<usize> {
+        let variances = self.covariances.of(0).variances();
+        (0..variances.len()).filter(|&j| variances[j] == 0.0).collect()
+    }
+
+    /// Some of the components, with these `weights`.
+    pub(crate) fn select(&self, chosen: &[usize], weights: Vec<f64>) -> Self {
+        let covariances = match &self.covariances {
+            Covariances::Shared(covariance) if chosen.len() > 1 => Covariances::Shared(covariance.clone()),
+            all => Covariances::Separate(chosen.iter().map(|&number| all.of(number).clone()).collect()),
+        };
+        Self::new(self.means.select(chosen), covariances, weights)
+    }
+
+    /// The weighted mean m of the components, and each one's mean less m.
+    pub(crate) fn about_average(&self) -> (Means, Matrix) {
+        let deviations = self.means.deviations(&self.weights);
+        let rounded =
+            Matrix::from_fn(self.width(), 1, |j, _| self.means.rounded[(j, 0)] - deviations[(j, 0)]);
+        let residual = self.means.select(&[0]).relative_to(rounded.as_slice()) - deviations.columns(0, 1);
+        (Means { rounded, residual }, deviations)
+    }
+}

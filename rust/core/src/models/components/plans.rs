@@ -1,0 +1,169 @@
+//! Describing the components to the scoring engine, and keeping the plans that it compiles.
+
+use crate::data::rows::Rows;
+use crate::estimate::covariance::{Covariance, Covariances};
+use crate::linalg::map::{Map, Shape};
+use crate::linalg::matrix::{Matrix, column, columns, dot};
+use crate::models::components::{Components, Linear, Overview};
+use crate::runtime::cached::Cached;
+use crate::runtime::context::Context;
+use crate::runtime::error::{Error, Result};
+use crate::score::description::{Description, Distance, Formula};
+use crate::score::plan::Plan;
+use crate::score::ranking::Ranking;
+use crate::score::screen::Screen;
+
+/// Linear scores cancel the squared distance of a mean from the centre. Up to here that costs 1e-10.
+const LINEAR_LIMIT: f64 = 1e6;
+/// Past this, squared distances under a shared covariance differ by less than their rounding.
+const SHARED_DISTANCE_LIMIT: f64 = 1e28;
+
+impl Components {
+    pub(crate) fn overview(&self) -> &Overview {
+        self.compiled.overview.get(|| {
+            let (average, deviations) = self.about_average();
+            let in_use = self.covariances.of(0).features_in_use();
+            let mut spreads = vec![0.0; self.width()];
+            for (number, weight) in self.weights.iter().enumerate() {
+                let variances = self.covariances.of(number).variances();
+                in_use
+                    .iter()
+                    .for_each(|&j| spreads[j] += weight * (variances[j] + deviations[(j, number)].powi(2)));
+            }
+            spreads.iter_mut().for_each(|spread| *spread = spread.sqrt());
+            // Float16 has eleven bits, and nothing below 2⁻²⁴.
+            let is_too_fine =
+                |&j: &usize| spreads[j] < (average.rounded[j].abs() / 1024.0).max(2f64.powi(-24));
+            let constant = |number: usize| {
+                self.covariances.of(number).log_determinant() - 2.0 * self.weights[number].ln()
+            };
+            Overview {
+                centre: self.means.median(),
+                constants: (0..self.count()).map(constant).collect(),
+                features_in_use: in_use.len(),
+                too_fine_for_half: in_use.iter().copied().filter(is_too_fine).collect(),
+                spreads,
+            }
+        })
+    }
+
+    pub(crate) fn check_rows(&self, rows: &Rows) -> Result<()> {
+        rows.require_width(self.width())?;
+        let Overview { too_fine_for_half, spreads, .. } = self.overview();
+        match too_fine_for_half.iter().find(|&&j| self.count() > 1 && rows.is_float16(j)) {
+            Some(&j) => Err(Error::Invalid(format!(
+                "X is float16, which cannot resolve column {j} (spread {:.3e}): pass float32, or fit with \
+                 shrinkage and shrinkage_target=\"identity\" so that such columns do not count",
+                spreads[j]
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn describe_distances(&self) -> Description<'_> {
+        let distance = |number: usize| Distance {
+            map: self.covariances.of(number).whitening(),
+            mean: column(&self.means.rounded, number),
+            residual: column(&self.means.residual, number),
+        };
+        Description::distances((0..self.count()).map(distance).collect(), &self.overview().centre)
+    }
+
+    fn whitened_means(&self, shared: &Covariance, context: &Context) -> Result<Matrix> {
+        shared.whiten(&self.means.relative_to(&self.overview().centre), context)
+    }
+
+    /// The discriminants themselves.
+    pub(crate) fn discriminants(&self, context: &Context) -> Result<Ranking<'_>> {
+        let Overview { centre, constants, .. } = self.overview();
+        let plan = self.compiled.distances.try_get(|| {
+            let Some(shared) = self.covariances.shared() else {
+                return Ok(Plan::new(&self.describe_distances()));
+            };
+            let points = &self.whitened_means(shared, context)?;
+            Ok(Plan::new(&Description {
+                centre,
+                scores: Formula::SharedDistances { map: shared.whitening(), points },
+            }))
+        })?;
+        Ok(Ranking { plan, constants, limit: f64::MAX })
+    }
+
+    /// `None` without a shared covariance, or with means so far apart that linear scores would cancel too much.
+    fn linear(&self, context: &Context) -> Result<Option<&Linear>> {
+        let Some(shared) = self.covariances.shared() else { return Ok(None) };
+        let make = || {
+            let means = self.whitened_means(shared, context)?;
+            let lengths: Vec<f64> = columns(&means).map(|mean| dot(mean, mean)).collect();
+            if lengths.iter().any(|&length| length > LINEAR_LIMIT) {
+                return Ok(None);
+            }
+            // Relative to the largest weight, so that equal weights add exactly nothing and ties stay ties.
+            let largest = self.weights.iter().copied().fold(0.0, f64::max);
+            let penalties: Vec<f64> =
+                self.weights.iter().map(|weight| -2.0 * (weight / largest).ln()).collect();
+            let bias: Vec<f64> =
+                lengths.iter().zip(&penalties).map(|(length, penalty)| length + penalty).collect();
+            let mut matrix = shared.weights_in_units(&means, context)? * -2.0;
+            // The screen needs a component that never wins to score the same for every row.
+            (0..self.count()).filter(|&k| self.weights[k] == 0.0).for_each(|k| matrix.fill_column(k, 0.0));
+            let map = Map { shape: Shape::Dense, matrix };
+            let plan = Plan::new(&Description::affine(&map, &self.overview().centre, &bias));
+            Ok(Some(Linear { map, bias, plan, penalties, from_centre: Cached::default() }))
+        };
+        self.compiled.linear.try_get(make).map(Option::as_ref)
+    }
+
+    /// The cheapest scores that give labels and posteriors.
+    pub(crate) fn ranking(&self, context: &Context) -> Result<Ranking<'_>> {
+        Ok(match (self.linear(context)?, &self.covariances) {
+            (Some(linear), _) => {
+                Ranking { plan: &linear.plan, constants: &linear.penalties, limit: f64::MAX }
+            }
+            (None, Covariances::Shared(_)) => {
+                Ranking { limit: SHARED_DISTANCE_LIMIT, ..self.discriminants(context)? }
+            }
+            (None, Covariances::Separate(_)) => self.discriminants(context)?,
+        })
+    }
+
+    /// The term that the scores of [`Self::ranking`] lack, if those are linear.
+    pub(crate) fn distance_from_centre(&self, context: &Context) -> Result<Option<&Plan>> {
+        let make = || {
+            let (centre, residual) = (&self.overview().centre, &vec![0.0; self.width()]);
+            let distance = Distance { map: self.covariances.of(0).whitening(), mean: centre, residual };
+            Plan::new(&Description::distances(vec![distance], centre))
+        };
+        Ok(self.linear(context)?.map(|linear| linear.from_centre.get(make)))
+    }
+
+    /// The discriminants less the squared distance from the weighted mean.
+    pub(super) fn linear_decisions(&self, shared: &Covariance, context: &Context) -> Result<Ranking<'_>> {
+        let plan = self.compiled.linear_decisions.try_get(|| {
+            let (average, deviations) = self.about_average();
+            let slopes = shared.solve(&deviations, context)?;
+            let bias = |(number, slopes): (usize, &[f64])| {
+                dot(slopes, column(&deviations, number)) + 2.0 * dot(slopes, average.residual.as_slice())
+                    - 2.0 * self.weights[number].ln()
+            };
+            let bias: Vec<f64> = columns(&slopes).enumerate().map(bias).collect();
+            let map = Map { shape: Shape::Dense, matrix: slopes * -2.0 };
+            Ok(Plan::new(&Description::affine(&map, average.rounded.as_slice(), &bias)))
+        })?;
+        Ok(Ranking { plan, constants: &[], limit: f64::MAX })
+    }
+
+    /// The float32 twin of [`Self::ranking`], unless float32 cannot hold the model.
+    pub(crate) fn screen(&self, context: &Context) -> Result<Option<&Screen>> {
+        let Overview { centre, constants, spreads, .. } = self.overview();
+        let make = || {
+            let description = match (self.linear(context)?, &self.covariances) {
+                (Some(linear), _) => Description::affine(&linear.map, centre, &linear.bias),
+                (None, Covariances::Separate(_)) => self.describe_distances(),
+                (None, Covariances::Shared(_)) => return Ok(None),
+            };
+            Ok(Screen::new(&description, constants, spreads))
+        };
+        self.compiled.screen.try_get(make).map(Option::as_ref)
+    }
+}

@@ -1,0 +1,134 @@
+//! From a tile of discriminants to each row's winner and posteriors.
+
+use fearless_simd::prelude::*;
+
+use crate::score::tile::Tile;
+use crate::simd::dispatch::vectorize;
+use crate::simd::exp::exp_of_negative;
+use crate::simd::vector::{Line, Real, VECTORS, Vector, lanes, line, set_line, splat};
+
+/// The lowest score in each lane, and its line. A tie goes to the earlier line.
+pub(crate) struct Lowest<S: Simd, T: Real> {
+    pub score: Line<S, T>,
+    pub line: Line<S, T>,
+}
+
+/// Finds the lowest scores of a strip. `watch` sees each score beside the lowest before it.
+#[inline(always)]
+pub(crate) fn lowest<S: Simd, T: Real>(
+    simd: S,
+    strip: &[T],
+    mut watch: impl FnMut(usize, Vector<S, T>, Vector<S, T>),
+) -> Lowest<S, T> {
+    let strip_rows = VECTORS * lanes::<S, T>(simd);
+    let mut number = splat(simd, T::default());
+    let mut lowest = Lowest::<S, T> { score: line(simd, strip), line: [number; VECTORS] };
+    for scores in strip[strip_rows..].chunks_exact(strip_rows) {
+        number += T::from_f64(1.0);
+        for (v, &score) in line::<S, T>(simd, scores).iter().enumerate() {
+            watch(v, score, lowest.score[v]);
+            lowest.line[v] = score.simd_lt(lowest.score[v]).select(number, lowest.line[v]);
+            lowest.score[v] = score.min(lowest.score[v]);
+        }
+    }
+    lowest
+}
+
+/// Turns whole numbers below 2²² into integers by adding them to a number whose last bit is worth 1.
+#[inline(always)]
+pub(crate) fn small_integer(value: f32) -> u32 {
+    (value + 8_388_608.0).to_bits() & 0x7f_ffff
+}
+
+/// For each row of a tile of discriminants g: the winner, and softmax(−g/2).
+pub(crate) struct Posterior {
+    /// The lowest g, or NaN if any g is NaN.
+    pub best: Vec<f64>,
+    pub winner: Vec<u32>,
+    /// Σ exp((best − g)/2), between 1 and the number of classes.
+    pub total: Vec<f64>,
+}
+
+impl Posterior {
+    pub fn new(tile_rows: usize) -> Self {
+        Self { best: vec![0.0; tile_rows], winner: vec![0; tile_rows], total: Vec::new() }
+    }
+
+    /// Finds the winners. Returns whether every row's best score is a number within ±`limit`.
+    pub fn rank(&mut self, scores: &Tile<f64>, limit: f64) -> bool {
+        vectorize!(scores.simd(), simd => self.rank_strips(simd, scores, limit))
+    }
+
+    #[inline(always)]
+    fn rank_strips<S: Simd>(&mut self, simd: S, scores: &Tile<f64>, limit: f64) -> bool {
+        let strip_rows = VECTORS * lanes::<S, f64>(simd);
+        for strip in 0..scores.strip_count() {
+            // Taking the lower of two scores can lose a NaN. Their sum keeps it.
+            let mut sums = line::<S, f64>(simd, scores.strip(strip));
+            let mut lowest = lowest::<S, f64>(
+                simd,
+                scores.strip(strip),
+                #[inline(always)]
+                |v, score, _| sums[v] += score,
+            );
+            for (best, &sum) in lowest.score.iter_mut().zip(&sums) {
+                *best = sum.is_nan().select(sum, *best);
+            }
+            set_line(lowest.score, &mut self.best[strip * strip_rows..]);
+            let winners = &mut self.winner[strip * strip_rows..][..strip_rows];
+            for (winners, lines) in winners.chunks_exact_mut(strip_rows / VECTORS).zip(&lowest.line) {
+                for (winner, &line) in winners.iter_mut().zip(lines.as_slice()) {
+                    *winner = small_integer(line as f32);
+                }
+            }
+        }
+        self.best[..scores.rows()].iter().fold(true, |all, best| all & (best.abs() <= limit))
+    }
+
+    /// Fills `total`, after [`Self::rank`]. With `KEEP`, each score becomes its term of that sum.
+    pub fn sum<const KEEP: bool>(&mut self, scores: &mut Tile<f64>) {
+        self.total.resize(self.best.len(), 0.0);
+        vectorize!(scores.simd(), simd => self.sum_strips::<_, KEEP>(simd, scores));
+    }
+
+    #[inline(always)]
+    fn sum_strips<S: Simd, const KEEP: bool>(&mut self, simd: S, scores: &mut Tile<f64>) {
+        let strip_rows = VECTORS * lanes::<S, f64>(simd);
+        for strip in 0..scores.strip_count() {
+            let best = line::<S, f64>(simd, &self.best[strip * strip_rows..]);
+            let mut totals = [splat(simd, 0.0f64); VECTORS];
+            for scores in scores.strip_mut(strip).chunks_exact_mut(strip_rows) {
+                let mut terms = line::<S, f64>(simd, scores);
+                for (term, &best) in terms.iter_mut().zip(&best) {
+                    *term = (best - *term) * 0.5;
+                }
+                let terms = exp_of_negative(simd, terms);
+                for (total, &term) in totals.iter_mut().zip(&terms) {
+                    *total += term;
+                }
+                if KEEP {
+                    set_line(terms, scores);
+                }
+            }
+            set_line(totals, &mut self.total[strip * strip_rows..]);
+        }
+    }
+
+    /// Turns ranked scores into probabilities.
+    pub fn probabilities(&mut self, scores: &mut Tile<f64>) {
+        self.sum::<true>(scores);
+        vectorize!(scores.simd(), _simd => self.total.iter_mut().for_each(|total| *total = total.recip()));
+        scores.update_with([&self.total, &self.total], |term, share, _| term * share);
+    }
+
+    /// Turns ranked scores into log probabilities, which are 0 where the probability rounds to 1 in `O`.
+    pub fn log_probabilities<O: Real>(&mut self, scores: &mut Tile<f64>) {
+        self.sum::<false>(scores);
+        for total in &mut self.total[..scores.rows()] {
+            *total = if *total - 1.0 <= O::ROUNDOFF / 2.0 { 0.0 } else { total.ln() };
+        }
+        scores.update_with([&self.best, &self.total], |score, best, log_total| {
+            (best - score) * 0.5 - log_total
+        });
+    }
+}

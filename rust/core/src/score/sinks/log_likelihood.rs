@@ -1,0 +1,56 @@
+//! The sum of ln p(x) over the rows.
+
+use crate::data::rows::Rows;
+use crate::runtime::context::Context;
+use crate::runtime::error::Result;
+use crate::score::ranking::{Ranker, Ranking};
+use crate::score::sweep::{Place, Reducer, Sink, sweep_and_reduce};
+use crate::score::workspace::Workspace;
+
+/// Values in each of the parts that are summed on their own.
+const VALUES_IN_A_SUMMED_PART: usize = 1 << 16;
+
+struct LogLikelihood<'a> {
+    ranker: Ranker<'a>,
+    dimensions: usize,
+    densities: Vec<f64>,
+}
+
+impl Sink<()> for LogLikelihood<'_> {
+    fn take_tile(&mut self, workspace: &mut Workspace, tile: &Place, (): ()) -> Result<()> {
+        self.ranker.rank(workspace, tile)?;
+        self.densities.extend(self.ranker.log_densities(&mut workspace.scores, self.dimensions));
+        Ok(())
+    }
+}
+
+impl Reducer for LogLikelihood<'_> {
+    type Total = f64;
+
+    fn take_total(&mut self, _: &Context) -> Result<f64> {
+        let total = nalgebra::DVectorView::<f64>::from(&self.densities[..]).sum();
+        self.densities.clear();
+        Ok(total)
+    }
+}
+
+/// `ranking` must give the discriminants themselves, in a space of so many `dimensions`.
+pub(crate) fn sum_log_densities(
+    ranking: Ranking,
+    dimensions: usize,
+    rows: &Rows,
+    context: &Context,
+) -> Result<f64> {
+    let new_sink = |workspace: &Workspace| LogLikelihood {
+        ranker: Ranker::new(ranking, workspace),
+        dimensions,
+        densities: Vec::new(),
+    };
+    let part_rows = (VALUES_IN_A_SUMMED_PART / rows.width()).max(1).next_multiple_of(384);
+    let mut sum = 0.0;
+    sweep_and_reduce(ranking.plan, rows, part_rows, context, new_sink, |part, _| {
+        sum += part;
+        Ok(())
+    })?;
+    Ok(sum)
+}

@@ -1,0 +1,78 @@
+//! Results that are numbers for every row: posteriors, discriminants, distances and densities.
+
+use crate::data::output::{Out, refuse_overflow};
+use crate::runtime::error::Result;
+use crate::score::ranking::Ranker;
+use crate::score::sweep::{Place, Sink};
+use crate::score::tile::Tile;
+use crate::score::workspace::Workspace;
+use crate::simd::vector::Real;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    Probabilities,
+    LogProbabilities,
+    /// g for each class.
+    Discriminants,
+    /// −g/2 for each class or, under a shared covariance, only the part of that which is linear in x.
+    Decisions,
+    /// Mahalanobis distances.
+    Distances,
+    /// One number: (g₀ − g₁)/2, the log odds of the second class against the first.
+    LogOdds,
+    /// One number: ln p(x).
+    LogDensity,
+}
+
+impl Output {
+    pub fn is_one_number(self) -> bool {
+        matches!(self, Self::LogOdds | Self::LogDensity)
+    }
+}
+
+pub(crate) struct Scores<'a> {
+    pub output: Output,
+    pub ranker: Ranker<'a>,
+    /// The features in use, for a density.
+    pub dimensions: usize,
+    /// A class of prior 0 has an infinite score by right, which is no overflow.
+    pub priors: &'a [f64],
+}
+
+impl<O: Real> Sink<Out<'_, O>> for Scores<'_> {
+    fn take_tile(&mut self, workspace: &mut Workspace, tile: &Place, out: Out<O>) -> Result<()> {
+        self.ranker.rank(workspace, tile)?;
+        let values = self.write(&mut workspace.scores, out);
+        let may_be_infinite = |class: usize| match self.output {
+            Output::Distances | Output::LogDensity => false,
+            Output::LogOdds => self.priors.contains(&0.0),
+            _ => self.priors[class] == 0.0,
+        };
+        match self.output {
+            Output::Probabilities => Ok(()),
+            _ => refuse_overflow(values, tile.range.start, values.len() / tile.range.len(), may_be_infinite),
+        }
+    }
+}
+
+impl Scores<'_> {
+    fn write<'o, O: Real>(&mut self, scores: &mut Tile<f64>, out: Out<'o, O>) -> &'o mut [O] {
+        match self.output {
+            Output::Probabilities => self.ranker.posterior.probabilities(scores),
+            Output::LogProbabilities => self.ranker.posterior.log_probabilities::<O>(scores),
+            Output::Discriminants => {}
+            Output::Decisions => scores.update(|g| -0.5 * g),
+            Output::Distances => scores.update(f64::sqrt),
+            Output::LogDensity => {
+                return out.fill(self.ranker.log_densities(scores, self.dimensions).map(O::from_f64));
+            }
+            Output::LogOdds => {
+                let odds = &mut self.ranker.posterior.best;
+                scores.pick(|_| 0, |row, first| odds[row] = first);
+                scores.pick(|_| 1, |row, second| odds[row] = 0.5 * (odds[row] - second));
+                return out.fill(odds.iter().map(|&odds| O::from_f64(odds)));
+            }
+        }
+        scores.unpack(out)
+    }
+}

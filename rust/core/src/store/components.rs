@@ -1,0 +1,69 @@
+//! Components in a model file. The file holds the fitted numbers, so later rules cannot change them.
+
+use crate::estimate::covariance::{Covariance, RawCovariance};
+use crate::estimate::family::Family;
+use crate::linalg::cholesky::Tolerance;
+use crate::linalg::matrix::Matrix;
+use crate::linalg::means::Means;
+use crate::models::classifier::decision::Decision;
+use crate::models::components::Components;
+use crate::models::gaussian::Gaussian;
+use crate::runtime::context::Context;
+use crate::runtime::error::{Error, Result};
+use crate::store::archive::Archive;
+
+const FAMILIES: [(Family, &str); 4] = [
+    (Family::Quadratic, "model.class_covariances"),
+    (Family::Linear, "model.shared_covariance"),
+    (Family::Naive, "model.class_variances"),
+    (Family::Spherical, "model.shared_variances"),
+];
+
+fn covariance_shape(family: Family, width: usize, count: usize) -> Vec<usize> {
+    let count = if family.is_shared() { 1 } else { count };
+    if family.is_diagonal() { vec![count, width] } else { vec![count, width, width] }
+}
+
+impl Components {
+    pub fn store(&self, archive: &mut Archive) {
+        let family = self.covariances.family();
+        let values = self.covariances.distinct().iter().flat_map(Covariance::values).copied().collect();
+        archive.put(
+            FAMILIES[family as usize].1,
+            &covariance_shape(family, self.width(), self.count()),
+            values,
+        );
+        archive.put_columns("model.means", &self.means.rounded);
+        archive.put_columns("model.mean_residuals", &self.means.residual);
+        archive.put_vector("model.priors", &self.weights);
+    }
+
+    /// `None` if the archive holds no components.
+    pub(crate) fn restore(archive: &Archive, context: &Context) -> Result<Option<Self>> {
+        let Some(&(family, name)) = FAMILIES.iter().find(|(_, name)| archive.has(name)) else {
+            return Ok(None);
+        };
+        let [count, width] = archive.shape("model.means")?;
+        let means = Means {
+            rounded: archive.columns("model.means", width, count)?,
+            residual: archive.columns("model.mean_residuals", width, count)?,
+        };
+        let values = archive.finite(name, &covariance_shape(family, width, count))?;
+        let matrix = |values| RawCovariance::Matrix(Matrix::from_column_slice(width, width, values));
+        let covariances = match family.is_diagonal() {
+            true => values.chunks(width).map(|values| RawCovariance::Variances(values.to_vec())).collect(),
+            false => values.chunks(width * width).map(matrix).collect(),
+        };
+        let stored = Decision { priors: Some(archive.vector("model.priors")?.to_vec()), costs: None };
+        let weights = stored.checked_priors(&vec![0.0; count])?;
+        Self::from_parameters(means, covariances, family.is_shared(), weights, Tolerance::STORED, context)
+            .map(Some)
+    }
+}
+
+impl Gaussian {
+    pub fn restore(archive: &Archive, context: &Context) -> Result<Self> {
+        let components = Components::restore(archive, context)?.filter(|components| components.count() == 1);
+        components.map(Self).ok_or_else(|| Error::Invalid("it holds no Gaussian".into()))
+    }
+}

@@ -6,6 +6,8 @@
 //!
 //! Each module below uses only those before it. `docs/architecture.md` defines the words.
 
+mod tuning;
+
 mod runtime;
 
 mod simd;

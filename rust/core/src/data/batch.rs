@@ -9,6 +9,7 @@ use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::level::SimdLevel;
 use crate::runtime::limits::MAX_MAGNITUDE;
+use crate::tuning::SEARCHED_VALUES;
 
 #[derive(Clone)]
 pub enum Classes<'a> {
@@ -27,7 +28,7 @@ pub struct Batch<'a> {
     pub skip_missing: bool,
 }
 
-/// The classes and weights of one block of rows.
+/// The classes and weights of one span of rows.
 #[derive(Default)]
 pub(crate) struct Selection {
     /// [`NO_CLASS`] for a row that is unlabelled, skipped or of weight 0.
@@ -115,7 +116,7 @@ impl<'a> Batch<'a> {
         let width = self.rows.width();
         let (mut selection, mut values) = (Selection::default(), Vec::new());
         let in_range = |values: &[f64]| values.iter().fold(true, |all, x| all & (x.abs() <= MAX_MAGNITUDE));
-        for rows in cut(0..self.rows.height(), (1 << 14usize).max(16 * width) / width) {
+        for rows in cut(0..self.rows.height(), (SEARCHED_VALUES / width).max(16)) {
             context.check()?;
             self.select(context.simd, rows.clone(), &mut selection)?;
             values.resize(rows.len() * width, 0.0);

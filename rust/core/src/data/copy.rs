@@ -13,6 +13,7 @@ use crate::runtime::error::{Result, ensure};
 use crate::runtime::level::SimdLevel;
 use crate::simd::dispatch::vectorize;
 use crate::simd::vector::Real;
+use crate::tuning::{FEWEST_SCATTERED_ROWS, SCATTERED_VALUES};
 
 /// x · 1 + (−0) is x for every x.
 const UNCHANGED: (f64, f64) = (1.0, -0.0);
@@ -40,9 +41,6 @@ pub(crate) fn read_rows(simd: SimdLevel, rows: &Rows, range: Range<usize>, targe
         read_few_rows(simd, rows, few, target);
     }
 }
-
-const SCATTERED_VALUES: usize = 4096;
-const FEWEST_SCATTERED_ROWS: usize = 64;
 
 /// A table's columns are read four at a time, where so many neighbours are alike.
 fn read_few_rows(simd: SimdLevel, rows: &Rows, range: Range<usize>, target: &mut [f64]) {

@@ -14,28 +14,26 @@ use crate::data::piece::Piece;
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::limits::{MAX_CLASSES, require_memory};
+use crate::tuning::{LABEL_CACHE_BITS, LABELS_IN_A_TASK};
 
 /// The class of a row that is left out.
 pub const NO_CLASS: u32 = u32::MAX;
 
-const BLOCK_ROWS: usize = 1 << 16;
-const CACHE_BITS: u32 = 10;
-
 /// A direct-mapped table in front of the hash map: most labels cost one multiplication and one comparison.
 #[derive(Clone)]
-struct Cache(Box<[(u64, u32); 1 << CACHE_BITS]>);
+struct Cache(Box<[(u64, u32); 1 << LABEL_CACHE_BITS]>);
 
 impl Cache {
     fn new() -> Self {
         // An empty slot holds a key that belongs to another slot.
-        let mut slots = Box::new([(0, NO_CLASS); 1 << CACHE_BITS]);
+        let mut slots = Box::new([(0, NO_CLASS); 1 << LABEL_CACHE_BITS]);
         slots[Self::slot(0)].0 = 1;
         Self(slots)
     }
 
     #[inline(always)]
     fn slot(key: u64) -> usize {
-        (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CACHE_BITS)) as usize
+        (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LABEL_CACHE_BITS)) as usize
     }
 }
 
@@ -52,8 +50,8 @@ impl<'a> Labels<'a> {
     pub fn scan(items: Chunks<'a>, context: &Context) -> Result<Self> {
         let height = items.height();
         let (mut distinct, mut classes) = (Vec::new(), HashMap::new());
-        for round in cut(0..height, 64 * BLOCK_ROWS) {
-            let found = context.map(3.0 * round.len() as f64, cut(round, BLOCK_ROWS), |rows, _| {
+        for round in cut(0..height, 64 * LABELS_IN_A_TASK) {
+            let found = context.map(3.0 * round.len() as f64, cut(round, LABELS_IN_A_TASK), |rows, _| {
                 Ok(first_rows(&items, rows))
             })?;
             for (row, key) in found.into_iter().flatten() {
@@ -145,8 +143,8 @@ pub fn text_keys<O: Copy + Sync + Into<i64>>(
     ensure!(offsets.len() == keys.len() + 1, "there must be one key for each string");
     let cycles = 20.0 * keys.len() as f64;
     context
-        .map(cycles, keys.chunks_mut(BLOCK_ROWS).enumerate(), |(block, keys), _| {
-            for (key, ends) in keys.iter_mut().zip(offsets[block * BLOCK_ROWS..].windows(2)) {
+        .map(cycles, keys.chunks_mut(LABELS_IN_A_TASK).enumerate(), |(task, keys), _| {
+            for (key, ends) in keys.iter_mut().zip(offsets[task * LABELS_IN_A_TASK..].windows(2)) {
                 *key = XxHash3_64::oneshot(
                     bytes.get(ends[0].into() as usize..ends[1].into() as usize).unwrap_or_default(),
                 );

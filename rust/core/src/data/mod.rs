@@ -1,4 +1,6 @@
-//! TODO
+//! The caller's rows, labels and weights, read where they lie, and the memory for the results.
+//!
+//! Rows may be of any real type and layout. Only the code that loads them knows which.
 
 pub mod array;
 pub mod batch;

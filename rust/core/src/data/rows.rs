@@ -1,4 +1,4 @@
-//! A typed view of the caller's numbers: one block, or columns in chunks. Nothing is copied.
+//! A typed view of the caller's numbers: one array, or columns in chunks. Nothing is copied.
 
 use std::ops::Range;
 

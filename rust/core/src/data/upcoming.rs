@@ -4,9 +4,7 @@ use std::ops::Range;
 
 use crate::data::rows::Rows;
 use crate::simd::lookahead::Lookahead;
-
-/// Bytes that may be fetched before they are needed, and still be in a cache then.
-const LONGEST_ROUND: usize = 4 << 20;
+use crate::tuning::MOST_BYTES_FETCHED_AHEAD;
 
 impl Lookahead {
     /// Covers about as much memory as `range` holds, of the rows that follow it.
@@ -18,7 +16,7 @@ impl Lookahead {
         let (stride, size) = (next.row_stride().max(0) as usize, next.dtype().size);
         if next.width() == width && next.has_dense_rows() && stride <= 2 * next.row_bytes() {
             Self::over(next.at(0, 0).addr(), count * stride, steps)
-        } else if stride == size && width * width * count * size <= LONGEST_ROUND {
+        } else if stride == size && width * width * count * size <= MOST_BYTES_FETCHED_AHEAD {
             Self::over(next.at(0, column - next.first_column()).addr(), width * count * size, steps)
         } else {
             Self::idle()

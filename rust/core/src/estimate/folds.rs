@@ -9,11 +9,7 @@ use crate::moments::sums::{Moments, Structure};
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::limits::{MAX_CLASSES, require_memory};
-
-/// Values in the held-out rows that are copied at a time.
-const HELD_OUT_VALUES: usize = 1 << 20;
-/// Values that are read at a time to find those rows.
-const SEARCHED_VALUES: usize = 1 << 14;
+use crate::tuning::{HELD_OUT_VALUES, SEARCHED_VALUES};
 
 /// A class's j-th row is in fold j mod the number of folds. A class's only row is never held out.
 pub(crate) struct Folds<'a> {

@@ -14,7 +14,7 @@ const SAFE_RANGE: f64 = 1e-3;
 const HOPELESS_RANGE: f64 = 1e-16;
 /// The cosine between two axes that is left to a last orthogonalisation.
 const TOLERANCE: f64 = 1e-10;
-const MOST_SWEEPS: usize = 60;
+const MOST_ROUNDS: usize = 60;
 
 /// The singular value decomposition L = S·√Λ·Vᵀ of a d × r factor of Σ = LLᵀ.
 pub(crate) struct PrincipalAxes {
@@ -32,8 +32,8 @@ impl PrincipalAxes {
         let gram = |matrix: &Matrix| product(view(matrix).transpose(), view(matrix), context);
         let FirstGuess { mut loadings, mut rotation, is_graded } = FirstGuess::new(factor, context)?;
         // The solver's errors are relative to the largest eigenvalue; those of Jacobi's rotations are not.
-        for _ in 0..if is_graded { MOST_SWEEPS } else { 0 } {
-            if !sweep(&gram(&loadings)?, &mut loadings, &mut rotation, context)? {
+        for _ in 0..if is_graded { MOST_ROUNDS } else { 0 } {
+            if !rotate_pairs(&gram(&loadings)?, &mut loadings, &mut rotation, context)? {
                 break;
             }
         }
@@ -101,7 +101,12 @@ impl FirstGuess {
 }
 
 /// Rotates each pair of `loadings` that their `gram` matrix shows to be askew. Returns whether there was any.
-fn sweep(gram: &Matrix, loadings: &mut Matrix, rotation: &mut Matrix, context: &Context) -> Result<bool> {
+fn rotate_pairs(
+    gram: &Matrix,
+    loadings: &mut Matrix,
+    rotation: &mut Matrix,
+    context: &Context,
+) -> Result<bool> {
     let lengths = gram.diagonal().map(f64::sqrt);
     let mut has_rotated = false;
     for j in 0..gram.ncols() {

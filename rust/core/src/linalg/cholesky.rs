@@ -1,7 +1,7 @@
 //! The Cholesky factor, its inverse, and the one test of rank.
 //!
 //! No library factorisation can pass over a dependent column and say what it depends on, so the loop
-//! over columns is ours. It works in blocks, whose products and solves are faer's.
+//! over columns is ours. It works on groups of columns, whose products and solves are faer's.
 
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
@@ -13,6 +13,7 @@ use crate::linalg::matrix::{
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::Result;
 use crate::simd::dispatch::vectorize;
+use crate::tuning::{CHOLESKY_TASK_COLUMNS, cholesky_group_columns};
 
 /// A combination with more variance than this share of its largest term's is never taken for constant.
 const CLEARLY_VARYING: f64 = 1e-11;
@@ -49,9 +50,6 @@ impl Tolerance {
     }
 }
 
-/// Columns of a block that one thread solves for.
-const TASK_COLUMNS: usize = 32;
-
 /// A column that is constant, or a combination of those before it.
 pub(crate) struct Dependent {
     pub column: usize,
@@ -76,15 +74,9 @@ impl Factor {
         let scales = inverse_spreads(covariance.diagonal().as_slice());
         let (upper, whitening) = (Matrix::zeros(size, size), Matrix::zeros(size, size));
         let mut factor = Self { upper, whitening, dependents: Vec::new(), log_determinant: 0.0 };
-        let block_size = if size <= 48 {
-            48
-        } else if size <= 512 {
-            24
-        } else {
-            64
-        };
-        for block in cut(0..size, block_size) {
-            for j in block.clone() {
+        let group_size = cholesky_group_columns(size);
+        for group in cut(0..size, group_size) {
+            for j in group.clone() {
                 let correlations = &mut factor.upper.as_mut_slice()[j * size..][..=j];
                 for ((correlation, value), scale) in
                     correlations.iter_mut().zip(column(covariance, j)).zip(&scales)
@@ -93,12 +85,12 @@ impl Factor {
                 }
                 factor.dependents.iter().for_each(|dependent| correlations[dependent.column] = 0.0);
             }
-            if block.start > 0 {
-                factor.eliminate(block.start, block.len(), context)?;
+            if group.start > 0 {
+                factor.eliminate(group.start, group.len(), context)?;
             }
             vectorize!(context.simd, _simd => {
-                for j in block.clone() {
-                    factor.finish_column(block.start, j, &scales, tolerance);
+                for j in group.clone() {
+                    factor.finish_column(group.start, j, &scales, tolerance);
                 }
             });
         }
@@ -111,13 +103,13 @@ impl Factor {
     /// Takes the first `done` columns out of the next `count`.
     fn eliminate(&mut self, done: usize, count: usize, context: &Context) -> Result<()> {
         let (full, upper) = (BlockStructure::Rectangular, BlockStructure::TriangularUpper);
-        let (finished, block) = view_mut(&mut self.upper).split_at_col_mut(done);
-        let (mut above, below) = block.subcols_mut(0, count).split_at_row_mut(done);
+        let (finished, group) = view_mut(&mut self.upper).split_at_col_mut(done);
+        let (mut above, below) = group.subcols_mut(0, count).split_at_row_mut(done);
         let (inverse, weights) = view_mut(&mut self.whitening).subrows_mut(0, done).split_at_col_mut(done);
         let (lower, inverse) = (finished.as_ref().subrows(0, done).transpose(), inverse.as_ref());
 
         let (mut tasks, mut rest) = (Vec::new(), (above.as_mut(), weights));
-        for columns in cut(0..count, TASK_COLUMNS) {
+        for columns in cut(0..count, CHOLESKY_TASK_COLUMNS) {
             let (above, weights) =
                 (rest.0.split_at_col_mut(columns.len()), rest.1.split_at_col_mut(columns.len()));
             tasks.push((above.0, weights.0));

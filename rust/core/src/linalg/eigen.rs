@@ -4,9 +4,7 @@ use crate::linalg::matrix::{Matrix, column, columns_mut, orientation, owned, vie
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::limits::require_memory;
-
-/// nalgebra is the faster solver up to here, and faer beyond.
-const LARGEST_SMALL: usize = 24;
+use crate::tuning::LARGEST_SMALL_EIGENPROBLEM;
 
 /// Eigenvalues in descending order, and unit eigenvectors in columns, each with its largest entry positive.
 pub fn symmetric_eigen(mut matrix: Matrix, context: &Context) -> Result<(Vec<f64>, Matrix)> {
@@ -19,7 +17,7 @@ pub fn symmetric_eigen(mut matrix: Matrix, context: &Context) -> Result<(Vec<f64
     let scale = 2f64.powi((largest.log2() as i32).clamp(-1000, 1000));
     matrix /= scale;
     let solved = context.abandonable((size as f64).powi(3), move || {
-        if size <= LARGEST_SMALL {
+        if size <= LARGEST_SMALL_EIGENPROBLEM {
             let eigen = nalgebra::SymmetricEigen::try_new(matrix, f64::EPSILON, 100 * size)?;
             Some((eigen.eigenvalues.as_slice().to_vec(), eigen.eigenvectors))
         } else {

@@ -4,6 +4,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
+use crate::tuning::PRODUCT_TASK_COLUMNS;
 
 pub type Matrix = nalgebra::DMatrix<f64>;
 
@@ -63,20 +64,19 @@ pub(crate) fn mirror_upper(matrix: &mut Matrix) {
     }
 }
 
-/// a · b, in panels of columns whose size depends on the shapes alone.
+/// a · b, cut into tasks of a fixed number of columns.
 pub(crate) fn product(a: MatRef<f64>, b: MatRef<f64>, context: &Context) -> Result<Matrix> {
-    const PANEL: usize = 96;
     let mut result = Matrix::zeros(a.nrows(), b.ncols());
     let cycles = a.nrows() as f64 * a.ncols() as f64 * b.ncols() as f64 / 8.0;
-    let panels = result.as_mut_slice().chunks_mut(PANEL * a.nrows().max(1)).enumerate();
-    context.map(cycles, panels, |(panel, values), _| {
+    let tasks = result.as_mut_slice().chunks_mut(PRODUCT_TASK_COLUMNS * a.nrows().max(1)).enumerate();
+    context.map(cycles, tasks, |(task, values), _| {
         let count = values.len() / a.nrows();
         let target = MatMut::from_column_major_slice_mut(values, a.nrows(), count);
         faer::linalg::matmul::matmul(
             target,
             Accum::Replace,
             a,
-            b.subcols(panel * PANEL, count),
+            b.subcols(task * PRODUCT_TASK_COLUMNS, count),
             1.0,
             Par::Seq,
         );

@@ -1,4 +1,4 @@
-//! TODO
+//! Algebra on model-sized matrices, and the quantiles that thresholds need.
 
 pub mod axes;
 pub mod cholesky;

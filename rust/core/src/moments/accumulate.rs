@@ -1,4 +1,4 @@
-//! One pass over the rows: each block is sorted by class, and each class's rows go through a panel.
+//! One pass over the rows: each span is sorted by class, and each class's rows go through a panel.
 //!
 //! How threads share the work is chosen from the shape alone, so the result does not depend on their number.
 
@@ -7,32 +7,28 @@ use std::sync::Mutex;
 
 use crate::data::batch::Batch;
 use crate::data::copy::gather_rows;
-use crate::moments::block::Block;
 use crate::moments::class::Class;
 use crate::moments::distinct::{Distinct, hash_row};
 use crate::moments::left_out::LeftOut;
 use crate::moments::panel::Panel;
 use crate::moments::panel::join::{ClassSums, Segment};
+use crate::moments::sorted_span::SortedSpan;
 use crate::moments::sums::{Moments, Structure};
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::limits::MAX_MAGNITUDE;
 use crate::runtime::sync::lock;
 use crate::simd::lookahead::Lookahead;
+use crate::tuning::{
+    FEWEST_SORTED_VALUES, HASHED_VALUES, LARGEST_PRIVATE_MOMENTS, LONG_PART_CYCLES,
+    MATRICES_WORTH_A_TASK_EACH, MOST_PARTS, MOST_SORTED_ROWS, MOST_SORTED_VALUES, PANEL_ROWS,
+    PART_ROWS_PER_CLASS, PART_ROWS_PER_MATRIX, PARTS_WANTED, SMALLEST_TASK_CYCLES, SORTED_ROWS_PER_CLASS,
+    SORTED_ROWS_PER_MATRIX, SORTED_ROWS_PER_TASK, WIDE_PANEL_ROWS, WIDTH_BEYOND_CACHE, WIDTH_WORTH_A_CHECK,
+    WIDTH_WORTH_SLABS,
+};
 
-/// Larger moments are too costly to give each thread its own.
-const LARGEST_PRIVATE_MOMENTS: f64 = (1 << 20) as f64;
-/// Values in a block, which may have to be copied before its rows can be gathered.
-const SMALLEST_BLOCK: usize = 1 << 13;
-const LARGEST_BLOCK: usize = 1 << 21;
-const MOST_BLOCK_ROWS: usize = 1 << 16;
-/// Values that are copied for one round of hashing.
-const HASHED_VALUES: usize = 512;
-/// From here on one matrix is enough work for all threads.
-const WIDTH_WORTH_BANDS: usize = 768;
-
-/// What every thread of one pass reads.
-struct Pass<'a> {
+/// What every thread of one accumulation reads.
+struct Accumulation<'a> {
     batch: &'a Batch<'a>,
     structure: Structure,
     width: usize,
@@ -56,7 +52,7 @@ impl Moments {
         let mut distinct = std::mem::take(&mut self.distinct);
         let per_feature =
             if self.structure == Structure::Diagonal { 1.5 } else { 1.5 + self.width as f64 / 16.0 };
-        let pass = Pass {
+        let accumulation = Accumulation {
             batch,
             structure: self.structure,
             width: self.width,
@@ -64,8 +60,9 @@ impl Moments {
             distinct: distinct.iter_mut().map(Mutex::new).collect(),
             left_out: Mutex::new(LeftOut::new(self.classes.len())),
         };
-        let result =
-            pass.run(self, context).map(|()| std::mem::replace(&mut *lock(&pass.left_out), LeftOut::new(0)));
+        let result = accumulation
+            .run(self, context)
+            .map(|()| std::mem::replace(&mut *lock(&accumulation.left_out), LeftOut::new(0)));
         self.distinct = distinct;
         match result {
             // Some row is bad. Which comes first, and why, takes a second look.
@@ -75,17 +72,17 @@ impl Moments {
     }
 }
 
-/// How threads share a pass.
+/// How threads share a accumulation.
 enum Sharing {
-    /// So many stretches of rows, each with moments of its own.
-    Stretches(usize),
-    /// The classes of each block.
+    /// So many parts of rows, each with moments of its own.
+    Parts(usize),
+    /// The classes of each span.
     Classes,
-    /// The bands of each matrix, as a panel is flushed.
-    Bands,
+    /// The slabs of each matrix, as a panel is flushed.
+    Slabs,
 }
 
-impl Pass<'_> {
+impl Accumulation<'_> {
     fn sharing(&self, class_count: usize) -> Sharing {
         let matrices = match self.structure {
             Structure::Full => class_count,
@@ -93,53 +90,58 @@ impl Pass<'_> {
             Structure::Diagonal => 0,
         };
         let (height, size) = (self.batch.rows.height(), self.structure.floats(self.width, class_count));
-        // A stretch is long enough for its merge to cost little, and short enough for threads to share.
+        // A part is long enough for its merge to cost little, and short enough for threads to share.
         let rows_for = |cycles: f64| (cycles / self.row_cycles) as usize;
-        let shortest = (height / 8).min(rows_for(4e6)).max(rows_for(1e5));
-        let shortest = shortest.max(1024 * matrices).max(64 * class_count).max(1);
+        let shortest =
+            (height / PARTS_WANTED).min(rows_for(LONG_PART_CYCLES)).max(rows_for(SMALLEST_TASK_CYCLES));
+        let shortest =
+            shortest.max(PART_ROWS_PER_MATRIX * matrices).max(PART_ROWS_PER_CLASS * class_count).max(1);
         // A power of two divides evenly among the usual numbers of threads.
-        let stretches = 1 << (height / shortest).clamp(1, 128).ilog2();
-        let enough_stretches = if matrices > 1 && size > LARGEST_PRIVATE_MOMENTS / 8.0 { 8 } else { 2 };
-        if size <= LARGEST_PRIVATE_MOMENTS && stretches >= enough_stretches {
-            Sharing::Stretches(stretches)
-        } else if matrices > 1 && (self.width < WIDTH_WORTH_BANDS || matrices >= 16) {
+        let parts = 1 << (height / shortest).clamp(1, MOST_PARTS).ilog2();
+        // Several large matrices are better shared by class, unless there are rows for many parts.
+        let has_large_matrices = matrices > 1 && size > LARGEST_PRIVATE_MOMENTS / 8.0;
+        if size <= LARGEST_PRIVATE_MOMENTS && parts >= if has_large_matrices { PARTS_WANTED } else { 2 } {
+            Sharing::Parts(parts)
+        } else if matrices > 1 && (self.width < WIDTH_WORTH_SLABS || matrices >= MATRICES_WORTH_A_TASK_EACH) {
             Sharing::Classes
         } else {
-            Sharing::Bands
+            Sharing::Slabs
         }
     }
 
     /// Enough rows for each class to have a good part of a panel, but few enough to stay in a cache.
-    fn block_rows(&self, class_count: usize, sharing: &Sharing) -> usize {
+    fn span_rows(&self, class_count: usize, sharing: &Sharing) -> usize {
         let rows_per_class = match (sharing, self.structure) {
             (Sharing::Classes, _) if self.batch.rows.dense(0..self.batch.rows.height()).is_some() => {
-                return MOST_BLOCK_ROWS;
+                return MOST_SORTED_ROWS;
             }
-            (Sharing::Classes, _) => 512,
-            (_, Structure::Full) => 96,
-            _ => 32,
+            (Sharing::Classes, _) => SORTED_ROWS_PER_TASK,
+            (_, Structure::Full) => SORTED_ROWS_PER_MATRIX,
+            _ => SORTED_ROWS_PER_CLASS,
         };
-        let rows = (rows_per_class * class_count).max(SMALLEST_BLOCK / self.width);
-        let rows = rows.next_multiple_of(if self.width < 512 { 128 } else { 512 });
-        rows.min((LARGEST_BLOCK / self.width).clamp(1, MOST_BLOCK_ROWS))
+        let rows = (rows_per_class * class_count).max(FEWEST_SORTED_VALUES / self.width);
+        let rows =
+            rows.next_multiple_of(if self.width < WIDTH_BEYOND_CACHE { PANEL_ROWS } else { WIDE_PANEL_ROWS });
+        rows.min((MOST_SORTED_VALUES / self.width).clamp(1, MOST_SORTED_ROWS))
     }
 
     fn run(&self, moments: &mut Moments, context: &Context) -> Result<()> {
         let (height, class_count) = (self.batch.rows.height(), moments.classes.len());
-        let (sharing, scratch) = (self.sharing(class_count), || (Block::default(), self.gatherer(context)));
-        let Sharing::Stretches(stretches) = sharing else {
+        let (sharing, scratch) =
+            (self.sharing(class_count), || (SortedSpan::default(), self.gatherer(context)));
+        let Sharing::Parts(parts) = sharing else {
             return self.add_rows(moments, 0..height, &sharing, &mut scratch(), context);
         };
-        let boundary = |stretch: usize| height.min(stretch * height.div_ceil(stretches));
+        let boundary = |part: usize| height.min(part * height.div_ceil(parts));
         context.fold(
             self.row_cycles * height as f64,
-            stretches,
+            parts,
             scratch,
-            |scratch, stretch, context| {
+            |scratch, number, context| {
                 let mut part = Moments::new(self.structure, self.width);
                 part.make_room(&[], class_count)?;
                 part.distinct.clear();
-                let rows = boundary(stretch)..boundary(stretch + 1);
+                let rows = boundary(number)..boundary(number + 1);
                 self.add_rows(&mut part, rows, &sharing, scratch, context).map(|()| part)
             },
             |_, part, context| moments.merge(&part, 0.., context),
@@ -160,14 +162,14 @@ impl Pass<'_> {
         moments: &mut Moments,
         rows: Range<usize>,
         sharing: &Sharing,
-        (block, gatherer): &mut (Block, Gatherer),
+        (sorted, gatherer): &mut (SortedSpan, Gatherer),
         context: &Context,
     ) -> Result<()> {
         let Moments { classes, pooled, varies, .. } = moments;
         let steps = gatherer.panel.steps_per_row();
-        for rows in cut(rows, self.block_rows(classes.len(), sharing)) {
+        for rows in cut(rows, self.span_rows(classes.len(), sharing)) {
             context.check()?;
-            let segments = block.read(self.batch, rows.clone(), classes.len(), &self.left_out, context)?;
+            let segments = sorted.read(self.batch, rows.clone(), classes.len(), &self.left_out, context)?;
             if let Sharing::Classes = sharing {
                 self.add_classes_apart(classes, &segments, varies, context)?;
                 continue;
@@ -240,7 +242,7 @@ impl Pass<'_> {
             }
             if !is_pooled || gatherer.panel.room() == 0 {
                 gatherer.panel.flush(if is_pooled { pooled } else { &mut class.scatter }, context)?;
-                if !rest.is_empty() && self.width >= 64 {
+                if !rest.is_empty() && self.width >= WIDTH_WORTH_A_CHECK {
                     context.check()?;
                 }
             }

@@ -12,11 +12,7 @@ use crate::moments::left_out::LeftOut;
 use crate::moments::sums::{Moments, check_positions};
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
-
-/// Any batch of so few values is added row by row, because moments of its own would cost more to set up.
-const FEW_VALUES: f64 = 16_384.0;
-/// The second step cannot be interrupted, so it gets no more multiply-adds than a tenth of a second holds.
-const MOST_UNINTERRUPTED_WORK: f64 = 5e9;
+use crate::tuning::{FEW_ADDED_VALUES, MOST_UNINTERRUPTED_WORK};
 
 /// What is ready to be added. Each of its classes has rows.
 pub enum Addition {
@@ -40,7 +36,7 @@ impl Moments {
         let values = height as f64 * self.width as f64;
         let work =
             if self.structure.has_matrix(self.width) { values * self.width as f64 / 2.0 } else { values };
-        let is_small = values <= FEW_VALUES + self.structure.floats(self.width, self.class_count());
+        let is_small = values <= FEW_ADDED_VALUES + self.structure.floats(self.width, self.class_count());
         !self.classes.is_empty() && is_small && work <= MOST_UNINTERRUPTED_WORK
     }
 }

@@ -3,7 +3,7 @@
 //! Rows are measured from an origin that lies among them, so a large offset in the data costs no digits.
 //! The mean is that origin plus a small offset.
 
-use qd::Quad;
+use qd::Quad as DoubleDouble;
 
 use crate::moments::panel::scatter_stride;
 use crate::moments::sums::{Structure, add_to};
@@ -62,15 +62,16 @@ impl Class {
     }
 
     /// The mean of one feature: rounded to float64, and what that rounding lost.
-    pub fn mean(&self, feature: usize) -> Quad {
-        Quad::from_f64(self.origin[feature]).add_accurate(Quad::from_f64(self.offset[feature]))
+    pub fn mean(&self, feature: usize) -> DoubleDouble {
+        DoubleDouble::from_f64(self.origin[feature])
+            .add_accurate(DoubleDouble::from_f64(self.offset[feature]))
     }
 
     /// Makes the mean the origin. No training row then stays behind, in memory or in a file.
     pub fn settle(&mut self) {
         if !self.is_settled {
             for feature in 0..self.origin.len() {
-                Quad(self.origin[feature], self.offset[feature]) = self.mean(feature);
+                DoubleDouble(self.origin[feature], self.offset[feature]) = self.mean(feature);
             }
             self.origin_weight = self.weight;
             self.is_settled = true;

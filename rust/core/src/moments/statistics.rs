@@ -59,7 +59,8 @@ impl Moments {
             self.classes.iter().zip(columns_mut(&mut rounded)).zip(columns_mut(&mut residual))
         {
             for j in 0..self.width {
-                qd::Quad(rounded[j], residual[j]) = class.mean(j);
+                let mean = class.mean(j);
+                (rounded[j], residual[j]) = (mean.0, mean.1);
             }
         }
         Means { rounded, residual }

@@ -1,5 +1,4 @@
-//! Counts, means and scatter matrices for each class. They add, which is all that streaming,
-//! threads, clusters and cross-validation need.
+//! The moments of all classes, and how two sets of them are merged.
 
 use crate::data::batch::Batch;
 use crate::moments::class::Class;

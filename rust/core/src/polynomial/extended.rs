@@ -1,7 +1,7 @@
 //! Double-double arithmetic on vectors, for polynomials: sums of powers, and Horner's rule.
 
 use fearless_simd::prelude::*;
-use qd::Quad;
+use qd::Quad as DoubleDouble;
 
 use crate::runtime::level::SimdLevel;
 use crate::simd::dispatch::vectorize;
@@ -36,7 +36,7 @@ fn multiply<S: Simd, V: SimdFloat<S>>(a: Wide<V>, b: Wide<V>) -> Wide<V> {
 }
 
 #[inline(always)]
-fn broadcast<S: Simd>(simd: S, value: Quad) -> Wide<Vector<S>> {
+fn broadcast<S: Simd>(simd: S, value: DoubleDouble) -> Wide<Vector<S>> {
     Wide { high: splat(simd, value.0), low: splat(simd, value.1) }
 }
 
@@ -50,7 +50,7 @@ pub(crate) struct Basis {
 /// Points are handled in whole groups of this many: [`VECTORS`] vectors at the widest level.
 const GROUP: usize = 24;
 
-/// A block of values, padded with copies of the first to whole groups.
+/// A span of values, padded with copies of the first to whole groups.
 #[derive(Default)]
 pub(crate) struct Points {
     values: Vec<f64>,
@@ -89,27 +89,42 @@ impl Basis {
     }
 
     /// Replaces each x by the polynomial with these `coefficients`, less its entry of `targets` if given.
-    pub fn evaluate(self, simd: SimdLevel, coefficients: &[Quad], x: &mut Points, targets: Option<&Points>) {
+    pub fn evaluate(
+        self,
+        simd: SimdLevel,
+        coefficients: &[DoubleDouble],
+        x: &mut Points,
+        targets: Option<&Points>,
+    ) {
+        vectorize!(simd, simd => self.horner(simd, coefficients, x, targets));
+    }
+
+    #[inline(always)]
+    fn horner<S: Simd>(
+        self,
+        simd: S,
+        coefficients: &[DoubleDouble],
+        x: &mut Points,
+        targets: Option<&Points>,
+    ) {
         let Some((&leading, rest)) = coefficients.split_last() else { return };
-        vectorize!(simd, simd => {
-            let lanes = lanes::<_, f64>(simd);
-            for at in (0..x.values.len()).step_by(VECTORS * lanes) {
-                let z = [self.of(simd, x, at), self.of(simd, x, at + lanes), self.of(simd, x, at + 2 * lanes)];
-                let mut sums = [broadcast(simd, leading); VECTORS];
-                for &coefficient in rest.iter().rev() {
-                    for (sum, &z) in sums.iter_mut().zip(&z) {
-                        *sum = add(multiply(*sum, z), broadcast(simd, coefficient));
-                    }
-                }
-                for (v, sum) in sums.iter().enumerate() {
-                    let high = match targets {
-                        Some(targets) => sum.high - load(simd, &targets.values, at + v * lanes),
-                        None => sum.high,
-                    };
-                    store(high + sum.low, &mut x.values, at + v * lanes);
+        let lanes = lanes::<_, f64>(simd);
+        for at in (0..x.values.len()).step_by(VECTORS * lanes) {
+            let z = [self.of(simd, x, at), self.of(simd, x, at + lanes), self.of(simd, x, at + 2 * lanes)];
+            let mut sums = [broadcast(simd, leading); VECTORS];
+            for &coefficient in rest.iter().rev() {
+                for (sum, &z) in sums.iter_mut().zip(&z) {
+                    *sum = add(multiply(*sum, z), broadcast(simd, coefficient));
                 }
             }
-        });
+            for (v, sum) in sums.iter().enumerate() {
+                let high = match targets {
+                    Some(targets) => sum.high - load(simd, &targets.values, at + v * lanes),
+                    None => sum.high,
+                };
+                store(high + sum.low, &mut x.values, at + v * lanes);
+            }
+        }
     }
 }
 
@@ -117,23 +132,23 @@ impl Basis {
 #[derive(Clone)]
 pub(crate) struct PowerSums {
     /// Σw·zᵖ for p = 0..=2M.
-    pub powers: Vec<Quad>,
+    pub powers: Vec<DoubleDouble>,
     /// Σw·u·zᵖ for p = 0..=M.
-    pub products: Vec<Quad>,
+    pub products: Vec<DoubleDouble>,
     /// Σw·u².
-    pub squares: Quad,
+    pub squares: DoubleDouble,
 }
 
 impl PowerSums {
     pub fn zeros(degree: usize) -> Self {
         Self {
-            powers: vec![Quad::ZERO; 2 * degree + 1],
-            products: vec![Quad::ZERO; degree + 1],
-            squares: Quad::ZERO,
+            powers: vec![DoubleDouble::ZERO; 2 * degree + 1],
+            products: vec![DoubleDouble::ZERO; degree + 1],
+            squares: DoubleDouble::ZERO,
         }
     }
 
-    fn all_mut(&mut self) -> impl Iterator<Item = &mut Quad> {
+    fn all_mut(&mut self) -> impl Iterator<Item = &mut DoubleDouble> {
         self.powers.iter_mut().chain(&mut self.products).chain([&mut self.squares])
     }
 
@@ -141,37 +156,40 @@ impl PowerSums {
         self.all_mut().zip(other.all_mut()).for_each(|(sum, part)| *sum = sum.add_accurate(*part));
     }
 
-    /// Adds one block. It should be short, because the low parts of its sums are plain float64.
-    pub fn add_block(
+    /// Adds one span. It should be short, because the low parts of its sums are plain float64.
+    pub fn add_span(&mut self, simd: SimdLevel, x: (Basis, &Points), t: (Basis, &Points), weights: &Points) {
+        vectorize!(simd, simd => self.add_vectors(simd, x, t, weights));
+    }
+
+    #[inline(always)]
+    fn add_vectors<S: Simd>(
         &mut self,
-        simd: SimdLevel,
+        simd: S,
         (x_basis, x): (Basis, &Points),
         (t_basis, t): (Basis, &Points),
         weights: &Points,
     ) {
-        vectorize!(simd, simd => {
-            let zero = broadcast(simd, Quad::ZERO);
-            let mut sums = vec![zero; self.powers.len() + self.products.len() + 1];
-            let (powers, rest) = sums.split_at_mut(self.powers.len());
-            let (products, squares) = rest.split_at_mut(self.products.len());
-            for at in (0..x.values.len()).step_by(lanes::<_, f64>(simd)) {
-                let (z, u) = (x_basis.of(simd, x, at), t_basis.of(simd, t, at));
-                let weight = Wide { high: load(simd, &weights.values, at), low: zero.low };
-                let weighted = multiply(weight, u);
-                squares[0] = add(squares[0], multiply(weighted, u));
-                for (sums, mut term) in [(&mut *powers, weight), (&mut *products, weighted)] {
-                    for sum in sums {
-                        *sum = add(*sum, term);
-                        term = multiply(term, z);
-                    }
+        let zero = broadcast(simd, DoubleDouble::ZERO);
+        let mut sums = vec![zero; self.powers.len() + self.products.len() + 1];
+        let (powers, rest) = sums.split_at_mut(self.powers.len());
+        let (products, squares) = rest.split_at_mut(self.products.len());
+        for at in (0..x.values.len()).step_by(lanes::<_, f64>(simd)) {
+            let (z, u) = (x_basis.of(simd, x, at), t_basis.of(simd, t, at));
+            let weight = Wide { high: load(simd, &weights.values, at), low: zero.low };
+            let weighted = multiply(weight, u);
+            squares[0] = add(squares[0], multiply(weighted, u));
+            for (sums, mut term) in [(&mut *powers, weight), (&mut *products, weighted)] {
+                for sum in sums {
+                    *sum = add(*sum, term);
+                    term = multiply(term, z);
                 }
             }
-            for (total, sum) in self.all_mut().zip(&sums) {
-                let normal = exact_sum(sum.high, sum.low);
-                for (&high, &low) in normal.high.as_slice().iter().zip(normal.low.as_slice()) {
-                    *total = total.add_accurate(Quad(high, low));
-                }
+        }
+        for (total, sum) in self.all_mut().zip(&sums) {
+            let normal = exact_sum(sum.high, sum.low);
+            for (&high, &low) in normal.high.as_slice().iter().zip(normal.low.as_slice()) {
+                *total = total.add_accurate(DoubleDouble(high, low));
             }
-        });
+        }
     }
 }

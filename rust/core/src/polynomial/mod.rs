@@ -1,4 +1,4 @@
-//! TODO
+//! Polynomial regression by maximum likelihood, with sums in double-double arithmetic.
 
 pub mod extended;
 pub mod model;

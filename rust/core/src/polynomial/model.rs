@@ -6,23 +6,24 @@
 use std::f64::consts::TAU;
 use std::ops::Range;
 
-use qd::Quad;
+use qd::Quad as DoubleDouble;
 
 use crate::data::output::{Out, PerRow, refuse_overflow};
 use crate::data::rows::Rows;
 use crate::linalg::distributions::student_bound;
 use crate::linalg::matrix::dot;
 use crate::polynomial::extended::{Basis, Points};
-use crate::polynomial::sample::{BLOCK_POINTS, Block, Sample, TASK_POINTS, read};
+use crate::polynomial::sample::{Sample, SpanOfPoints, read};
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Error, Result, ensure};
 use crate::runtime::level::SimdLevel;
 use crate::runtime::limits::MAX_DEGREE;
 use crate::simd::vector::Real;
+use crate::tuning::{SPAN_POINTS, TASK_POINTS};
 
 pub struct Polynomial {
     pub(crate) basis: Basis,
-    pub(crate) coefficients: Vec<Quad>,
+    pub(crate) coefficients: Vec<DoubleDouble>,
     /// The coefficients of the powers of x itself.
     pub(crate) in_units: Vec<f64>,
     pub(crate) sigma: f64,
@@ -37,7 +38,7 @@ pub(crate) struct Uncertainty {
     pub(crate) observations: f64,
     pub(crate) standard_errors: Vec<f64>,
     /// A polynomial in the same basis.
-    pub(crate) leverage: Vec<Quad>,
+    pub(crate) leverage: Vec<DoubleDouble>,
 }
 
 /// ln P of `count` points whose root mean square error is `rms_error`, under noise of spread `sigma`.
@@ -61,7 +62,7 @@ impl Polynomial {
         ensure!(sigma > 0.0 && sigma.is_finite(), "sigma must be positive and finite, not {sigma}");
         Ok(Self {
             basis: Basis { centre: 0.0, scale: 1.0 },
-            coefficients: coefficients.iter().copied().map(Quad::from_f64).collect(),
+            coefficients: coefficients.iter().copied().map(DoubleDouble::from_f64).collect(),
             in_units: coefficients.to_vec(),
             sigma,
             uncertainty: None,
@@ -90,11 +91,11 @@ impl Polynomial {
     pub fn assess(&self, sample: &Sample, context: &Context) -> Result<(f64, f64)> {
         // In units of σ, so that the squares stay in range.
         let unit = if self.sigma > 0.0 { self.sigma.clamp(1e-150, 1.0) } else { 1.0 };
-        let add = |(squares, count): &mut (f64, f64), block: &mut Block| {
-            self.basis.evaluate(context.simd, &self.coefficients, &mut block.x, Some(&block.t));
-            block.x.values_mut().iter_mut().for_each(|residual| *residual = (*residual / unit).powi(2));
-            *squares += dot(block.x.values(), block.weights.values());
-            *count += nalgebra::DVectorView::from(block.weights.values()).sum();
+        let add = |(squares, count): &mut (f64, f64), span: &mut SpanOfPoints| {
+            self.basis.evaluate(context.simd, &self.coefficients, &mut span.x, Some(&span.t));
+            span.x.values_mut().iter_mut().for_each(|residual| *residual = (*residual / unit).powi(2));
+            *squares += dot(span.x.values(), span.weights.values());
+            *count += nalgebra::DVectorView::from(span.weights.values()).sum();
         };
         let parts = sample.fold(self.point_cycles(), || (0.0, 0.0), add, context)?;
         let (squares, count) = parts.iter().fold((0.0, 0.0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
@@ -105,7 +106,7 @@ impl Polynomial {
     }
 
     pub fn predict<O: Real>(&self, x: &Rows, target: Out<O>, context: &Context) -> Result<()> {
-        self.for_blocks(x, target.shaped(x.height(), 1)?, context, |[curve, _], rows, out, simd| {
+        self.for_spans(x, target.shaped(x.height(), 1)?, context, |[curve, _], rows, out, simd| {
             self.evaluate(simd, &self.coefficients, x, rows.clone(), curve)?;
             let values = out.fill(curve.values().iter().map(|&value| O::from_f64(value)));
             refuse_overflow(values, rows.start, 1, |_| false)
@@ -132,7 +133,7 @@ impl Polynomial {
             f64::INFINITY
         };
         let bounds = (low.shaped(x.height(), 1)?, high.shaped(x.height(), 1)?);
-        self.for_blocks(x, bounds, context, |[curve, leverages], rows, (low, high), simd| {
+        self.for_spans(x, bounds, context, |[curve, leverages], rows, (low, high), simd| {
             self.evaluate(simd, &self.coefficients, x, rows.clone(), curve)?;
             self.evaluate(simd, leverage, x, rows.clone(), leverages)?;
             let margins = leverages.values_mut();
@@ -151,7 +152,7 @@ impl Polynomial {
     }
 
     /// Calls `visit` on all threads, with two buffers, some rows of `x` and their places in `out`.
-    fn for_blocks<P: PerRow>(
+    fn for_spans<P: PerRow>(
         &self,
         x: &Rows,
         mut out: P,
@@ -161,7 +162,7 @@ impl Polynomial {
         x.require_width(1)?;
         let tasks = cut(0..x.height(), 8 * TASK_POINTS).map(|task| (out.take(task.len()), task));
         let run = |buffers: &mut [Points; 2], (mut out, task): (P, Range<usize>), context: &Context| {
-            cut(task, BLOCK_POINTS)
+            cut(task, SPAN_POINTS)
                 .try_for_each(|rows| visit(buffers, rows.clone(), out.take(rows.len()), context.simd))
         };
         context.map_with(self.point_cycles() * x.height() as f64, tasks, Default::default, run).map(drop)
@@ -171,7 +172,7 @@ impl Polynomial {
     fn evaluate(
         &self,
         simd: SimdLevel,
-        coefficients: &[Quad],
+        coefficients: &[DoubleDouble],
         x: &Rows,
         rows: Range<usize>,
         values: &mut Points,

@@ -11,9 +11,7 @@ use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::level::SimdLevel;
 use crate::runtime::limits::MAX_MAGNITUDE;
-
-pub(crate) const BLOCK_POINTS: usize = 40 * 24;
-pub(crate) const TASK_POINTS: usize = 32 * BLOCK_POINTS;
+use crate::tuning::{SPAN_POINTS, TASK_POINTS};
 
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
@@ -22,9 +20,9 @@ pub struct Sample<'a> {
     pub weights: Option<&'a Rows<'a>>,
 }
 
-/// The points of one block that have a positive weight.
+/// The points of one span that have a positive weight.
 #[derive(Default)]
-pub(crate) struct Block {
+pub(crate) struct SpanOfPoints {
     pub x: Points,
     pub t: Points,
     pub weights: Points,
@@ -108,12 +106,12 @@ struct Seen {
 }
 
 impl Sample<'_> {
-    /// Folds the blocks of each stretch of points into one result, on all threads.
+    /// Folds the spans of each task's points into one result, on all threads.
     pub(crate) fn fold<R: Send>(
         &self,
         point_cycles: f64,
         start: impl Fn() -> R + Sync,
-        add: impl Fn(&mut R, &mut Block) + Sync,
+        add: impl Fn(&mut R, &mut SpanOfPoints) + Sync,
         context: &Context,
     ) -> Result<Vec<R>> {
         self.x.require_width(1)?;
@@ -124,12 +122,12 @@ impl Sample<'_> {
         context.map_with(
             point_cycles * height as f64,
             cut(0..height, TASK_POINTS),
-            Block::default,
-            |block, task, context| {
+            SpanOfPoints::default,
+            |span, task, context| {
                 let mut result = start();
-                for rows in cut(task, BLOCK_POINTS) {
-                    if self.read(&batch, context.simd, rows, block)? {
-                        add(&mut result, block);
+                for rows in cut(task, SPAN_POINTS) {
+                    if self.read(&batch, context.simd, rows, span)? {
+                        add(&mut result, span);
                     }
                 }
                 Ok(result)
@@ -138,19 +136,25 @@ impl Sample<'_> {
     }
 
     /// Returns whether any point counts.
-    fn read(&self, batch: &Batch, simd: SimdLevel, rows: Range<usize>, block: &mut Block) -> Result<bool> {
-        batch.select(simd, rows.clone(), &mut block.selection)?;
-        let Selection { classes, weights, .. } = &block.selection;
-        read(simd, self.x, rows.clone(), |i| classes[i] != NO_CLASS, &mut block.x)?;
-        read(simd, self.t, rows.clone(), |i| classes[i] != NO_CLASS, &mut block.t)?;
-        block.weights.set(rows.len(), |values| {
+    fn read(
+        &self,
+        batch: &Batch,
+        simd: SimdLevel,
+        rows: Range<usize>,
+        span: &mut SpanOfPoints,
+    ) -> Result<bool> {
+        batch.select(simd, rows.clone(), &mut span.selection)?;
+        let Selection { classes, weights, .. } = &span.selection;
+        read(simd, self.x, rows.clone(), |i| classes[i] != NO_CLASS, &mut span.x)?;
+        read(simd, self.t, rows.clone(), |i| classes[i] != NO_CLASS, &mut span.t)?;
+        span.weights.set(rows.len(), |values| {
             if weights.is_empty() { values.fill(1.0) } else { values.copy_from_slice(weights) }
         });
         if weights.contains(&0.0) {
             if weights.iter().all(|&weight| weight == 0.0) {
                 return Ok(false);
             }
-            for points in [&mut block.x, &mut block.t, &mut block.weights] {
+            for points in [&mut span.x, &mut span.t, &mut span.weights] {
                 let kept: Vec<f64> = points
                     .values()
                     .iter()
@@ -161,7 +165,7 @@ impl Sample<'_> {
                 points.set(kept.len(), |values| values.copy_from_slice(&kept));
             }
         }
-        block.weights.clear_padding();
+        span.weights.clear_padding();
         Ok(true)
     }
 
@@ -182,13 +186,13 @@ impl Sample<'_> {
             distinct_x: Vec::new(),
             has_whole_weights: true,
         };
-        let add = |seen: &mut Seen, block: &mut Block| {
-            seen.x = seen.x.join(Extent::of(block.x.values()));
-            seen.t = seen.t.join(Extent::of(block.t.values()));
-            seen.points += block.x.values().len();
-            note(&mut seen.distinct_x, block.x.values());
+        let add = |seen: &mut Seen, span: &mut SpanOfPoints| {
+            seen.x = seen.x.join(Extent::of(span.x.values()));
+            seen.t = seen.t.join(Extent::of(span.t.values()));
+            seen.points += span.x.values().len();
+            note(&mut seen.distinct_x, span.x.values());
             seen.has_whole_weights =
-                seen.has_whole_weights && block.selection.weights.iter().all(|weight| weight.fract() == 0.0);
+                seen.has_whole_weights && span.selection.weights.iter().all(|weight| weight.fract() == 0.0);
         };
         let mut all = start();
         for part in self.fold(6.0, start, add, context)? {
@@ -210,8 +214,8 @@ impl Sample<'_> {
     }
 
     pub(crate) fn power_sums(&self, survey: &Survey, degree: usize, context: &Context) -> Result<PowerSums> {
-        let add = |sums: &mut PowerSums, block: &mut Block| {
-            sums.add_block(context.simd, (survey.x, &block.x), (survey.t, &block.t), &block.weights)
+        let add = |sums: &mut PowerSums, span: &mut SpanOfPoints| {
+            sums.add_span(context.simd, (survey.x, &span.x), (survey.t, &span.t), &span.weights)
         };
         let mut total = PowerSums::zeros(degree);
         self.fold(10.0 + 4.0 * degree as f64, || PowerSums::zeros(degree), add, context)?

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use qd::Quad;
+use qd::Quad as DoubleDouble;
 
 use crate::polynomial::model::{Polynomial, Uncertainty};
 use crate::polynomial::sample::{Sample, Survey};
@@ -26,12 +26,12 @@ pub struct Criteria {
     pub bic: f64,
 }
 
-fn dot(a: impl IntoIterator<Item = Quad>, b: impl IntoIterator<Item = Quad>) -> Quad {
-    a.into_iter().zip(b).fold(Quad::ZERO, |sum, (a, b)| sum.add_accurate(a * b))
+fn dot(a: impl IntoIterator<Item = DoubleDouble>, b: impl IntoIterator<Item = DoubleDouble>) -> DoubleDouble {
+    a.into_iter().zip(b).fold(DoubleDouble::ZERO, |sum, (a, b)| sum.add_accurate(a * b))
 }
 
-fn scaled(value: Quad, power_of_two: f64) -> Quad {
-    Quad(value.0 * power_of_two, value.1 * power_of_two)
+fn scaled(value: DoubleDouble, power_of_two: f64) -> DoubleDouble {
+    DoubleDouble(value.0 * power_of_two, value.1 * power_of_two)
 }
 
 /// Least-squares fits of every degree that the points determine, up to a highest one.
@@ -42,9 +42,9 @@ pub struct Fits {
     /// Whole weights count rows. Others are precisions, which do not make one observation several.
     observations: f64,
     /// The coefficients of the polynomials that are orthonormal on the points: the rows of L⁻¹.
-    orthonormal: Vec<Vec<Quad>>,
+    orthonormal: Vec<Vec<DoubleDouble>>,
     /// The targets' component along each of those.
-    components: Vec<Quad>,
+    components: Vec<DoubleDouble>,
     /// The residual sum of squares of each degree, in the scaled targets.
     residuals: Vec<f64>,
 }
@@ -62,10 +62,10 @@ impl Fits {
             components: vec![],
             residuals: vec![],
         };
-        let (mut lower, mut residual, mut size) = (Vec::<Vec<Quad>>::new(), sums.squares, 0.0);
+        let (mut lower, mut residual, mut size) = (Vec::<Vec<DoubleDouble>>::new(), sums.squares, 0.0);
         for j in 0..fits.survey.distinct_x {
-            let (mut row, mut weights) = (Vec::new(), vec![Quad::ZERO; j + 1]);
-            weights[j] = Quad::ONE;
+            let (mut row, mut weights) = (Vec::new(), vec![DoubleDouble::ZERO; j + 1]);
+            weights[j] = DoubleDouble::ONE;
             for (i, earlier) in lower.iter().enumerate() {
                 let entry = sums.powers[i + j]
                     .sub_accurate(dot(row.iter().copied(), earlier.iter().copied()))
@@ -147,15 +147,15 @@ impl Fits {
         self.check_degree(degree)?;
         let (Survey { x, t, .. }, orthonormal) = (&self.survey, &self.orthonormal[..=degree]);
         let entries = |power: usize| orthonormal[power..].iter().map(move |polynomial| polynomial[power]);
-        let mut coefficients: Vec<Quad> = (0..=degree)
+        let mut coefficients: Vec<DoubleDouble> = (0..=degree)
             .map(|power| {
                 scaled(dot(entries(power), self.components[power..].iter().copied()), t.scale.recip())
             })
             .collect();
-        coefficients[0] = coefficients[0].add_accurate(Quad::from_f64(t.centre));
+        coefficients[0] = coefficients[0].add_accurate(DoubleDouble::from_f64(t.centre));
 
         // A point's leverage is the sum of the squared orthonormal polynomials there.
-        let mut leverage = vec![Quad::ZERO; 2 * degree + 1];
+        let mut leverage = vec![DoubleDouble::ZERO; 2 * degree + 1];
         let mut variances = vec![0.0; degree + 1];
         for polynomial in orthonormal {
             for (i, &a) in polynomial.iter().enumerate() {
@@ -167,7 +167,7 @@ impl Fits {
                 .for_each(|(sum, weight)| *sum += weight * weight);
         }
         // A new point is taken to have the mean weight.
-        let mean_weight = Quad::from_f64(self.count / self.observations);
+        let mean_weight = DoubleDouble::from_f64(self.count / self.observations);
         leverage.iter_mut().for_each(|coefficient| *coefficient *= mean_weight);
         let freedom = self.observations - (degree + 1) as f64;
         let spread = if freedom > 0.0 { self.spread(degree, freedom) } else { f64::INFINITY };
@@ -194,11 +194,11 @@ impl Fits {
 }
 
 /// The coefficients in v of a polynomial in v − `centre`, by repeated synthetic division.
-fn uncentred(coefficients: &[Quad], centre: f64) -> Vec<f64> {
+fn uncentred(coefficients: &[DoubleDouble], centre: f64) -> Vec<f64> {
     let mut shifted = coefficients.to_vec();
     for done in 0..shifted.len() {
         for power in (done..shifted.len() - 1).rev() {
-            shifted[power] = shifted[power].sub_accurate(shifted[power + 1] * Quad::from_f64(centre));
+            shifted[power] = shifted[power].sub_accurate(shifted[power + 1] * DoubleDouble::from_f64(centre));
         }
     }
     shifted.iter().map(|coefficient| coefficient.0).collect()

@@ -1,4 +1,7 @@
 //! Sharing work among threads, and interrupting it.
+//!
+//! Every long call takes a [`Context`]. It hands tasks to threads and returns their results in order, so a result
+//! never depends on which thread was faster.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -10,11 +13,8 @@ use std::time::Instant;
 use crate::runtime::error::{Error, Result, catching_panics};
 use crate::runtime::level::SimdLevel;
 use crate::runtime::pool::with_helpers;
-use crate::runtime::sync::{POLL_INTERVAL, lock};
-
-/// What one more thread costs its caller, in processor cycles.
-const CYCLES_PER_THREAD: f64 = 25_000.0;
-const CYCLES_WORTH_ABANDONING: f64 = 2e8;
+use crate::runtime::sync::lock;
+use crate::tuning::{CYCLES_PER_THREAD, CYCLES_WORTH_ABANDONING, POLL_INTERVAL};
 
 /// Lets the caller follow and stop a long call.
 pub struct Watch<'a> {

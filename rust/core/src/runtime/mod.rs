@@ -1,4 +1,4 @@
-//! TODO
+//! What every call runs under: its threads and instruction set, its limits, and its errors.
 
 pub mod cached;
 pub mod context;

@@ -8,14 +8,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, PoisonError, RwLock, TryLockError};
 use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use crate::runtime::sync::{POLL_INTERVAL, lock};
-
-/// A thread that waits stays awake this long, because waking it takes a good part of that.
-const ALERT: Duration = Duration::from_micros(200);
-/// A helper ends after so long without a job.
-const LINGER: Duration = Duration::from_millis(10);
+use crate::runtime::sync::lock;
+use crate::tuning::{HELPER_ALERT, HELPER_LINGER, POLL_INTERVAL};
 
 type Work<'a> = &'a (dyn Fn() + Sync);
 
@@ -26,16 +22,16 @@ struct Job {
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
-struct Crew {
+struct Pool {
     process: u32,
     helpers: Vec<Sender<Arc<Job>>>,
 }
 
 thread_local! {
-    static CREW: Cell<Option<Crew>> = const { Cell::new(None) };
+    static POOL: Cell<Option<Pool>> = const { Cell::new(None) };
 }
 
-impl Crew {
+impl Pool {
     /// Whether this is a forked child, which has the channels but not their threads.
     fn is_inherited(&self) -> bool {
         self.process != std::process::id()
@@ -58,7 +54,7 @@ impl Crew {
     }
 }
 
-impl Drop for Crew {
+impl Drop for Pool {
     fn drop(&mut self) {
         if self.is_inherited() {
             // Closing a channel takes a lock, which a helper may have held at the fork.
@@ -67,19 +63,21 @@ impl Drop for Crew {
     }
 }
 
-/// What `attempt` gives within [`ALERT`], if anything.
+/// What `attempt` gives within [`HELPER_ALERT`], if anything.
 fn stay_alert<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();
     loop {
         match attempt() {
-            None if start.elapsed() < ALERT => thread::yield_now(),
+            None if start.elapsed() < HELPER_ALERT => thread::yield_now(),
             outcome => return outcome,
         }
     }
 }
 
 fn help(jobs: &Receiver<Arc<Job>>) {
-    while let Some(job) = stay_alert(|| jobs.try_recv().ok()).or_else(|| jobs.recv_timeout(LINGER).ok()) {
+    while let Some(job) =
+        stay_alert(|| jobs.try_recv().ok()).or_else(|| jobs.recv_timeout(HELPER_LINGER).ok())
+    {
         if let Ok(Some(work)) = job.work.read().as_deref()
             && let Err(panic) = catch_unwind(AssertUnwindSafe(work))
         {
@@ -108,9 +106,9 @@ pub(crate) fn with_helpers(count: usize, work: Work, own: impl FnOnce(), poll: i
     let job = Arc::new(Job { work: RwLock::new(Some(work)), caller: thread::current(), panic: None.into() });
     let ending = Ending(&job);
     // Taken out, so that a call made from a progress callback gets helpers of its own.
-    let kept = CREW.try_with(Cell::take).ok().flatten().filter(|crew| !crew.is_inherited());
-    let mut crew = kept.unwrap_or_else(|| Crew { process: std::process::id(), helpers: Vec::new() });
-    crew.invite(count, &job);
+    let kept = POOL.try_with(Cell::take).ok().flatten().filter(|pool| !pool.is_inherited());
+    let mut pool = kept.unwrap_or_else(|| Pool { process: std::process::id(), helpers: Vec::new() });
+    pool.invite(count, &job);
     own();
     let all_done = || (!matches!(job.work.try_write(), Err(TryLockError::WouldBlock))).then_some(());
     while stay_alert(all_done).is_none() {
@@ -118,7 +116,7 @@ pub(crate) fn with_helpers(count: usize, work: Work, own: impl FnOnce(), poll: i
         poll();
     }
     drop(ending);
-    _ = CREW.try_with(|kept| kept.set(Some(crew)));
+    _ = POOL.try_with(|kept| kept.set(Some(pool)));
     if let Some(panic) = lock(&job.panic).take() {
         resume_unwind(panic);
     }
@@ -127,6 +125,8 @@ pub(crate) fn with_helpers(count: usize, work: Work, own: impl FnOnce(), poll: i
 #[cfg(test)]
 mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+    use std::time::Duration;
 
     use super::*;
 
@@ -145,10 +145,10 @@ mod tests {
     #[test]
     fn a_job_waits_for_its_helpers_whether_new_kept_or_replaced() {
         let finished = AtomicUsize::new(0);
-        for (round, pause) in [Duration::ZERO, Duration::ZERO, 3 * LINGER].into_iter().enumerate() {
+        for (round, pause) in [Duration::ZERO, Duration::ZERO, 3 * HELPER_LINGER].into_iter().enumerate() {
             thread::sleep(pause);
             on_a_helper(|| {
-                thread::sleep(LINGER);
+                thread::sleep(HELPER_LINGER);
                 finished.fetch_add(1, SeqCst);
             });
             assert_eq!(finished.load(SeqCst), round + 1);

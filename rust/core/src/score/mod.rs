@@ -1,7 +1,7 @@
-//! Everything that runs on SIMD.
+//! Running a model over rows.
 //!
-//! Scoring packs rows into a tile, runs a [`Plan`] over it, and hands the scores to a sink.
-//! Fitting gathers rows into a [`Panel`]. Both spend their time in one register block (`kernel`).
+//! A model gives a `description` of what it computes, which is compiled into a `plan`. The `sweep` packs the rows
+//! into a `tile` at a time, a `workspace` runs the plan on that, and one of the `sinks` makes results of the scores.
 
 pub mod apply;
 pub mod coordinates;

@@ -9,18 +9,13 @@ use crate::score::coordinates::Coordinates;
 use crate::score::description::{Description, Distance, Formula};
 use crate::simd::kernel::BLOCK;
 use crate::simd::vector::Real;
+use crate::tuning::{
+    CACHED_WEIGHT_BYTES, MOST_STRIPS_WITH_CACHED_WEIGHTS, MOST_STRIPS_WITH_DISTANT_WEIGHTS,
+    TILE_BYTES_FOR_ONE_SCORE, TILE_BYTES_FOR_SEVERAL_SCORES, TILE_BYTES_WITH_DISTANT_WEIGHTS,
+};
 
 /// A mean may be folded into the biases while that cancels no more than three digits.
 const FOLDING_LIMIT: f64 = 1e3;
-/// Weights up to this size stay in the second-level cache from one tile to the next.
-const CACHED_WEIGHT_BYTES: usize = 256 << 10;
-/// With cached weights, a tile of one score for each row, and of several, takes about this much memory.
-const TILE_BYTES_FOR_ONE_SCORE: usize = 64 << 10;
-const TILE_BYTES_FOR_SEVERAL_SCORES: usize = 96 << 10;
-const MOST_STRIPS_WITH_CACHED_WEIGHTS: usize = 16;
-/// Larger weights are fetched again for each tile, so it is made as large as they are, within these bounds.
-const TILE_BYTES_WITH_DISTANT_WEIGHTS: (usize, usize) = (512 << 10, 4 << 20);
-const MOST_STRIPS_WITH_DISTANT_WEIGHTS: usize = 8;
 
 pub(crate) struct Plan<T = f64> {
     /// Rows are moved to these as they are packed into a tile.

@@ -13,13 +13,10 @@ use crate::runtime::error::Result;
 use crate::score::plan::Plan;
 use crate::score::workspace::Workspace;
 use crate::simd::vector::Real;
+use crate::tuning::{MOST_SPAN_ROWS, SMALLEST_TASK_CYCLES, SPAN_CYCLES};
 
 /// A multiple of the strip at every SIMD level.
 const ROW_GRAIN: usize = 48;
-/// A span lasts about ten milliseconds at most, and its answers stay in a cache.
-const SPAN_CYCLES: f64 = 30e6;
-const MOST_SPAN_ROWS: usize = 6000;
-const SMALLEST_TASK_CYCLES: f64 = 100e3;
 
 /// Some consecutive rows of a call.
 #[derive(Clone)]

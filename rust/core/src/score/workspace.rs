@@ -13,9 +13,7 @@ use crate::score::tile::Tile;
 use crate::simd::lookahead::Lookahead;
 use crate::simd::memory::CACHE_LINE;
 use crate::simd::vector::Real;
-
-/// Steps of one component between checks for an interruption: a few milliseconds.
-const STEPS_WORTH_A_CHECK: usize = 1 << 16;
+use crate::tuning::STEPS_WORTH_A_CHECK;
 
 pub(crate) struct Workspace<'a, T = f64> {
     plan: &'a Plan<T>,

@@ -1,4 +1,4 @@
-//! TODO
+//! Model files: the `archive` that holds the arrays, and each model's part of it.
 
 pub mod archive;
 pub mod classifier;

@@ -1,6 +1,6 @@
 //! A polynomial in a model file.
 
-use qd::Quad;
+use qd::Quad as DoubleDouble;
 
 use crate::polynomial::extended::Basis;
 use crate::polynomial::model::{Polynomial, Uncertainty};
@@ -10,16 +10,16 @@ use crate::store::archive::Archive;
 
 impl Polynomial {
     pub fn store(&self, archive: &mut Archive) {
-        let mut put_quads = |name, values: &[Quad]| {
+        let mut put_pairs = |name, values: &[DoubleDouble]| {
             archive.put(
                 name,
                 &[values.len(), 2],
                 values.iter().flat_map(|value| [value.0, value.1]).collect(),
             )
         };
-        put_quads("polynomial.scaled_coefficients", &self.coefficients);
+        put_pairs("polynomial.scaled_coefficients", &self.coefficients);
         if let Some(uncertainty) = &self.uncertainty {
-            put_quads("polynomial.leverage", &uncertainty.leverage);
+            put_pairs("polynomial.leverage", &uncertainty.leverage);
             archive.put_vector("polynomial.count", &[uncertainty.count]);
             archive.put_vector("polynomial.observations", &[uncertainty.observations]);
             archive.put_vector("polynomial.standard_errors", &uncertainty.standard_errors);
@@ -33,8 +33,12 @@ impl Polynomial {
         let in_units = archive.vector::<f64>("polynomial.coefficients")?.to_vec();
         let (terms, basis) = (in_units.len(), archive.finite("polynomial.basis", &[2])?);
         ensure!((1..=MAX_DEGREE + 1).contains(&terms), "its degree is out of range");
-        let quads = |name, count| {
-            Ok(archive.finite(name, &[count, 2])?.chunks(2).map(|pair| Quad(pair[0], pair[1])).collect())
+        let pairs = |name, count| {
+            Ok(archive
+                .finite(name, &[count, 2])?
+                .chunks(2)
+                .map(|pair| DoubleDouble(pair[0], pair[1]))
+                .collect())
         };
         let uncertainty = || {
             let count = archive.finite("polynomial.count", &[1])?[0];
@@ -48,12 +52,12 @@ impl Polynomial {
                 count,
                 observations,
                 standard_errors: archive.get("polynomial.standard_errors", &[terms])?.to_vec(),
-                leverage: quads("polynomial.leverage", 2 * terms - 1)?,
+                leverage: pairs("polynomial.leverage", 2 * terms - 1)?,
             })
         };
         Ok(Self {
             basis: Basis { centre: basis[0], scale: basis[1] },
-            coefficients: quads("polynomial.scaled_coefficients", terms)?,
+            coefficients: pairs("polynomial.scaled_coefficients", terms)?,
             in_units,
             sigma: archive.finite("polynomial.sigma", &[1])?[0],
             uncertainty: archive.has("polynomial.count").then(uncertainty).transpose()?,

@@ -12,11 +12,10 @@ use crate::models::classifier::{Classifier, require_two_classes};
 use crate::moments::sums::{Moments, Structure};
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
+use crate::tuning::VALUES_IN_TRIED_MODELS;
 
 const POOLINGS: [f64; 8] = [0.0, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0];
 const SHRINKAGES: [f64; 9] = [0.0, 0.001, 0.01, 0.05, 0.1, 0.2, 0.4, 0.7, 1.0];
-/// Values in the covariances of the models that are tried side by side, on one copy of the held-out rows.
-const VALUES_IN_TRIED_MODELS: usize = 1 << 21;
 
 /// One setting of the two amounts.
 #[derive(Clone, Copy, Debug)]

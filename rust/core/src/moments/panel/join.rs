@@ -6,11 +6,12 @@ use fearless_simd::prelude::*;
 use crate::data::convert::load_quad;
 use crate::data::element::{Element, with_element};
 use crate::data::piece::Piece;
-use crate::moments::panel::{Panel, VISITED_COLUMNS, WIDE_PANEL_ROWS, strip_columns};
+use crate::moments::panel::{Panel, VISITED_COLUMNS, slab_columns};
 use crate::runtime::limits::MAX_MAGNITUDE;
 use crate::simd::dispatch::vectorize;
 use crate::simd::memory::prefetch;
 use crate::simd::vector::{load_raw, store, store_raw};
+use crate::tuning::WIDE_PANEL_ROWS;
 
 /// Weights of 1 with their roots, so that the loops need not ask whether there are any.
 static UNWEIGHTED: [(f64, f64); WIDE_PANEL_ROWS] = [(1.0, 1.0); WIDE_PANEL_ROWS];
@@ -72,22 +73,35 @@ impl Panel {
         let old_share = std::mem::replace(class.weight, total) / total;
         let (pull, share) = (old_share.sqrt(), added / total);
         let mut merge = Merge { class, weights, added, pull, share, old_share, is_sound: true };
-        with_element!(segment.source.dtype(), E => vectorize!(self.simd, simd => {
-            for column in (0..self.width).step_by(VISITED_COLUMNS) {
-                // SAFETY: the assertions above say that the rows are in the source, contiguous, and fit the panel.
-                unsafe {
-                    match (self.width - column).div_ceil(4) {
-                        1 => self.join_columns::<_, E, 1>(simd, segment, column, &mut merge),
-                        2 => self.join_columns::<_, E, 2>(simd, segment, column, &mut merge),
-                        _ => self.join_columns::<_, E, 3>(simd, segment, column, &mut merge),
-                    }
-                }
-            }
-        }));
+        // SAFETY: the assertions above say that the rows are in the source, contiguous, and fit the panel.
+        with_element!(segment.source.dtype(), E => unsafe {
+            vectorize!(self.simd, simd => self.join_all_columns::<_, E>(simd, segment, &mut merge));
+        });
         self.filled += if self.is_for_matrix { count } else { 0 };
         let is_sound = merge.is_sound;
         self.weights = own_weights;
         is_sound
+    }
+
+    /// # Safety
+    /// The segment must be as [`Self::join`] asserts, and hold elements of type `E`.
+    #[inline(always)]
+    unsafe fn join_all_columns<S: Simd, E: Element>(
+        &mut self,
+        simd: S,
+        segment: &Segment,
+        merge: &mut Merge,
+    ) {
+        for column in (0..self.width).step_by(VISITED_COLUMNS) {
+            // SAFETY: the caller's promise.
+            unsafe {
+                match (self.width - column).div_ceil(4) {
+                    1 => self.join_columns::<S, E, 1>(simd, segment, column, merge),
+                    2 => self.join_columns::<S, E, 2>(simd, segment, column, merge),
+                    _ => self.join_columns::<S, E, 3>(simd, segment, column, merge),
+                }
+            }
+        }
     }
 
     /// Joins `QUADS` groups of four columns from `column` on, of which the last may be short.
@@ -102,9 +116,9 @@ impl Panel {
         column: usize,
         merge: &mut Merge,
     ) {
-        let (columns, zero) = (strip_columns(simd), f64x4::splat(simd, 0.0));
-        let strip = if self.is_for_matrix { column / columns } else { 0 };
-        let start = strip * self.strip_length() + self.filled * columns;
+        let (columns, zero) = (slab_columns(simd), f64x4::splat(simd, 0.0));
+        let slab = if self.is_for_matrix { column / columns } else { 0 };
+        let start = slab * self.slab_length() + self.filled * columns;
         let first =
             self.values[start..][..segment.rows.len() * columns].as_mut_ptr().wrapping_add(column % columns);
         let quad_of =
@@ -229,7 +243,7 @@ impl<S: Simd, const QUADS: usize> Gathered<S, QUADS> {
                     store_raw(distances, target.add(4 * quad));
                 }
             }
-            target = target.wrapping_add(strip_columns(simd));
+            target = target.wrapping_add(slab_columns(simd));
             if QUADS == 1 {
                 // A lone sum would wait for itself.
                 std::mem::swap(&mut self.sums, &mut other_sums);

@@ -1,4 +1,8 @@
-//! The fitting side of the engine: rows are gathered and centred here, then added to a scatter matrix.
+//! The vector code of fitting.
+//!
+//! A *panel* holds a hundred or so rows of one class, gathered from the input and centred. When it is full, the
+//! kernel adds their outer products to the scatter matrix. Its columns are grouped in *slabs*, each as wide as the
+//! kernel's line of vectors.
 
 pub(crate) mod join;
 mod rank_update;
@@ -12,14 +16,9 @@ use crate::simd::kernel::BLOCK;
 use crate::simd::lookahead::Lookahead;
 use crate::simd::memory::{Aligned, CACHE_LINE};
 use crate::simd::vector::{VECTORS, lanes};
-
-/// Two strips of this many rows fit the first-level cache, and share one visit to the scatter matrix.
-pub(crate) const PANEL_ROWS: usize = 128;
-/// From this width a panel outgrows the second-level cache, and the kernel fetches its next strip.
-pub(crate) const WIDTH_BEYOND_CACHE: usize = 512;
-/// Then the scatter matrix is far away too, and more rows share each visit.
-pub(crate) const WIDE_PANEL_ROWS: usize = 4 * PANEL_ROWS;
-const LARGEST_PANEL: usize = 1 << 21;
+use crate::tuning::{
+    LARGEST_PANEL, PANEL_ROWS, VALUES_IN_A_SQUARES_PANEL, WIDE_PANEL_ROWS, WIDTH_BEYOND_CACHE,
+};
 
 /// Columns that one visit to a row reads: three groups of four, which fill the registers.
 pub(crate) const VISITED_COLUMNS: usize = 12;
@@ -29,19 +28,19 @@ pub(crate) fn scatter_stride(width: usize) -> usize {
     width.next_multiple_of(8)
 }
 
-/// Columns in a strip: whole lines of vectors and whole blocks of outputs.
+/// Columns in a slab: whole lines of vectors and whole blocks of outputs.
 #[inline(always)]
-pub(crate) fn strip_columns<S: Simd>(simd: S) -> usize {
+pub(crate) fn slab_columns<S: Simd>(simd: S) -> usize {
     (VECTORS * lanes::<S, f64>(simd)).max(VECTORS * BLOCK)
 }
 
-/// Centred rows, as `[strip][row][column in strip]`, whose outer products are yet to be added.
+/// Centred rows, as `[slab][row][column in slab]`, whose outer products are yet to be added.
 pub(crate) struct Panel {
     simd: SimdLevel,
     width: usize,
-    /// Otherwise the panel is only scratch space for one strip, and never needs a flush.
+    /// Otherwise the panel is only scratch space for one slab, and never needs a flush.
     is_for_matrix: bool,
-    strip_columns: usize,
+    slab_columns: usize,
     capacity: usize,
     filled: usize,
     values: Aligned<f64>,
@@ -57,20 +56,20 @@ pub(crate) struct Panel {
 
 impl Panel {
     pub fn new(simd: SimdLevel, width: usize, height: usize, is_for_matrix: bool) -> Self {
-        let strip_columns = vectorize!(simd, simd => strip_columns(simd));
-        let (strips, most_rows) = match width {
-            _ if !is_for_matrix => (1, (1024 / width).clamp(32, PANEL_ROWS)),
-            ..WIDTH_BEYOND_CACHE => (width.div_ceil(strip_columns), PANEL_ROWS),
-            _ => (width.div_ceil(strip_columns), WIDE_PANEL_ROWS.min(LARGEST_PANEL / width)),
+        let slab_columns = vectorize!(simd, simd => slab_columns(simd));
+        let (slabs, most_rows) = match width {
+            _ if !is_for_matrix => (1, (VALUES_IN_A_SQUARES_PANEL / width).clamp(32, PANEL_ROWS)),
+            ..WIDTH_BEYOND_CACHE => (width.div_ceil(slab_columns), PANEL_ROWS),
+            _ => (width.div_ceil(slab_columns), WIDE_PANEL_ROWS.min(LARGEST_PANEL / width)),
         };
         let capacity = most_rows.min(height).max(1);
-        let values = Aligned::zeros(strips * (capacity + 1) * strip_columns);
+        let values = Aligned::zeros(slabs * (capacity + 1) * slab_columns);
         let reach = vec![0.0; scatter_stride(width)];
         Self {
             simd,
             width,
             is_for_matrix,
-            strip_columns,
+            slab_columns,
             capacity,
             filled: 0,
             values,
@@ -82,10 +81,10 @@ impl Panel {
         }
     }
 
-    /// One spare row keeps the strips from falling into the same cache sets.
+    /// One spare row keeps the slabs from falling into the same cache sets.
     #[inline(always)]
-    fn strip_length(&self) -> usize {
-        (self.capacity + 1) * self.strip_columns
+    fn slab_length(&self) -> usize {
+        (self.capacity + 1) * self.slab_columns
     }
 
     /// Rows that fit before the next [`Self::flush`].
@@ -103,9 +102,9 @@ impl Panel {
 
     /// Adds one row that is already centred and weighted.
     pub fn push(&mut self, row: &[f64]) {
-        let (length, columns) = (self.strip_length(), self.strip_columns);
-        for (strip, values) in row[..self.width].chunks(columns).enumerate() {
-            self.values[strip * length + self.filled * columns..][..values.len()].copy_from_slice(values);
+        let (length, columns) = (self.slab_length(), self.slab_columns);
+        for (slab, values) in row[..self.width].chunks(columns).enumerate() {
+            self.values[slab * length + self.filled * columns..][..values.len()].copy_from_slice(values);
         }
         self.filled += 1;
     }

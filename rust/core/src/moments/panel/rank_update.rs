@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::moments::panel::{PANEL_ROWS, Panel, WIDTH_BEYOND_CACHE, scatter_stride, strip_columns};
+use crate::moments::panel::{Panel, scatter_stride, slab_columns};
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::simd::dispatch::vectorize;
@@ -10,6 +10,7 @@ use crate::simd::kernel::{BLOCK, load_line, multiply, multiply_narrow, store_lin
 use crate::simd::lookahead::Lookahead;
 use crate::simd::memory::prefetch;
 use crate::simd::vector::{VECTORS, lanes, splat};
+use crate::tuning::{PANEL_ROWS, WIDTH_BEYOND_CACHE};
 
 impl Panel {
     /// Adds the rows' outer products to `scatter` and empties the panel.
@@ -20,18 +21,18 @@ impl Panel {
             return Ok(());
         }
         let (stride, mut ahead) = (scatter_stride(self.width), self.ahead);
-        let band_length = self.strip_columns * stride;
+        let slab_rows_length = self.slab_columns * stride;
         let cycles = (self.filled + 8) as f64 * (self.width * self.width / 16) as f64;
         if context.threads_for(cycles / 16.0) == 1 {
             vectorize!(self.simd, simd => {
-                for (band, rows) in scatter.chunks_mut(band_length).enumerate() {
-                    self.add_band(simd, band, rows, &mut ahead);
+                for (slab, rows) in scatter.chunks_mut(slab_rows_length).enumerate() {
+                    self.add_slab(simd, slab, rows, &mut ahead);
                 }
             });
         } else {
-            let bands = scatter.chunks_mut(band_length).enumerate().rev();
-            context.map(cycles, bands, |(band, rows), _| {
-                vectorize!(self.simd, simd => self.add_band(simd, band, rows, &mut Lookahead::idle()));
+            let slabs = scatter.chunks_mut(slab_rows_length).enumerate().rev();
+            context.map(cycles, slabs, |(slab, rows), _| {
+                vectorize!(self.simd, simd => self.add_slab(simd, slab, rows, &mut Lookahead::idle()));
                 Ok(())
             })?;
         }
@@ -40,12 +41,12 @@ impl Panel {
         Ok(())
     }
 
-    /// Updates the `rows` of a scatter matrix that belong to the columns of strip `band`.
+    /// Updates the `rows` of a scatter matrix that belong to the columns of slab `slab`.
     #[inline(always)]
-    fn add_band<S: Simd>(&self, simd: S, band: usize, rows: &mut [f64], lookahead: &mut Lookahead) {
-        let (width, length) = (self.width, self.strip_length());
-        let (columns, lanes, stride) = (strip_columns(simd), lanes::<S, f64>(simd), scatter_stride(width));
-        let (first, end) = (band * columns, width.min((band + 1) * columns));
+    fn add_slab<S: Simd>(&self, simd: S, slab: usize, rows: &mut [f64], lookahead: &mut Lookahead) {
+        let (width, length) = (self.width, self.slab_length());
+        let (columns, lanes, stride) = (slab_columns(simd), lanes::<S, f64>(simd), scatter_stride(width));
+        let (first, end) = (slab * columns, width.min((slab + 1) * columns));
         let mut ahead = *lookahead;
         for top in (0..self.filled).step_by(PANEL_ROWS) {
             let depth = PANEL_ROWS.min(self.filled - top);
@@ -57,14 +58,14 @@ impl Panel {
                 if width >= WIDTH_BEYOND_CACHE {
                     ahead =
                         Lookahead::over(at(column).wrapping_add(length).addr(), 8 * depth * columns, steps);
-                } else if let Some(&row) = self.expected.get(band * (band + 1) / 2 + column / columns) {
+                } else if let Some(&row) = self.expected.get(slab * (slab + 1) / 2 + column / columns) {
                     ahead = Lookahead::over(row, self.expected_bytes, steps);
                 }
                 for row in (first.max(column / BLOCK * BLOCK)..end).step_by(BLOCK) {
                     let target =
                         (rows[(row - first) * stride..][..BLOCK * stride][column..].as_mut_ptr(), stride);
                     let operands = ((at(row), columns), (at(column), columns));
-                    // SAFETY: a strip holds whole blocks and whole lines of vectors, for `depth` rows. The vectors
+                    // SAFETY: a slab holds whole blocks and whole lines of vectors, for `depth` rows. The vectors
                     // end at the first multiple of `lanes` that covers the block's columns, within the stride.
                     unsafe {
                         match (width.min(row + BLOCK) - column).div_ceil(lanes) {

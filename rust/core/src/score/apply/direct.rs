@@ -5,15 +5,13 @@ use fearless_simd::prelude::*;
 
 use crate::data::output::Out;
 use crate::linalg::map::Shape;
-use crate::score::apply::weights::{STAGE_BLOCKS, Weights};
+use crate::score::apply::weights::Weights;
 use crate::score::tile::Tile;
 use crate::simd::dispatch::vectorize;
 use crate::simd::kernel::{BLOCK, Block, sum_block};
 use crate::simd::lookahead::Lookahead;
 use crate::simd::vector::{Real, VECTORS, Vector, lanes, splat, store_raw};
-
-/// A wider map needs passes, whose unfinished sums must go through a tile.
-const MOST_INPUTS_WRITTEN_DIRECTLY: usize = 213;
+use crate::tuning::{MOST_INPUTS_WRITTEN_DIRECTLY, STAGE_BLOCKS};
 
 impl Weights<f64> {
     /// Whether [`Self::write_rows`] takes this tile: whole strips, each of whole groups of four rows.

@@ -9,9 +9,7 @@ use crate::score::apply::weights::Weights;
 use crate::simd::dispatch::vectorize;
 use crate::simd::kernel::BLOCK;
 use crate::simd::vector::{Real, load_raw};
-
-/// Blocks that advance together on a lone row, to hide the latency of their sums.
-const BLOCKS_ABREAST: usize = 6;
+use crate::tuning::BLOCKS_ABREAST;
 
 impl Weights<f64> {
     /// A dense map of one row, without the cost of a tile.

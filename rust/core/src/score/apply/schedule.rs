@@ -7,17 +7,13 @@ use std::ops::Range;
 use crate::linalg::map::Shape;
 use crate::runtime::context::cut;
 use crate::score::apply::pass::{Cursor, DropThresholds, Pass, Squares};
-use crate::score::apply::weights::{STAGE_BLOCKS, Weights};
+use crate::score::apply::weights::Weights;
 use crate::score::tile::Tile;
 use crate::simd::dispatch::vectorize;
 use crate::simd::kernel::BLOCK;
 use crate::simd::lookahead::Lookahead;
 use crate::simd::vector::{Real, VECTORS};
-
-/// Bytes of a strip that one pass may read, so that they stay in the first-level cache.
-const PASS_BYTES: usize = 20 << 10;
-/// A component that may be dropped is cut into this many stages, and tested before each but the first.
-const STAGES_WHEN_DROPPING: usize = 4;
+use crate::tuning::{PASS_BYTES, STAGE_BLOCKS, STAGES_WHEN_DROPPING};
 
 impl<T: Real> Weights<T> {
     /// Lines of scratch that the unfinished sums need. A map that takes all its inputs in one pass needs none.

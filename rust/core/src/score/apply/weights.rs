@@ -5,9 +5,6 @@ use crate::simd::kernel::BLOCK;
 use crate::simd::memory::Aligned;
 use crate::simd::vector::Real;
 
-/// Blocks whose weights, over the inputs of one pass, stay in the second-level cache.
-pub(crate) const STAGE_BLOCKS: usize = 16;
-
 /// First the outputs that are computed one at a time, each as its bias and its weights. Then blocks,
 /// each as [`BLOCK`] biases and, for each input that it reads, [`BLOCK`] weights.
 pub(crate) struct Weights<T> {

@@ -7,13 +7,7 @@ use crate::score::ranking::Decider;
 use crate::score::sinks::screener::Screener;
 use crate::score::sweep::{Place, Sink, sweep_span};
 use crate::score::workspace::Workspace;
-
-/// Screening does not pay once more than one row in so many must be scored again.
-const ROWS_PER_DOUBT: usize = 3;
-/// After a span like that, so many go straight to float64.
-const SPANS_OF_BACK_OFF: usize = 30;
-/// Values that are copied for one round of scoring again.
-const RESCORED_VALUES: usize = 1 << 17;
+use crate::tuning::{RESCORED_VALUES, ROWS_PER_DOUBT, SPANS_OF_BACK_OFF};
 
 #[cfg(test)]
 thread_local! {

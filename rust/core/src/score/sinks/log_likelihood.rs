@@ -6,9 +6,7 @@ use crate::runtime::error::Result;
 use crate::score::ranking::{Ranker, Ranking};
 use crate::score::sweep::{Place, Reducer, Sink, sweep_and_reduce};
 use crate::score::workspace::Workspace;
-
-/// Values in each of the parts that are summed on their own.
-const VALUES_IN_A_SUMMED_PART: usize = 1 << 16;
+use crate::tuning::VALUES_IN_A_SUMMED_PART;
 
 struct LogLikelihood<'a> {
     ranker: Ranker<'a>,

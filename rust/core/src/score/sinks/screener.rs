@@ -19,13 +19,8 @@ use crate::score::workspace::Workspace;
 use crate::simd::dispatch::vectorize;
 use crate::simd::kernel::add_squared;
 use crate::simd::vector::{VECTORS, lanes, line, set_line, splat};
+use crate::tuning::{COMPONENTS_PER_SPARED_PASS, FEATURES_WORTH_DROPPING, TILES_OF_BACK_OFF};
 
-/// Narrower models finish a component sooner than they could test whether to drop it.
-const FEATURES_WORTH_DROPPING: usize = 16;
-/// Those tests pay if they spare a pass for one in so many components and strips.
-const COMPONENTS_PER_SPARED_PASS: usize = 4;
-/// After a tile in which they did not, so many tiles are scored without them.
-const TILES_OF_BACK_OFF: usize = 16;
 /// The answer for a row that needs float64.
 const DOUBTFUL: u32 = (1 << 22) - 1;
 

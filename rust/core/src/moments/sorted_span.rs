@@ -1,4 +1,4 @@
-//! One block of training rows, sorted by class and made contiguous.
+//! One span of training rows, sorted by class and made contiguous.
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -13,16 +13,14 @@ use crate::moments::panel::join::Segment;
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::Result;
 use crate::runtime::sync::lock;
-
-/// Places are looked up for this many rows before any is written, so that no load waits for a store.
-const ROWS_ABREAST: usize = 8;
+use crate::tuning::{ROWS_ABREAST, VALUES_IN_A_COPY_TASK};
 
 #[derive(Default)]
-pub(crate) struct Block {
+pub(crate) struct SortedSpan {
     selection: Selection,
     /// The positions of the rows, class by class.
     order: Vec<u32>,
-    /// Each class that has rows, and its stretch of `order`.
+    /// Each class that has rows, and its place in `order`.
     groups: Vec<(usize, Range<usize>)>,
     /// Where each class starts in `order`, and each row's place within its class.
     starts: Vec<u32>,
@@ -31,7 +29,7 @@ pub(crate) struct Block {
     copy: Vec<f64>,
 }
 
-impl Block {
+impl SortedSpan {
     /// Each class that has any of `rows`, with those rows.
     pub fn read<'a>(
         &'a mut self,
@@ -112,7 +110,7 @@ impl Block {
     fn copy_rows(&mut self, source: &Rows, rows: Range<usize>, context: &Context) -> Result<()> {
         let width = source.width();
         self.copy.resize(rows.len() * width, 0.0);
-        let (cycles, part_rows) = (self.copy.len() as f64, ((1 << 16) / width).max(32));
+        let (cycles, part_rows) = (self.copy.len() as f64, (VALUES_IN_A_COPY_TASK / width).max(32));
         let parts = cut(rows, part_rows).zip(self.copy.chunks_mut(part_rows * width));
         context
             .map(cycles, parts, |(rows, copy), _| {

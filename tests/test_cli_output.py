@@ -11,7 +11,7 @@ import time
 import pandas as pd
 import pytest
 from hajipata_rs._cli import main
-from hajipata_rs._files import replacing
+from hajipata_rs._store.files import replacing
 from support import linux_only
 from table_support import CLEAN, COMMAND, TABLE, cells, write
 

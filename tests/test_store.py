@@ -9,6 +9,7 @@ import re
 
 import hajipata_rs as hp
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.numpy
 import xxhash
@@ -25,6 +26,13 @@ def test_every_released_version_gives_its_results(folder, simd):
         for actual in (results(hp.load(folder / f"{name}.safetensors")), results(pickled[name])):
             for key, value in expected.items():
                 (close if np.asarray(value).dtype.kind == "f" else same)(actual[key], value)
+
+
+def test_a_boundary_that_version_1_pickled_still_loads():
+    # It is that of an LDA with means (0, 0) and (2, 0) in the columns red and green, and unit variances.
+    released = pickle.loads((FOLDER / "version-1" / "boundary.pickle").read_bytes())
+    for boundary in (released, pickle.loads(pickle.dumps(released))):
+        close(boundary(pd.DataFrame({"green": [5, 5, 5], "red": [0, 1, 2]})), [-4, 0, 4])
 
 
 @pytest.mark.parametrize("name", unbuilt_streams())

@@ -8,19 +8,19 @@ The examples in every docstring start from these lines:
 >>> X = np.random.default_rng(0).standard_normal((300, 4)) + 8 * y[:, None]
 """
 
-from ._boundary import Boundary
-from ._classification import NO_DATA, REJECTED, Classification
+from ._base.errors import DataConversionWarning, NotFittedError
+from ._base.runtime import get_threads, runtime_info, set_threads
 from ._core import VERSION as __version__
-from ._errors import DataConversionWarning, NotFittedError
-from ._evaluation import Report, evaluate
-from ._gaussian import Gaussian
-from ._models import LDA, QDA, RDA, NaiveBayes, NearestMean
-from ._moments import ClassMoments, Moments
-from ._polynomial import PolynomialRegression, compare_degrees
-from ._runtime import get_threads, runtime_info, set_threads
-from ._statistics import correlation, covariance, mean, symmetric_eigen
-from ._store import load
-from ._transforms import Decorrelator, Standardizer, Whitener
+from ._models.discriminants import LDA, QDA, RDA, NaiveBayes, NearestMean
+from ._models.gaussian import Gaussian
+from ._models.moments import ClassMoments, Moments
+from ._models.polynomial import PolynomialRegression, compare_degrees
+from ._models.statistics import correlation, covariance, mean, symmetric_eigen
+from ._models.transforms import Decorrelator, Standardizer, Whitener
+from ._results.boundary import Boundary
+from ._results.classification import NO_DATA, REJECTED, Classification
+from ._results.report import Report, evaluate
+from ._store.stored import load
 
 __all__ = [
     "LDA",

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import Array, Data
-from ._classifier import Classifier
-from ._errors import require
-from ._gaussian import Gaussian
-from ._labels import Labels, locate
-from ._polynomial import PolynomialRegression
-from ._rows import Columns, in_row_order, read_column, read_table
-from ._statistics import symmetric_eigen
-from ._transforms import Decorrelator, Standardizer, Whitener
+from ._base.arguments import Array, Data
+from ._base.errors import require
+from ._data.labels import Labels, locate
+from ._data.rows import Columns, in_row_order, read_column, read_table
+from ._models.classifier import Classifier
+from ._models.gaussian import Gaussian
+from ._models.polynomial import PolynomialRegression
+from ._models.statistics import symmetric_eigen
+from ._models.transforms import Decorrelator, Standardizer, Whitener
 
 __all__ = ["decision_regions", "degrees", "polynomial", "transforms"]
 

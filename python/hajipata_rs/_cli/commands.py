@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .. import load
-from .._classifier import Classifier
+from .._models.classifier import Classifier
 from . import scenes, tables
 from .arguments import MODELS
 from .process import is_stdout, require_stdout

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .._classifier import Classifier
-from .._errors import NotFittedError
-from .._text import rows_used
+from .._base.errors import NotFittedError
+from .._models.classifier import Classifier
+from .._results.model_text import rows_used
 
 
 def build_and_report(model: Classifier, path: str) -> str:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from .._errors import require
+from .._base.errors import require
 
 Item = TypeVar("Item")
 

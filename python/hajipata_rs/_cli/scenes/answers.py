@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._arguments import Array
-from ..._classifier import Classifier
-from ..._rows import read_rows, rows_from
+from ..._base.arguments import Array
+from ..._data.rows import read_rows, rows_from
+from ..._models.classifier import Classifier
 from .pixels import PixelReader
 
 

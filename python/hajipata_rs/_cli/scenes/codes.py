@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._arguments import Array
+from ..._base.arguments import Array
 
 _TAG = re.compile(r"CLASS_(-?[0-9]+)")
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ... import Report, evaluate
-from ..._classifier import Classifier
+from ..._models.classifier import Classifier
 from ..fit_report import build_and_report
 from .answers import answered_windows
 from .codes import are_own_codes, class_codes, class_tags, decoded, tagged_classes

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._classifier import Classifier
+from ..._models.classifier import Classifier
 from .bands import Band, Content, describe_bands, empty_bands, listed, numbers_of
 from .matching import bands_named, match_bands
 from .notes import note

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._arguments import Array
-from ..._errors import require
+from ..._base.arguments import Array
+from ..._base.errors import require
 from .opening import gdal_errors
 
 #: In pixels. Two definitions of one datum can be a metre apart, which is a tenth of a Sentinel-2 pixel.

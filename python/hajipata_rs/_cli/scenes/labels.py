@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._arguments import Array
+from ..._base.arguments import Array
 from .grids import require_same_grid
 from .notes import note
 from .pixels import PixelReader

@@ -9,8 +9,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..._arguments import Array
-from ..._errors import require
+from ..._base.arguments import Array
+from ..._base.errors import require
 from .grids import control_points, crs_of, grid_difference
 from .opening import gdal_errors, open_geotiff
 from .side_files import replacing_raster

@@ -11,7 +11,7 @@ import contextlib
 import os
 from collections.abc import Iterator
 
-from ..._errors import require
+from ..._base.errors import require
 
 #: Not an address. Given it as a proxy, curl fails before it looks up a name or opens a connection.
 _NO_ROUTE = "offline://"

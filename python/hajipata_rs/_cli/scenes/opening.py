@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 from xml.etree import ElementTree
 
-from ..._errors import require
+from ..._base.errors import require
 from .offline import offline
 
 _GDAL_OPTIONS = {

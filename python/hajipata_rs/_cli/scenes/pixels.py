@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._arguments import Array
-from ..._errors import require
+from ..._base.arguments import Array
+from ..._base.errors import require
 from .opening import is_stored_mask, mask_flags
 from .windows import windows
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from ..._classifier import Classifier
+from ..._models.classifier import Classifier
 from .bands import Band
 from .pixels import Conversion
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from ..._errors import require
+from ..._base.errors import require
 from ..progress import tracked
 
 #: The side of a map's tiles.

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._errors import require
+from ..._base.errors import require
 from .numbers import plain_cells
 
 #: What makes a spreadsheet run a cell, unless the cell is just a signed number.

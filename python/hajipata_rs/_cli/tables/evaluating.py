@@ -6,8 +6,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from ... import Report, evaluate
-from ..._classifier import Classifier
-from ..._rows import rows_from
+from ..._data.rows import rows_from
+from ..._models.classifier import Classifier
 from .features import model_features
 from .label_checks import LabelChecks
 from .labels import BatchLabels, class_reader

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 from collections.abc import Sequence
 
-from ..._classifier import Classifier
+from ..._models.classifier import Classifier
 from .table import Table
 
 

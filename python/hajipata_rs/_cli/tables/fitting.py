@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._arguments import Floats
-from ..._classifier import Classifier
-from ..._errors import require
+from ..._base.arguments import Floats
+from ..._base.errors import require
+from ..._models.classifier import Classifier
 from ..fit_report import build_and_report
 from .labels import NotWholeNumbers, whole_number_reader
 from .table import Table

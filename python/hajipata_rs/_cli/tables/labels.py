@@ -14,8 +14,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..._arguments import Array
-from ..._errors import require
+from ..._base.arguments import Array
+from ..._base.errors import require
 from .numbers import MISSING_CELLS, is_number, plain_cells
 
 Reader: TypeAlias = Callable[[Any], Any]

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._arguments import Floats
-from ..._errors import require
+from ..._base.arguments import Floats
+from ..._base.errors import require
 
 #: Cells that mean "missing", in lower case and without padding.
 MISSING_CELLS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._errors import require
+from ..._base.errors import require
 
 _MAGIC = b"PAR1"
 _BATCH_VALUES = 1 << 21

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ... import NO_DATA, REJECTED, Classification
-from ..._arguments import Array
-from ..._classifier import Classifier
-from ..._errors import require
-from ..._rows import rows_from
+from ..._base.arguments import Array
+from ..._base.errors import require
+from ..._data.rows import rows_from
+from ..._models.classifier import Classifier
 from .features import model_features
 from .table import Batch, Table
 from .writing import write

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ... import get_threads
-from ..._arguments import Floats
-from ..._errors import require
+from ..._base.arguments import Floats
+from ..._base.errors import require
 from ..progress import tracked
 from .numbers import NotANumber, read_numbers
 from .overlap import map_ahead

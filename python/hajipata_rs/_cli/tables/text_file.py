@@ -15,7 +15,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TextIO
 
-from ..._errors import require
+from ..._base.errors import require
 from .header import find_header
 from .records import LineError, Record, Records
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..._arguments import Array, Floats
+from ..._base.arguments import Array, Floats
 from .features import choose_features, feature_names
 from .label_checks import LabelChecks
 from .labels import BatchLabels, Reader

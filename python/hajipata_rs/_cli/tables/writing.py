@@ -8,8 +8,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from ..._errors import require
-from ..._files import writing
+from ..._base.errors import require
+from ..._store.files import writing
 from .csv_text import csv_lines
 from .overlap import map_ahead
 from .parquet_file import has_parquet_ending

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import UNSET, Data, integer
-from ._dask_graphs import are_reordered_alike, reordering_steps, repeatable_array, repeatable_graph
-from ._errors import require
-from ._rows import aligned, is_dask, is_frame, is_series
+from ..._base.arguments import UNSET, Data, integer
+from ..._base.errors import require
+from ..rows import aligned, is_dask, is_frame, is_series
+from .graphs import are_reordered_alike, reordering_steps, repeatable_array, repeatable_graph
 
 dask = require("dask", "dask")
 arrays = require("dask.array", "dask")
@@ -92,9 +92,9 @@ def _ready_to_run(given: dict[str, Data]) -> dict[str, Data]:
             _require_rows(name, data)
             frames[name] = data
     if frames:
-        from . import _dask_frames
+        from . import expressions
 
-        ready.update(zip(frames, _dask_frames.optimise_together(list(frames.values())), strict=True))
+        ready.update(zip(frames, expressions.optimise_together(list(frames.values())), strict=True))
     return ready
 
 
@@ -103,9 +103,9 @@ def _needs_no_cutting(X: Data, other: Data) -> bool:
         return True
     if not _is_dask_frame(X) or not _is_dask_frame(other):
         return False
-    from . import _dask_frames
+    from . import expressions
 
-    return _dask_frames.share_partitions(X, other)
+    return expressions.share_partitions(X, other)
 
 
 def _are_in_one_order(given: dict[str, Data], ready: dict[str, Data], name: str) -> bool:
@@ -116,9 +116,9 @@ def _are_in_one_order(given: dict[str, Data], ready: dict[str, Data], name: str)
 
 def _has_certain_order(data: Data) -> bool:
     if _is_dask_frame(data):
-        from . import _dask_frames
+        from . import expressions
 
-        return _dask_frames.has_certain_order(data)
+        return expressions.has_certain_order(data)
     return not is_dask(data) or not reordering_steps(data)
 
 

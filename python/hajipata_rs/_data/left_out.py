@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._arguments import Array
-from ._labels import union
-from ._rows import Names
+from .._base.arguments import Array
+from .labels import union
+from .rows import Names
 
 #: Messages name at most so many classes, and so many features.
 _MOST_NAMED = 5

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import _core
-from ._arguments import Array, Data, Floats
-from ._rows import Columns, is_dask, lazily, read_rows
+from .. import _core
+from .._base.arguments import Array, Data, Floats
+from .._data.rows import Columns, is_dask, lazily, read_rows
 
 
 class Boundary:
@@ -36,10 +36,14 @@ class Boundary:
     def __getstate__(self) -> dict[str, Any]:
         archive = _core.Archive()
         self._pair.store(archive)
-        return vars(self) | {"_pair": archive.encode("null")}
+        # A plain tuple keeps the address of a private class out of the pickle.
+        return vars(self) | {"_pair": archive.encode("null"), "_columns": tuple(self._columns)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _pair=_core.Classifier.restore(_core.Archive.decode(state["_pair"])[0]))
+        archive, _ = _core.Archive.decode(state["_pair"])
+        vars(self).update(
+            state, _pair=_core.Classifier.restore(archive), _columns=Columns(*state["_columns"])
+        )
 
     def __repr__(self) -> str:
         return f"<Boundary in {len(self.c)} features>"

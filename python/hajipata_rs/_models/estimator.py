@@ -10,10 +10,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ._arguments import UNSET, Array, Data, Unset, choice
-from ._errors import NotFittedError, compatible, require
-from ._rows import Columns, Names, is_dask, library
-from ._store import Stored
+from .._base.arguments import UNSET, Array, Data, Unset, choice
+from .._base.errors import NotFittedError, compatible, require
+from .._data.rows import Columns, Names, is_dask, library
+from .._store.stored import Stored
 
 
 class Estimator(Stored):

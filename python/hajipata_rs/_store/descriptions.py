@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._arguments import Array, is_mapping
+from .. import _core
+from .._base.arguments import Array, is_mapping
 
 
 def _encode_array(array: Array) -> dict[str, Any]:

@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import _core
-from ._arguments import Array, Data, Floats, frozen, integer, is_mapping, parameter, symmetry_tolerance
-from ._classifier import Classifier, StreamingClassifier
-from ._labels import Labels
-from ._ledger import Ledger, Settings, State
-from ._rows import Columns, Reading, is_dask, lazily, read_rows, read_table, read_weights, refuse_dask
-from ._sklearn import Transformer
-from ._store import Description
+from .. import _core
+from .._base.arguments import Array, Data, Floats, frozen, integer, is_mapping, parameter, symmetry_tolerance
+from .._data.labels import Labels
+from .._data.ledger import Ledger, Settings, State
+from .._data.rows import Columns, Reading, is_dask, lazily, read_rows, read_table, read_weights, refuse_dask
+from .._store.stored import Description
+from .classifier import Classifier, StreamingClassifier
+from .estimator import Transformer
 
 
 class FullCovariance(Classifier):

@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from . import _core
-from ._arguments import (
+from .. import _core
+from .._base.arguments import (
     UNSET,
     Array,
     Data,
@@ -20,15 +20,15 @@ from ._arguments import (
     number,
     parameter,
 )
-from ._boundary import Boundary
-from ._classification import Classification, Progress, Threshold, classify
-from ._fitting import MomentEstimator
-from ._gaussian import Gaussian
-from ._labels import Labels, by_class, locate, lookup_type, position, union
-from ._ledger import Settings, State
-from ._moments import ClassMoments, Moments
-from ._rows import Reading, in_row_order, is_dask, lazily, read_rows, read_table
-from ._store import Description
+from .._data.labels import Labels, by_class, locate, lookup_type, position, union
+from .._data.ledger import Settings, State
+from .._data.rows import Reading, in_row_order, is_dask, lazily, read_rows, read_table
+from .._results.boundary import Boundary
+from .._results.classification import Classification, Progress, Threshold, classify
+from .._store.stored import Description
+from .fitting import MomentEstimator
+from .gaussian import Gaussian
+from .moments import ClassMoments, Moments
 
 
 def _priors(priors: Any, classes: Array) -> list[float] | None:
@@ -130,9 +130,9 @@ class Classifier(MomentEstimator[_core.Classifier]):
         """
         self._fitted()
         if is_dask(X):
-            from . import _dask
+            from .._data.dask import calls
 
-            right, total = _dask.sum_blocks(self, "_tally", X, y, sample_weight)
+            right, total = calls.sum_blocks(self, "_tally", X, y, sample_weight)
         else:
             right, total = self._tally(X, y, sample_weight)
         if not total > 0:
@@ -229,9 +229,9 @@ class Classifier(MomentEstimator[_core.Classifier]):
             (min_p_value, max_distance, min_probability),
         )
         if is_dask(X):
-            from . import _dask
+            from .._data.dask import calls
 
-            return _dask.classify(self, X, reading, thresholds, progress)
+            return calls.classify_lazily(self, X, reading, thresholds, progress)
         table = read_table(X, state.columns, reading)
         return classify(model, state.classes, table, reading.skips_missing, thresholds, progress)
 
@@ -296,7 +296,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
         Ignored features: none
         Regularisation: none
         """
-        from ._text import summarise
+        from .._results.model_text import summarise
 
         model, state = self._fitted()
         return summarise(model, state.columns, state.classes, state.left_out)

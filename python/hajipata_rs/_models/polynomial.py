@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from . import _core
-from ._arguments import Array, Data, Floats, frozen, integer, number, parameter
-from ._ledger import restore_names
-from ._rows import (
+from .. import _core
+from .._base.arguments import Array, Data, Floats, frozen, integer, number, parameter
+from .._data.ledger import restore_names
+from .._data.rows import (
     Columns,
     Names,
     in_row_order,
@@ -22,8 +22,8 @@ from ._rows import (
     read_table,
     read_weights,
 )
-from ._sklearn import Estimator
-from ._store import Description
+from .._store.stored import Description
+from .estimator import Estimator
 
 
 class _Fit(NamedTuple):

@@ -7,13 +7,13 @@ import copy
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, TypeVar
 
-from . import _core, _ledger
-from ._arguments import Array, Data, frozen
-from ._ledger import Ledger, Settings, State
-from ._moments import Accumulator, ClassMoments
-from ._rows import Columns, Reading
-from ._sklearn import Estimator
-from ._store import Description
+from .. import _core
+from .._base.arguments import Array, Data, frozen
+from .._data.ledger import Ledger, Settings, State, describe_moments, restore_moments, restore_names
+from .._data.rows import Columns, Reading
+from .._store.stored import Description
+from .estimator import Estimator
+from .moments import Accumulator, ClassMoments
 
 Model = TypeVar("Model", _core.Classifier, _core.Transform)
 
@@ -143,7 +143,7 @@ class MomentEstimator(Estimator, Generic[Model]):
         if state.scene:
             description["scene"] = state.scene
         if not _is_from_parameters(moments, state):
-            description |= _ledger.describe(moments, state, archive)
+            description |= describe_moments(moments, state, archive)
         return description
 
     def _restore(self, description: Description, archive: _core.Archive) -> None:
@@ -152,10 +152,10 @@ class MomentEstimator(Estimator, Generic[Model]):
             return
         owner, model = type(self).__name__, self._restore_model(description, archive)
         if "covariance" in description:
-            moments, state = _ledger.restore(description, archive, owner)
+            moments, state = restore_moments(description, archive, owner)
         elif model is not None:
             moments = _core.Moments(self._structures[0], 0)
-            columns = Columns(owner, model.width, _ledger.restore_names(description, model.width))
+            columns = Columns(owner, model.width, restore_names(description, model.width))
             state = State(columns, description["classes"])
         else:
             raise ValueError("it holds neither a model nor moments")

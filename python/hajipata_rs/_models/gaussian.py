@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import _core
-from ._arguments import Data, Floats, amount, frozen, integer, number, parameter, symmetry_tolerance
-from ._ledger import ledger_of, restore_names
-from ._rows import (
+from .. import _core
+from .._base.arguments import Data, Floats, amount, frozen, integer, number, parameter, symmetry_tolerance
+from .._data.ledger import ledger_of, restore_names
+from .._data.rows import (
     Columns,
     Names,
     Reading,
@@ -23,7 +23,7 @@ from ._rows import (
     read_rows,
     values_and_mask,
 )
-from ._store import Description, Stored
+from .._store.stored import Description, Stored
 
 
 def _points(X: Data) -> Data:
@@ -157,9 +157,9 @@ class Gaussian(Stored):
         -2.338
         """
         if is_dask(X):
-            from . import _dask
+            from .._data.dask import calls
 
-            return float(_dask.sum_blocks(self, "log_likelihood", X))
+            return float(calls.sum_blocks(self, "log_likelihood", X))
         return self._model.log_likelihood(self._rows(X)[0])
 
     def sample(self, n: int, rng: Any = None) -> Floats:

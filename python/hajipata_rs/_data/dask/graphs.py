@@ -13,8 +13,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ._arguments import Data
-from ._errors import require
+from ..._base.arguments import Data
+from ..._base.errors import require
 
 dask = require("dask", "dask")
 

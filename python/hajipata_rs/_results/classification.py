@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from . import _core
-from ._arguments import Array, number
-from ._errors import require
-from ._labels import by_class
-from ._rows import Table, is_dask
+from .. import _core
+from .._base.arguments import Array, number
+from .._base.errors import require
+from .._data.labels import by_class
+from .._data.rows import Table, is_dask
 
 #: The `index` of a row with a missing value.
 NO_DATA = _core.NO_DATA

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._arguments import Data
-from ._dask_graphs import reordering_steps
-from ._errors import require
+from ..._base.arguments import Data
+from ..._base.errors import require
+from .graphs import reordering_steps
 
 dask = require("dask", "dask")
 _expressions = require("dask.dataframe.dask_expr._expr", "dask")

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._arguments import Array, Data
+from .._base.arguments import Array, Data
 
 #: Coordinates agree within this part of a pixel, which allows for those that were stored as float32.
 _TOLERANCE = 0.1

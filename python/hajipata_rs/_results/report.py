@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core
-from ._arguments import UNSET, Array, Data, Floats
-from ._classification import NO_DATA, REJECTED, Classification
-from ._labels import Labels, matches, union
-from ._rows import aligned, is_data_array
-from ._text import table
-from ._xarray import Grid, without_lone_band
+from .. import _core
+from .._base.arguments import UNSET, Array, Data, Floats
+from .._data.data_arrays import Grid, without_lone_band
+from .._data.labels import Labels, matches, union
+from .._data.rows import aligned, is_data_array
+from .classification import NO_DATA, REJECTED, Classification
+from .model_text import table
 
 #: A report of more classes than this prints a summary in place of the whole matrix.
 _MOST_CLASSES_PRINTED = 20

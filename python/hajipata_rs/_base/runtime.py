@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from . import _core
-from ._arguments import integer
+from .. import _core
+from .arguments import integer
 
 MAX_THREADS = 4096
 

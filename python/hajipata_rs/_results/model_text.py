@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from . import _core
-from ._arguments import Array
-from ._left_out import LeftOut, describe_gaps
-from ._rows import Columns
+from .. import _core
+from .._base.arguments import Array
+from .._data.left_out import LeftOut, describe_gaps
+from .._data.rows import Columns
 
 _MEANS_SHOWN = 8
 

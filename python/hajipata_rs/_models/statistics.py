@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from . import _core
-from ._arguments import Data, Floats, number, parameter, symmetry_tolerance
-from ._ledger import ledger_of
-from ._rows import Reading, in_row_order, is_dask, read_rows, read_weights, refuse_dask, refuse_images
+from .. import _core
+from .._base.arguments import Data, Floats, number, parameter, symmetry_tolerance
+from .._data.ledger import ledger_of
+from .._data.rows import Reading, in_row_order, is_dask, read_rows, read_weights, refuse_dask, refuse_images
 
 
 def _summarise(X: Data, sample_weight: Data, structure: str) -> _core.Moments:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, Self
 
-from . import _core
-from ._arguments import UNSET, Array, Data, Floats, choice, integer, number
-from ._fitting import MomentEstimator
-from ._ledger import Settings, State
-from ._moments import Moments
-from ._rows import Columns, Reading, is_dask, is_frame, lazily, read_rows
-from ._sklearn import Transformer
-from ._store import Description
+from .. import _core
+from .._base.arguments import UNSET, Array, Data, Floats, choice, integer, number
+from .._data.ledger import Settings, State
+from .._data.rows import Columns, Reading, is_dask, is_frame, lazily, read_rows
+from .._store.stored import Description
+from .estimator import Transformer
+from .fitting import MomentEstimator
+from .moments import Moments
 
 
 class Transform(MomentEstimator[_core.Transform], Transformer):
@@ -104,11 +104,11 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
             return lazily(self, "inverse_transform", X)
         names = None
         if is_frame(X):
-            from . import _frames
+            from .._data import frames
 
             # A table is read by name if it has the names that `transform` gives.
             outputs = tuple(self.get_feature_names_out())
-            names = outputs if set(outputs) <= set(_frames.column_names(X) or ()) else None
+            names = outputs if set(outputs) <= set(frames.column_names(X) or ()) else None
         columns = Columns(f"{state.columns.owner}.inverse_transform", model.outputs, names)
         return model.undo(read_rows(X, columns))
 

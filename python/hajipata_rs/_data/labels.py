@@ -9,10 +9,10 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from . import _core
-from ._arguments import UNSET, Array, Data
-from ._errors import DataConversionWarning, compatible, require
-from ._rows import aligned, column_values, is_frame, is_series, library, refuse_dask
+from .. import _core
+from .._base.arguments import UNSET, Array, Data
+from .._base.errors import DataConversionWarning, compatible, require
+from .rows import aligned, column_values, is_frame, is_series, library, refuse_dask
 
 #: The first row of each distinct item, the labels at those of them that have one, and which those are.
 #: The last is None if all have one.
@@ -28,9 +28,9 @@ class Labels:
         """With `shape`, that of the rows, the labels must have it."""
         refuse_dask(name, y)
         if is_frame(y):
-            from . import _frames
+            from . import frames
 
-            y = _frames.only_column(name, y)
+            y = frames.only_column(name, y)
             _warn_of_column(name, shape)
         elif library(y) == "pandas" and hasattr(y, "isna") and not is_series(y):
             # NumPy would make floats of a bare array of integers with nulls.
@@ -66,12 +66,12 @@ class Labels:
         self._has_unlabelled = len(items) < len(rows)
 
     def _read_series(self, name: str, y: Data, unlabeled: Any, shape: tuple[int, ...] | None) -> _Distinct:
-        from . import _frames
+        from . import frames
 
         self._set_shape(name, (len(y),), shape)
-        self.core = _core.Labels([_plain_keys(chunk) for chunk in _frames.label_keys(y)])
+        self.core = _core.Labels([_plain_keys(chunk) for chunk in frames.label_keys(y)])
         rows = self.core.first_rows()
-        values, is_null = _frames.labels_at(y, rows)
+        values, is_null = frames.labels_at(y, rows)
         if is_null.any() and (unlabeled is None or not _is_absent(unlabeled)):
             raise ValueError(f"{name} has a missing label (NaN or None) at row {rows[is_null].min()}")
         return rows, values, ~is_null if is_null.any() else None

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from . import _core, _ledger
-from ._arguments import UNSET, Array, Data, Floats, choice, number
-from ._errors import NotFittedError, compatible
-from ._ledger import Ledger
-from ._rows import Names, Reading
-from ._store import Description, Stored
+from .. import _core
+from .._base.arguments import UNSET, Array, Data, Floats, choice, number
+from .._base.errors import NotFittedError, compatible
+from .._data.ledger import Ledger, describe_moments, restore_moments
+from .._data.rows import Names, Reading
+from .._store.stored import Description, Stored
 
 
 class Accumulator(Stored):
@@ -44,10 +44,10 @@ class Accumulator(Stored):
         return self._ledger.state.columns.names
 
     def _describe(self, archive: _core.Archive) -> Description:
-        return _ledger.describe(*self._ledger.snapshot(), archive)
+        return describe_moments(*self._ledger.snapshot(), archive)
 
     def _restore(self, description: Description, archive: _core.Archive) -> None:
-        self._ledger = Ledger(*_ledger.restore(description, archive, type(self).__name__))
+        self._ledger = Ledger(*restore_moments(description, archive, type(self).__name__))
 
 
 class Moments(Accumulator):

@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from . import _core
-from ._arguments import Array
-from ._rows import Names
+from .. import _core
+from .._base.arguments import Array
+from .._data.rows import Names
 
 Description: TypeAlias = dict[str, Any]
 
@@ -50,8 +50,8 @@ class Stored:
 
         >>> hp.LDA().fit(X, y).save("model.safetensors")
         """
-        from ._files import replacing
-        from ._json import to_json
+        from .descriptions import to_json
+        from .files import replacing
 
         kind = next(each.__name__ for each in type(self).__mro__ if each in self._kinds.values())
         archive = _core.Archive()
@@ -83,10 +83,13 @@ class Stored:
 
 
 def unpickle(kind: type[Stored], description: Description, contents: bytes) -> Stored:
-    """Pickles name this function, so it keeps its name and its module."""
     restored = object.__new__(kind)
     restored._restore(description, _core.Archive.decode(contents)[0])
     return restored
+
+
+# Pickles of every version name this function, so its address must not follow it from file to file.
+unpickle.__module__ = "hajipata_rs._store"
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -96,7 +99,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     >>> hp.load("model.safetensors").score(X, y)
     1.0
     """
-    from ._json import from_json
+    from .descriptions import from_json
 
     name = os.fspath(path)
     try:

@@ -11,11 +11,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import _core
-from ._arguments import UNSET, Array, Data, choice, frozen
-from ._labels import Labels, locate, union
-from ._left_out import LeftOut, add_left_out, refuse_vanished_classes
-from ._rows import Columns, Names, Reading, Table, is_dask, read_table, read_weights
+from .. import _core
+from .._base.arguments import UNSET, Array, Data, choice, frozen
+from .labels import Labels, locate, union
+from .left_out import LeftOut, add_left_out, refuse_vanished_classes
+from .rows import Columns, Names, Reading, Table, is_dask, read_table, read_weights
 
 Settings = dict[str, Any]
 
@@ -99,10 +99,10 @@ class Ledger:
         """`y` is UNSET for rows without labels. Any label outside `allowed` is an error."""
         columns = self.state.columns
         if is_dask(X):
-            from . import _dask
+            from .dask import calls
 
             work = _BlockReader(self.structure, columns, self.purpose, reading._replace(axis=-1))
-            added = _dask.reduce_blocks(work, X, y, weights, reading)
+            added = calls.reduce_blocks(work, X, y, weights, reading)
             if allowed is not None:
                 locate("y", added.state.classes, allowed)
             self.add(added, settings)
@@ -169,14 +169,14 @@ class Ledger:
     def __reduce__(self) -> tuple[Any, ...]:
         """Only Dask pickles a bare ledger, between the workers of one fit. They need the rows' hashes."""
         (moments, state), archive = self.snapshot(), _core.Archive()
-        description = describe(moments, state, archive)
+        description = describe_moments(moments, state, archive)
         if moments.class_count:
             moments.store_hashes(archive)
         return _receive, (description, archive.encode("null"), state.columns.owner)
 
 
 def _receive(description: dict[str, Any], contents: bytes, owner: str) -> Ledger:
-    return Ledger(*restore(description, _core.Archive.decode(contents)[0], owner))
+    return Ledger(*restore_moments(description, _core.Archive.decode(contents)[0], owner))
 
 
 class _BlockReader:
@@ -199,7 +199,7 @@ def _joint_columns(ours: Columns, theirs: Columns) -> Columns:
     return Columns(ours.owner, ours.width or theirs.width, ours.names or theirs.names)
 
 
-def describe(moments: _core.Moments, state: State, archive: _core.Archive) -> dict[str, Any]:
+def describe_moments(moments: _core.Moments, state: State, archive: _core.Archive) -> dict[str, Any]:
     """Put the arrays of a snapshot in `archive`, and return the rest."""
     if moments.class_count:
         moments.store(archive)
@@ -211,7 +211,9 @@ def describe(moments: _core.Moments, state: State, archive: _core.Archive) -> di
     return description | ({"left_out": state.left_out._asdict()} if state.left_out else {})
 
 
-def restore(description: dict[str, Any], archive: _core.Archive, owner: str) -> tuple[_core.Moments, State]:
+def restore_moments(
+    description: dict[str, Any], archive: _core.Archive, owner: str
+) -> tuple[_core.Moments, State]:
     structure = choice("covariance", description["covariance"], "full", "pooled", "diagonal")
     moments = _core.Moments.restore(archive) or _core.Moments(structure, 0)
     if (moments.structure, (moments.class_count,)) != (structure, description["classes"].shape):

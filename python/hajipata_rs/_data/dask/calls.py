@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import Array, Data
-from ._classification import Classification, Progress, Threshold
-from ._dask_blocks import by_rows, has_sizes, is_array, paired_blocks, shared
-from ._dask_graphs import repeatable_array
-from ._errors import require
-from ._rows import Reading, refuse_images, rows_from
+from ..._base.arguments import Array, Data
+from ..._base.errors import require
+from ..._results.classification import Classification, Progress, Threshold
+from ..rows import Reading, refuse_images, rows_from
+from .blocks import by_rows, has_sizes, is_array, paired_blocks, shared
+from .graphs import repeatable_array
 
 dask = require("dask", "dask")
 
@@ -95,7 +95,7 @@ def _map(work: Any, X: Data, columns: Any = None) -> Any:
     """`work` on each block. Trying it on no rows refuses wrong columns now, and gives the result's type."""
     example, shared_work = work(_no_rows(X)), shared(functools.partial(work))
     if not is_array(X):
-        from ._dask_frames import as_argument
+        from .expressions import as_argument
 
         meta = _on_partition(X._meta, work, columns)
         return X.map_partitions(_on_partition, as_argument(shared_work), columns, meta=meta)
@@ -126,7 +126,7 @@ def _classify_block(model: Any, options: dict[str, Any], X: Data) -> Array:
     return records
 
 
-def classify(
+def classify_lazily(
     model: Any, X: Data, reading: Reading, thresholds: tuple[Threshold, ...], progress: Progress
 ) -> Classification:
     """A result whose three parts are lazy arrays."""

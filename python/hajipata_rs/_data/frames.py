@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._arguments import Array, Data, real_array
-from ._errors import require
-from ._rows import Names, library
+from .. import _core
+from .._base.arguments import Array, Data, real_array
+from .._base.errors import require
+from .rows import Names, library
 
 
 def _wrap(frame: Data) -> Any:

@@ -1,0 +1,255 @@
+"""Turning the caller's data into views that the core reads in place."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import numbers
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._base.arguments import UNSET, Array, Data, choice, integer, real_array
+from . import data_arrays
+
+Names = tuple[str, ...] | None
+
+_TABLE_LIBRARIES = ("pandas", "polars", "pyarrow")
+
+
+class Columns(NamedTuple):
+    """What a fitted object expects of later data."""
+
+    owner: str
+    width: int
+    names: Names
+
+
+class Table(NamedTuple):
+    rows: _core.Rows
+    #: The shape of labels, weights and per-row results. For a `DataArray` it has their coordinates too.
+    shape: tuple[int, ...]
+    names: Names
+
+
+class Reading(NamedTuple):
+    """The keyword arguments that say how to read an image or a table with gaps."""
+
+    axis: int = -1
+    nodata: Any = None
+    missing: str | None = None
+    unlabeled: Any = UNSET
+
+    @property
+    def skips_missing(self) -> bool:
+        if self.missing is None:
+            return self.nodata is not None
+        return choice("missing", self.missing, "raise", "skip") == "skip"
+
+
+@functools.lru_cache(256)
+def _origin(kind: type) -> tuple[str, bool]:
+    """The library that a type comes from, found without importing any, and whether it is a frame."""
+    modules = (each.__module__.partition(".")[0] for each in kind.__mro__)
+    module = next((module for module in modules if module in (*_TABLE_LIBRARIES, "dask", "xarray")), "")
+    return module, module in _TABLE_LIBRARIES and hasattr(kind, "columns")
+
+
+def library(data: Data) -> str:
+    return _origin(data.__class__)[0]
+
+
+def is_dask(data: Data) -> bool:
+    return type(data) is not np.ndarray and library(data) == "dask"
+
+
+def is_frame(data: Data) -> bool:
+    return _origin(data.__class__)[1]
+
+
+def is_data_array(data: Data) -> bool:
+    return type(data) is not np.ndarray and library(data) == "xarray" and hasattr(type(data), "variable")
+
+
+def is_series(data: Data) -> bool:
+    """A column of a table library. pandas's bare arrays, which have no `array`, are left to NumPy."""
+    module = library(data)
+    return (
+        module in _TABLE_LIBRARIES and not is_frame(data) and (module != "pandas" or hasattr(data, "array"))
+    )
+
+
+def lazily(model: Any, method: str, X: Data) -> Array:
+    """A per-row method on a Dask collection."""
+    from .dask import calls
+
+    return calls.map_rows(model, method, X)
+
+
+def refuse_dask(name: str, data: Data) -> None:
+    if is_dask(data):
+        raise TypeError(
+            f"{name} is a Dask collection, but this call cannot work block by block: "
+            "call .compute() on it first, if it fits in memory"
+        )
+
+
+def refuse_images(X: Data) -> None:
+    if getattr(X, "ndim", 2) > 2:
+        raise ValueError(
+            f"X must be rows by features, but its shape is {X.shape}; fits and classify take images"
+        )
+
+
+def aligned(name: str, data: Data, shape: tuple[int, ...] | None, owner: str = "X") -> Data:
+    """A `DataArray` in the order of the rows of this `shape`, with its fill values masked.
+
+    Any other data is paired by position, and comes back as it is.
+    """
+    if not is_data_array(data):
+        return data
+    if isinstance(shape, data_arrays.Grid):
+        data = data_arrays.align(name, data, shape, owner)
+    return data_arrays.masked(name, data)
+
+
+def in_row_order(name: str, data: Data, X: Data) -> Data:
+    """`aligned` for the calls that take no images: the rows are the first dimension of `X`."""
+    if not is_data_array(X):
+        return data
+    return aligned(name, data, data_arrays.Grid.of(X, X.dims[:1]))
+
+
+def values_and_mask(name: str, data: Data) -> tuple[Array, Array | None]:
+    if type(data) is np.ndarray:
+        return real_array(name, data), None
+    refuse_dask(name, data)
+    if is_series(data):
+        from . import frames
+
+        chunks = frames.numbers(name, data)
+        return (chunks[0] if len(chunks) == 1 else np.concatenate(chunks)), None
+    if is_data_array(data):
+        data = data_arrays.masked(name, data)
+    # NumPy would drop the masks of a list of masked rows.
+    if isinstance(data, list | tuple) and any(
+        issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, data))
+    ):
+        data = np.ma.array(data)
+    if isinstance(data, np.ma.MaskedArray) and data.mask is not np.ma.nomask:
+        return real_array(name, data.data), np.ma.getmaskarray(data)
+    return real_array(name, data), None
+
+
+def _nodata(value: Any) -> int | float | None:
+    if value is None:
+        return None
+    if not isinstance(value, numbers.Real | np.bool_):
+        raise TypeError(f"nodata must be a number, not {value!r}")
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    return None if math.isnan(value) else float(value)
+
+
+def read_table(X: Data, expected: Columns | None = None, reading: Reading | None = None) -> Table:
+    """`X` as rows. Only with `reading` may it be an image."""
+    nodata = _nodata(reading.nodata) if reading else None
+    if is_frame(X):
+        from . import frames
+
+        if reading and reading.axis not in (-1, 1):
+            raise ValueError(f"the features of a table are its columns, so axis cannot be {reading.axis}")
+        rows, names = frames.read(X, expected.names if expected else None, nodata)
+        table = Table(rows, (rows.height,), names)
+    else:
+        table = _read_array(X, reading, nodata)
+    if expected and table.rows.width != expected.width:
+        raise ValueError(
+            f"X has {table.rows.width} features, but {expected.owner} is expecting "
+            f"{expected.width} features as input"
+        )
+    return table
+
+
+def _read_array(X: Data, reading: Reading | None, nodata: float | None) -> Table:
+    is_gridded = is_data_array(X)
+    if is_gridded and nodata is None and len(fills := data_arrays.fill_values("X", X, X.dtype)) == 1:
+        # The core compares one value as it reads, which spares a mask as large as the image.
+        values, mask, nodata = real_array("X", X), None, _nodata(fills[0])
+    else:
+        values, mask = values_and_mask("X", X)
+    if values.ndim < 2:
+        raise ValueError(
+            f"X must be rows by features, but its shape is {values.shape}. Reshape your data with "
+            "X.reshape(-1, 1) if it is one feature, or X.reshape(1, -1) if it is one row"
+        )
+    if reading is None:
+        refuse_images(values)
+    if reading and reading.axis != -1:
+        axis = integer("axis", reading.axis, -values.ndim, values.ndim - 1)
+        values = np.moveaxis(values, axis, -1)
+        mask = None if mask is None else np.moveaxis(mask, axis, -1)
+    if values.shape[-1] == 0:
+        raise ValueError(f"X has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required.")
+    shape = values.shape[:-1]
+    if is_gridded:
+        feature_dim = X.dims[reading.axis if reading else -1]
+        shape = data_arrays.Grid.of(X, tuple(dim for dim in X.dims if dim != feature_dim))
+    return Table(_core.Rows(values, mask, nodata), shape, None)
+
+
+def read_rows(X: Data, expected: Columns | None = None) -> _core.Rows:
+    """`X` as n × d rows."""
+    # The commonest input takes the shortest way: a call on one row is mostly this function.
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.char in "dflH":
+        width = X.shape[1]
+        if width == expected.width if expected else width > 0:
+            return _core.Rows(X)
+    return read_table(X, expected).rows
+
+
+def column_values(name: str, data: Data, shape: tuple[int, ...] | None) -> tuple[Array, Array | None]:
+    """One number for each row, and their mask: for the rows of this `shape`, if it is given."""
+    if is_frame(data):
+        from . import frames
+
+        data = frames.only_column(name, data)
+    values, mask = values_and_mask(name, aligned(name, data, shape))
+    if shape is None:
+        if values.ndim > 2 or values.shape[1:] not in ((), (1,)):
+            raise ValueError(f"{name} must have shape (n,) or (n, 1), not {values.shape}")
+    elif values.ndim == 0 and mask is None:
+        values = np.broadcast_to(values, shape)
+    elif values.shape != shape:
+        raise ValueError(f"{name} has shape {values.shape}, but the rows have shape {shape}")
+    return values, mask
+
+
+def read_column(name: str, data: Data, shape: tuple[int, ...] | None = None) -> _core.Rows:
+    values, mask = column_values(name, data, shape)
+    return _core.Rows(values, mask, None, name)
+
+
+def read_weights(sample_weight: Data, shape: tuple[int, ...]) -> _core.Rows | None:
+    return None if sample_weight is None else read_column("sample_weight", sample_weight, shape)
+
+
+@contextlib.contextmanager
+def rows_from(top: int, left: int = 0, width: int | None = None) -> Iterator[None]:
+    """Make an error about a row of a block name its place in the whole: a row, or with `width` a pixel."""
+
+    def place(match: re.Match[str]) -> str:
+        if width is None:
+            return f"at row {top + int(match[1])}"
+        line, sample = divmod(int(match[1]), width)
+        return f"at pixel ({top + line}, {left + sample})"
+
+    try:
+        yield
+    except ValueError as error:
+        error.args = (re.sub(r"at row (\d+)", place, str(error), count=1),)
+        raise

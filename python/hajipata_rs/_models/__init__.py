@@ -1,0 +1,1 @@
+"""The statistics, distributions and estimators that the package exports."""

@@ -1,0 +1,1 @@
+"""What the models return beyond plain arrays, and how it is printed."""

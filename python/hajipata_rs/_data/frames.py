@@ -12,7 +12,8 @@ import numpy as np
 from .. import _core
 from .._base.arguments import Array, Data, real_array
 from .._base.errors import require
-from .rows import Names, library
+from .columns import Names
+from .kinds import library
 
 
 def _wrap(frame: Data) -> Any:

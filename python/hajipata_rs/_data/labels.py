@@ -12,7 +12,9 @@ import numpy as np
 from .. import _core
 from .._base.arguments import UNSET, Array, Data
 from .._base.errors import DataConversionWarning, compatible, require
-from .rows import aligned, column_values, is_frame, is_series, library, refuse_dask
+from . import frames
+from .kinds import is_frame, is_series, library, refuse_dask
+from .rows import aligned, column_values
 
 #: The first row of each distinct item, the labels at those of them that have one, and which those are.
 #: The last is None if all have one.
@@ -28,8 +30,6 @@ class Labels:
         """With `shape`, that of the rows, the labels must have it."""
         refuse_dask(name, y)
         if is_frame(y):
-            from . import frames
-
             y = frames.only_column(name, y)
             _warn_of_column(name, shape)
         elif library(y) == "pandas" and hasattr(y, "isna") and not is_series(y):
@@ -66,8 +66,6 @@ class Labels:
         self._has_unlabelled = len(items) < len(rows)
 
     def _read_series(self, name: str, y: Data, unlabeled: Any, shape: tuple[int, ...] | None) -> _Distinct:
-        from . import frames
-
         self._set_shape(name, (len(y),), shape)
         self.core = _core.Labels([_plain_keys(chunk) for chunk in frames.label_keys(y)])
         rows = self.core.first_rows()

@@ -13,9 +13,10 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, choice, frozen
+from .columns import Columns, restore_names
 from .labels import Labels, locate, union
 from .left_out import LeftOut, add_left_out, refuse_vanished_classes
-from .rows import Columns, Names, Reading, Table, is_dask, read_table, read_weights
+from .rows import Reading, Table, read_table, read_weights
 
 Settings = dict[str, Any]
 
@@ -96,17 +97,8 @@ class Ledger:
         settings: Settings | None = None,
         allowed: Array | None = None,
     ) -> None:
-        """`y` is UNSET for rows without labels. Any label outside `allowed` is an error."""
+        """Add rows in memory. `y` is UNSET if they have no labels. A label outside `allowed` is an error."""
         columns = self.state.columns
-        if is_dask(X):
-            from .dask import calls
-
-            work = _BlockReader(self.structure, columns, self.purpose, reading._replace(axis=-1))
-            added = calls.reduce_blocks(work, X, y, weights, reading)
-            if allowed is not None:
-                locate("y", added.state.classes, allowed)
-            self.add(added, settings)
-            return
         table = read_table(X, columns if columns.width else None, reading)
         labels = None if y is UNSET else Labels("y", y, reading.unlabeled, table.shape)
         if labels and allowed is not None:
@@ -179,18 +171,6 @@ def _receive(description: dict[str, Any], contents: bytes, owner: str) -> Ledger
     return Ledger(*restore_moments(description, _core.Archive.decode(contents)[0], owner))
 
 
-class _BlockReader:
-    """Makes a ledger of one block of a Dask collection."""
-
-    def __init__(self, structure: str, columns: Columns, purpose: str | None, reading: Reading) -> None:
-        self.structure, self.columns, self.purpose, self.reading = structure, columns, purpose, reading
-
-    def __call__(self, X: Data, y: Data, weights: Data) -> Ledger:
-        ledger = Ledger(_core.Moments(self.structure, 0), State(self.columns), self.purpose)
-        ledger.update(X, y, weights, self.reading)
-        return ledger
-
-
 def _joint_columns(ours: Columns, theirs: Columns) -> Columns:
     if ours.width and theirs.width and ours.width != theirs.width:
         raise ValueError(f"cannot add moments of {ours.width} and {theirs.width} features")
@@ -222,20 +202,3 @@ def restore_moments(
     width = moments.width or (np.shape(left_out["gaps"])[1] if left_out else 0)
     columns = Columns(owner, width, restore_names(description, width) if width else None)
     return moments, State(columns, description["classes"], LeftOut.restore(left_out, width))
-
-
-def restore_names(description: dict[str, Any], width: int) -> Names:
-    names = description["feature_names"]
-    if names is not None and len(set(names)) != width:
-        raise ValueError(f"it names {len(names)} features, but holds {width}")
-    return None if names is None else tuple(map(str, names))
-
-
-def ledger_of(
-    X: Data, sample_weight: Data, structure: str, reading: Reading, purpose: str | None = None
-) -> Ledger:
-    """The moments of rows without labels, which must not be empty."""
-    ledger = Ledger.empty(structure, "Moments", purpose)
-    ledger.update(X, UNSET, sample_weight, reading)
-    ledger.state.require_rows(is_labelled=False)
-    return ledger

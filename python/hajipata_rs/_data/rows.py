@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import math
 import numbers
 import re
@@ -14,19 +13,9 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, choice, integer, real_array
-from . import data_arrays
-
-Names = tuple[str, ...] | None
-
-_TABLE_LIBRARIES = ("pandas", "polars", "pyarrow")
-
-
-class Columns(NamedTuple):
-    """What a fitted object expects of later data."""
-
-    owner: str
-    width: int
-    names: Names
+from . import data_arrays, frames
+from .columns import Columns, Names
+from .kinds import is_dask, is_data_array, is_frame, is_series, refuse_dask, refuse_images
 
 
 class Table(NamedTuple):
@@ -49,60 +38,6 @@ class Reading(NamedTuple):
         if self.missing is None:
             return self.nodata is not None
         return choice("missing", self.missing, "raise", "skip") == "skip"
-
-
-@functools.lru_cache(256)
-def _origin(kind: type) -> tuple[str, bool]:
-    """The library that a type comes from, found without importing any, and whether it is a frame."""
-    modules = (each.__module__.partition(".")[0] for each in kind.__mro__)
-    module = next((module for module in modules if module in (*_TABLE_LIBRARIES, "dask", "xarray")), "")
-    return module, module in _TABLE_LIBRARIES and hasattr(kind, "columns")
-
-
-def library(data: Data) -> str:
-    return _origin(data.__class__)[0]
-
-
-def is_dask(data: Data) -> bool:
-    return type(data) is not np.ndarray and library(data) == "dask"
-
-
-def is_frame(data: Data) -> bool:
-    return _origin(data.__class__)[1]
-
-
-def is_data_array(data: Data) -> bool:
-    return type(data) is not np.ndarray and library(data) == "xarray" and hasattr(type(data), "variable")
-
-
-def is_series(data: Data) -> bool:
-    """A column of a table library. pandas's bare arrays, which have no `array`, are left to NumPy."""
-    module = library(data)
-    return (
-        module in _TABLE_LIBRARIES and not is_frame(data) and (module != "pandas" or hasattr(data, "array"))
-    )
-
-
-def lazily(model: Any, method: str, X: Data) -> Array:
-    """A per-row method on a Dask collection."""
-    from .dask import calls
-
-    return calls.map_rows(model, method, X)
-
-
-def refuse_dask(name: str, data: Data) -> None:
-    if is_dask(data):
-        raise TypeError(
-            f"{name} is a Dask collection, but this call cannot work block by block: "
-            "call .compute() on it first, if it fits in memory"
-        )
-
-
-def refuse_images(X: Data) -> None:
-    if getattr(X, "ndim", 2) > 2:
-        raise ValueError(
-            f"X must be rows by features, but its shape is {X.shape}; fits and classify take images"
-        )
 
 
 def aligned(name: str, data: Data, shape: tuple[int, ...] | None, owner: str = "X") -> Data:
@@ -129,8 +64,6 @@ def values_and_mask(name: str, data: Data) -> tuple[Array, Array | None]:
         return real_array(name, data), None
     refuse_dask(name, data)
     if is_series(data):
-        from . import frames
-
         chunks = frames.numbers(name, data)
         return (chunks[0] if len(chunks) == 1 else np.concatenate(chunks)), None
     if is_data_array(data):
@@ -159,8 +92,6 @@ def read_table(X: Data, expected: Columns | None = None, reading: Reading | None
     """`X` as rows. Only with `reading` may it be an image."""
     nodata = _nodata(reading.nodata) if reading else None
     if is_frame(X):
-        from . import frames
-
         if reading and reading.axis not in (-1, 1):
             raise ValueError(f"the features of a table are its columns, so axis cannot be {reading.axis}")
         rows, names = frames.read(X, expected.names if expected else None, nodata)
@@ -215,8 +146,6 @@ def read_rows(X: Data, expected: Columns | None = None) -> _core.Rows:
 def column_values(name: str, data: Data, shape: tuple[int, ...] | None) -> tuple[Array, Array | None]:
     """One number for each row, and their mask: for the rows of this `shape`, if it is given."""
     if is_frame(data):
-        from . import frames
-
         data = frames.only_column(name, data)
     values, mask = values_and_mask(name, aligned(name, data, shape))
     if shape is None:
@@ -253,3 +182,11 @@ def rows_from(top: int, left: int = 0, width: int | None = None) -> Iterator[Non
     except ValueError as error:
         error.args = (re.sub(r"at row (\d+)", place, str(error), count=1),)
         raise
+
+
+def as_points(X: Data) -> Data:
+    """`X` as something with `ndim`, unless it is a table."""
+    if isinstance(X, np.ndarray) or is_dask(X) or is_frame(X) or (is_data_array(X) and X.ndim > 1):
+        return X
+    values, mask = values_and_mask("X", X)
+    return values if mask is None else np.ma.array(values, mask=mask)

@@ -20,15 +20,19 @@ from .._base.arguments import (
     number,
     parameter,
 )
+from .._base.progress import Progress, reporting
+from .._data.dispatch import PixelResults, per_pixel, per_row, sum_over_rows
 from .._data.labels import Labels, by_class, locate, lookup_type, position, union
 from .._data.ledger import Settings, State
-from .._data.rows import Reading, in_row_order, is_dask, lazily, read_rows, read_table
+from .._data.rows import Reading, in_row_order, read_rows, read_table
 from .._results.boundary import Boundary
-from .._results.classification import Classification, Progress, Threshold, classify
+from .._results.classification import Classification
+from .._results.model_text import summarise
 from .._store.stored import Description
 from .fitting import MomentEstimator
 from .gaussian import Gaussian
 from .moments import ClassMoments, Moments
+from .thresholds import Threshold, Thresholds
 
 
 def _priors(priors: Any, classes: Array) -> list[float] | None:
@@ -42,6 +46,10 @@ def _priors(priors: Any, classes: Array) -> list[float] | None:
             raise ValueError(f"priors has no entry for the class {classes.item(priors.index(None))!r}")
     values: list[float] = parameter("priors", priors, 1).tolist()
     return values
+
+
+def _classes_of(classifier: Classifier) -> Array:
+    return classifier.classes_
 
 
 class Classifier(MomentEstimator[_core.Classifier]):
@@ -100,14 +108,13 @@ class Classifier(MomentEstimator[_core.Classifier]):
         self._fit(X, y, sample_weight, Reading(axis, nodata, missing, unlabeled))
         return self
 
-    def _scores(self, method: str, output: str, X: Data) -> Array:
+    def _scores(self, output: str, X: Data) -> Array:
         model, state = self._fitted()
-        if is_dask(X):
-            return lazily(self, method, X)
         if output == "decisions" and len(state.classes) == 2:
             output = "log_odds"
         return model.scores(output, read_rows(X, state.columns))
 
+    @per_row()
     def predict(self, X: Data) -> Array:
         """The label of each row: that of the smallest discriminant, or of the smallest expected cost.
 
@@ -115,8 +122,6 @@ class Classifier(MomentEstimator[_core.Classifier]):
         array([0, 1, 2])
         """
         model, state = self._fitted()
-        if is_dask(X):
-            return lazily(self, "predict", X)
         rows, classes = read_rows(X, state.columns), state.classes
         if classes.dtype.hasobject:
             return classes[model.predict(rows, np.arange(len(classes), dtype=lookup_type(classes)))]
@@ -129,12 +134,7 @@ class Classifier(MomentEstimator[_core.Classifier]):
         1.0
         """
         self._fitted()
-        if is_dask(X):
-            from .._data.dask import calls
-
-            right, total = calls.sum_blocks(self, "_tally", X, y, sample_weight)
-        else:
-            right, total = self._tally(X, y, sample_weight)
+        right, total = sum_over_rows(self._tally, X, y=y, sample_weight=sample_weight)
         if not total > 0:
             raise ValueError("X has no rows to score: it has 0 samples, or each is of weight zero")
         return float(right / total)
@@ -152,30 +152,34 @@ class Classifier(MomentEstimator[_core.Classifier]):
         tally = Moments().update(is_right[:, None], sample_weight)
         return np.array([tally.count and tally.count * tally.mean[0], tally.count])
 
+    @per_row(columns=_classes_of)
     def predict_proba(self, X: Data) -> Array:
         """The posterior of each class, (n, K).
 
         >>> hp.LDA.from_parameters([[0], [2]], [[1]]).predict_proba([[1]])
         array([[0.5, 0.5]])
         """
-        return self._scores("predict_proba", "probabilities", X)
+        return self._scores("probabilities", X)
 
+    @per_row(columns=_classes_of)
     def predict_log_proba(self, X: Data) -> Array:
         """The logarithm of `predict_proba`, which stays finite where that underflows.
 
         >>> hp.LDA.from_parameters([[0], [2]], [[1]]).predict_log_proba([[1001]])
         array([[-2000.,     0.]])
         """
-        return self._scores("predict_log_proba", "log_probabilities", X)
+        return self._scores("log_probabilities", X)
 
+    @per_row(columns=_classes_of)
     def discriminants(self, X: Data) -> Array:
         """g = D² + ln|Σ| − 2 ln P for each class, (n, K). The smallest wins.
 
         >>> hp.QDA().fit(X, y).discriminants(X[:1]).argmin(axis=1)
         array([0])
         """
-        return self._scores("discriminants", "discriminants", X)
+        return self._scores("discriminants", X)
 
+    @per_row(columns=_classes_of)
     def decision_function(self, X: Data) -> Array:
         """A score for each class, (n, K), of which the largest wins. With two classes, the second's log odds.
 
@@ -184,23 +188,25 @@ class Classifier(MomentEstimator[_core.Classifier]):
         >>> hp.LDA.from_parameters([[0], [2]], [[1]]).decision_function([[1], [2]])
         array([0., 2.])
         """
-        return self._scores("decision_function", "decisions", X)
+        return self._scores("decisions", X)
 
+    @per_row(columns=_classes_of)
     def mahalanobis(self, X: Data) -> Array:
         """The distance to each class, (n, K).
 
         >>> hp.LDA.from_parameters([[0], [2]], [[4]]).mahalanobis([[6]])
         array([[3., 2.]])
         """
-        return self._scores("mahalanobis", "distances", X)
+        return self._scores("distances", X)
 
+    @per_row()
     def score_samples(self, X: Data) -> Array:
         """ln p(x) under the mixture of all classes, (n,).
 
         >>> hp.LDA.from_parameters([[-1], [1]], [[1]]).score_samples([[0]]).round(3)
         array([-1.419])
         """
-        return self._scores("score_samples", "log_density", X)
+        return self._scores("log_density", X)
 
     def classify(
         self,
@@ -223,17 +229,21 @@ class Classifier(MomentEstimator[_core.Classifier]):
         >>> hp.QDA().fit(X, y).classify(scene, axis=0).index.shape
         (15, 20)
         """
-        model, state = self._fitted()
-        reading, thresholds = (
-            Reading(axis, nodata, choice("missing", missing, "raise", "skip")),
-            (min_p_value, max_distance, min_probability),
-        )
-        if is_dask(X):
-            from .._data.dask import calls
+        _, state = self._fitted()
+        reading = Reading(axis, nodata, choice("missing", missing, "raise", "skip"))
+        thresholds = Thresholds(min_p_value, max_distance, min_probability)
+        results = per_pixel(self, Classifier._answers, X, reading, progress, thresholds=thresholds)
+        return Classification._of(state.classes, results)
 
-            return calls.classify_lazily(self, X, reading, thresholds, progress)
+    def _answers(self, X: Data, reading: Reading, progress: Progress, thresholds: Thresholds) -> PixelResults:
+        model, state = self._fitted()
         table = read_table(X, state.columns, reading)
-        return classify(model, state.classes, table, reading.skips_missing, thresholds, progress)
+        bounds = thresholds.for_classes(state.classes)
+        with reporting(progress, table.rows.height) as report:
+            index, probability, distance = model.classify(
+                table.rows, table.shape, reading.skips_missing, bounds, report
+            )
+        return PixelResults({"index": index, "probability": probability, "distance": distance}, table.shape)
 
     def _labelled(self, X: Data, y: Data, state: State) -> _core.Batch:
         """Rows whose labels are all among the model's classes."""
@@ -296,8 +306,6 @@ class Classifier(MomentEstimator[_core.Classifier]):
         Ignored features: none
         Regularisation: none
         """
-        from .._results.model_text import summarise
-
         model, state = self._fitted()
         return summarise(model, state.columns, state.classes, state.left_out)
 

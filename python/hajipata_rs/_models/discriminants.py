@@ -8,9 +8,12 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import Array, Data, Floats, frozen, integer, is_mapping, parameter, symmetry_tolerance
+from .._data.columns import Columns
+from .._data.dispatch import per_row
+from .._data.kinds import refuse_dask
 from .._data.labels import Labels
 from .._data.ledger import Ledger, Settings, State
-from .._data.rows import Columns, Reading, is_dask, lazily, read_rows, read_table, read_weights, refuse_dask
+from .._data.rows import Reading, read_rows, read_table, read_weights
 from .._store.stored import Description
 from .classifier import Classifier, StreamingClassifier
 from .estimator import Transformer
@@ -193,6 +196,7 @@ class LDA(Textbook, Transformer):
     def _output_names(self, inputs: list[str]) -> list[str]:
         return self._numbered_names(self._axes().outputs)
 
+    @per_row(columns=lambda self: self.get_feature_names_out())
     def transform(self, X: Data) -> Any:
         """The rows on Fisher's axes, about the prior-weighted mean. There the pooled covariance is I.
 
@@ -200,8 +204,6 @@ class LDA(Textbook, Transformer):
         (300, 2)
         """
         axes = self._axes()
-        if is_dask(X):
-            return lazily(self, "transform", X)
         return self._contain(axes.apply(read_rows(X, self._columns())), X)
 
     def fit_transform(self, X: Data, y: Data, sample_weight: Data = None) -> Any:

@@ -12,7 +12,8 @@ import numpy as np
 
 from .._base.arguments import UNSET, Array, Data, Unset, choice
 from .._base.errors import NotFittedError, compatible, require
-from .._data.rows import Columns, Names, is_dask, library
+from .._data.columns import Columns, Names
+from .._data.kinds import library
 from .._store.stored import Stored
 
 
@@ -212,7 +213,7 @@ class Transformer(Estimator):
         container = vars(self).get("_sklearn_output_config", {}).get("transform")
         if container is None and (get_config := getattr(sys.modules.get("sklearn"), "get_config", None)):
             container = get_config()["transform_output"]
-        if container in (None, "default") or is_dask(X):
+        if container in (None, "default"):
             return values
         frame, names = require(container, "frames").DataFrame, list(self.get_feature_names_out())
         if container == "polars":

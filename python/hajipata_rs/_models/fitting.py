@@ -9,8 +9,10 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from .. import _core
 from .._base.arguments import Array, Data, frozen
-from .._data.ledger import Ledger, Settings, State, describe_moments, restore_moments, restore_names
-from .._data.rows import Columns, Reading
+from .._data.columns import Columns, restore_names
+from .._data.dispatch import update_ledger
+from .._data.ledger import Ledger, Settings, State, describe_moments, restore_moments
+from .._data.rows import Reading
 from .._store.stored import Description
 from .estimator import Estimator
 from .moments import Accumulator, ClassMoments
@@ -95,7 +97,7 @@ class MomentEstimator(Estimator, Generic[Model]):
 
     def _fit(self, X: Data, y: Data, weights: Data, reading: Reading) -> None:
         ledger = self._empty_ledger()
-        ledger.update(X, y, weights, reading, self._checked_settings())
+        update_ledger(ledger, X, y, weights, reading, self._checked_settings())
         self._adopt(ledger)
 
     def _fit_moments(self, moments: Accumulator) -> None:
@@ -117,7 +119,7 @@ class MomentEstimator(Estimator, Generic[Model]):
         ledger = self._ledger or vars(self).setdefault("_ledger", self._empty_ledger())
         if _is_from_parameters(*ledger.snapshot()):
             raise ValueError("a model made by from_parameters has no moments for partial_fit to add to")
-        ledger.update(X, y, weights, reading, settings, allowed)
+        update_ledger(ledger, X, y, weights, reading, settings, allowed)
 
     def _scene(self) -> dict[str, Any] | None:
         return self._current().scene

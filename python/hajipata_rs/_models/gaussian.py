@@ -10,28 +10,11 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import Data, Floats, amount, frozen, integer, number, parameter, symmetry_tolerance
-from .._data.ledger import ledger_of, restore_names
-from .._data.rows import (
-    Columns,
-    Names,
-    Reading,
-    in_row_order,
-    is_dask,
-    is_data_array,
-    is_frame,
-    lazily,
-    read_rows,
-    values_and_mask,
-)
+from .._data.columns import Columns, Names, restore_names
+from .._data.dispatch import ledger_of, per_row, sum_over_rows
+from .._data.kinds import is_data_array
+from .._data.rows import Reading, as_points, in_row_order, read_rows
 from .._store.stored import Description, Stored
-
-
-def _points(X: Data) -> Data:
-    """`X` as something with `ndim`, unless it is a table."""
-    if isinstance(X, np.ndarray) or is_dask(X) or is_frame(X) or (is_data_array(X) and X.ndim > 1):
-        return X
-    values, mask = values_and_mask("X", X)
-    return values if mask is None else np.ma.array(values, mask=mask)
 
 
 class Gaussian(Stored):
@@ -90,7 +73,7 @@ class Gaussian(Stored):
         """
         if is_data_array(X) and X.ndim == 1:
             sample_weight = in_row_order("sample_weight", sample_weight, X)
-        shrinkage, ddof, X = amount("shrinkage", shrinkage), number("ddof", ddof), _points(X)
+        shrinkage, ddof, X = amount("shrinkage", shrinkage), number("ddof", ddof), as_points(X)
         X = X[:, None] if getattr(X, "ndim", 2) == 1 else X
         moments, state = ledger_of(
             X, sample_weight, "full", Reading(axis, nodata, missing), "model"
@@ -112,26 +95,25 @@ class Gaussian(Stored):
 
     def _rows(self, X: Data) -> tuple[_core.Rows, bool]:
         """The rows, and whether `X` was a single point."""
-        X = _points(X)
+        X = as_points(X)
         dimensions, is_scalar = getattr(X, "ndim", 2), self._columns.width == 1
         if dimensions < 2:
             X = X.reshape((-1, 1) if is_scalar else (1, -1))
         return read_rows(X, self._columns), dimensions < (1 if is_scalar else 2)
 
-    def _per_point(self, method: str, output: str, X: Data) -> Any:
-        if is_dask(X):
-            return lazily(self, method, X)
+    def _per_point(self, output: str, X: Data) -> Any:
         rows, is_point = self._rows(X)
         result = self._model.scores(output, rows)
         return result[0] if is_point else result
 
+    @per_row()
     def logpdf(self, X: Data) -> Any:
         """ln N(x) for each row. A flat array is one point or, in one dimension, many.
 
         >>> hp.Gaussian(0, 1).logpdf([0, 1]).round(3)
         array([-0.919, -1.419])
         """
-        return self._per_point("logpdf", "log_density", X)
+        return self._per_point("log_density", X)
 
     def pdf(self, X: Data) -> Any:
         """N(x) for each row.
@@ -142,13 +124,14 @@ class Gaussian(Stored):
         logs = self.logpdf(X)
         return np.exp(logs, out=logs) if type(logs) is np.ndarray else np.exp(logs)
 
+    @per_row()
     def mahalanobis(self, X: Data) -> Any:
         """Each row's distance from the mean, in standard deviations (not its square).
 
         >>> hp.Gaussian(10, 4).mahalanobis([10, 16])
         array([0., 3.])
         """
-        return self._per_point("mahalanobis", "distances", X)
+        return self._per_point("distances", X)
 
     def log_likelihood(self, X: Data) -> float:
         """The sum of `logpdf`, in float64.
@@ -156,11 +139,11 @@ class Gaussian(Stored):
         >>> round(hp.Gaussian(0, 1).log_likelihood([0, 1]), 3)
         -2.338
         """
-        if is_dask(X):
-            from .._data.dask import calls
+        return float(sum_over_rows(self._log_likelihood, X))
 
-            return float(calls.sum_blocks(self, "log_likelihood", X))
-        return self._model.log_likelihood(self._rows(X)[0])
+    def _log_likelihood(self, X: Data) -> float:
+        rows, _ = self._rows(X)
+        return self._model.log_likelihood(rows)
 
     def sample(self, n: int, rng: Any = None) -> Floats:
         """`n` rows drawn from the distribution. `rng` is a seed or a NumPy generator.

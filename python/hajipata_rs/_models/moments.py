@@ -7,8 +7,10 @@ from typing import Any, Self
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, Floats, choice, number
 from .._base.errors import NotFittedError, compatible
+from .._data.columns import Names
+from .._data.dispatch import update_ledger
 from .._data.ledger import Ledger, describe_moments, restore_moments
-from .._data.rows import Names, Reading
+from .._data.rows import Reading
 from .._store.stored import Description, Stored
 
 
@@ -79,7 +81,7 @@ class Moments(Accumulator):
         >>> hp.Moments().update([[1, 2], [3, -9], [5, 6]], nodata=-9).mean
         array([3., 4.])
         """
-        self._ledger.update(X, UNSET, sample_weight, Reading(axis, nodata, missing))
+        update_ledger(self._ledger, X, UNSET, sample_weight, Reading(axis, nodata, missing))
         return self
 
     @property
@@ -147,7 +149,7 @@ class ClassMoments(Accumulator):
         >>> hp.ClassMoments().update([[1], [2]], ["b", "b"]).update([[3]], ["a"]).classes
         array(['a', 'b'], dtype='<U1')
         """
-        self._ledger.update(X, y, sample_weight, Reading(axis, nodata, missing, unlabeled))
+        update_ledger(self._ledger, X, y, sample_weight, Reading(axis, nodata, missing, unlabeled))
         return self
 
     @property

@@ -10,18 +10,10 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import Array, Data, Floats, frozen, integer, number, parameter
-from .._data.ledger import restore_names
-from .._data.rows import (
-    Columns,
-    Names,
-    in_row_order,
-    is_dask,
-    is_frame,
-    lazily,
-    read_column,
-    read_table,
-    read_weights,
-)
+from .._data.columns import Columns, Names, restore_names
+from .._data.dispatch import per_row
+from .._data.kinds import is_frame
+from .._data.rows import in_row_order, read_column, read_table, read_weights
 from .._store.stored import Description
 from .estimator import Estimator
 
@@ -118,12 +110,19 @@ class PolynomialRegression(Estimator):
         >>> hp.PolynomialRegression(1).fit([0, 1, 2], [1, 3, 5]).predict([10])
         array([21.])
         """
+        curve = self._curve(x)
+        if not return_std:
+            return curve
+        if isinstance(curve, np.ndarray):
+            return curve, np.full_like(curve, self.sigma_)
+        # Arithmetic keeps a lazy curve's type and its blocks.
+        return curve, curve * 0 + self.sigma_
+
+    @per_row()
+    def _curve(self, X: Data) -> Any:
         polynomial, columns = self._current()
-        if is_dask(x):
-            curve = lazily(self, "predict", x)
-            return (curve, curve * 0 + self.sigma_) if return_std else curve
-        curve = polynomial.predict(_read_x(x, columns)[0])
-        return (curve, np.full_like(curve, self.sigma_)) if return_std else curve
+        rows, _ = _read_x(X, columns)
+        return polynomial.predict(rows)
 
     def prediction_interval(self, x: Data, level: float = 0.95) -> tuple[Array, Array]:
         """Bounds `(low, high)` that hold a new t with probability `level`, by Student's t and the leverage.

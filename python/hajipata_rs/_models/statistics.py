@@ -4,17 +4,8 @@ from __future__ import annotations
 
 from .. import _core
 from .._base.arguments import Data, Floats, number, parameter, symmetry_tolerance
-from .._data.ledger import ledger_of
-from .._data.rows import Reading, in_row_order, is_dask, read_rows, read_weights, refuse_dask, refuse_images
-
-
-def _summarise(X: Data, sample_weight: Data, structure: str) -> _core.Moments:
-    if is_dask(X):
-        refuse_images(X)
-        return ledger_of(X, sample_weight, structure, Reading()).snapshot()[0]
-    rows = read_rows(X)
-    sample_weight = in_row_order("sample_weight", sample_weight, X)
-    return _core.summarise(structure, rows, read_weights(sample_weight, (rows.height,)))
+from .._data.dispatch import moments_of
+from .._data.kinds import refuse_dask
 
 
 def mean(X: Data, sample_weight: Data = None) -> Floats:
@@ -23,7 +14,7 @@ def mean(X: Data, sample_weight: Data = None) -> Floats:
     >>> hp.mean([[1, 10], [3, 30]])
     array([ 2., 20.])
     """
-    return _summarise(X, sample_weight, "diagonal").means().ravel()
+    return moments_of(X, sample_weight, "diagonal").means().ravel()
 
 
 def covariance(X: Data, ddof: float = 0, sample_weight: Data = None) -> Floats:
@@ -34,7 +25,7 @@ def covariance(X: Data, ddof: float = 0, sample_weight: Data = None) -> Floats:
            [ 10., 100.]])
     """
     ddof = number("ddof", ddof)
-    return _summarise(X, sample_weight, "full").covariance(ddof)
+    return moments_of(X, sample_weight, "full").covariance(ddof)
 
 
 def correlation(X: Data, sample_weight: Data = None) -> Floats:
@@ -44,7 +35,7 @@ def correlation(X: Data, sample_weight: Data = None) -> Floats:
     array([[1., 0.],
            [0., 1.]])
     """
-    return _summarise(X, sample_weight, "full").correlation()
+    return moments_of(X, sample_weight, "full").correlation()
 
 
 def symmetric_eigen(A: Data) -> tuple[Floats, Floats]:

@@ -6,8 +6,12 @@ from typing import Any, ClassVar, Self
 
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, Floats, choice, integer, number
+from .._data import frames
+from .._data.columns import Columns
+from .._data.dispatch import per_row
+from .._data.kinds import is_frame
 from .._data.ledger import Settings, State
-from .._data.rows import Columns, Reading, is_dask, is_frame, lazily, read_rows
+from .._data.rows import Reading, read_rows
 from .._store.stored import Description
 from .estimator import Transformer
 from .fitting import MomentEstimator
@@ -73,6 +77,7 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
         self._fit_moments(moments)
         return self
 
+    @per_row(columns=lambda self: self.get_feature_names_out())
     def transform(self, X: Data) -> Any:
         """The transformed rows: float32 for float32 input, otherwise float64.
 
@@ -80,8 +85,6 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
         array([[3.]])
         """
         model, state = self._fitted()
-        if is_dask(X):
-            return lazily(self, "transform", X)
         return self._contain(model.apply(read_rows(X, state.columns)), X)
 
     def fit_transform(self, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
@@ -92,6 +95,7 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
         """
         return self.fit(X, y, sample_weight).transform(X)
 
+    @per_row()
     def inverse_transform(self, X: Data) -> Array:
         """The rows whose transform is `X`.
 
@@ -100,12 +104,8 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
         True
         """
         model, state = self._fitted()
-        if is_dask(X):
-            return lazily(self, "inverse_transform", X)
         names = None
         if is_frame(X):
-            from .._data import frames
-
             # A table is read by name if it has the names that `transform` gives.
             outputs = tuple(self.get_feature_names_out())
             names = outputs if set(outputs) <= set(frames.column_names(X) or ()) else None

@@ -6,7 +6,9 @@ from typing import Any
 
 from .. import _core
 from .._base.arguments import Array, Data, Floats
-from .._data.rows import Columns, is_dask, lazily, read_rows
+from .._data.columns import Columns
+from .._data.dispatch import per_row
+from .._data.rows import read_rows
 
 
 class Boundary:
@@ -26,9 +28,8 @@ class Boundary:
     def __init__(self, S: Floats, c: Floats, F: float, pair: _core.Classifier, columns: Columns) -> None:
         self.S, self.c, self.F, self._pair, self._columns = S, c, F, pair, columns
 
+    @per_row()
     def __call__(self, X: Data) -> Array:
-        if is_dask(X):
-            return lazily(self, "__call__", X)
         values = self._pair.scores("log_odds", read_rows(X, self._columns))
         values *= 2
         return values

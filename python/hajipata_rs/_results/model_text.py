@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from .. import _core
 from .._base.arguments import Array
+from .._data.columns import Columns
 from .._data.left_out import LeftOut, describe_gaps
-from .._data.rows import Columns
 
 _MEANS_SHOWN = 8
 

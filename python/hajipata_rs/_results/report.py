@@ -10,8 +10,9 @@ import numpy as np
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, Floats
 from .._data.data_arrays import Grid, without_lone_band
+from .._data.kinds import is_data_array
 from .._data.labels import Labels, matches, union
-from .._data.rows import aligned, is_data_array
+from .._data.rows import aligned
 from .classification import NO_DATA, REJECTED, Classification
 from .model_text import table
 

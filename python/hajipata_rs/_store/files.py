@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import secrets
 import shutil
 import stat
 import tempfile
@@ -62,7 +61,7 @@ def _drafting(path: str) -> Iterator[str]:
     folder, name = os.path.split(target)
     if not os.path.isdir(folder):
         raise FileNotFoundError(f"cannot write {path}: the folder {folder} does not exist")
-    draft = os.path.join(folder, f".hajipata-{secrets.token_hex(8)}-{name[-_NAME_CHARACTERS:]}")
+    draft = os.path.join(folder, f".hajipata-{os.urandom(8).hex()}-{name[-_NAME_CHARACTERS:]}")
     try:
         _create_draft(draft, target)
         yield draft

@@ -10,7 +10,9 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import Array
-from .._data.rows import Names
+from .._data.columns import Names
+from .descriptions import from_json, to_json
+from .files import replacing
 
 Description: TypeAlias = dict[str, Any]
 
@@ -50,9 +52,6 @@ class Stored:
 
         >>> hp.LDA().fit(X, y).save("model.safetensors")
         """
-        from .descriptions import to_json
-        from .files import replacing
-
         kind = next(each.__name__ for each in type(self).__mro__ if each in self._kinds.values())
         archive = _core.Archive()
         contents = archive.encode(to_json({"kind": kind, **self._describe(archive)}))
@@ -99,8 +98,6 @@ def load(path: str | os.PathLike[str]) -> Any:
     >>> hp.load("model.safetensors").score(X, y)
     1.0
     """
-    from .descriptions import from_json
-
     name = os.fspath(path)
     try:
         with open(name, "rb") as file:

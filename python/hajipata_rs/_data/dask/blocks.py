@@ -6,25 +6,36 @@ which is refused unless the rows are sure to come in the same order on both side
 
 from __future__ import annotations
 
-import uuid
+import os
 from typing import Any
 
 import numpy as np
 
 from ..._base.arguments import UNSET, Data, integer
 from ..._base.errors import require
-from ..rows import aligned, is_dask, is_frame, is_series
+from ..kinds import is_dask, is_frame, is_series
+from ..rows import aligned
+from . import expressions
 from .graphs import are_reordered_alike, reordering_steps, repeatable_array, repeatable_graph
-
-dask = require("dask", "dask")
-arrays = require("dask.array", "dask")
 
 #: The sizes of the blocks along each axis of the rows.
 Chunks = tuple[tuple[int, ...], ...]
 
 
+def _arrays() -> Any:
+    return require("dask.array", "dask")
+
+
+def delayed(value: Any, **options: Any) -> Any:
+    return require("dask", "dask").delayed(value, **options)
+
+
+def _unique_name() -> str:
+    return f"hajipata-{os.urandom(16).hex()}"
+
+
 def is_array(data: Data) -> bool:
-    return isinstance(data, arrays.Array)
+    return isinstance(data, _arrays().Array)
 
 
 def _is_dask_frame(data: Data) -> bool:
@@ -43,7 +54,7 @@ def _require_rows(name: str, data: Data) -> None:
 
 def shared(value: Any) -> Any:
     """One key in the graph, which every task reads."""
-    return dask.delayed(value, name=f"hajipata-{uuid.uuid4().hex}", traverse=False)
+    return delayed(value, name=_unique_name(), traverse=False)
 
 
 def by_rows(X: Data, axis: int = -1) -> Data:
@@ -51,7 +62,7 @@ def by_rows(X: Data, axis: int = -1) -> Data:
     _require_rows("X", X)
     if not is_array(X) or X.ndim < 2:
         return X
-    X = arrays.moveaxis(X, integer("axis", axis, -X.ndim, X.ndim - 1), -1)
+    X = _arrays().moveaxis(X, integer("axis", axis, -X.ndim, X.ndim - 1), -1)
     if np.isnan(X.shape[-1]):
         X = X.copy().compute_chunk_sizes()
     return X if X.numblocks[-1] == 1 else X.rechunk({X.ndim - 1: -1})
@@ -84,7 +95,8 @@ def paired_blocks(X: Data, others: dict[str, Data]) -> list[tuple[Any, ...]]:
 
 
 def _ready_to_run(given: dict[str, Data]) -> dict[str, Data]:
-    ready, frames = dict(given), {}
+    ready = dict(given)
+    frames = {}
     for name, data in given.items():
         if is_array(data):
             ready[name] = repeatable_array(data)
@@ -92,8 +104,6 @@ def _ready_to_run(given: dict[str, Data]) -> dict[str, Data]:
             _require_rows(name, data)
             frames[name] = data
     if frames:
-        from . import expressions
-
         ready.update(zip(frames, expressions.optimise_together(list(frames.values())), strict=True))
     return ready
 
@@ -103,8 +113,6 @@ def _needs_no_cutting(X: Data, other: Data) -> bool:
         return True
     if not _is_dask_frame(X) or not _is_dask_frame(other):
         return False
-    from . import expressions
-
     return expressions.share_partitions(X, other)
 
 
@@ -116,8 +124,6 @@ def _are_in_one_order(given: dict[str, Data], ready: dict[str, Data], name: str)
 
 def _has_certain_order(data: Data) -> bool:
     if _is_dask_frame(data):
-        from . import expressions
-
         return expressions.has_certain_order(data)
     return not is_dask(data) or not reordering_steps(data)
 
@@ -129,13 +135,13 @@ def _blocks(data: Data, is_repeatable: bool = True) -> list[Any]:
     partitions: list[Any] = data.to_delayed(optimize_graph=False)
     if not is_repeatable:
         return partitions
-    layer = f"hajipata-{uuid.uuid4().hex}"
+    layer = _unique_name()
     graph = repeatable_graph(data, layer)
     return [type(partition)(partition.key, graph, layer=layer) for partition in partitions]
 
 
 def _lengths(blocks: list[Any]) -> tuple[int, ...]:
-    return tuple(dask.compute(*map(dask.delayed(len), blocks)))
+    return tuple(require("dask", "dask").compute(*map(delayed(len), blocks)))
 
 
 def _with_sizes(array: Data) -> Data:
@@ -166,7 +172,7 @@ def _cut(name: str, other: Data, chunks: Chunks) -> list[Any]:
         parts, lengths = [shared(other)], (len(other),)
     else:
         if not is_dask(other):
-            other = arrays.from_array(np.asanyarray(aligned(name, other, None)), chunks=-1, name=False)
+            other = _arrays().from_array(np.asanyarray(aligned(name, other, None)), chunks=-1, name=False)
         array = _with_sizes(other)
         _check_shape(name, array.shape, chunks)
         return _blocks(array.rechunk((*chunks, *array.chunks[len(chunks) :])))
@@ -178,7 +184,8 @@ def _cut_table(parts: list[Any], lengths: tuple[int, ...], wanted: tuple[int, ..
     """The rows of `parts`, which have these `lengths`, in blocks of the `wanted` lengths."""
     part_stops = np.cumsum(lengths)
     part_starts = part_stops - lengths
-    blocks, start = [], 0
+    blocks = []
+    start = 0
     for length in wanted:
         stop = start + length
         overlapping = np.flatnonzero((part_starts < stop) & (part_stops > start))
@@ -186,8 +193,8 @@ def _cut_table(parts: list[Any], lengths: tuple[int, ...], wanted: tuple[int, ..
         # An empty block still needs a piece, to have the right type.
         for index in overlapping if len(overlapping) else [0]:
             offset = int(part_starts[index])
-            pieces.append(dask.delayed(_slice)(parts[index], max(0, start - offset), stop - offset))
-        blocks.append(pieces[0] if len(pieces) == 1 else dask.delayed(_join)(pieces))
+            pieces.append(delayed(_slice)(parts[index], max(0, start - offset), stop - offset))
+        blocks.append(pieces[0] if len(pieces) == 1 else delayed(_join)(pieces))
         start = stop
     return blocks
 

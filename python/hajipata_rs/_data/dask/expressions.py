@@ -1,4 +1,4 @@
-"""The expressions behind Dask frames. This module is imported when the first such frame arrives."""
+"""The expressions behind Dask frames, which show where rows come from and whether their order is certain."""
 
 from __future__ import annotations
 
@@ -8,20 +8,22 @@ from ..._base.arguments import Data
 from ..._base.errors import require
 from .graphs import reordering_steps
 
-dask = require("dask", "dask")
-_expressions = require("dask.dataframe.dask_expr._expr", "dask")
-_shuffles = require("dask.dataframe.dask_expr._shuffle", "dask")
+
+def _expressions() -> Any:
+    return require("dask.dataframe.dask_expr._expr", "dask")
 
 
 def _row_sources(frame: Data) -> dict[str, Any]:
     """The nearest steps, by name, from which `frame` is computed one partition at a time."""
-    sources, seen, pending = {}, set(), [frame.expr]
+    sources = {}
+    seen = set()
+    pending = [frame.expr]
     while pending:
         step = pending.pop()
         if step._name in seen:
             continue
         seen.add(step._name)
-        inputs = step.dependencies() if isinstance(step, _expressions.Blockwise) else []
+        inputs = step.dependencies() if isinstance(step, _expressions().Blockwise) else []
         # An input that every partition gets whole, such as a mean, brings no rows.
         inputs = [each for each in inputs if each.ndim > 0 and each.npartitions == step.npartitions]
         if inputs:
@@ -60,30 +62,35 @@ def optimise_together(frames: list[Data]) -> list[Data]:
     return apart
 
 
+def _shuffles() -> Any:
+    return require("dask.dataframe.dask_expr._shuffle", "dask")
+
+
 def _has_repeats(keys: Any) -> bool:
     return bool(keys.duplicated().any())
 
 
 def _has_ties(sort: Any) -> bool:
     """Whether two rows have the same sort key. They would be in one partition. This costs a pass."""
-    frame = dask.dataframe.dask_expr.new_collection(sort)
-    keys = frame.index if isinstance(sort, _shuffles.SetIndex) else frame[sort.by]
+    dask = require("dask", "dask")
+    frame = require("dask.dataframe.dask_expr", "dask").new_collection(sort)
+    keys = frame.index if isinstance(sort, _shuffles().SetIndex) else frame[sort.by]
     return any(dask.compute(*map(dask.delayed(_has_repeats), keys.to_delayed())))
 
 
 def has_certain_order(frame: Data) -> bool:
     """Whether the rows come in one order, however and with whichever columns the frame is computed."""
     source, *others = _row_sources(frame).values()
-    if not others and isinstance(source, _shuffles.SetIndex | _shuffles.SortValues):
+    if not others and isinstance(source, _shuffles().SetIndex | _shuffles().SortValues):
         if not _has_ties(source):
             return True
         # `compute` sorts all rows at once, which orders ties otherwise than sorting each partition does.
-        if isinstance(source, _shuffles.SortValues) and source.npartitions > 1:
+        if isinstance(source, _shuffles().SortValues) and source.npartitions > 1:
             return False
     return not reordering_steps(frame.optimize())
 
 
 def as_argument(delayed: Any) -> Any:
     """A delayed value in the form in which `map_partitions` computes it before passing it on."""
-    year, month = map(int, dask.__version__.split(".")[:2])
-    return _expressions._DelayedExpr(delayed) if (year, month) < (2025, 5) else delayed
+    year, month = map(int, require("dask", "dask").__version__.split(".")[:2])
+    return _expressions()._DelayedExpr(delayed) if (year, month) < (2025, 5) else delayed

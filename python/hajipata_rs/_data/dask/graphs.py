@@ -16,8 +16,6 @@ from typing import Any
 from ..._base.arguments import Data
 from ..._base.errors import require
 
-dask = require("dask", "dask")
-
 _SHUFFLE = re.compile(r"((disk|task|simple|p2p)shuffle|hashjoinp2p|broadcastjoin)-")
 #: Dask joins small Parquet files into one partition: the fewer the columns, the more files.
 _JOINED_READ = re.compile(r"read_?parquet\w*-fused(-parq)?-[0-9a-f]+$")
@@ -92,7 +90,8 @@ def repeatable_graph(data: Data, name: str) -> Any:
     for key, task in tasks.items():
         if _step(key).startswith(_DISK_WRITE) and key[1] > 0:
             tasks[key] = (_after, (key[0], key[1] - 1), task)
-    return dask.highlevelgraph.HighLevelGraph.from_collections(name, tasks, dependencies=())
+    graph_type = require("dask.highlevelgraph", "dask").HighLevelGraph
+    return graph_type.from_collections(name, tasks, dependencies=())
 
 
 def repeatable_array(array: Data) -> Data:

@@ -11,10 +11,12 @@ The examples in every docstring start from these lines:
 from ._base.errors import DataConversionWarning, NotFittedError
 from ._base.runtime import get_threads, runtime_info, set_threads
 from ._core import VERSION as __version__
-from ._models.discriminants import LDA, QDA, RDA, NaiveBayes, NearestMean
+from ._models.diagonal import NaiveBayes, NearestMean
+from ._models.discriminants import LDA, QDA
 from ._models.gaussian import Gaussian
 from ._models.moments import ClassMoments, Moments
 from ._models.polynomial import PolynomialRegression, compare_degrees
+from ._models.rda import RDA
 from ._models.statistics import correlation, covariance, mean, symmetric_eigen
 from ._models.transforms import Decorrelator, Standardizer, Whitener
 from ._results.boundary import Boundary

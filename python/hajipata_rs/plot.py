@@ -12,8 +12,8 @@ from ._base.errors import require
 from ._data.columns import Columns
 from ._data.labels import Labels, locate
 from ._data.rows import in_row_order, read_column, read_table
-from ._models.classifier import Classifier
 from ._models.gaussian import Gaussian
+from ._models.gaussian_classifier import GaussianClassifier
 from ._models.polynomial import PolynomialRegression
 from ._models.statistics import symmetric_eigen
 from ._models.transforms import Decorrelator, Standardizer, Whitener
@@ -69,7 +69,7 @@ def _ellipse(ax: Any, gaussian: Gaussian, **style: Any) -> Any:
     return ax.add_patch(ellipse)
 
 
-def decision_regions(model: Classifier, X: Data, y: Data, ax: Any = None) -> Any:
+def decision_regions(model: GaussianClassifier, X: Data, y: Data, ax: Any = None) -> Any:
     """The regions of a classifier of two features, with the rows and each class's 2σ ellipse.
 
     >>> figure = hp.plot.decision_regions(hp.QDA().fit(X[:, :2], y), X[:, :2], y)

@@ -20,7 +20,8 @@ from .rows import Reading, Table, read_table, read_weights
 
 Settings = dict[str, Any]
 
-_ONE_CLASS = frozen(np.zeros(1, np.int64))
+#: The classes of rows without labels.
+ONE_CLASS = frozen(np.zeros(1, np.int64))
 
 
 class State:
@@ -31,7 +32,7 @@ class State:
     def __init__(
         self,
         columns: Columns,
-        classes: Array = _ONE_CLASS[:0],
+        classes: Array = ONE_CLASS[:0],
         left_out: LeftOut | None = None,
         settings: Settings | None = None,
         scene: dict[str, Any] | None = None,
@@ -113,7 +114,7 @@ class Ledger:
         skips_missing: bool,
         settings: Settings | None,
     ) -> _core.Batch:
-        classes, width = labels.classes if labels else _ONE_CLASS, table.rows.width
+        classes, width = labels.classes if labels else ONE_CLASS, table.rows.width
         if self.purpose and len(classes) > len(self.state.classes):
             _core.require_room_to_fit(self.structure, width, len(classes), self.purpose == "rotation")
         numbers = labels.number(np.arange(len(classes))) if labels else None
@@ -202,3 +203,8 @@ def restore_moments(
     width = moments.width or (np.shape(left_out["gaps"])[1] if left_out else 0)
     columns = Columns(owner, width, restore_names(description, width) if width else None)
     return moments, State(columns, description["classes"], LeftOut.restore(left_out, width))
+
+
+def lacks_moments(moments: _core.Moments, state: State) -> bool:
+    """Whether the model came without moments, as one that was made from parameters does."""
+    return state.model is not None and not moments.class_count

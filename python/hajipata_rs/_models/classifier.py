@@ -1,8 +1,12 @@
-"""What all the classifiers share."""
+"""What all classifiers share: the calls that score rows, and answer with labels, posteriors or distances.
+
+Nothing here asks how a class is modelled, or how the model was fitted. The calls that need one Gaussian for
+each class are in `gaussian_classifier.py`.
+"""
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +16,6 @@ from .._base.arguments import (
     Array,
     Data,
     Floats,
-    amount,
     choice,
     frozen,
     integer,
@@ -22,20 +25,18 @@ from .._base.arguments import (
 )
 from .._base.progress import Progress, reporting
 from .._data.dispatch import PixelResults, per_pixel, per_row, sum_over_rows
-from .._data.labels import Labels, by_class, locate, lookup_type, position, union
-from .._data.ledger import Settings, State
+from .._data.labels import Labels, by_class, locate, lookup_type, union
+from .._data.ledger import State
 from .._data.rows import Reading, in_row_order, read_rows, read_table
-from .._results.boundary import Boundary
 from .._results.classification import Classification
 from .._results.model_text import summarise
-from .._store.stored import Description
-from .fitting import MomentEstimator
-from .gaussian import Gaussian
-from .moments import ClassMoments, Moments
+from .estimator import Estimator
+from .moments import Moments
 from .thresholds import Threshold, Thresholds
 
 
-def _priors(priors: Any, classes: Array) -> list[float] | None:
+def priors_by_class(priors: Any, classes: Array) -> list[float] | None:
+    """The setting `priors` in the order of `classes`. None stands for the frequencies of the classes."""
     if priors is None:
         return None
     if isinstance(priors, str):
@@ -52,38 +53,18 @@ def _classes_of(classifier: Classifier) -> Array:
     return classifier.classes_
 
 
-class Classifier(MomentEstimator[_core.Classifier]):
+class Classifier(Estimator[_core.Classifier]):
+    """The calls that any model of labelled classes can answer."""
+
     _estimator_type = "classifier"
-    _accumulator = ClassMoments
-    _family: ClassVar[str]
-    _default_priors: ClassVar[str | None] = None
 
-    def _check_settings(self, settings: Settings) -> None:
-        self._core_settings(settings, None)
-        if isinstance(settings["priors"], str):
-            choice("priors, if it is text,", settings["priors"], "equal")
+    def _fit(self, X: Data, y: Data, weights: Data, reading: Reading) -> None:
+        """Replace the ledger, or raise and change nothing."""
+        raise NotImplementedError
 
-    def _core_settings(self, settings: Settings, classes: Array | None) -> _core.Settings:
-        """Without `classes`, the priors are left out."""
-        priors, costs = settings["priors"], settings["costs"]
-        return _core.Settings(
-            self._family,
-            None if classes is None else _priors(self._default_priors if priors is None else priors, classes),
-            None if costs is None else parameter("costs", costs, 2),
-            amount("pooling", settings.get("pooling")),
-            amount("shrinkage", settings.get("shrinkage")),
-            choice("shrinkage_target", settings.get("shrinkage_target", "diagonal"), "diagonal", "identity"),
-            number("ddof", settings.get("ddof", 0)),
-        )
-
-    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> _core.Classifier:
-        return self._core_settings(state.settings, state.classes).fit(moments, state.classes, as_version_1)
-
-    def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Classifier | None:
-        model = _core.Classifier.restore(archive)
-        if model and (model.family, model.counts().shape) != (self._family, description["classes"].shape):
-            raise ValueError("its model is not the one that it describes")
-        return model
+    def _out_of_fold_distances(self, batch: _core.Batch, state: State, folds: int) -> Floats:
+        """Each row's distance under a model of the same settings, fitted without the row's fold."""
+        raise NotImplementedError
 
     def fit(
         self,
@@ -122,8 +103,10 @@ class Classifier(MomentEstimator[_core.Classifier]):
         array([0, 1, 2])
         """
         model, state = self._fitted()
-        rows, classes = read_rows(X, state.columns), state.classes
+        rows = read_rows(X, state.columns)
+        classes = state.classes
         if classes.dtype.hasobject:
+            # The core copies labels as bytes, which it must not do with Python objects.
             return classes[model.predict(rows, np.arange(len(classes), dtype=lookup_type(classes)))]
         return model.predict(rows, classes)
 
@@ -150,7 +133,8 @@ class Classifier(MomentEstimator[_core.Classifier]):
         if sample_weight is None:
             return np.array([np.count_nonzero(is_right), rows.height], float)
         tally = Moments().update(is_right[:, None], sample_weight)
-        return np.array([tally.count and tally.count * tally.mean[0], tally.count])
+        right = tally.count * tally.mean[0] if tally.count else 0.0
+        return np.array([right, tally.count])
 
     @per_row(columns=_classes_of)
     def predict_proba(self, X: Data) -> Array:
@@ -260,40 +244,10 @@ class Classifier(MomentEstimator[_core.Classifier]):
         True
         """
         _, state = self._fitted()
-        rate, folds = number("rate", rate, 0, 1), integer("folds", folds, 2)
-        settings = self._core_settings(state.settings, state.classes)
-        distances = settings.out_of_fold_distances(self._labelled(X, y, state), state.classes, folds)
+        rate = number("rate", rate, 0, 1)
+        folds = integer("folds", folds, 2)
+        distances = self._out_of_fold_distances(self._labelled(X, y, state), state, folds)
         return float(np.quantile(distances, 1 - rate, overwrite_input=True))
-
-    def boundary(self, a: Any, b: Any) -> Boundary:
-        """The boundary between the classes labelled `a` and `b`.
-
-        >>> hp.QDA().fit(X, y).boundary(0, 1).S.shape
-        (4, 4)
-        """
-        model, state = self._fitted()
-        return Boundary(
-            *model.boundary(position("a", a, state.classes), position("b", b, state.classes)), state.columns
-        )
-
-    def gaussian(self, label: Any) -> Gaussian:
-        """p(x | class) for one label.
-
-        >>> hp.QDA().fit(X, y).gaussian(1).mean.round()
-        array([8., 8., 8., 8.])
-        """
-        model, state = self._fitted()
-        return Gaussian._of(model.gaussian(position("label", label, state.classes)), state.columns.names)
-
-    def separability(self) -> Floats:
-        """Jeffries–Matusita distances between classes, (K, K): 0 for the same, 2 for no overlap.
-
-        >>> hp.LDA.from_parameters([[0], [2]], [[1]]).separability().round(3)
-        array([[0.   , 0.787],
-               [0.787, 0.   ]])
-        """
-        model, state = self._fitted()
-        return model.separability(state.classes)
 
     def summary(self) -> str:
         """Classes, counts, priors and means, and what was ignored or regularised.
@@ -313,12 +267,6 @@ class Classifier(MomentEstimator[_core.Classifier]):
     def classes_(self) -> Array:
         """The labels, sorted."""
         return self._current().classes
-
-    @property
-    def moments_(self) -> ClassMoments | None:
-        """A copy of the moments of the training rows; `None` for a model made from parameters."""
-        has_moments = self._snapshot()[0].class_count > 0
-        return ClassMoments._of(self._ledger) if self._ledger and has_moments else None
 
     @property
     def counts_(self) -> Floats:
@@ -343,39 +291,3 @@ class Classifier(MomentEstimator[_core.Classifier]):
     def ignored_features_(self) -> Array:
         """The positions of the columns that are constant or redundant, and do not count."""
         return self._derived("ignored", lambda model: np.array(model.ignored_features(), np.intp))
-
-
-class StreamingClassifier(Classifier):
-    """A classifier that needs nothing but the moments of its rows."""
-
-    def partial_fit(
-        self,
-        X: Data,
-        y: Data,
-        classes: Data = None,
-        sample_weight: Data = None,
-        *,
-        axis: int = -1,
-        nodata: Any = None,
-        missing: str | None = None,
-        unlabeled: Any = UNSET,
-    ) -> Self:
-        """Add a batch, of old or new classes. The model is that of one `fit` on all rows so far.
-
-        It is factored on first use, so batches stay cheap. `classes`, if given, only checks the labels.
-
-        >>> hp.LDA().partial_fit(X[:100], y[:100]).partial_fit(X[100:], y[100:]).score(X, y)
-        1.0
-        """
-        allowed = None if classes is None else Labels("classes", classes, None).classes
-        self._partial_fit(X, y, sample_weight, Reading(axis, nodata, missing, unlabeled), allowed)
-        return self
-
-    def fit_moments(self, moments: ClassMoments) -> Self:
-        """Fit to the rows that `moments` has seen.
-
-        >>> hp.NaiveBayes().fit_moments(hp.QDA().fit(X, y).moments_).score(X, y)
-        1.0
-        """
-        self._fit_moments(moments)
-        return self

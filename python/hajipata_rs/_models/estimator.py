@@ -1,26 +1,57 @@
-"""scikit-learn's estimator protocol, met without importing scikit-learn."""
+"""What every estimator is: settings, and a ledger with all that fitting has learned.
+
+The settings follow scikit-learn's protocol. The ledger holds the core's model, and the moments that the model
+was made from if there are any. A stream leaves the model unbuilt, and `_fitted` builds it on first use.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import functools
 import inspect
-import re
-import sys
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
-import numpy as np
+from .. import _core
+from .._base.arguments import UNSET, Array, Unset, frozen
+from .._base.errors import NotFittedError, compatible
+from .._data.columns import Columns, Names, restore_names
+from .._data.ledger import Ledger, Settings, State, describe_moments, lacks_moments, restore_moments
+from .._store.stored import Description, Stored
+from . import scikit_learn
 
-from .._base.arguments import UNSET, Array, Data, Unset, choice
-from .._base.errors import NotFittedError, compatible, require
-from .._data.columns import Columns, Names
-from .._data.kinds import library
-from .._store.stored import Stored
+#: The core's object that a fitted estimator holds.
+Model = TypeVar("Model")
 
 
-class Estimator(Stored):
+class Estimator(Stored, Generic[Model]):
     """Settings are the constructor's arguments, kept as given and checked by `fit`."""
 
     _estimator_type: ClassVar[str | None] = None
+    _is_transformer: ClassVar[bool] = False
+    #: Everything that fitting sets. `fit` replaces it whole, so a failed call changes nothing.
+    _ledger: Ledger | None = None
+    #: The structures of moments that it can be made from. The first is the one that it keeps itself.
+    _structures: ClassVar[tuple[str, ...]] = ("full",)
+    #: What the ledger must leave memory for.
+    _purpose: ClassVar[str] = "model"
+
+    # What a subclass defines.
+
+    def _check_settings(self, settings: Settings) -> None:
+        """Refuse, before any pass over the data, the settings that are wrong whatever the data."""
+        raise NotImplementedError
+
+    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> Model:
+        """Make the model from moments. An estimator that keeps none needs no `_build`."""
+        raise NotImplementedError
+
+    def _restore_model(self, description: Description, archive: _core.Archive) -> Model | None:
+        """The model in a file, or None if the file holds only moments."""
+        raise NotImplementedError
+
+    # The settings.
 
     @classmethod
     @functools.cache
@@ -67,15 +98,74 @@ class Estimator(Stored):
     def _restore_params(self, settings: dict[str, Any]) -> None:
         vars(self).update({name: settings.get(name, default) for name, default in self._defaults().items()})
 
-    def _not_fitted(self, cause: str = "call fit first") -> NotFittedError:
-        return compatible(NotFittedError, f"This {type(self).__name__} is not fitted yet: {cause}")
+    def _checked_settings(self) -> Settings:
+        """The settings for one fit, which no later change to the caller's lists can reach."""
+        settings = self.get_params()
+        self._check_settings(settings)
+        for name in ("priors", "costs"):
+            if settings.get(name) is not None:
+                settings[name] = copy.deepcopy(settings[name])
+        return settings
+
+    # What fitting has learned.
+
+    def _hold(self, model: Model, state: State) -> None:
+        """Become fitted with a model that comes without moments."""
+        state.model = model
+        self._ledger = Ledger(_core.Moments(self._structures[0], 0), state, self._purpose)
+
+    def _snapshot(self) -> tuple[_core.Moments, State]:
+        """The moments, which have no classes if the model came without them, and their state."""
+        if self._ledger is None:
+            raise self._not_fitted()
+        moments, state = self._ledger.snapshot()
+        if not len(state.classes) and state.left_out is None:
+            raise self._not_fitted()
+        return moments, state
+
+    def _current(self) -> State:
+        state = self._snapshot()[1]
+        return state if len(state.classes) else self._fitted()[1]
 
     def _columns(self) -> Columns:
         """What the estimator was fitted on. Raises `NotFittedError` before that."""
-        raise NotImplementedError
+        return self._current().columns
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "n_features_in_")
+    def _built(self, moments: _core.Moments, state: State) -> Model:
+        """The model of a snapshot, which streaming leaves unbuilt until it is needed."""
+        if state.model is None:
+            state.require_rows(is_labelled=self._estimator_type == "classifier")
+            state.model = self._build(moments, state, False)
+        model: Model = state.model
+        return model
+
+    def _fitted(self) -> tuple[Model, State]:
+        # A call on one row is mostly overhead, so the usual case takes the shortest way.
+        if self._ledger is not None and (state := self._ledger.core.state).model is not None:
+            return state.model, state
+        moments, state = self._snapshot()
+        try:
+            return self._built(moments, state), state
+        except ValueError as cause:
+            raise self._not_fitted(str(cause)) from None
+
+    def _derived(self, name: str, make: Callable[[Model], Array]) -> Array:
+        """A fitted array, copied out of the core once."""
+        model, state = self._fitted()
+        if name not in state.derived:
+            state.derived[name] = frozen(make(model))
+        array: Array = state.derived[name]
+        return array
+
+    def _scene(self) -> dict[str, Any] | None:
+        return self._current().scene
+
+    def _remember_scene(self, scene: dict[str, Any]) -> None:
+        """Keep a record of the training scene's bands, which is saved with the model."""
+        self._current().scene = scene
+
+    def _not_fitted(self, cause: str = "call fit first") -> NotFittedError:
+        return compatible(NotFittedError, f"This {type(self).__name__} is not fitted yet: {cause}")
 
     @property
     def n_features_in_(self) -> int:
@@ -85,11 +175,64 @@ class Estimator(Stored):
     def _feature_names(self) -> Names:
         return self._columns().names
 
+    # Files and pickles.
+
     def save(self, path: Any) -> None:
         self._columns()
         super().save(path)
 
     save.__doc__ = Stored.save.__doc__
+
+    def _describe(self, archive: _core.Archive) -> Description:
+        description: Description = {"settings": self.get_params()}
+        if self._ledger is None:
+            return description
+        moments, state = self._ledger.snapshot()
+        if not state.columns.width:
+            return description
+        if state.model is not None:
+            state.model.store(archive)
+        description |= {
+            "fitted_settings": state.settings,
+            "classes": state.classes,
+            "feature_names": state.columns.names,
+        }
+        if state.scene:
+            description["scene"] = state.scene
+        if not lacks_moments(moments, state):
+            description |= describe_moments(moments, state, archive)
+        return description
+
+    def _restore(self, description: Description, archive: _core.Archive) -> None:
+        self._restore_params(description["settings"])
+        if "fitted_settings" not in description:
+            return
+        owner = type(self).__name__
+        model: Any = self._restore_model(description, archive)
+        if "covariance" in description:
+            moments, state = restore_moments(description, archive, owner)
+        elif model is not None:
+            moments = _core.Moments(self._structures[0], 0)
+            columns = Columns(owner, model.width, restore_names(description, model.width))
+            state = State(columns, description["classes"])
+        else:
+            raise ValueError("it holds neither a model nor moments")
+        if model is not None and model.width != state.columns.width:
+            raise ValueError("its model and its moments do not belong together")
+        state.settings = {**self.get_params(), **description["fitted_settings"]}
+        self._check_settings(state.settings)
+        if model is None and archive.is_version_1:
+            # A stream that was saved unbuilt must give the answers that it would have given then.
+            with contextlib.suppress(ValueError):
+                model = self._build(moments, state, True)
+        state.model = model
+        state.scene = description.get("scene")
+        self._ledger = Ledger(moments, state, self._purpose)
+
+    # The rest of scikit-learn's protocol.
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_features_in_")
 
     def get_metadata_routing(self) -> Any:
         """What `fit`, `partial_fit` and `score` want from scikit-learn's metadata routing.
@@ -97,37 +240,15 @@ class Estimator(Stored):
         >>> hp.QDA().set_fit_request(sample_weight=True).get_metadata_routing().fit.requests
         {'sample_weight': True}
         """
-        from sklearn.utils import metadata_routing
-
-        if "_metadata_request" in vars(self):
-            return metadata_routing.get_routing_for_object(self._metadata_request)
-        request = metadata_routing.MetadataRequest(owner=type(self).__name__)
-        for method in ("fit", "partial_fit", "score"):
-            for name in self._routed_arguments(method):
-                getattr(request, method).add_request(param=name, alias=None)
-        return request
-
-    def _routed_arguments(self, method: str) -> list[str]:
-        if not hasattr(self, method):
-            return []
-        takes_classes = method == "partial_fit" and self._estimator_type == "classifier"
-        return ["classes", "sample_weight"] if takes_classes else ["sample_weight"]
-
-    def _request(self, method: str, **aliases: bool | str | Unset | None) -> Self:
-        request = self.get_metadata_routing()
-        for name, alias in aliases.items():
-            if alias is not UNSET:
-                getattr(request, method).add_request(param=name, alias=alias)
-        # `sklearn.clone` copies the attribute of this name.
-        self._metadata_request: Any = request
-        return self
+        return scikit_learn.routing(self)
 
     def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
         """Say whether scikit-learn should route weights to `fit`.
 
         >>> model = hp.QDA().set_fit_request(sample_weight=True)
         """
-        return self._request("fit", sample_weight=sample_weight)
+        scikit_learn.request(self, "fit", sample_weight=sample_weight)
+        return self
 
     def set_partial_fit_request(
         self, *, classes: bool | str | Unset | None = UNSET, sample_weight: bool | str | Unset | None = UNSET
@@ -136,86 +257,21 @@ class Estimator(Stored):
 
         >>> model = hp.QDA().set_partial_fit_request(sample_weight=True)
         """
-        routed = self._routed_arguments("partial_fit")
+        routed = scikit_learn.routed_arguments(self, "partial_fit")
         if not routed:
             raise TypeError(f"{type(self).__name__} has no partial_fit")
         if classes is not UNSET and "classes" not in routed:
             raise TypeError(f"the partial_fit of {type(self).__name__} takes no classes")
-        return self._request("partial_fit", classes=classes, sample_weight=sample_weight)
+        scikit_learn.request(self, "partial_fit", classes=classes, sample_weight=sample_weight)
+        return self
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
         """Say whether scikit-learn should route weights to `score`.
 
         >>> model = hp.QDA().set_score_request(sample_weight=False)
         """
-        return self._request("score", sample_weight=sample_weight)
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn import utils
-
-        kind = self._estimator_type
-        return utils.Tags(
-            estimator_type=kind,
-            target_tags=utils.TargetTags(required=kind is not None),
-            classifier_tags=utils.ClassifierTags() if kind == "classifier" else None,
-            regressor_tags=utils.RegressorTags() if kind == "regressor" else None,
-            transformer_tags=utils.TransformerTags(["float64", "float32"])
-            if isinstance(self, Transformer)
-            else None,
-        )
-
-
-def _stand_in_for(given: list[str], names: tuple[str, ...]) -> bool:
-    """scikit-learn takes only text for names, and calls columns that are named by numbers x0, x1, …"""
-    are_numbers = all(re.fullmatch(r"[-+.e\d]+", name) for name in names)
-    return are_numbers and all(re.fullmatch(r"x\d+", name) for name in given)
-
-
-class Transformer(Estimator):
-    """Names for the outputs of `transform`, and the kind of container that they come in."""
-
-    def _output_names(self, inputs: list[str]) -> list[str]:
-        raise NotImplementedError
-
-    def _numbered_names(self, count: int) -> list[str]:
-        return [f"{type(self).__name__.lower()}{index}" for index in range(count)]
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The names of the columns that `transform` returns.
-
-        >>> hp.Whitener(n_components=2).fit(X).get_feature_names_out()
-        array(['whitener0', 'whitener1'], dtype=object)
-        """
-        _, width, names = self._columns()
-        inputs = list(names or (f"x{index}" for index in range(width)))
-        if input_features is not None:
-            given = list(map(str, input_features))
-            if names and given != inputs and not _stand_in_for(given, names):
-                raise ValueError("input_features is not equal to feature_names_in_")
-            if len(inputs := list(input_features)) != width:
-                raise ValueError(f"input_features should have length equal to {width}, not {len(inputs)}")
-        return np.array(self._output_names(inputs), object)
-
-    def set_output(self, *, transform: str | None = None) -> Self:
-        """Make `transform` return a `"pandas"` or `"polars"` frame, or an array (`"default"`).
-
-        >>> list(hp.Standardizer().set_output(transform="pandas").fit_transform(X))
-        ['x0', 'x1', 'x2', 'x3']
-        """
-        if transform is not None:
-            # `sklearn.clone` copies the attribute of this name.
-            self._sklearn_output_config = {
-                "transform": choice("transform", transform, "default", "pandas", "polars")
-            }
+        scikit_learn.request(self, "score", sample_weight=sample_weight)
         return self
 
-    def _contain(self, values: Array, X: Data) -> Any:
-        container = vars(self).get("_sklearn_output_config", {}).get("transform")
-        if container is None and (get_config := getattr(sys.modules.get("sklearn"), "get_config", None)):
-            container = get_config()["transform_output"]
-        if container in (None, "default"):
-            return values
-        frame, names = require(container, "frames").DataFrame, list(self.get_feature_names_out())
-        if container == "polars":
-            return frame(values, schema=names, orient="row")
-        return frame(values, index=X.index if library(X) == "pandas" else None, columns=names, copy=False)
+    def __sklearn_tags__(self) -> Any:
+        return scikit_learn.tags(self._estimator_type, self._is_transformer)

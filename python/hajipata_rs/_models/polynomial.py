@@ -1,10 +1,13 @@
-"""Polynomial regression by maximum likelihood."""
+"""Polynomial regression by maximum likelihood.
+
+One pass of the core fits every degree up to the highest, so choosing among degrees costs no further pass.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,14 +16,10 @@ from .._base.arguments import Array, Data, Floats, frozen, integer, number, para
 from .._data.columns import Columns, Names, restore_names
 from .._data.dispatch import per_row
 from .._data.kinds import is_frame
+from .._data.ledger import ONE_CLASS, State
 from .._data.rows import in_row_order, read_column, read_table, read_weights
 from .._store.stored import Description
 from .estimator import Estimator
-
-
-class _Fit(NamedTuple):
-    polynomial: _core.Polynomial
-    columns: Columns
 
 
 def _read_x(x: Data, expected: Columns | None = None) -> tuple[_core.Rows, Names]:
@@ -44,7 +43,7 @@ def _degree(name: str, value: Any) -> int:
     return integer(name, value, 0, _core.MAX_DEGREE)
 
 
-class PolynomialRegression(Estimator):
+class PolynomialRegression(Estimator[_core.Polynomial]):
     """t = w₀ + w₁x + … + w_M·x^M + Gaussian noise, fitted by maximum likelihood.
 
     `degree="auto"` takes the degree of lowest BIC, up to `max_degree`.
@@ -56,7 +55,6 @@ class PolynomialRegression(Estimator):
 
     __module__ = "hajipata_rs"
     _estimator_type = "regressor"
-    _state: _Fit | None = None
 
     def __init__(self, degree: int | str = 3, max_degree: int = 10) -> None:
         self.degree = degree
@@ -75,15 +73,7 @@ class PolynomialRegression(Estimator):
         return model
 
     def _set(self, polynomial: _core.Polynomial, names: Names) -> None:
-        self._state = _Fit(polynomial, Columns(type(self).__name__, 1, names))
-
-    def _current(self) -> _Fit:
-        if self._state is None:
-            raise self._not_fitted()
-        return self._state
-
-    def _columns(self) -> Columns:
-        return self._current().columns
+        self._hold(polynomial, State(Columns(type(self).__name__, 1, names), ONE_CLASS))
 
     def fit(self, x: Data, t: Data, sample_weight: Data = None) -> Self:
         """Fit to the points (x, t), with x of shape (n,) or (n, 1).
@@ -120,8 +110,8 @@ class PolynomialRegression(Estimator):
 
     @per_row()
     def _curve(self, X: Data) -> Any:
-        polynomial, columns = self._current()
-        rows, _ = _read_x(X, columns)
+        polynomial, state = self._fitted()
+        rows, _ = _read_x(X, state.columns)
         return polynomial.predict(rows)
 
     def prediction_interval(self, x: Data, level: float = 0.95) -> tuple[Array, Array]:
@@ -132,13 +122,13 @@ class PolynomialRegression(Estimator):
         >>> low.round(2), high.round(2)
         (array([3.3]), array([4.6]))
         """
-        polynomial, columns = self._current()
-        rows = _read_x(x, columns)[0]
+        polynomial, state = self._fitted()
+        rows = _read_x(x, state.columns)[0]
         return polynomial.prediction_interval(rows, number("level", level, 0, 1))
 
     def _assess(self, x: Data, t: Data, sample_weight: Data = None) -> tuple[float, float]:
-        polynomial, columns = self._current()
-        rows = _read_x(x, columns)[0]
+        polynomial, state = self._fitted()
+        rows = _read_x(x, state.columns)[0]
         return polynomial.assess(rows, _read_t(t, x), _read_weights(sample_weight, x, rows.height))
 
     def rms_error(self, x: Data, t: Data) -> float:
@@ -172,12 +162,12 @@ class PolynomialRegression(Estimator):
     @property
     def coef_(self) -> Floats:
         """w₀ to w_M, in the units of x. `predict` uses a better-conditioned form."""
-        return frozen(self._current().polynomial.coefficients())
+        return frozen(self._fitted()[0].coefficients())
 
     @property
     def coef_std_errors_(self) -> Floats:
         """The standard errors of `coef_`; infinite with no more points than coefficients."""
-        errors = self._current().polynomial.standard_errors()
+        errors = self._fitted()[0].standard_errors()
         if errors is None:
             raise AttributeError("a model made by from_parameters has no standard errors")
         return frozen(errors)
@@ -190,7 +180,7 @@ class PolynomialRegression(Estimator):
     @property
     def sigma_(self) -> float:
         """The maximum-likelihood spread of the noise: the RMS error of the fit."""
-        return self._current().polynomial.sigma
+        return self._fitted()[0].sigma
 
     @property
     def beta_(self) -> float:
@@ -200,7 +190,7 @@ class PolynomialRegression(Estimator):
     @property
     def log_likelihood_(self) -> float:
         """ln P of the training points."""
-        value = self._current().polynomial.maximum_log_likelihood
+        value = self._fitted()[0].maximum_log_likelihood
         if value is None:
             raise AttributeError(
                 "a model made by from_parameters has no training points: call log_likelihood(x, t)"
@@ -208,10 +198,11 @@ class PolynomialRegression(Estimator):
         return value
 
     def _describe(self, archive: _core.Archive) -> Description:
-        if self._state is None:
+        if self._ledger is None:
             return {"settings": self.get_params()}
-        self._state.polynomial.store(archive)
-        return {"settings": self.get_params(), "feature_names": self._state.columns.names}
+        polynomial, state = self._fitted()
+        polynomial.store(archive)
+        return {"settings": self.get_params(), "feature_names": state.columns.names}
 
     def _restore(self, description: Description, archive: _core.Archive) -> None:
         self._restore_params(description["settings"])

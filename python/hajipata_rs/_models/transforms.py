@@ -1,8 +1,11 @@
-"""Standardising, decorrelating and whitening."""
+"""Standardising, decorrelating and whitening.
+
+Each is a linear map that is made from the moments of the rows. They differ only in how they make it.
+"""
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, Floats, choice, integer, number
@@ -13,14 +16,14 @@ from .._data.kinds import is_frame
 from .._data.ledger import Settings, State
 from .._data.rows import Reading, read_rows
 from .._store.stored import Description
-from .estimator import Transformer
-from .fitting import MomentEstimator
+from . import fitting
 from .moments import Moments
+from .transformer import Transformer
 
 
-class Transform(MomentEstimator[_core.Transform], Transformer):
-    _accumulator = Moments
-    _structures: ClassVar[tuple[str, ...]] = ("full",)
+class LinearTransformer(Transformer[_core.Transform]):
+    """A linear map of the rows that is made from their moments."""
+
     _purpose = "rotation"
 
     def _check_settings(self, settings: Settings) -> None:
@@ -47,7 +50,7 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
         >>> hp.Standardizer().fit([[1], [3]]).mean_
         array([2.])
         """
-        self._fit(X, UNSET, sample_weight, Reading(axis, nodata, missing))
+        fitting.fit(self, X, UNSET, sample_weight, Reading(axis, nodata, missing))
         return self
 
     def partial_fit(
@@ -65,7 +68,7 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
         >>> hp.Standardizer().partial_fit([[1]]).partial_fit([[3]]).scale_
         array([1.])
         """
-        self._partial_fit(X, UNSET, sample_weight, Reading(axis, nodata, missing))
+        fitting.partial_fit(self, X, UNSET, sample_weight, Reading(axis, nodata, missing))
         return self
 
     def fit_moments(self, moments: Moments) -> Self:
@@ -74,7 +77,7 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
         >>> hp.Whitener().fit_moments(hp.Moments().update(X)).rank_
         4
         """
-        self._fit_moments(moments)
+        fitting.fit_moments(self, moments, Moments)
         return self
 
     @per_row(columns=lambda self: self.get_feature_names_out())
@@ -121,7 +124,7 @@ class Transform(MomentEstimator[_core.Transform], Transformer):
         return moments.means().ravel()
 
 
-class Standardizer(Transform):
+class Standardizer(LinearTransformer):
     """Gives each column mean 0 and variance 1: (x − μ)/σ. A constant column becomes 0.
 
     >>> hp.Standardizer().fit_transform([[1, 7], [5, 7]])
@@ -148,7 +151,7 @@ class Standardizer(Transform):
         return self._derived("scale", _core.Transform.scales)
 
 
-class Decorrelator(Transform):
+class Decorrelator(LinearTransformer):
     """Rotates onto the eigenvectors of the covariance, Sᵀx, without centring.
 
     >>> rotation = hp.Decorrelator().fit(X)
@@ -175,7 +178,7 @@ class Decorrelator(Transform):
         return self._derived("variances", _core.Transform.variances)
 
 
-class Whitener(Transform):
+class Whitener(LinearTransformer):
     """Gives the rows mean 0 and covariance I.
 
     `method` is `"pca"` (on the principal axes, `n_components` of them or `rank_`), `"zca"` (nearest to

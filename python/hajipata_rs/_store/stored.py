@@ -22,7 +22,7 @@ class Stored:
 
     _kinds: ClassVar[dict[str, type[Stored]]] = {}
     #: Attributes that `_describe` covers. A pickle keeps the others, such as a subclass's, as they are.
-    _described: ClassVar[tuple[str, ...]] = ("_ledger", "_state")
+    _described: ClassVar[tuple[str, ...]] = ("_ledger",)
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

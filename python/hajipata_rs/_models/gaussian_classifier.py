@@ -1,0 +1,135 @@
+"""Classifiers with one Gaussian for each class.
+
+Such a model is made from the moments of each class, and its family says what the covariances have in common.
+It has boundaries in closed form. If the moments are all that it needs, it can also be fitted by batches.
+"""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar, Self
+
+from .. import _core
+from .._base.arguments import UNSET, Array, Data, Floats, amount, choice, number, parameter
+from .._data.labels import Labels, position
+from .._data.ledger import Settings, State
+from .._data.rows import Reading
+from .._results.boundary import Boundary
+from .._store.stored import Description
+from . import fitting
+from .classifier import Classifier, priors_by_class
+from .gaussian import Gaussian
+from .moments import ClassMoments
+
+
+class GaussianClassifier(Classifier):
+    """A classifier with one Gaussian for each class."""
+
+    #: The core's name for the kind of covariance.
+    _family: ClassVar[str]
+    _default_priors: ClassVar[str | None] = None
+
+    def _check_settings(self, settings: Settings) -> None:
+        self._core_settings(settings, None)
+        if isinstance(settings["priors"], str):
+            choice("priors, if it is text,", settings["priors"], "equal")
+
+    def _core_settings(self, settings: Settings, classes: Array | None) -> _core.Settings:
+        """Without `classes`, the priors are left out."""
+        priors = self._default_priors if settings["priors"] is None else settings["priors"]
+        costs = settings["costs"]
+        return _core.Settings(
+            self._family,
+            None if classes is None else priors_by_class(priors, classes),
+            None if costs is None else parameter("costs", costs, 2),
+            amount("pooling", settings.get("pooling")),
+            amount("shrinkage", settings.get("shrinkage")),
+            choice("shrinkage_target", settings.get("shrinkage_target", "diagonal"), "diagonal", "identity"),
+            number("ddof", settings.get("ddof", 0)),
+        )
+
+    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> _core.Classifier:
+        return self._core_settings(state.settings, state.classes).fit(moments, state.classes, as_version_1)
+
+    def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Classifier | None:
+        model = _core.Classifier.restore(archive)
+        if model and (model.family, model.counts().shape) != (self._family, description["classes"].shape):
+            raise ValueError("its model is not the one that it describes")
+        return model
+
+    def _fit(self, X: Data, y: Data, weights: Data, reading: Reading) -> None:
+        fitting.fit(self, X, y, weights, reading)
+
+    def _out_of_fold_distances(self, batch: _core.Batch, state: State, folds: int) -> Floats:
+        settings = self._core_settings(state.settings, state.classes)
+        return settings.out_of_fold_distances(batch, state.classes, folds)
+
+    def boundary(self, a: Any, b: Any) -> Boundary:
+        """The boundary between the classes labelled `a` and `b`.
+
+        >>> hp.QDA().fit(X, y).boundary(0, 1).S.shape
+        (4, 4)
+        """
+        model, state = self._fitted()
+        S, c, F, pair = model.boundary(position("a", a, state.classes), position("b", b, state.classes))
+        return Boundary(S, c, F, pair, state.columns)
+
+    def gaussian(self, label: Any) -> Gaussian:
+        """p(x | class) for one label.
+
+        >>> hp.QDA().fit(X, y).gaussian(1).mean.round()
+        array([8., 8., 8., 8.])
+        """
+        model, state = self._fitted()
+        return Gaussian._of(model.gaussian(position("label", label, state.classes)), state.columns.names)
+
+    def separability(self) -> Floats:
+        """Jeffries–Matusita distances between classes, (K, K): 0 for the same, 2 for no overlap.
+
+        >>> hp.LDA.from_parameters([[0], [2]], [[1]]).separability().round(3)
+        array([[0.   , 0.787],
+               [0.787, 0.   ]])
+        """
+        model, state = self._fitted()
+        return model.separability(state.classes)
+
+    @property
+    def moments_(self) -> ClassMoments | None:
+        """A copy of the moments of the training rows; `None` for a model made from parameters."""
+        has_moments = self._snapshot()[0].class_count > 0
+        return ClassMoments._of(self._ledger) if self._ledger and has_moments else None
+
+
+class StreamingClassifier(GaussianClassifier):
+    """A classifier that needs nothing but the moments of its rows."""
+
+    def partial_fit(
+        self,
+        X: Data,
+        y: Data,
+        classes: Data = None,
+        sample_weight: Data = None,
+        *,
+        axis: int = -1,
+        nodata: Any = None,
+        missing: str | None = None,
+        unlabeled: Any = UNSET,
+    ) -> Self:
+        """Add a batch, of old or new classes. The model is that of one `fit` on all rows so far.
+
+        It is factored on first use, so batches stay cheap. `classes`, if given, only checks the labels.
+
+        >>> hp.LDA().partial_fit(X[:100], y[:100]).partial_fit(X[100:], y[100:]).score(X, y)
+        1.0
+        """
+        allowed = None if classes is None else Labels("classes", classes, None).classes
+        fitting.partial_fit(self, X, y, sample_weight, Reading(axis, nodata, missing, unlabeled), allowed)
+        return self
+
+    def fit_moments(self, moments: ClassMoments) -> Self:
+        """Fit to the rows that `moments` has seen.
+
+        >>> hp.NaiveBayes().fit_moments(hp.QDA().fit(X, y).moments_).score(X, y)
+        1.0
+        """
+        fitting.fit_moments(self, moments, ClassMoments)
+        return self

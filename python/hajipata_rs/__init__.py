@@ -21,7 +21,8 @@ from ._models.statistics import correlation, covariance, mean, symmetric_eigen
 from ._models.transforms import Decorrelator, Standardizer, Whitener
 from ._results.boundary import Boundary
 from ._results.classification import NO_DATA, REJECTED, Classification
-from ._results.report import Report, evaluate
+from ._results.evaluation import evaluate
+from ._results.report import Report
 from ._store.stored import load
 
 __all__ = [

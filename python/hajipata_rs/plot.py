@@ -9,8 +9,9 @@ import numpy as np
 
 from ._base.arguments import Array, Data
 from ._base.errors import require
+from ._data.classes import locate
 from ._data.columns import Columns
-from ._data.labels import Labels, locate
+from ._data.labels import Labels
 from ._data.rows import in_row_order, read_column, read_table
 from ._models.gaussian import Gaussian
 from ._models.gaussian_classifier import GaussianClassifier

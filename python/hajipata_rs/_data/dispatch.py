@@ -15,10 +15,10 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import UNSET, Array, Data
+from .classes import locate
 from .columns import Columns
 from .dask.calls import map_blocks, map_blocks_to_parts, reduce_blocks
 from .kinds import is_dask, refuse_images
-from .labels import locate
 from .ledger import Ledger, Settings, State
 from .rows import Reading, in_row_order, read_rows, read_weights
 

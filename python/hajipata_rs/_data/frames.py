@@ -1,4 +1,4 @@
-"""pandas, Polars and Arrow tables. This module is imported when the first one arrives.
+"""Numbers in pandas, Polars and Arrow tables, read where they lie.
 
 narwhals finds the columns. It has no way to reach their chunks, which each library gives here.
 """
@@ -76,7 +76,7 @@ def column_names(frame: Data) -> Names:
     return tuple(map(str, names)) if _are_names(names) else None
 
 
-def _arrow(series: Data) -> Any:
+def arrow_chunks(series: Data) -> Any:
     """The Arrow chunks behind `series`, if it has any."""
     if library(series) == "pyarrow":
         return series if hasattr(series, "chunks") else require("pyarrow", "frames").chunked_array([series])
@@ -89,7 +89,7 @@ def numbers(name: str, series: Data) -> list[Array]:
     """The chunks of a numeric column where they lie. Only a chunk with nulls is copied, with NaN for them."""
     if library(series) == "polars":
         chunks = [chunk.to_numpy() for chunk in (series.get_chunks() if series.n_chunks() > 1 else [series])]
-    elif (arrow := _arrow(series)) is not None:
+    elif (arrow := arrow_chunks(series)) is not None:
         if hasattr(arrow.type, "index_type"):
             raise TypeError(f"{name} is categorical, but it must hold numbers")
         chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in arrow.chunks]
@@ -105,89 +105,3 @@ def numbers(name: str, series: Data) -> list[Array]:
     if any(chunk.ndim != 1 for chunk in chunks):
         raise TypeError(f"{name} must hold one number in each row")
     return [real_array(name, chunk) for chunk in chunks] or [np.empty(0)]
-
-
-def label_keys(series: Data) -> list[Array]:
-    """Chunks of plain items that are equal where the labels are. All nulls have one item of their own.
-
-    Text is never turned into one Python object for each row.
-    """
-    if (arrow := _arrow(series)) is not None:
-        return _arrow_keys(arrow)
-    if library(series) == "polars":
-        is_plain = series.dtype.is_integer() or series.dtype.is_float()
-        keys = series if is_plain and not series.null_count() else series.hash()
-        return [chunk.to_numpy() for chunk in keys.get_chunks()]
-    values = series.array
-    if hasattr(values, "codes"):
-        return [values.codes]
-    return [np.asarray(values) if isinstance(series.dtype, np.dtype) else values.factorize()[0]]
-
-
-def labels_at(series: Data, rows: Array) -> tuple[Array, Array]:
-    """The labels at those of `rows` that are not null, and which of `rows` are null.
-
-    The nulls are dropped before NumPy sees them, because it would turn integers into floats to hold them.
-    """
-    if (arrow := _arrow(series)) is not None:
-        values = _arrow_rows(arrow, rows)
-        is_null = values.is_null().to_numpy(zero_copy_only=False)
-        return values.drop_null().to_numpy(zero_copy_only=False), is_null
-    if library(series) == "polars":
-        values = series.gather(rows)
-        return values.drop_nulls().to_numpy(), values.is_null().to_numpy()
-    values = series.array.take(rows)
-    is_null = np.asarray(values.isna())
-    return np.asarray(values[~is_null], getattr(values.dtype, "numpy_dtype", None)), is_null
-
-
-def _arrow_keys(arrow: Any) -> list[Array]:
-    kinds = require("pyarrow", "frames").types
-    if kinds.is_dictionary(arrow.type):
-        return _dictionary_keys(arrow)
-    if kinds.is_string(arrow.type) or kinds.is_large_string(arrow.type):
-        keys = _text_keys(arrow.chunks, np.int32 if kinds.is_string(arrow.type) else np.int64)
-        if arrow.null_count:
-            keys[arrow.is_null().to_numpy()] = np.iinfo(keys.dtype).max
-        return [keys]
-    if (kinds.is_integer(arrow.type) or kinds.is_floating(arrow.type)) and not arrow.null_count:
-        return [chunk.to_numpy() for chunk in arrow.chunks]
-    return [chunk.indices.fill_null(-1).to_numpy() for chunk in arrow.dictionary_encode().chunks]
-
-
-def _dictionary_keys(arrow: Any) -> list[Array]:
-    """The indices alone will not do: each chunk has its own dictionary, which may repeat a value."""
-    if not arrow.chunks:
-        return []
-    entries = require("pyarrow", "frames").concat_arrays([chunk.dictionary for chunk in arrow.chunks])
-    entry_keys = entries.dictionary_encode().indices
-    keys, start = [], 0
-    for chunk in arrow.chunks:
-        stop = start + len(chunk.dictionary)
-        keys.append(entry_keys[start:stop].take(chunk.indices).fill_null(-1).to_numpy())
-        start = stop
-    return keys
-
-
-def _text_keys(chunks: list[Any], offset_type: type) -> Array:
-    """Hashes of Arrow strings, which are laid out as validity, offsets and bytes."""
-    keys, start = np.empty(sum(map(len, chunks)), np.uint64), 0
-    for chunk in filter(len, chunks):
-        _, offsets, text = chunk.buffers()
-        ends: Array = np.frombuffer(offsets, offset_type, chunk.offset + len(chunk) + 1)[chunk.offset :]
-        _core.text_keys(
-            np.require(ends, None, "A"),
-            np.frombuffer(text or b"", np.uint8),
-            keys[start : start + len(chunk)],
-        )
-        start += len(chunk)
-    return keys
-
-
-def _arrow_rows(arrow: Any, rows: Array) -> Any:
-    # `take` would join all the chunks first.
-    pieces = [chunk for row in rows for chunk in arrow.slice(row, 1).chunks]
-    value_type = arrow.type
-    if hasattr(arrow.type, "index_type"):
-        pieces, value_type = [piece.dictionary_decode() for piece in pieces], arrow.type.value_type
-    return require("pyarrow", "frames").chunked_array(pieces, value_type).combine_chunks()

@@ -1,10 +1,13 @@
-"""Labels: finding the classes, and checking and merging them. The core only ever sees their bytes."""
+"""Reading the labels of rows, and finding their classes.
+
+The core sees only the bytes of the labels, and finds the first row of each distinct value. Only those few
+rows are checked and sorted here, so no Python object is made for each row.
+"""
 
 from __future__ import annotations
 
 import numbers
 import warnings
-from collections.abc import Mapping
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -13,6 +16,8 @@ from .. import _core
 from .._base.arguments import UNSET, Array, Data
 from .._base.errors import DataConversionWarning, compatible, require
 from . import frames
+from .classes import is_absent, matches
+from .frame_labels import label_keys, labels_at
 from .kinds import is_frame, is_series, library, refuse_dask
 from .rows import aligned, column_values
 
@@ -67,10 +72,10 @@ class Labels:
 
     def _read_series(self, name: str, y: Data, unlabeled: Any, shape: tuple[int, ...] | None) -> _Distinct:
         self._set_shape(name, (len(y),), shape)
-        self.core = _core.Labels([_plain_keys(chunk) for chunk in frames.label_keys(y)])
+        self.core = _core.Labels([_plain_keys(chunk) for chunk in label_keys(y)])
         rows = self.core.first_rows()
-        values, is_null = frames.labels_at(y, rows)
-        if is_null.any() and (unlabeled is None or not _is_absent(unlabeled)):
+        values, is_null = labels_at(y, rows)
+        if is_null.any() and (unlabeled is None or not is_absent(unlabeled)):
             raise ValueError(f"{name} has a missing label (NaN or None) at row {rows[is_null].min()}")
         return rows, values, ~is_null if is_null.any() else None
 
@@ -194,24 +199,6 @@ def _plain_keys(keys: Array) -> Array:
     return keys
 
 
-def _is_absent(label: Any) -> bool:
-    # NaN differs from itself, and pandas's NA does not answer with a boolean.
-    is_itself = label == label
-    return label is None or not (isinstance(is_itself, bool | np.bool_) and is_itself)
-
-
-def matches(values: Array, label: Any) -> Array:
-    """Where `values` is `label`. NaN matches every absent label; None and UNSET match nothing."""
-    if label is None or label is UNSET:
-        return np.zeros(len(values), bool)
-    if _is_absent(label):
-        return np.array([_is_absent(value) for value in values], bool)
-    if values.dtype.kind == "O":
-        return np.array([not _is_absent(value) and value == label for value in values], bool)
-    result: Array = values == label
-    return result
-
-
 def check_labels(name: str, values: Array, rows: Array) -> None:
     """Refuse labels that are absent, continuous, or of types that cannot be sorted together."""
     if values.dtype.kind in "fmM":
@@ -221,7 +208,7 @@ def check_labels(name: str, values: Array, rows: Array) -> None:
     else:
         suspects = np.arange(len(values) if values.dtype.kind in "OT" else 0)
     for label, row in zip(values[suspects], rows[suspects], strict=True):
-        if _is_absent(label):
+        if is_absent(label):
             raise ValueError(f"{name} has a missing label (NaN or None) at row {row}")
         if (
             isinstance(label, numbers.Real)
@@ -238,58 +225,3 @@ def check_labels(name: str, values: Array, rows: Array) -> None:
             raise ValueError(
                 f"Unknown label type: {name} mixes labels that cannot be sorted: {cause}"
             ) from None
-
-
-def union(first: Array, second: Array) -> tuple[Array, Array, Array]:
-    """The sorted classes of both, and where those of each lie among them."""
-    if not len(first) or not len(second):
-        both = first if len(first) else second
-        return both, np.arange(len(first)), np.arange(len(second))
-    if first.dtype == second.dtype and len(first) == len(second) and (first == second).all():
-        return first, np.arange(len(first)), np.arange(len(first))
-    kinds = {first.dtype.kind, second.dtype.kind}
-    is_lossless = len(kinds) == 1 or (kinds <= set("biu") and np.result_type(first, second).kind != "f")
-    if kinds <= set("biuf") and "f" in kinds:
-        is_lossless = (
-            all(classes[0].item() >= -(2**53) and classes[-1].item() <= 2**53 for classes in (first, second))
-            or is_lossless
-        )
-    joined = np.concatenate([first, second], dtype=None if is_lossless else object)
-    try:
-        both, positions = np.unique(joined, return_inverse=True)
-    except TypeError:
-        raise ValueError(
-            f"labels such as {first.item(0)!r} and {second.item(0)!r} are of different types"
-        ) from None
-    # Known labels keep their type, however a later batch spells them.
-    return first if len(both) == len(first) else both, positions[: len(first)], positions[len(first) :]
-
-
-def locate(name: str, labels: Array, classes: Array) -> Array:
-    """The position of each of the sorted `labels` among `classes`, which must hold them all."""
-    both, known, positions = union(classes, labels)
-    if len(both) > len(classes):
-        stranger = labels.item(int(np.isin(positions, known).argmin()))
-        raise ValueError(f"{name} has the label {stranger!r}, which is not one of the classes")
-    return positions
-
-
-def position(name: str, label: Any, classes: Array) -> int:
-    found = np.flatnonzero(matches(classes, label))
-    if len(found) != 1:
-        raise ValueError(f"{name} names {label!r}, which is not one of the classes {classes[:20].tolist()}")
-    return int(found[0])
-
-
-def by_class(name: str, mapping: Mapping[Any, Any], classes: Array, default: Any) -> list[Any]:
-    """A mapping from labels as a list in the order of `classes`."""
-    values = [default] * len(classes)
-    positions = {label: index for index, label in enumerate(classes.tolist())}
-    for label, value in mapping.items():
-        values[positions[label] if label in positions else position(name, label, classes)] = value
-    return values
-
-
-def lookup_type(classes: Array) -> np.dtype[Any]:
-    """The smallest integer type that numbers `classes`."""
-    return np.min_scalar_type(len(classes))

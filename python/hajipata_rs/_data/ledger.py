@@ -13,8 +13,9 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, choice, frozen
+from .classes import locate, union
 from .columns import Columns, restore_names
-from .labels import Labels, locate, union
+from .labels import Labels
 from .left_out import LeftOut, add_left_out, refuse_vanished_classes
 from .rows import Reading, Table, read_table, read_weights
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.arguments import Array
+from .classes import union
 from .columns import Names
-from .labels import union
 
 #: Messages name at most so many classes, and so many features.
 _MOST_NAMED = 5

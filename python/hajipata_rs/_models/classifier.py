@@ -24,8 +24,9 @@ from .._base.arguments import (
     parameter,
 )
 from .._base.progress import Progress, reporting
+from .._data.classes import by_class, locate, lookup_type, union
 from .._data.dispatch import PixelResults, per_pixel, per_row, sum_over_rows
-from .._data.labels import Labels, by_class, locate, lookup_type, union
+from .._data.labels import Labels
 from .._data.ledger import State
 from .._data.rows import Reading, in_row_order, read_rows, read_table
 from .._results.classification import Classification

@@ -10,7 +10,8 @@ from typing import Any, ClassVar, Self
 
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, Floats, amount, choice, number, parameter
-from .._data.labels import Labels, position
+from .._data.classes import position
+from .._data.labels import Labels
 from .._data.ledger import Settings, State
 from .._data.rows import Reading
 from .._results.boundary import Boundary

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .._base.arguments import Array, number
-from .._data.labels import by_class
+from .._data.classes import by_class
 
 Threshold: TypeAlias = float | Mapping[Any, float] | None
 

@@ -1,0 +1,66 @@
+"""Comparing answers with the truth.
+
+Both sides are numbered by the classes that either holds. The core counts the pairs, with two more columns for
+the rows that have no data and those that were rejected.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._base.arguments import UNSET, Data
+from .._data.classes import matches, union
+from .._data.data_arrays import Grid, without_lone_band
+from .._data.kinds import is_data_array
+from .._data.labels import Labels
+from .._data.rows import aligned
+from .classification import NO_DATA, REJECTED, Classification
+from .confusion import count_pairs
+from .report import Report
+
+
+def evaluate(truth: Data, predicted: Data, unlabeled: Any = UNSET) -> Report:
+    """Compare labels of any one shape, or the result of `classify`, with the truth.
+
+    Rows whose truth is masked or `unlabeled` are left out, and such a prediction counts as no data.
+
+    >>> hp.evaluate(y, hp.QDA().fit(X, y).classify(X)).accuracy
+    1.0
+    """
+    is_result = isinstance(predicted, Classification)
+    if is_result:
+        truth = aligned("truth", truth, predicted._row_shape, "the classified image")
+    elif is_data_array(truth) and is_data_array(predicted):
+        truth = without_lone_band(truth, predicted.dims)
+        predicted = aligned("predicted", predicted, Grid.of(truth, truth.dims), "truth")
+    known = Labels("truth", truth, unlabeled)
+    skipped = None if is_result or unlabeled is UNSET else unlabeled
+    answers = Labels("predicted", predicted.index if is_result else predicted, skipped)
+    if known.shape != answers.shape:
+        raise ValueError(f"truth has shape {known.shape}, but predicted has shape {answers.shape}")
+
+    classes, truths, given = union(known.classes, predicted.classes if is_result else answers.classes)
+    count = len(classes)
+    no_data = count
+    rejected = count + 1
+    if is_result:
+        # The column of each value of `index`. Its two negative values pick the last two entries.
+        columns = np.append(np.where(matches(predicted.classes, unlabeled), no_data, given), [0, 0])
+        columns[NO_DATA] = no_data
+        columns[REJECTED] = rejected
+        given = columns[answers.classes]
+    cells = count_pairs(known.number(truths), answers.number(given, no_data), (count, count + 2))
+    answered = cells.where(cells.answer < count)
+
+    # The report lists only the classes that are the truth or the answer of some labelled row.
+    occurs = np.zeros(count, bool)
+    occurs[cells.truth] = True
+    occurs[answered.answer] = True
+    return Report(
+        classes[occurs],
+        answered.renumbered(np.cumsum(occurs) - 1),
+        int(cells.rows[cells.answer == rejected].sum()),
+        int(cells.rows[cells.answer == no_data].sum()),
+    )

@@ -82,7 +82,8 @@ def decision_regions(model: GaussianClassifier, X: Data, y: Data, ax: Any = None
     points, shown, names = _points(X, model._columns())
     labels = Labels("y", in_row_order("y", y, X), None, (len(X),))
     numbers = labels.number(locate("y", labels.classes, model.classes_)).numbers()[shown]
-    ax, colours = _axes(ax), [_COLOURS[k % len(_COLOURS)] for k in range(len(model.classes_))]
+    ax = _axes(ax)
+    colours = [_COLOURS[k % len(_COLOURS)] for k in range(len(model.classes_))]
     handles = []
     for k, (label, colour) in enumerate(zip(model.classes_, colours, strict=True)):
         style = {
@@ -177,7 +178,8 @@ def degrees(table: Mapping[str, Array], ax: Any = None) -> Any:
 
     >>> figure = hp.plot.degrees(hp.compare_degrees(X[:, 0], X[:, 1], range(5)))
     """
-    ax, order = _axes(ax), np.argsort(table["degree"])
+    ax = _axes(ax)
+    order = np.argsort(table["degree"])
     degree = table["degree"][order]
     ax.plot(degree, table["rms_error"][order], "o-", color=_COLOURS[0], label="training")
     if "validation_rms_error" in table:

@@ -1,4 +1,7 @@
-"""Checks of settings and other small arguments."""
+"""Checks of settings and other small arguments.
+
+Each returns the value in a plain form, or raises an error that names the argument.
+"""
 
 from __future__ import annotations
 

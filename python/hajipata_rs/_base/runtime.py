@@ -1,4 +1,4 @@
-"""Threads and the SIMD level."""
+"""The number of threads and the SIMD level. Importing the package reads both from the environment."""
 
 from __future__ import annotations
 

@@ -31,6 +31,21 @@ def matches(values: Array, label: Any) -> Array:
     return result
 
 
+def _share_a_dtype(first: Array, second: Array) -> bool:
+    """Whether NumPy's common dtype holds the sorted labels of both without changing any."""
+    kinds = {first.dtype.kind, second.dtype.kind}
+    if len(kinds) == 1:
+        return True
+    if kinds <= set("biu"):
+        return bool(np.result_type(first, second).kind != "f")
+    if kinds <= set("biuf"):
+        # Float64 holds every whole number up to 2⁵³.
+        return all(
+            classes[0].item() >= -(2**53) and classes[-1].item() <= 2**53 for classes in (first, second)
+        )
+    return False
+
+
 def union(first: Array, second: Array) -> tuple[Array, Array, Array]:
     """The sorted classes of both, and where those of each lie among them."""
     if not len(first) or not len(second):
@@ -38,14 +53,7 @@ def union(first: Array, second: Array) -> tuple[Array, Array, Array]:
         return both, np.arange(len(first)), np.arange(len(second))
     if first.dtype == second.dtype and len(first) == len(second) and (first == second).all():
         return first, np.arange(len(first)), np.arange(len(first))
-    kinds = {first.dtype.kind, second.dtype.kind}
-    is_lossless = len(kinds) == 1 or (kinds <= set("biu") and np.result_type(first, second).kind != "f")
-    if kinds <= set("biuf") and "f" in kinds:
-        is_lossless = (
-            all(classes[0].item() >= -(2**53) and classes[-1].item() <= 2**53 for classes in (first, second))
-            or is_lossless
-        )
-    joined = np.concatenate([first, second], dtype=None if is_lossless else object)
+    joined = np.concatenate([first, second], dtype=None if _share_a_dtype(first, second) else object)
     try:
         both, positions = np.unique(joined, return_inverse=True)
     except TypeError:
@@ -53,7 +61,9 @@ def union(first: Array, second: Array) -> tuple[Array, Array, Array]:
             f"labels such as {first.item(0)!r} and {second.item(0)!r} are of different types"
         ) from None
     # Known labels keep their type, however a later batch spells them.
-    return first if len(both) == len(first) else both, positions[: len(first)], positions[len(first) :]
+    if len(both) == len(first):
+        both = first
+    return both, positions[: len(first)], positions[len(first) :]
 
 
 def locate(name: str, labels: Array, classes: Array) -> Array:

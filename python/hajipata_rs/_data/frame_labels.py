@@ -71,7 +71,8 @@ def _dictionary_keys(arrow: Any) -> list[Array]:
         return []
     entries = require("pyarrow", "frames").concat_arrays([chunk.dictionary for chunk in arrow.chunks])
     entry_keys = entries.dictionary_encode().indices
-    keys, start = [], 0
+    keys = []
+    start = 0
     for chunk in arrow.chunks:
         stop = start + len(chunk.dictionary)
         keys.append(entry_keys[start:stop].take(chunk.indices).fill_null(-1).to_numpy())
@@ -81,7 +82,8 @@ def _dictionary_keys(arrow: Any) -> list[Array]:
 
 def _text_keys(chunks: list[Any], offset_type: type) -> Array:
     """Hashes of Arrow strings, which are laid out as validity, offsets and bytes."""
-    keys, start = np.empty(sum(map(len, chunks)), np.uint64), 0
+    keys = np.empty(sum(map(len, chunks)), np.uint64)
+    start = 0
     for chunk in filter(len, chunks):
         _, offsets, text = chunk.buffers()
         ends: Array = np.frombuffer(offsets, offset_type, chunk.offset + len(chunk) + 1)[chunk.offset :]
@@ -99,5 +101,6 @@ def _arrow_rows(arrow: Any, rows: Array) -> Any:
     pieces = [chunk for row in rows for chunk in arrow.slice(row, 1).chunks]
     value_type = arrow.type
     if hasattr(arrow.type, "index_type"):
-        pieces, value_type = [piece.dictionary_decode() for piece in pieces], arrow.type.value_type
+        pieces = [piece.dictionary_decode() for piece in pieces]
+        value_type = arrow.type.value_type
     return require("pyarrow", "frames").chunked_array(pieces, value_type).combine_chunks()

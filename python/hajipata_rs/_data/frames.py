@@ -42,8 +42,8 @@ def read(frame: Data, wanted: Names, nodata: float | None) -> tuple[_core.Rows, 
     if absent := [name for name in names if name not in positions]:
         raise ValueError(f"X lacks the column(s) {', '.join(map(repr, absent))} that the model was fitted on")
     descriptions = [f"{positions[name]} ({name!r})" if is_named else str(positions[name]) for name in names]
-    if names == tuple(positions) and (block := _single_block(frame)) is not None:
-        rows = _core.Rows(block, None, nodata, None, descriptions)
+    if names == tuple(positions) and (array := _single_array(frame)) is not None:
+        rows = _core.Rows(array, None, nodata, None, descriptions)
     else:
         native = table.to_native()
         columns = [numbers(f"column {name!r} of X", native[present[positions[name]]]) for name in names]
@@ -51,7 +51,7 @@ def read(frame: Data, wanted: Names, nodata: float | None) -> tuple[_core.Rows, 
     return rows, names if is_named else None
 
 
-def _single_block(frame: Data) -> Array | None:
+def _single_array(frame: Data) -> Array | None:
     """A pandas frame that wraps one array is read as that array, whose rows may be contiguous."""
     if library(frame) != "pandas" or frame.empty:
         return None

@@ -82,7 +82,8 @@ class Labels:
     def _read_array(self, name: str, y: Data, shape: tuple[int, ...] | None) -> _Distinct:
         array, mask = _as_array(name, aligned(name, y, shape))
         if array.ndim == 2 and array.shape[1] == 1 and (shape is None or len(shape) == 1):
-            array, mask = array[:, 0], None if mask is None else mask[:, 0]
+            array = array[:, 0]
+            mask = None if mask is None else mask[:, 0]
             _warn_of_column(name, shape, stacklevel=5)
         self._set_shape(name, array.shape, shape)
         self.core = _core.Labels([_plain_keys(array) if mask is None else _masked_keys(name, array, mask)])
@@ -199,14 +200,22 @@ def _plain_keys(keys: Array) -> Array:
     return keys
 
 
+def _suspects(values: Array) -> Array:
+    """The positions of the labels that must be looked at one by one."""
+    kind = values.dtype.kind
+    if kind in "OT":
+        return np.arange(len(values))
+    if kind not in "fmM":
+        return np.arange(0)
+    is_wrong = ~np.isfinite(values)
+    if kind == "f":
+        is_wrong |= values != np.trunc(values)
+    return np.flatnonzero(is_wrong)[:1]
+
+
 def check_labels(name: str, values: Array, rows: Array) -> None:
     """Refuse labels that are absent, continuous, or of types that cannot be sorted together."""
-    if values.dtype.kind in "fmM":
-        suspects = np.flatnonzero(
-            ~np.isfinite(values) | (values != np.trunc(values) if values.dtype.kind == "f" else False)
-        )[:1]
-    else:
-        suspects = np.arange(len(values) if values.dtype.kind in "OT" else 0)
+    suspects = _suspects(values)
     for label, row in zip(values[suspects], rows[suspects], strict=True):
         if is_absent(label):
             raise ValueError(f"{name} has a missing label (NaN or None) at row {row}")

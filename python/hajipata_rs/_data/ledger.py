@@ -65,7 +65,8 @@ class Ledger:
     def __init__(self, moments: _core.Moments, state: State, purpose: str | None = None) -> None:
         """`purpose` is "model" or "rotation" if one will be made of the moments, and needs memory too."""
         self.core = _core.Ledger(moments, state)
-        self.structure, self.purpose = moments.structure, purpose
+        self.structure = moments.structure
+        self.purpose = purpose
 
     @classmethod
     def empty(cls, structure: str, owner: str, purpose: str | None = None) -> Self:
@@ -115,7 +116,8 @@ class Ledger:
         skips_missing: bool,
         settings: Settings | None,
     ) -> _core.Batch:
-        classes, width = labels.classes if labels else ONE_CLASS, table.rows.width
+        classes = labels.classes if labels else ONE_CLASS
+        width = table.rows.width
         if self.purpose and len(classes) > len(self.state.classes):
             _core.require_room_to_fit(self.structure, width, len(classes), self.purpose == "rotation")
         numbers = labels.number(np.arange(len(classes))) if labels else None
@@ -162,7 +164,8 @@ class Ledger:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only Dask pickles a bare ledger, between the workers of one fit. They need the rows' hashes."""
-        (moments, state), archive = self.snapshot(), _core.Archive()
+        moments, state = self.snapshot()
+        archive = _core.Archive()
         description = describe_moments(moments, state, archive)
         if moments.class_count:
             moments.store_hashes(archive)
@@ -185,12 +188,14 @@ def describe_moments(moments: _core.Moments, state: State, archive: _core.Archiv
     """Put the arrays of a snapshot in `archive`, and return the rest."""
     if moments.class_count:
         moments.store(archive)
-    description = {
+    description: dict[str, Any] = {
         "covariance": moments.structure,
         "classes": state.classes,
         "feature_names": state.columns.names,
     }
-    return description | ({"left_out": state.left_out._asdict()} if state.left_out else {})
+    if state.left_out:
+        description["left_out"] = state.left_out._asdict()
+    return description
 
 
 def restore_moments(

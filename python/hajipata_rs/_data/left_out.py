@@ -27,7 +27,8 @@ class LeftOut(NamedTuple):
         if stored is None:
             return None
         classes = np.asarray(stored["classes"])
-        rows, gaps = np.asarray(stored["rows"], np.int64), np.asarray(stored["gaps"], np.int64)
+        rows = np.asarray(stored["rows"], np.int64)
+        gaps = np.asarray(stored["gaps"], np.int64)
         return cls(classes, rows.reshape(len(classes)), gaps.reshape(len(classes), width))
 
     def rows_of(self, classes: Array) -> Array:
@@ -42,7 +43,8 @@ def add_left_out(first: LeftOut | None, second: LeftOut | None) -> LeftOut | Non
     if first is None or second is None:
         return first or second
     classes, *places = union(first.classes, second.classes)
-    rows, gaps = np.zeros(len(classes), np.int64), np.zeros((len(classes), first.gaps.shape[1]), np.int64)
+    rows = np.zeros(len(classes), np.int64)
+    gaps = np.zeros((len(classes), first.gaps.shape[1]), np.int64)
     for part, positions in zip((first, second), places, strict=True):
         rows[positions] += part.rows
         gaps[positions] += part.gaps
@@ -64,11 +66,13 @@ def refuse_vanished_classes(left_out: LeftOut, classes: Array, names: Names, is_
     vanished = np.flatnonzero(~np.isin(with_losses, with_rows))
     if not len(vanished):
         return
-    causes = [
-        f"{f'class {left_out.classes.item(k)!r}' if is_labelled else 'X'} has no rows to fit: all "
-        f"{left_out.rows[k]} were left out for a missing value ({describe_gaps(left_out.gaps[k], names)})"
-        for k in vanished[:_MOST_NAMED]
-    ]
+    causes = []
+    for k in vanished[:_MOST_NAMED]:
+        subject = f"class {left_out.classes.item(k)!r}" if is_labelled else "X"
+        causes.append(
+            f"{subject} has no rows to fit: all {left_out.rows[k]} were left out for a missing value "
+            f"({describe_gaps(left_out.gaps[k], names)})"
+        )
     if len(vanished) > _MOST_NAMED:
         causes.append(f"the same goes for {len(vanished) - _MOST_NAMED} more classes")
     cure = "Drop or fill those columns" + (", or remove the class from the labels" if is_labelled else "")

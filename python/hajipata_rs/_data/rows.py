@@ -1,4 +1,8 @@
-"""Turning the caller's data into views that the core reads in place."""
+"""Turning the caller's data into views that the core reads in place.
+
+An array, an image, a table or a `DataArray` becomes rows of features, with a mask or a value that marks the
+gaps. Weights and other columns of numbers are read the same way, and paired with those rows.
+"""
 
 from __future__ import annotations
 
@@ -110,7 +114,9 @@ def _read_array(X: Data, reading: Reading | None, nodata: float | None) -> Table
     is_gridded = is_data_array(X)
     if is_gridded and nodata is None and len(fills := data_arrays.fill_values("X", X, X.dtype)) == 1:
         # The core compares one value as it reads, which spares a mask as large as the image.
-        values, mask, nodata = real_array("X", X), None, _nodata(fills[0])
+        values = real_array("X", X)
+        mask = None
+        nodata = _nodata(fills[0])
     else:
         values, mask = values_and_mask("X", X)
     if values.ndim < 2:
@@ -138,7 +144,8 @@ def read_rows(X: Data, expected: Columns | None = None) -> _core.Rows:
     # The commonest input takes the shortest way: a call on one row is mostly this function.
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.char in "dflH":
         width = X.shape[1]
-        if width == expected.width if expected else width > 0:
+        is_right_width = width == expected.width if expected else width > 0
+        if is_right_width:
             return _core.Rows(X)
     return read_table(X, expected).rows
 
@@ -169,7 +176,7 @@ def read_weights(sample_weight: Data, shape: tuple[int, ...]) -> _core.Rows | No
 
 @contextlib.contextmanager
 def rows_from(top: int, left: int = 0, width: int | None = None) -> Iterator[None]:
-    """Make an error about a row of a block name its place in the whole: a row, or with `width` a pixel."""
+    """Make an error about a row of a part name its place in the whole: a row, or with `width` a pixel."""
 
     def place(match: re.Match[str]) -> str:
         if width is None:

@@ -1,4 +1,7 @@
-"""One Gaussian."""
+"""One Gaussian: its density, its samples, and the Gaussians that follow from it.
+
+It has no settings and never changes, so it is not an estimator. `Gaussian.fit` returns a new one.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +18,9 @@ from .._data.dispatch import ledger_of, per_row, sum_over_rows
 from .._data.kinds import is_data_array
 from .._data.rows import Reading, as_points, in_row_order, read_rows
 from .._store.stored import Description, Stored
+
+#: `sample` draws about this many numbers at a time, so that the noise takes little memory.
+_VALUES_DRAWN = 1 << 21
 
 
 class Gaussian(Stored):
@@ -73,11 +79,13 @@ class Gaussian(Stored):
         """
         if is_data_array(X) and X.ndim == 1:
             sample_weight = in_row_order("sample_weight", sample_weight, X)
-        shrinkage, ddof, X = amount("shrinkage", shrinkage), number("ddof", ddof), as_points(X)
-        X = X[:, None] if getattr(X, "ndim", 2) == 1 else X
-        moments, state = ledger_of(
-            X, sample_weight, "full", Reading(axis, nodata, missing), "model"
-        ).snapshot()
+        shrinkage = amount("shrinkage", shrinkage)
+        ddof = number("ddof", ddof)
+        X = as_points(X)
+        if getattr(X, "ndim", 2) == 1:
+            X = X[:, None]
+        ledger = ledger_of(X, sample_weight, "full", Reading(axis, nodata, missing), "model")
+        moments, state = ledger.snapshot()
         return cls._of(_core.Gaussian.fit(moments, shrinkage, ddof), state.columns.names)
 
     @property
@@ -96,10 +104,12 @@ class Gaussian(Stored):
     def _rows(self, X: Data) -> tuple[_core.Rows, bool]:
         """The rows, and whether `X` was a single point."""
         X = as_points(X)
-        dimensions, is_scalar = getattr(X, "ndim", 2), self._columns.width == 1
+        dimensions = getattr(X, "ndim", 2)
+        is_scalar = self._columns.width == 1
         if dimensions < 2:
             X = X.reshape((-1, 1) if is_scalar else (1, -1))
-        return read_rows(X, self._columns), dimensions < (1 if is_scalar else 2)
+        is_point = dimensions == 0 if is_scalar else dimensions < 2
+        return read_rows(X, self._columns), is_point
 
     def _per_point(self, output: str, X: Data) -> Any:
         rows, is_point = self._rows(X)
@@ -151,11 +161,13 @@ class Gaussian(Stored):
         >>> hp.Gaussian([0, 0], np.eye(2)).sample(5, rng=0).shape
         (5, 2)
         """
-        width, generator = self._columns.width, np.random.default_rng(rng)
+        width = self._columns.width
+        generator = np.random.default_rng(rng)
         samples = _core.empty_rows(integer("n", n, 0), width)
-        step = max(8 * width, (1 << 21) // width)
-        for block in (samples[start : start + step] for start in range(0, n, step)):
-            self._model.colour(_core.Rows(generator.standard_normal(block.shape)), block)
+        step = max(8 * width, _VALUES_DRAWN // width)
+        for start in range(0, n, step):
+            part = samples[start : start + step]
+            self._model.colour(_core.Rows(generator.standard_normal(part.shape)), part)
         return samples
 
     def marginal(self, features: int | str | Iterable[int | str]) -> Self:
@@ -195,9 +207,11 @@ class Gaussian(Stored):
         if not isinstance(other, Gaussian):
             return NotImplemented
         ours, theirs = self._columns.names, other._columns.names
-        if ours and theirs and ours != theirs:
-            other = other.marginal(ours) if set(ours) == set(theirs) else other
-        return self._of(self._model.sum(other._model), ours if set(ours or ()) == set(theirs or ()) else None)
+        have_same_names = set(ours or ()) == set(theirs or ())
+        if ours and have_same_names and ours != theirs:
+            # This puts the other's features in our order.
+            other = other.marginal(ours)
+        return self._of(self._model.sum(other._model), ours if have_same_names else None)
 
     def __repr__(self) -> str:
         return f"<Gaussian with mean {np.array2string(self.mean, precision=4, threshold=8)}>"

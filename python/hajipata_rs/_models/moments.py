@@ -1,4 +1,7 @@
-"""Accumulators: what a pass over the rows leaves behind."""
+"""Accumulators: what a pass over the rows leaves behind.
+
+Each is the public face of a ledger. They grow by batches, add to each other, and can be fitted to later.
+"""
 
 from __future__ import annotations
 

@@ -82,11 +82,10 @@ class PolynomialRegression(Estimator[_core.Polynomial]):
         2
         """
         is_auto = isinstance(self.degree, str) and self.degree == "auto"
-        highest = (
-            _degree("max_degree", self.max_degree)
-            if is_auto
-            else _degree("degree, unless 'auto',", self.degree)
-        )
+        if is_auto:
+            highest = _degree("max_degree", self.max_degree)
+        else:
+            highest = _degree("degree, unless 'auto',", self.degree)
         rows, names = _read_x(x)
         fits = _core.PolynomialFits(
             rows, _read_t(t, x), _read_weights(sample_weight, x, rows.height), highest
@@ -153,10 +152,11 @@ class PolynomialRegression(Estimator[_core.Polynomial]):
         >>> hp.PolynomialRegression(1).fit([0, 1, 2], [1, 3, 5]).score([3, 4], [7, 9])
         1.0
         """
-        error, targets = self._assess(x, t, sample_weight)[0], _read_t(t, x)
-        spread = _core.PolynomialFits(
-            targets, targets, _read_weights(sample_weight, x, targets.height), 0
-        ).criteria(0)[0]
+        error, _ = self._assess(x, t, sample_weight)
+        targets = _read_t(t, x)
+        weights = _read_weights(sample_weight, x, targets.height)
+        # The spread of t is the error of the best constant.
+        spread, *_ = _core.PolynomialFits(targets, targets, weights, 0).criteria(0)
         return 1 - (error / spread) ** 2 if spread else float(error == 0)
 
     @property

@@ -1,4 +1,4 @@
-"""One-call statistics."""
+"""Statistics that take one call. Each makes one pass over the rows, and keeps nothing."""
 
 from __future__ import annotations
 

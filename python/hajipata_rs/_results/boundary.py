@@ -1,4 +1,7 @@
-"""The surface between two classes."""
+"""The surface between two classes.
+
+Its coefficients are there to be read. Its values come from a classifier of just those two classes.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,11 @@ class Boundary:
     __module__ = "hajipata_rs"
 
     def __init__(self, S: Floats, c: Floats, F: float, pair: _core.Classifier, columns: Columns) -> None:
-        self.S, self.c, self.F, self._pair, self._columns = S, c, F, pair, columns
+        self.S = S
+        self.c = c
+        self.F = F
+        self._pair = pair
+        self._columns = columns
 
     @per_row()
     def __call__(self, X: Data) -> Array:

@@ -33,7 +33,10 @@ class Classification:
     _row_shape: tuple[int, ...] | None = None
 
     def __init__(self, classes: Array, index: Array, probability: Array, distance: Array) -> None:
-        self.classes, self.index, self.probability, self.distance = classes, index, probability, distance
+        self.classes = classes
+        self.index = index
+        self.probability = probability
+        self.distance = distance
 
     @classmethod
     def _of(cls, classes: Array, results: PixelResults) -> Self:

@@ -1,4 +1,7 @@
-"""Descriptions as JSON, keeping the types of labels and settings."""
+"""Descriptions as JSON, keeping the types of labels and settings.
+
+A value that JSON lacks, such as an array or infinity, becomes an object whose key starts with `$`.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +45,8 @@ def _encode(value: Any) -> Any:
 
 def _decode(entry: dict[str, Any]) -> Any:
     if "$array" in entry:
-        dtype, values = np.dtype(str(entry["dtype"])), np.array(entry["$array"], object)
+        dtype = np.dtype(str(entry["dtype"]))
+        values = np.array(entry["$array"], object)
         if dtype.kind not in "biufmMOSTU":
             raise ValueError(f"it holds an array of the unknown type {dtype}")
         _core.require_memory(values.size * dtype.itemsize / 8, "its labels")

@@ -1,4 +1,7 @@
-"""Writing a file so that a failure or a kill leaves the earlier one intact."""
+"""Writing a file so that a failure or a kill leaves the earlier one intact.
+
+The contents go to a draft in the same folder, which then takes the file's name in one step.
+"""
 
 from __future__ import annotations
 
@@ -78,7 +81,7 @@ def _drafting(path: str) -> Iterator[str]:
 
 @contextlib.contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
-    """Give a path to write to. If the block succeeds, that file takes the place of `path` in one step.
+    """Give a path to write to. If the writing succeeds, that file takes the place of `path` in one step.
 
     A device, a pipe or an open file such as /dev/stdout is written to, never replaced.
     """

@@ -8,9 +8,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import shutil
 import stat
-import tempfile
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -71,7 +69,7 @@ def _drafting(path: str) -> Iterator[str]:
         with open(draft, "r+b") as file:
             os.fsync(file.fileno())
         if os.path.exists(target):
-            shutil.copymode(target, draft)
+            os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
         os.replace(draft, target)
     except BaseException:
         with contextlib.suppress(OSError):
@@ -89,6 +87,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
     if os.path.isdir(path):
         raise IsADirectoryError(f"{path} is a folder")
     if descriptor := _descriptor(path):
+        # Only this rare case needs them, and they would add a quarter to the package's import time.
+        import shutil
+        import tempfile
+
         with _open_descriptor(path, descriptor) as stream, tempfile.TemporaryDirectory() as folder:
             draft = os.path.join(folder, os.path.basename(path))
             yield draft

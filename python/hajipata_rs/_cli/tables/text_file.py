@@ -15,6 +15,8 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TextIO
 
+import numpy as np
+
 from ..._base.errors import require
 from .header import find_header
 from .records import LineError, Record, Records
@@ -65,6 +67,11 @@ def _read_block(stream: TextIO, size: int) -> str:
         parts.append(line)
         quotes += line.count('"')
     return "".join(parts)
+
+
+def _count_lines(contents: bytes) -> int:
+    """NumPy counts several times faster than `bytes.count`, and lets other threads run meanwhile."""
+    return int(np.count_nonzero(np.frombuffer(contents, np.uint8) == ord("\n"))) or contents.count(b"\r")
 
 
 class TextFile:
@@ -147,9 +154,10 @@ class TextFile:
                 stream.readline()
             block = _read_block(stream, self._block_size)
             while True:
-                if self._suits_pyarrow(block):
-                    yield functools.partial(self._split_quickly, block, lines_above, positions, numbers)
-                    lines_above += block.count("\n") or block.count("\r")
+                contents = block.encode()
+                if self._suits_pyarrow(contents):
+                    yield functools.partial(self._split_quickly, contents, lines_above, positions, numbers)
+                    lines_above += _count_lines(contents)
                 else:
                     records = self._whole_records(block, stream, lines_above)
                     yield functools.partial(self._columns, records, positions)
@@ -157,17 +165,17 @@ class TextFile:
                 if not (block := _read_block(stream, self._block_size)):
                     return
 
-    def _suits_pyarrow(self, block: str) -> bool:
+    def _suits_pyarrow(self, contents: bytes) -> bool:
         """Whether each cell is wholly in quotes, or else does not start with one."""
         if len(self._delimiter.encode()) > 1:
             return False
-        if '"' not in block:
+        if b'"' not in contents:
             return True
         ends = re.escape(self._delimiter) + r"\r\n"
         cell = f'(?:"(?:[^"]|"")*"| *[^" {ends}][^{ends}]*| *)'
         # pyarrow's regular expressions take one pass, where Python's would be slower than the reading.
         matches = require("pyarrow.compute", "cli").match_substring_regex
-        return bool(matches(self._arrow.scalar(block.encode()), f"^(?:{cell}[{ends}])*{cell}$").as_py())
+        return bool(matches(self._arrow.scalar(contents), f"^(?:{cell}[{ends}])*{cell}$").as_py())
 
     def _whole_records(self, block: str, stream: TextIO, lines_above: int) -> list[Record]:
         """The records that start in `block`. The last may go on in `stream`."""
@@ -180,9 +188,8 @@ class TextFile:
         return records
 
     def _split_quickly(
-        self, block: str, lines_above: int, positions: list[int], numbers: set[int]
+        self, contents: bytes, lines_above: int, positions: list[int], numbers: set[int]
     ) -> list[Any]:
-        contents = block.encode()
         margin = range(len(self.names), self._row_width)
         wanted = [*positions, *margin]
         table = self._parse(contents, wanted, numbers)
@@ -191,7 +198,7 @@ class TextFile:
             table = self._parse(contents, wanted, set())
         if table is None or any(table[str(position)].null_count < len(table) for position in margin):
             # Some line has another number of cells. The careful way accepts it, or says which it is.
-            lines = io.StringIO(block, newline="")
+            lines = io.StringIO(contents.decode(), newline="")
             return self._columns(Records(lines, self._delimiter, lines_above), positions)
         if not len(table):
             return self._columns([], positions)

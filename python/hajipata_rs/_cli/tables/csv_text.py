@@ -87,13 +87,16 @@ def _cell_text(cells: Any, delimiter: str) -> Any:
 
 
 def csv_lines(columns: list[Any], delimiter: str) -> Any:
-    """A buffer of UTF-8 with one line for each row."""
+    """A buffer of UTF-8 with one line for each row. The delimiter is one byte."""
     compute = require("pyarrow.compute", "cli")
     if not len(columns[0]):
         return b""
     cells = [_cell_text(column, delimiter) for column in columns]
-    lines = _joined(compute.binary_join_element_wise(*cells, delimiter, null_handling="replace"), "\n")
+    # An empty cell ends each line with a delimiter. To overwrite that is faster than to join once more.
+    lines = compute.binary_join_element_wise(*cells, "", delimiter, null_handling="replace")
     # Arrow keeps the texts of a column end to end in one buffer, with their offsets in another.
     _, offsets, text = lines.buffers()
-    length = np.frombuffer(offsets, np.int32)[len(lines)]
-    return text[:length]
+    ends = np.frombuffer(offsets, np.int32)[1 : len(lines) + 1]
+    characters = np.frombuffer(text, np.uint8)[: ends[-1]]
+    characters[ends - 1] = ord("\n")
+    return characters.data

@@ -140,3 +140,25 @@ def test_the_ending_gives_the_format(run, name):
     run(f"predict model clean.csv -o {name}")
     expected = pd.read_csv(io.StringIO(run("predict model clean.csv")))
     assert pd.read_csv(name, sep="\t" if "tsv" in name else ",").equals(expected)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fit clean.csv --label kind -o other",
+        "fit clean.csv --label kind -o other --model rda",
+        "predict model clean.csv --keep kind,a --min-probability 0.9",
+        "predict model clean.csv -o out.parquet",
+        "evaluate model clean.csv --label kind --json",
+    ],
+)
+def test_a_process_of_its_own_reads_text_without_pandas(run, tmp_path, line):
+    def files():
+        return {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+
+    command = [sys.executable, "-X", "importtime", "-m", "hajipata_rs", *line.split()]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
+    written = files()
+    assert (done.stdout, written) == (run(line), files())
+    assert "pyarrow.lib" in done.stderr
+    assert "pandas.core" not in done.stderr

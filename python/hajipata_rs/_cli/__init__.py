@@ -14,7 +14,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. A user's mistake is one message and exit code 1, or 2 for wrong usage."""
     process.prepare_streams()
     options = parser().parse_args(arguments)
-    if arguments is None:
+    options.owns_process = arguments is None
+    if options.owns_process:
         process.exit_on_signals()
     try:
         getattr(commands, options.command)(options)

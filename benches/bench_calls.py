@@ -7,7 +7,6 @@ import hajipata_rs as hp
 import numpy as np
 import peers
 import pytest
-import reference
 from jobs import generate
 from sklearn import decomposition, metrics, naive_bayes, neighbors, preprocessing
 
@@ -26,19 +25,24 @@ def fitted(ours, theirs, method, returns_rows=False):
     return case
 
 
-def against_reference(kind, method):
+def qda_peers(X, y):
+    return {"numpy": peers.NumpyQDA().fit(X, y), "triangular": peers.TriangularQDA().fit(X, y)}
+
+
+def qda_scores(method):
     def case(X, y):
-        ours, theirs = kind().fit(X, y), reference.Model(kind.__name__, X, y)
-        return lambda: getattr(ours, method)(X), lambda: peers.in_blocks(
-            getattr(theirs, method), X, X.shape[1] * len(theirs.classes)
-        )
+        theirs = {name: functools.partial(getattr(peer, method), X) for name, peer in qda_peers(X, y).items()}
+        return functools.partial(getattr(hp.QDA().fit(X, y), method), X), theirs
 
     return case
 
 
 def classify(X, y):
-    ours, theirs = hp.QDA().fit(X, y), peers.NumpyQDA().fit(X, y)
-    return lambda: ours.classify(X, min_p_value=0.01), lambda: theirs.predict_proba(X).max(axis=1)
+    ours = hp.QDA().fit(X, y)
+    theirs = {
+        name: lambda peer=peer: peer.predict_proba(X).max(axis=1) for name, peer in qda_peers(X, y).items()
+    }
+    return lambda: ours.classify(X, min_p_value=0.01), theirs
 
 
 def boundary(X, y):
@@ -115,10 +119,7 @@ CASES = {
         f"LDA.{method}": fitted(hp.LDA, fisher, method)
         for method in ("predict_log_proba", "decision_function", "transform", "score")
     },
-    **{
-        f"QDA.{method}": against_reference(hp.QDA, method)
-        for method in ("discriminants", "mahalanobis", "score_samples")
-    },
+    **{f"QDA.{method}": qda_scores(method) for method in ("discriminants", "mahalanobis", "score_samples")},
     **{
         f"{kind.__name__}.{method}": fitted(kind, peer, method, method == "inverse_transform")
         for kind, peer in [
@@ -137,13 +138,13 @@ CASES = {
 )
 def bench_call(race, shape, name):
     ours, theirs = CASES[name](*generate(*shape))
-    race(ours, {"peer": theirs})
+    race(ours, theirs if isinstance(theirs, dict) else {"peer": theirs})
 
 
 @pytest.mark.parametrize("method", ["leave_one_out", "distance_threshold"])
 def bench_validation(race, method):
     X, y = generate(50_000, 16, 6)
-    model, folds = hp.QDA().fit(X, y), reference.folds_of(y, 5)
+    model, folds = hp.QDA().fit(X, y), np.arange(len(y)) % 5
 
     def five_folds():
         return [

@@ -16,6 +16,11 @@ JOBS = [
     "whiten",
     "logpdf",
 ]
+#: The least ratio is 2, except where the triangular product is a peer.
+TARGETS = {
+    "QDA.predict": {"pixels": 15, "sensors": 5.5, "spectra": 1.8},
+    "QDA.predict_proba": {"pixels": 10, "sensors": 4.5, "spectra": 1.8},
+}
 
 
 def bench_machine(note):
@@ -30,7 +35,7 @@ def bench_machine(note):
     [(w, name) for w in WORKLOADS for name in JOBS if (w, name[:3]) != ("embeddings", "QDA")],
 )
 def bench_headline(race, workload, name):
-    race_job(race, name, *generate(*WORKLOADS[workload]), target=2)
+    race_job(race, name, *generate(*WORKLOADS[workload]), target=TARGETS.get(name, {}).get(workload, 2))
 
 
 @pytest.mark.parametrize("kind", ["QDA", "LDA"])

@@ -61,7 +61,7 @@ def job(name, X, y, rows=None):
             "numpy whole": lambda: (scored - mean) @ weights,
         }
         return lambda: whitener.transform(scored), theirs, (n * d * d, scored.nbytes + n * d * real)
-    makers = {"ours": getattr(hp, kind), **peers.CLASSIFIERS[kind]}
+    makers = {"ours": getattr(hp, kind), **peers.classifiers(kind, method)}
     # scikit-learn's QDA is never the faster peer on large data, and would take most of the suite's time.
     if kind == "QDA" and X.size * k > 2e7 and rows is None:
         del makers["sklearn"]

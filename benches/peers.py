@@ -43,11 +43,17 @@ class NumpyModel:
             yield rows
 
     def predict(self, X):
-        numbers = in_blocks(lambda rows: self.scores(rows).argmax(axis=1), X, max(self.weights.shape))
+        numbers = self._in_blocks(lambda rows: self.scores(rows).argmax(axis=1), X)
         return numbers if self.classes.dtype.kind == "i" else self.classes[numbers]
 
     def predict_proba(self, X):
-        return in_blocks(lambda rows: softmax(self.scores(rows)), X, max(self.weights.shape))
+        return self._in_blocks(lambda rows: softmax(self.scores(rows)), X)
+
+    def _temporaries(self):
+        return max(self.weights.shape)
+
+    def _in_blocks(self, step, X):
+        return in_blocks(step, X, self._temporaries())
 
     def _keep(self, dtype, weights, *vectors):
         """Float32 rows are scored in float32, which is faster and less exact than we are."""
@@ -60,6 +66,12 @@ class NumpyModel:
 
 
 class NumpyQDA(NumpyModel):
+    """Whitens for all classes in one matrix product, which suits narrow rows."""
+
+    def __init__(self, dtype=None):
+        """`dtype` is that of the scoring, if not that of the training rows."""
+        self.dtype = dtype
+
     def fit(self, X, y):
         factors = [np.linalg.cholesky(rows.T @ rows / len(rows)) for rows in self._centred_classes(X, y)]
         inverses = (
@@ -68,15 +80,60 @@ class NumpyQDA(NumpyModel):
             else np.linalg.inv(factors)
         )
         peaks = self.log_priors + np.log(inverses.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        return self._keep(
-            X.dtype, np.concatenate(inverses).T, (inverses @ self.means[..., None]).ravel(), peaks
-        )
+        shifts = (inverses @ self.means[..., None]).ravel()
+        return self._keep(self.dtype or X.dtype, np.concatenate(inverses).T, shifts, peaks)
 
-    def scores(self, rows):
-        whitened = rows @ self.weights
+    def squared_distances(self, rows):
+        whitened = rows.astype(self.weights.dtype, copy=False) @ self.weights
         whitened -= self.vectors[0]
         whitened = whitened.reshape(len(rows), len(self.classes), -1)
-        return self.vectors[1] - np.einsum("rcf,rcf->rc", whitened, whitened) / 2
+        return np.einsum("rcf,rcf->rc", whitened, whitened)
+
+    def scores(self, rows):
+        return self.vectors[1] - self.squared_distances(rows) / 2
+
+    def discriminants(self, X):
+        return self._in_blocks(lambda rows: self.squared_distances(rows) - 2 * self.vectors[1], X)
+
+    def mahalanobis(self, X):
+        return self._in_blocks(lambda rows: np.sqrt(self.squared_distances(rows)), X)
+
+    def score_samples(self, X):
+        def step(rows):
+            scores = self.scores(rows)
+            top = scores.max(axis=1)
+            scores -= top[:, None]
+            return top + np.log(np.exp(scores, out=scores).sum(axis=1))
+
+        return self._in_blocks(step, X) - X.shape[1] / 2 * np.log(2 * np.pi)
+
+
+class TriangularQDA(NumpyQDA):
+    """Whitens for one class at a time with BLAS's triangular product, which leaves out the zeros.
+
+    That is half the arithmetic, and suits wide rows.
+    """
+
+    def fit(self, X, y):
+        super().fit(X, y)
+        # BLAS would copy a matrix that is not in Fortran order.
+        self._triangles = [np.asfortranarray(part.T) for part in np.hsplit(self.weights, len(self.classes))]
+        self._centres = self.means.astype(self.weights.dtype)
+        self._multiply = linalg.get_blas_funcs("trmm", [self.weights])
+        return self
+
+    def _temporaries(self):
+        return max(2 * len(self.weights), len(self.classes))
+
+    def squared_distances(self, rows):
+        rows = np.ascontiguousarray(rows, self.weights.dtype)
+        centred = np.empty_like(rows)
+        squares = np.empty((len(self.classes), len(rows)), rows.dtype)
+        for triangle, centre, result in zip(self._triangles, self._centres, squares, strict=True):
+            np.subtract(rows, centre, out=centred)
+            whitened = self._multiply(1.0, triangle, centred.T, lower=True, overwrite_b=True).T
+            np.einsum("rf,rf->r", whitened, whitened, out=result)
+        return squares.T
 
 
 class NumpyLDA(NumpyModel):
@@ -95,6 +152,18 @@ CLASSIFIERS = {
     "QDA": {"numpy": NumpyQDA, "sklearn": lambda: QuadraticDiscriminantAnalysis(tol=0)},
     "LDA": {"numpy": NumpyLDA, "sklearn": lambda: LinearDiscriminantAnalysis(solver="lsqr")},
 }
+
+
+def classifiers(kind, method):
+    """What makes each peer of one method of QDA or LDA."""
+    makers = dict(CLASSIFIERS[kind])
+    if kind == "QDA" and method == "predict":
+        # For labels the peers may use float32 as we do, although they then misplace near ties.
+        makers["numpy float32"] = lambda: NumpyQDA(np.float32)
+        makers["triangular float32"] = lambda: TriangularQDA(np.float32)
+    elif kind == "QDA" and method != "fit":
+        makers["triangular"] = TriangularQDA
+    return makers
 
 
 def densities(X, sample):

@@ -1,0 +1,282 @@
+"""Compares every kernel with plain NumPy, at the SIMD level in use.
+
+    HAJIPATA_SIMD=avx2 python tests/simd_check.py
+
+It needs only NumPy and hajipata_rs, and its inputs are small, so it can run on an emulated processor.
+To cover a new model, write a `check_…` function that takes a `Sample`, and add it to `CHECKS`.
+"""
+
+import itertools
+import sys
+
+import hajipata_rs as hp
+import numpy as np
+
+#: Narrow rows have kernels of their own. At 41 classes can be dropped early, and 230 takes several passes.
+WIDTHS = [*range(1, 14), 41, 230]
+#: Only fitting changes its path again, at these widths.
+FITTING_WIDTHS = [515, 770]
+#: Whole strips at every level, which a transform writes directly, and a number that ends inside a strip.
+WHOLE_ROWS, RAGGED_ROWS = 96, 101
+DTYPES = [
+    *map(np.dtype, ["?", "i1", "u1"]),
+    *(
+        np.dtype(order + code)
+        for order in "<>"
+        for code in ["f8", "f4", "f2", "i2", "i4", "i8", "u2", "u4", "u8"]
+    ),
+]
+LAYOUTS = {
+    "C": lambda X: X,
+    "Fortran": np.asfortranarray,
+    "strided": lambda X: X.repeat(2, axis=0).repeat(2, axis=1)[::2, ::2],
+    "reversed": lambda X: X[::-1, ::-1].copy()[::-1, ::-1],
+}
+RNG = np.random.default_rng(0)
+#: Whether each comparison so far agreed.
+VERDICTS = []
+
+
+def compare(name, actual, expected):
+    """Labels must be equal, and numbers as near as their type allows."""
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    tolerance = {"f": 1e-6, "d": 1e-9}.get(actual.dtype.char, 0)
+    agrees = actual.shape == expected.shape and np.allclose(
+        actual, expected, tolerance, tolerance, equal_nan=True
+    )
+    VERDICTS.append(agrees)
+    if not agrees:
+        print(f"DIFFERENT: {name}")
+
+
+# ---- The formulas, in NumPy
+
+
+def log_sum_exp(values):
+    return np.logaddexp.reduce(values, axis=1)
+
+
+def moments(X, weights=None):
+    weights = np.ones(len(X)) if weights is None else weights
+    mean = weights @ X / weights.sum()
+    scaled = (X - mean) * np.sqrt(weights / weights.sum())[:, None]
+    return mean, scaled.T @ scaled
+
+
+class Components:
+    """Gaussians with a weight each: the classes of a classifier, or the parts of a mixture."""
+
+    def __init__(self, weights, means, covariances):
+        self.weights, self.means, self.covariances = np.array(weights), np.array(means), np.array(covariances)
+        factors = np.linalg.cholesky(self.covariances)
+        self._inverses = np.linalg.inv(factors)
+        half_log_determinants = np.log(factors.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        self._peaks = np.log(weights) - half_log_determinants - self.means.shape[1] / 2 * np.log(2 * np.pi)
+
+    def scores(self, rows):
+        """The Mahalanobis distance and ln(weight × density), each as rows by components."""
+        whitened = (rows - self.means[:, None]) @ self._inverses.transpose(0, 2, 1)
+        squares = (whitened**2).sum(axis=2).T
+        return np.sqrt(squares), self._peaks - squares / 2
+
+    def labels(self, rows):
+        return self.scores(rows)[1].argmax(axis=1)
+
+
+class Sample:
+    """Labelled rows to fit, with their moments, and rows to score."""
+
+    def __init__(self, width):
+        self.name = f"width {width}"
+        # Five classes overrun a block of four outputs. Wide rows make do with three, for time.
+        self.classes = 5 if width < 100 else 3
+        self.y = RNG.permutation((width + 40) * self.classes) % self.classes
+        centres = RNG.normal(3, 2 / np.sqrt(width), (self.classes, width))
+        # The last class is far enough from the others to be dropped.
+        centres[-1] += 5
+        noise = RNG.standard_normal((len(self.y), width)) * (1 + self.y[:, None] / 10)
+        self.X = noise + np.roll(noise, 1, axis=1) / 3 + centres[self.y]
+        self.weights = RNG.uniform(0.5, 2, len(self.y))
+        self.mean, self.covariance = moments(self.X)
+        # A class is dropped for a whole strip or not at all, so the rows of a class stay together.
+        self.rows = self.X[:RAGGED_ROWS][np.argsort(self.y[:RAGGED_ROWS], kind="stable")]
+
+
+def class_moments(X, y, weights):
+    """The priors, the means and the covariances."""
+    parts = [moments(X[y == label], weights[y == label]) for label in range(y.max() + 1)]
+    return np.bincount(y, weights) / weights.sum(), *map(np.array, zip(*parts, strict=True))
+
+
+def near_ties(components, rows, count=6):
+    """Rows so near a boundary that float32 cannot place them, though float64 can."""
+    labels = components.labels(rows)
+    inside = rows[labels == labels[0]][:1].repeat(count, axis=0)
+    outside = rows[labels != labels[0]][:count]
+    for _ in range(26):
+        middle = (inside + outside) / 2
+        is_inside = (components.labels(middle) == labels[0])[:, None]
+        inside, outside = np.where(is_inside, middle, inside), np.where(is_inside, outside, middle)
+    return np.concatenate([inside, outside])
+
+
+# ---- The checks
+
+
+def check_sinks(name, model, rows, distances, log_joint):
+    """Every score of a classifier, given each row's distance and ln(prior × density) for each class."""
+    log_density = log_sum_exp(log_joint)
+    log_posteriors = log_joint - log_density[:, None]
+    expected = {
+        "predict": log_joint.argmax(axis=1),
+        "predict_proba": np.exp(log_posteriors),
+        "predict_log_proba": log_posteriors,
+        "discriminants": -2 * log_joint - rows.shape[1] * np.log(2 * np.pi),
+        "mahalanobis": distances,
+        "score_samples": log_density,
+    }
+    for method, values in expected.items():
+        compare(f"{name} {method}", getattr(model, method)(rows), values)
+    # Linear models leave out a term that all classes share, so only differences are compared.
+    decisions = model.decision_function(rows)
+    compare(f"{name} decision_function", decisions - decisions[:, :1], log_joint - log_joint[:, :1])
+    check_classify(name, model, rows, distances, np.exp(log_posteriors))
+
+
+def check_classify(name, model, rows, distances, posteriors):
+    index = posteriors.argmax(axis=1)
+    distance, probability = distances[np.arange(len(rows)), index], posteriors.max(axis=1)
+    farthest = np.sort(distance)[-10:-8].mean()
+    index[(distance > farthest) | (probability < 0.6)] = hp.REJECTED
+    rows = rows.copy()
+    rows[3::17, -1] = distance[3::17] = probability[3::17] = np.nan
+    index[3::17] = hp.NO_DATA
+    result = model.classify(rows, max_distance=farthest, min_probability=0.6)
+    compare(f"{name} classify index", result.index, index)
+    compare(f"{name} classify numbers", [result.probability, result.distance], [probability, distance])
+
+
+def check_classifiers(sample):
+    X, y, rows = sample.X, sample.y, sample.rows
+    priors, means, covariances = class_moments(X, y, np.ones(len(y)))
+    pooled = np.tensordot(priors, covariances, 1)
+    costs = RNG.uniform(1, 5, (sample.classes,) * 2) * (1 - np.eye(sample.classes))
+    for model, matrices in [
+        (hp.QDA(pooling=0, shrinkage=0), covariances),
+        (hp.LDA(shrinkage=0), pooled[None]),
+        (hp.NaiveBayes(), covariances * np.eye(X.shape[1])),
+    ]:
+        name, components = f"{sample.name} {type(model).__name__}", Components(priors, means, matrices)
+        model.fit(X, y)
+        fitted = [model.gaussian(label).covariance for label in range(len(matrices))]
+        compare(f"{name} fit", np.vstack([model.means_, *fitted]), np.vstack([means, *matrices]))
+        distances, log_joint = components.scores(rows)
+        check_sinks(name, model, rows, distances, log_joint)
+        ties = near_ties(components, rows)
+        labels = np.concatenate([log_joint.argmax(axis=1), components.labels(ties)])
+        compare(f"{name} near ties", model.predict(np.concatenate([rows, ties])), labels)
+        risks = np.exp(log_joint - log_sum_exp(log_joint)[:, None]) @ costs
+        compare(f"{name} costs", model.set_params(costs=costs).fit(X, y).predict(rows), risks.argmin(axis=1))
+
+
+def check_weighted_fit(sample):
+    _, means, covariances = class_moments(sample.X, sample.y, sample.weights)
+    model = hp.QDA(pooling=0, shrinkage=0).fit(sample.X, sample.y, sample.weights)
+    compare(f"{sample.name} weighted means", model.means_, means)
+    compare(f"{sample.name} weighted covariances", model.covariances_, covariances)
+
+
+def check_gaussian(sample):
+    gaussian = hp.Gaussian.fit(sample.X, shrinkage=0)
+    distances, logs = Components([1], [sample.mean], [sample.covariance]).scores(sample.rows)
+    compare(f"{sample.name} Gaussian mahalanobis", gaussian.mahalanobis(sample.rows), distances[:, 0])
+    compare(f"{sample.name} logpdf", gaussian.logpdf(sample.rows), logs[:, 0])
+    # Densities are so small that any two would pass for equal.
+    compare(f"{sample.name} pdf", np.log(gaussian.pdf(sample.rows)), logs[:, 0])
+    compare(f"{sample.name} log_likelihood", gaussian.log_likelihood(sample.rows), logs.sum())
+
+
+def check_transforms(sample):
+    """A diagonal, a triangular and a dense map."""
+    rows, centred = sample.rows, sample.rows - sample.mean
+    variances, axes = np.linalg.eigh(sample.covariance)
+    for name, transform, expected in [
+        ("Standardizer", hp.Standardizer(), centred / np.sqrt(sample.covariance.diagonal())),
+        (
+            "Cholesky",
+            hp.Whitener("cholesky"),
+            np.linalg.solve(np.linalg.cholesky(sample.covariance), centred.T).T,
+        ),
+        ("ZCA", hp.Whitener("zca"), centred @ axes / np.sqrt(variances) @ axes.T),
+    ]:
+        transform.fit(sample.X)
+        for count in (1, WHOLE_ROWS, RAGGED_ROWS):
+            compare(
+                f"{sample.name} {name}, {count} rows", transform.transform(rows[:count]), expected[:count]
+            )
+        compare(f"{sample.name} {name} inverse", transform.inverse_transform(expected), rows)
+
+
+def check_dtypes_and_layouts():
+    """Rows are read in one way to fit, in another for float32 labels, and in a third for all other sinks."""
+    # Each dtype meets each layout on rows that are wider than a vector, and on one of the narrow widths.
+    samples = {width: Sample(width) for width in [*range(1, 14), 19]}
+    narrow_widths = itertools.cycle(range(1, 14))
+    for dtype in DTYPES:
+        for width in (next(narrow_widths), 19):
+            sample = samples[width]
+            if dtype.kind == "b":
+                X = sample.X[:RAGGED_ROWS] > 3
+            else:
+                # Signed types get negative values, and unsigned ones some with the top bit of a byte set.
+                lowest = 0 if dtype.kind == "u" else -100
+                X = (sample.X[:RAGGED_ROWS] * 15 + 40 + lowest).clip(lowest, lowest + 220).astype(dtype)
+            plain = X.astype(float)
+            mean, covariance = moments(plain)
+            components = Components([0.5, 0.5], [mean, plain[0]], [covariance, 2 * covariance])
+            model = hp.QDA.from_parameters(components.means, components.covariances)
+            whitener = hp.Whitener("zca").fit(plain)
+            distances, log_joint = components.scores(plain)
+            whitened = (plain[:WHOLE_ROWS] - mean) @ whitener.matrix_.T
+            for layout, arrange in LAYOUTS.items():
+                name, rows = f"width {width} {dtype.str} {layout}", arrange(X)
+                compare(f"{name} covariance", hp.covariance(rows), covariance)
+                compare(f"{name} predict", model.predict(rows), log_joint.argmax(axis=1))
+                compare(f"{name} mahalanobis", model.mahalanobis(rows), distances)
+                compare(f"{name} transform", whitener.transform(rows[:WHOLE_ROWS]), whitened)
+
+
+def check_wide_fits():
+    for width in FITTING_WIDTHS:
+        X = RNG.standard_normal((9, width))
+        compare(f"width {width} covariance", hp.covariance(X), moments(X)[1])
+
+
+def check_polynomials():
+    x, weights = RNG.uniform(-1, 1, RAGGED_ROWS), RNG.integers(1, 4, RAGGED_ROWS)
+    t = np.sin(3 * x) + RNG.normal(0, 0.1, len(x))
+    for degree, counts in itertools.product([0, 1, 3, 6], [None, weights]):
+        name = f"degree {degree} {'plain' if counts is None else 'weighted'} polynomial"
+        model = hp.PolynomialRegression(degree).fit(x, t, counts)
+        coefficients = np.polyfit(x, t, degree, w=None if counts is None else np.sqrt(counts))
+        compare(f"{name} fit", model.coef_, coefficients[::-1])
+        compare(f"{name} predict", model.predict(x), np.polyval(coefficients, x))
+
+
+#: Each of these runs at every width.
+CHECKS = [check_classifiers, check_weighted_fit, check_gaussian, check_transforms]
+
+
+def main():
+    for sample in map(Sample, WIDTHS):
+        for check in CHECKS:
+            check(sample)
+    check_dtypes_and_layouts()
+    check_wide_fits()
+    check_polynomials()
+    print(f"{hp.runtime_info()['simd']}: {len(VERDICTS)} comparisons, {VERDICTS.count(False)} different")
+    return 0 if all(VERDICTS) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

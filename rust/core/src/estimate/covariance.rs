@@ -6,7 +6,7 @@ use crate::estimate::family::Family;
 use crate::linalg::cholesky::{Factor, Tolerance};
 use crate::linalg::map::{Map, Shape};
 use crate::linalg::matrix::{Matrix, inverse_spreads, product, view};
-use crate::moments::sums::Structure;
+use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 

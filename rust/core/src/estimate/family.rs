@@ -1,6 +1,6 @@
 //! What a model assumes of the covariances of its classes.
 
-use crate::moments::sums::Structure;
+use crate::moments::structure::Structure;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {

@@ -136,3 +136,7 @@ pub fn symmetrised(mut matrix: Matrix, tolerance: f64, name: &str) -> Result<Mat
     mirror_upper(&mut matrix);
     Ok(matrix)
 }
+
+pub(crate) fn add_to(sums: &mut [f64], values: &[f64]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+}

@@ -5,8 +5,9 @@
 
 use qd::Quad as DoubleDouble;
 
+use crate::linalg::matrix::add_to;
 use crate::moments::panel::scatter_stride;
-use crate::moments::sums::{Structure, add_to};
+use crate::moments::structure::Structure;
 
 /// A row that weighs this many times the origin's row takes its place. A row of negligible weight can lie
 /// so far from the others that their differences would be rounded away.

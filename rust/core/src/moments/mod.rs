@@ -10,4 +10,5 @@ pub mod left_out;
 pub mod panel;
 pub mod sorted_span;
 pub mod statistics;
+pub mod structure;
 pub mod sums;

@@ -1,10 +1,11 @@
 //! Reading means and covariances off the moments.
 
-use crate::linalg::matrix::{Matrix, column, columns_mut, inverse_spreads, mirror_upper};
+use crate::linalg::matrix::{Matrix, add_to, column, columns_mut, inverse_spreads, mirror_upper};
 use crate::linalg::means::Means;
 use crate::moments::class::Class;
 use crate::moments::panel::scatter_stride;
-use crate::moments::sums::{Moments, Structure, add_to};
+use crate::moments::structure::Structure;
+use crate::moments::sums::Moments;
 use crate::runtime::error::{Error, Result, ensure};
 
 /// Below this a variance has lost digits to underflow.

@@ -3,7 +3,8 @@
 use crate::moments::class::Class;
 use crate::moments::distinct::Distinct;
 use crate::moments::panel::scatter_stride;
-use crate::moments::sums::{Moments, Structure};
+use crate::moments::structure::Structure;
+use crate::moments::sums::Moments;
 use crate::runtime::error::{Error, Result, ensure};
 use crate::store::archive::Archive;
 

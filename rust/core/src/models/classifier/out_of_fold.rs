@@ -5,7 +5,8 @@ use crate::data::output::Out;
 use crate::estimate::folds::Folds;
 use crate::models::classifier::Classifier;
 use crate::models::classifier::answers::Thresholds;
-use crate::moments::sums::{Moments, Structure};
+use crate::moments::structure::Structure;
+use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 

@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use crate::arrays::{AnyArray, plain_bytes};
 use crate::runtime::exception;
 
-/// An array that was allocated for this call.
+/// An array that only this call uses: a new one, or one that the Python layer has just made for it.
 #[derive(IntoPyObject)]
 pub struct Target<'py>(AnyArray<'py>);
 
@@ -61,7 +61,7 @@ impl<'py> Target<'py> {
         if !is_writable || !start.cast::<T>().is_aligned() {
             return Err(PyTypeError::new_err("expected a writable, aligned array"));
         }
-        // SAFETY: the memory is contiguous, aligned and writable, and no one else knows of it yet.
+        // SAFETY: the memory is contiguous, aligned and writable, and nothing else uses a target during the call.
         Ok(unsafe { std::slice::from_raw_parts_mut(start.cast::<MaybeUninit<T>>(), length / size_of::<T>()) }
             .into())
     }
@@ -84,7 +84,7 @@ macro_rules! filled_floats {
 }
 pub(crate) use filled_floats;
 
-/// Float64 rows for a result that is filled a block at a time.
+/// Float64 rows for a result that is filled some rows at a time.
 #[pyfunction]
 pub fn empty_rows(py: Python<'_>, height: usize, width: usize) -> PyResult<Target<'_>> {
     Target::of::<f64>(py, &[height, width])

@@ -54,7 +54,8 @@ impl<'a, T: Copy + Default> Out<'a, T> {
 
     /// Writes one of `groups` to each `SIZE` places.
     #[inline(always)]
-    pub(crate) fn fill_groups<const SIZE: usize>(self, groups: impl Iterator<Item = [T; SIZE]>) {
+    pub(crate) fn fill_groups<const SIZE: usize>(self, groups: impl ExactSizeIterator<Item = [T; SIZE]>) {
+        assert_eq!(groups.len() * SIZE, self.len());
         let slots = self.slots.as_chunks_mut::<SIZE>().0;
         slots.iter_mut().zip(groups).for_each(|(slots, group)| *slots = group.map(MaybeUninit::new));
     }

@@ -95,7 +95,7 @@ def test_batches_against_one_fit(problem, kind, cuts):
 
 @st.composite
 def awkward_problems(draw):
-    """Classes of unequal size and weight, with a flag that is flat in one class and perhaps a copied column."""
+    """Classes of unequal size and weight, with a flag that is flat in one, and perhaps a copied column."""
     sizes, d = draw(st.lists(st.integers(1, 90), min_size=2, max_size=4)), draw(st.integers(1, 20))
     rng = np.random.default_rng(draw(seeds))
     y = rng.permutation(np.arange(len(sizes)).repeat(sizes))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hajipata_core::Thresholds;
+use hajipata_core::RejectionThresholds;
 use numpy::prelude::*;
 use pyo3::prelude::*;
 
@@ -53,7 +53,7 @@ impl Classifier {
         progress: Option<Py<PyAny>>,
     ) -> PyResult<[Target<'py>; 3]> {
         let [min_p_value, max_distance, min_probability] = thresholds;
-        let thresholds = &Thresholds { min_p_value, max_distance, min_probability };
+        let thresholds = &RejectionThresholds { min_p_value, max_distance, min_probability };
         let is_short = self.0.class_count() <= 1 << 15;
         let index = if is_short { Target::of::<i16>(py, &shape) } else { Target::of::<i32>(py, &shape) };
         let mut results = [index?, Target::of::<f32>(py, &shape)?, Target::of::<f32>(py, &shape)?];

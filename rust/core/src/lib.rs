@@ -46,7 +46,7 @@ pub use linalg::eigen::symmetric_eigen;
 pub use linalg::matrix::{Matrix, prepare_for_forks, symmetrised};
 pub use linalg::means::Means;
 pub use models::classifier::Classifier;
-pub use models::classifier::answers::Thresholds;
+pub use models::classifier::answers::RejectionThresholds;
 pub use models::classifier::decision::Decision;
 pub use models::classifier::out_of_fold::out_of_fold_distances;
 pub use models::classifier::search::{Trial, try_amounts};

@@ -1,4 +1,4 @@
-//! Every number that was chosen for speed alone.
+//! The numbers that were chosen for speed alone.
 //!
 //! They were measured with `benches/` on two cores of an AMD EPYC of the Zen 3 family (AVX2, with 32 kB of
 //! first-level and 512 kB of second-level cache for each core). Changing one can move the last digits of a sum, and
@@ -27,7 +27,8 @@ pub const POLL_INTERVAL: Duration = Duration::from_millis(40);
 pub const CYCLES_WORTH_ABANDONING: f64 = 2e8;
 /// Steps of one component between checks for an interruption: a few milliseconds.
 pub const STEPS_WORTH_A_CHECK: usize = 1 << 16;
-/// The second step cannot be interrupted, so it gets no more multiply-adds than a tenth of a second holds.
+/// Adding rows to a stream's moments cannot be interrupted, so it gets no more multiply-adds than a tenth of a
+/// second holds.
 pub const MOST_UNINTERRUPTED_WORK: f64 = 5e9;
 /// From this width on, a fit looks for an interruption after each panel.
 pub const WIDTH_WORTH_A_CHECK: usize = 64;
@@ -48,6 +49,8 @@ pub const LABEL_CACHE_BITS: u32 = 10;
 
 // ---- Scoring: spans, tiles and passes
 
+/// Spans and parts are multiples of so many rows, which fill whole strips at every level.
+pub const SPAN_GRAIN: usize = 384;
 /// A span lasts about ten milliseconds at most, and its answers stay in a cache.
 pub const SPAN_CYCLES: f64 = 30e6;
 pub const MOST_SPAN_ROWS: usize = 6000;
@@ -68,14 +71,14 @@ pub const PASS_BYTES: usize = 20 << 10;
 pub const STAGE_BLOCKS: usize = 16;
 /// Blocks that advance together on a lone row, to hide the latency of their sums.
 pub const BLOCKS_ABREAST: usize = 6;
-/// A wider map needs passes, whose unfinished sums must go through a tile.
+/// A wider map needs passes even with AVX2, and their unfinished sums must go through a tile.
 pub const MOST_INPUTS_WRITTEN_DIRECTLY: usize = 213;
 
 // ---- Screening and dropping
 
 /// Screening does not pay once more than one row in so many must be scored again.
 pub const ROWS_PER_DOUBT: usize = 3;
-/// After a span like that, so many go straight to float64.
+/// After a span like that, screening is next tried so many spans later.
 pub const SPANS_OF_BACK_OFF: usize = 30;
 /// Values that are copied for one round of scoring again.
 pub const RESCORED_VALUES: usize = 1 << 17;
@@ -85,7 +88,7 @@ pub const FEATURES_WORTH_DROPPING: usize = 16;
 pub const STAGES_WHEN_DROPPING: usize = 4;
 /// Those tests pay if they spare one pass for every so many components of a strip.
 pub const COMPONENTS_PER_SPARED_PASS: usize = 4;
-/// After a tile in which they did not, so many tiles are scored without them.
+/// After a tile in which they did not, they are next tried so many tiles later.
 pub const TILES_OF_BACK_OFF: usize = 16;
 
 // ---- Fitting: panels

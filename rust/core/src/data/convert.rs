@@ -1,4 +1,5 @@
-//! Loading elements of any dtype, four at a time: along a line, or transposed.
+//! Loading elements of any dtype, four at a time: along a *run* (a row or a column of the input), or
+//! transposed.
 
 use std::any::TypeId;
 
@@ -35,14 +36,14 @@ pub(crate) fn for_quads(count: usize, mut visit: impl FnMut(usize)) {
     }
 }
 
-/// Writes item i of the four `lines` to `target[i * target_stride..]`.
+/// Writes item i of the four `runs` to `target[i * target_stride..]`.
 ///
 /// # Safety
-/// Each line must have `items` ≥ 4 readable neighbours, and the target must have room.
+/// Each run must have `items` ≥ 4 readable neighbours, and the target must have room.
 #[inline(always)]
 pub(crate) unsafe fn transpose<S: Simd, E: Element, T: Real>(
     simd: S,
-    lines: [*const u8; 4],
+    runs: [*const u8; 4],
     items: usize,
     target: *mut T,
     target_stride: usize,
@@ -56,7 +57,7 @@ pub(crate) unsafe fn transpose<S: Simd, E: Element, T: Real>(
                 let quads = f64::transposed(
                     simd,
                     #[inline(always)]
-                    |line| load_quad::<S, E>(simd, lines[line].add(item * size_of::<E>())),
+                    |run| load_quad::<S, E>(simd, runs[run].add(item * size_of::<E>())),
                 );
                 for (i, &quad) in quads.iter().enumerate() {
                     store_raw(T::from_quad(quad), target.add((item + i) * target_stride));
@@ -71,13 +72,13 @@ pub(crate) unsafe fn transpose<S: Simd, E: Element, T: Real>(
 /// # Safety
 /// The elements must be readable, and the target must have room.
 #[inline(always)]
-pub(crate) unsafe fn copy_line<S: Simd, E: Element, T: Real>(
+pub(crate) unsafe fn copy_run<S: Simd, E: Element, T: Real>(
     simd: S,
     (start, stride): (*const u8, isize),
     (scale, shift): (f64, f64),
     (target, count): (*mut T, usize),
 ) {
-    // SAFETY: the caller's promise; `for_quads` stays inside the line and the target.
+    // SAFETY: the caller's promise; `for_quads` stays inside the run and the target.
     unsafe {
         if stride == size_of::<E>() as isize && count >= 4 {
             for_quads(
@@ -97,7 +98,7 @@ pub(crate) unsafe fn copy_line<S: Simd, E: Element, T: Real>(
     }
 }
 
-/// A slice as the target of [`copy_line`].
+/// A slice as the target of [`copy_run`].
 #[inline(always)]
 pub(crate) fn raw_parts<T>(values: &mut [T]) -> (*mut T, usize) {
     (values.as_mut_ptr(), values.len())

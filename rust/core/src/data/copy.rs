@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use crate::data::convert::{copy_line, raw_parts, transpose};
+use crate::data::convert::{copy_run, raw_parts, transpose};
 use crate::data::element::{Element, with_element};
 use crate::data::piece::Piece;
 use crate::data::rows::Rows;
@@ -83,7 +83,7 @@ fn gather<S: Simd, E: Element>(simd: S, piece: &Piece, rows: &[u32], target: &mu
         assert!(piece.holds::<E>() && (row as usize) < piece.height());
         let source = (piece.at(row as usize, 0), piece.column_stride());
         // SAFETY: the row lies in the piece, and `target` is as wide.
-        unsafe { copy_line::<S, E, f64>(simd, source, WITHOUT_NEGATIVE_ZERO, raw_parts(target)) };
+        unsafe { copy_run::<S, E, f64>(simd, source, WITHOUT_NEGATIVE_ZERO, raw_parts(target)) };
     }
 }
 
@@ -111,7 +111,7 @@ pub(crate) unsafe fn write_row_major<S: Simd, E: Element, T: Real>(
     // SAFETY: every source address lies in the piece, and the caller promises the room.
     unsafe {
         if width == 1 {
-            copy_line::<S, E, T>(
+            copy_run::<S, E, T>(
                 simd,
                 (piece.at(0, 0), piece.row_stride()),
                 UNCHANGED,
@@ -133,7 +133,7 @@ pub(crate) unsafe fn write_row_major<S: Simd, E: Element, T: Real>(
         } else {
             for row in 0..piece.height() {
                 let source = (piece.at(row, 0), piece.column_stride());
-                copy_line::<S, E, T>(simd, source, UNCHANGED, (target.add(row * width), piece.width()));
+                copy_run::<S, E, T>(simd, source, UNCHANGED, (target.add(row * width), piece.width()));
             }
         }
     }

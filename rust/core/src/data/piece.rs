@@ -163,18 +163,18 @@ impl<'a> Piece<'a> {
         let (inner, outer) = if is_by_column { (self.rows, self.columns) } else { (self.columns, self.rows) };
         let size = self.dtype.size;
         copy.resize(inner.0 * outer.0 * size, 0);
-        for (line, target) in copy.chunks_exact_mut((inner.0 * size).max(1)).enumerate() {
-            let start = self.start.wrapping_offset(line as isize * outer.1);
-            // SAFETY: the line lies inside the piece, and has as many items of this size as `target`.
+        for (run, target) in copy.chunks_exact_mut((inner.0 * size).max(1)).enumerate() {
+            let start = self.start.wrapping_offset(run as isize * outer.1);
+            // SAFETY: the run lies inside the piece, and has as many items of this size as `target`.
             unsafe {
                 match size {
-                    2 => swap_line(start, inner.1, target, |bytes| {
+                    2 => swap_run(start, inner.1, target, |bytes| {
                         u16::from_ne_bytes(bytes).swap_bytes().to_ne_bytes()
                     }),
-                    4 => swap_line(start, inner.1, target, |bytes| {
+                    4 => swap_run(start, inner.1, target, |bytes| {
                         u32::from_ne_bytes(bytes).swap_bytes().to_ne_bytes()
                     }),
-                    8 => swap_line(start, inner.1, target, |bytes| {
+                    8 => swap_run(start, inner.1, target, |bytes| {
                         u64::from_ne_bytes(bytes).swap_bytes().to_ne_bytes()
                     }),
                     _ => unreachable!("only numbers of these sizes have a byte order"),
@@ -193,7 +193,7 @@ impl<'a> Piece<'a> {
 /// # Safety
 /// There must be a readable item every `stride` bytes from `start`, for each item of `target`.
 #[inline(always)]
-unsafe fn swap_line<const SIZE: usize>(
+unsafe fn swap_run<const SIZE: usize>(
     start: *const u8,
     stride: isize,
     target: &mut [u8],

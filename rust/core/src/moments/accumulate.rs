@@ -1,4 +1,4 @@
-//! One pass over the rows: each span is sorted by class, and each class's rows go through a panel.
+//! Reading the rows once: each span is sorted by class, and each class's rows go through a panel.
 //!
 //! How threads share the work is chosen from the shape alone, so the result does not depend on their number.
 
@@ -73,7 +73,7 @@ impl Moments {
     }
 }
 
-/// How threads share a accumulation.
+/// How threads share an accumulation.
 enum Sharing {
     /// So many parts of rows, each with moments of its own.
     Parts(usize),

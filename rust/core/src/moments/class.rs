@@ -81,14 +81,14 @@ impl Class {
 
     /// Adds the count, mean and scatter of `other`, but not the scatter between the two means.
     ///
-    /// That is the outer product of what `gap` is set to (Chan, Golub and LeVeque).
-    pub fn absorb(&mut self, other: &Self, gap: &mut [f64]) {
+    /// That is the outer product of what `separation` is set to (Chan, Golub and LeVeque).
+    pub fn absorb(&mut self, other: &Self, separation: &mut [f64]) {
         let total = self.weight + other.weight;
         let root = (self.weight * (other.weight / total)).sqrt();
         if self.prefers_origin_of(other.origin_weight) {
             self.move_origin(&other.origin, other.origin_weight);
         }
-        for (j, gap) in gap.iter_mut().enumerate() {
+        for (j, separation) in separation.iter_mut().enumerate() {
             let between_origins = other.origin[j] - self.origin[j];
             let difference = between_origins + (other.offset[j] - self.offset[j]);
             // The step is taken from the heavier mean, whose digits count.
@@ -97,7 +97,7 @@ impl Class {
             } else {
                 self.offset[j] = between_origins + other.offset[j] - difference * (self.weight / total);
             }
-            *gap = difference * root;
+            *separation = difference * root;
         }
         self.additions = self.additions.max(other.additions);
         self.count(other.rows, other.weight, other.typical_weight);

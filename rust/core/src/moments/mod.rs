@@ -1,6 +1,7 @@
 //! Fitting, part one: rows become counts, means and scatter matrices.
 //!
-//! Moments add exactly. That is all that streams, threads, clusters and cross-validation need.
+//! The moments of two sets of rows add up to those of all, but for rounding.
+//! That is all that streams, threads, clusters and cross-validation need.
 
 pub mod accumulate;
 pub mod addition;

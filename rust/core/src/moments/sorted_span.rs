@@ -110,10 +110,10 @@ impl SortedSpan {
     fn copy_rows(&mut self, source: &Rows, rows: Range<usize>, context: &Context) -> Result<()> {
         let width = source.width();
         self.copy.resize(rows.len() * width, 0.0);
-        let (cycles, part_rows) = (self.copy.len() as f64, (VALUES_IN_A_COPY_TASK / width).max(32));
-        let parts = cut(rows, part_rows).zip(self.copy.chunks_mut(part_rows * width));
+        let (cycles, task_rows) = (self.copy.len() as f64, (VALUES_IN_A_COPY_TASK / width).max(32));
+        let tasks = cut(rows, task_rows).zip(self.copy.chunks_mut(task_rows * width));
         context
-            .map(cycles, parts, |(rows, copy), _| {
+            .map(cycles, tasks, |(rows, copy), _| {
                 read_rows(context.simd, source, rows, copy);
                 Ok(())
             })

@@ -121,10 +121,10 @@ impl Moments {
         context: &Context,
     ) -> Result<()> {
         let is_pooled = self.structure == Structure::Pooled;
-        let (has_matrix, gaps) =
+        let (has_matrix, separations) =
             (self.structure.has_matrix(self.width), if is_pooled { other.class_count() } else { 1 });
-        let mut panel = Panel::new(context.simd, self.width, gaps, has_matrix);
-        let mut gap = vec![0.0; self.width];
+        let mut panel = Panel::new(context.simd, self.width, separations, has_matrix);
+        let mut separation = vec![0.0; self.width];
         add_to(&mut self.pooled, &other.pooled);
         self.varies.iter_mut().zip(&other.varies).for_each(|(ours, theirs)| *ours |= theirs);
         for (from, to) in (0..other.class_count()).zip(positions) {
@@ -140,12 +140,15 @@ impl Moments {
                 {
                     *varies |= ours != theirs;
                 }
-                ours.absorb(theirs, &mut gap);
+                ours.absorb(theirs, &mut separation);
                 if is_pooled || !has_matrix {
-                    ours.scatter.iter_mut().zip(&gap).for_each(|(square, gap)| *square += gap * gap);
+                    ours.scatter
+                        .iter_mut()
+                        .zip(&separation)
+                        .for_each(|(square, separation)| *square += separation * separation);
                 }
                 if has_matrix {
-                    panel.push(&gap);
+                    panel.push(&separation);
                 }
                 let scatter = if is_pooled { &mut self.pooled } else { &mut ours.scatter };
                 if panel.room() == 0 {

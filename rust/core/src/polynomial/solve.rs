@@ -43,8 +43,8 @@ pub struct Fits {
     observations: f64,
     /// The coefficients of the polynomials that are orthonormal on the points: the rows of L⁻¹.
     orthonormal: Vec<Vec<DoubleDouble>>,
-    /// The targets' component along each of those.
-    components: Vec<DoubleDouble>,
+    /// The targets' projection on each of those.
+    projections: Vec<DoubleDouble>,
     /// The residual sum of squares of each degree, in the scaled targets.
     residuals: Vec<f64>,
 }
@@ -59,7 +59,7 @@ impl Fits {
             observations: if survey.has_whole_weights { sums.powers[0].0 } else { survey.points as f64 },
             survey,
             orthonormal: vec![],
-            components: vec![],
+            projections: vec![],
             residuals: vec![],
         };
         let (mut lower, mut residual, mut size) = (Vec::<Vec<DoubleDouble>>::new(), sums.squares, 0.0);
@@ -82,13 +82,13 @@ impl Fits {
             }
             row.push(pivot.sqrt());
             weights.iter_mut().for_each(|weight| *weight /= row[j]);
-            let component = dot(weights.iter().copied(), sums.products.iter().copied());
-            residual = residual.sub_accurate(component * component);
+            let projection = dot(weights.iter().copied(), sums.products.iter().copied());
+            residual = residual.sub_accurate(projection * projection);
             lower.push(row);
             fits.orthonormal.push(weights);
-            fits.components.push(component);
+            fits.projections.push(projection);
             fits.residuals.push(residual.0.max(0.0));
-            size += component.0.abs()
+            size += projection.0.abs()
                 * (0..=j).map(|i| fits.orthonormal[j][i].0.abs() * sums.powers[2 * i].0.sqrt()).sum::<f64>();
             // Near interpolation the coefficients are huge, and the residual is lost in their rounding.
             let rounding = ROUNDING * size * size;
@@ -149,7 +149,7 @@ impl Fits {
         let entries = |power: usize| orthonormal[power..].iter().map(move |polynomial| polynomial[power]);
         let mut coefficients: Vec<DoubleDouble> = (0..=degree)
             .map(|power| {
-                scaled(dot(entries(power), self.components[power..].iter().copied()), t.scale.recip())
+                scaled(dot(entries(power), self.projections[power..].iter().copied()), t.scale.recip())
             })
             .collect();
         coefficients[0] = coefficients[0].add_accurate(DoubleDouble::from_f64(t.centre));

@@ -134,19 +134,19 @@ impl<'a> Context<'a> {
         merge: impl FnMut(&mut S, R, &Context) -> Result<()> + Send,
     ) -> Result<()> {
         let window = 2 * self.threads;
-        let line = Mutex::new((0, BTreeMap::new(), merge));
+        let queue = Mutex::new((0, BTreeMap::new(), merge));
         let (advanced, failed) = (Condvar::new(), AtomicBool::new(false));
         let step = |scratch: &mut S, position: usize, context: &Context| {
             while !failed.load(Relaxed) {
                 context.check()?;
-                let line = lock(&line);
-                if position < line.0 + window {
+                let queue = lock(&queue);
+                if position < queue.0 + window {
                     break;
                 }
-                drop(advanced.wait_timeout(line, POLL_INTERVAL));
+                drop(advanced.wait_timeout(queue, POLL_INTERVAL));
             }
             let part = make(scratch, position, context)?;
-            let (next, waiting, merge) = &mut *lock(&line);
+            let (next, waiting, merge) = &mut *lock(&queue);
             waiting.insert(position, part);
             while let Some(part) = waiting.remove(next) {
                 merge(scratch, part, context)?;
@@ -188,7 +188,7 @@ impl<'a> Context<'a> {
     }
 }
 
-/// Cuts `range` into pieces of `size`, the last one shorter.
+/// Cuts `range` into ranges of `size`, the last one shorter.
 pub(crate) fn cut(
     range: std::ops::Range<usize>,
     size: usize,

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 
 use fearless_simd::f64x4;
 
-use crate::data::convert::{copy_line, for_quads, load_quad, raw_parts};
+use crate::data::convert::{copy_run, for_quads, load_quad, raw_parts};
 use crate::data::copy::write_row_major;
 use crate::data::element::{Element, with_element};
 use crate::data::output::Out;
@@ -206,7 +206,7 @@ impl<T: Real> Tile<T> {
             // SAFETY: each run of rows lies in the piece. A whole line has a constant length.
             unsafe {
                 if lead > 0 {
-                    copy_line::<S, E, T>(simd, source(0), map, raw_parts(&mut values[at + lane..][..lead]));
+                    copy_run::<S, E, T>(simd, source(0), map, raw_parts(&mut values[at + lane..][..lead]));
                     at += strip_length;
                 }
                 while row + strip_rows <= piece.height() {
@@ -214,11 +214,11 @@ impl<T: Real> Tile<T> {
                     {
                         prefetch(source(row).0.wrapping_offset(ahead).wrapping_add(offset));
                     }
-                    copy_line::<S, E, T>(simd, source(row), map, raw_parts(&mut values[at..][..strip_rows]));
+                    copy_run::<S, E, T>(simd, source(row), map, raw_parts(&mut values[at..][..strip_rows]));
                     (row, at) = (row + strip_rows, at + strip_length);
                 }
                 if row < piece.height() {
-                    copy_line::<S, E, T>(
+                    copy_run::<S, E, T>(
                         simd,
                         source(row),
                         map,

@@ -13,7 +13,7 @@ use crate::runtime::error::Result;
 use crate::score::plan::Plan;
 use crate::score::workspace::Workspace;
 use crate::simd::vector::Real;
-use crate::tuning::{MOST_SPAN_ROWS, SMALLEST_TASK_CYCLES, SPAN_CYCLES};
+use crate::tuning::{MOST_SPAN_ROWS, SMALLEST_TASK_CYCLES, SPAN_CYCLES, SPAN_GRAIN};
 
 /// A multiple of the strip at every SIMD level.
 const ROW_GRAIN: usize = 48;
@@ -28,7 +28,8 @@ pub(crate) struct Place<'a> {
 
 /// What becomes of the tiles of one thread. `P` is the place of their results, and `T` the plan's precision.
 pub(crate) trait Sink<P: PerRow, T: Real = f64>: Sized {
-    /// Whether the sink sees to missing values. Otherwise the sweep refuses them.
+    /// Whether the sink sees to masked and no-data values. Otherwise the sweep refuses them. A NaN always
+    /// reaches the sink, in the scores.
     const TAKES_GAPS: bool = false;
 
     /// Takes the tile that `workspace` has just packed.
@@ -134,7 +135,7 @@ fn tasks(height: usize, threads: usize, row_cycles: f64) -> impl Iterator<Item =
     std::iter::successors(task_from(0), move |task| task_from(task.end))
 }
 
-/// One thread's part in a sweep.
+/// What one thread needs for a sweep.
 struct Worker<'a, S> {
     workspace: Workspace<'a>,
     sink: S,
@@ -151,7 +152,7 @@ impl<'a, S> Worker<'a, S> {
     ) -> Self {
         let workspace = Workspace::new(plan, context.simd, height);
         let span_rows = ((SPAN_CYCLES / row_cycles) as usize).clamp(1, MOST_SPAN_ROWS);
-        Self { sink: new_sink(&workspace), workspace, span_rows: span_rows.next_multiple_of(8 * ROW_GRAIN) }
+        Self { sink: new_sink(&workspace), workspace, span_rows: span_rows.next_multiple_of(SPAN_GRAIN) }
     }
 
     fn run<P: PerRow>(&mut self, task: Place, mut out: P) -> Result<()>

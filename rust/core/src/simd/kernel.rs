@@ -1,6 +1,6 @@
 //! The register block in which scoring and fitting spend their time.
 //!
-//! Arrays of vectors are iterated by reference throughout the engine: by value, they can end up in memory.
+//! Arrays of vectors are iterated by reference in all vector code: by value, they can end up in memory.
 
 use std::ops::Range;
 

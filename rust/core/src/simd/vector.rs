@@ -17,7 +17,7 @@ pub trait Real: SimdFloatElement + Into<f64> + Send + Sync + 'static {
     type Vector<S: Simd>: SimdFloat<S, Element = Self>;
     #[doc(hidden)]
     type Quad<S: Simd>: SimdFloat<S, Element = Self>;
-    /// 32 bytes: one value from each of the lines that are transposed together.
+    /// 32 bytes: one value from each of the rows that are transposed together.
     #[doc(hidden)]
     type Across<S: Simd>: SimdFloat<S, Element = Self>;
     /// Half the distance from 1 to the next number.
@@ -27,7 +27,7 @@ pub trait Real: SimdFloatElement + Into<f64> + Send + Sync + 'static {
     fn is_infinite(self) -> bool;
     #[doc(hidden)]
     fn from_quad<S: Simd>(quad: f64x4<S>) -> Self::Quad<S>;
-    /// Vector i holds item i of each line's `quad`.
+    /// Vector i holds item i of each row's `quad`.
     #[doc(hidden)]
     fn transposed<S: Simd>(simd: S, quad: impl Fn(usize) -> Self::Quad<S>) -> [Self::Across<S>; 4];
 }

@@ -17,7 +17,7 @@ use crate::simd::vector::Real;
 
 /// When to reject a row: one value for each answered class, or none.
 #[derive(Clone, Debug, Default)]
-pub struct Thresholds {
+pub struct RejectionThresholds {
     pub min_p_value: Option<Vec<f64>>,
     pub max_distance: Option<Vec<f64>>,
     pub min_probability: Option<Vec<f64>>,
@@ -59,7 +59,7 @@ impl Classifier {
         &self,
         rows: &Rows,
         skip_missing: bool,
-        thresholds: &Thresholds,
+        thresholds: &RejectionThresholds,
         (index, probability, distance): Classified<I, O>,
         context: &Context,
     ) -> Result<()> {
@@ -85,7 +85,7 @@ impl Classifier {
     }
 
     /// `None` if no threshold is given.
-    fn acceptance(&self, thresholds: &Thresholds) -> Result<Option<Vec<Acceptance>>> {
+    fn acceptance(&self, thresholds: &RejectionThresholds) -> Result<Option<Vec<Acceptance>>> {
         let given = [&thresholds.min_p_value, &thresholds.max_distance, &thresholds.min_probability];
         if given.iter().all(|values| values.is_none()) {
             return Ok(None);

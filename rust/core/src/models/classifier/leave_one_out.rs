@@ -22,7 +22,7 @@ use crate::runtime::error::{Error, Result, ensure};
 use crate::runtime::limits::require_memory;
 use crate::score::sinks::scores::Output;
 use crate::simd::vector::Real;
-use crate::tuning::LEFT_OUT_TASK_VALUES;
+use crate::tuning::{LEFT_OUT_TASK_VALUES, SPAN_GRAIN};
 
 /// A removal that leaves less than this share of the variance in some direction leaves rounding error.
 const LEAST_REMAINDER: f64 = 1e-9;
@@ -69,7 +69,8 @@ impl Classifier {
         require_memory((count * count) as f64, || format!("a table of {count} classes"))?;
         let removal = Removal::new(self, &self.training_moments(batch, context)?, ddof, context)?;
         let mut out = out.shaped(height, count)?;
-        let tasks = cut(0..height, (LEFT_OUT_TASK_VALUES / self.components.width().max(count)).max(384));
+        let tasks =
+            cut(0..height, (LEFT_OUT_TASK_VALUES / self.components.width().max(count)).max(SPAN_GRAIN));
         let tasks = tasks.map(|rows| (out.take(rows.len()), rows));
         let cycles = (height * count) as f64 * (30 + self.components.width()) as f64;
         context

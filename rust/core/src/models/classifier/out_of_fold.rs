@@ -4,7 +4,7 @@ use crate::data::batch::Batch;
 use crate::data::output::Out;
 use crate::estimate::folds::Folds;
 use crate::models::classifier::Classifier;
-use crate::models::classifier::answers::Thresholds;
+use crate::models::classifier::answers::RejectionThresholds;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
@@ -30,7 +30,7 @@ pub fn out_of_fold_distances(
             let (mut index, mut probability) = (vec![0i32; height], vec![0.0; height]);
             let out =
                 (Out::over(&mut index), Out::over(&mut probability), Out::over(&mut distances[start..]));
-            model.classify(rows, false, &Thresholds::default(), out, context)
+            model.classify(rows, false, &RejectionThresholds::default(), out, context)
         })
     })?;
     ensure!(!distances.is_empty(), "no row can be held out: every class has only one");

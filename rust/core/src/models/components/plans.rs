@@ -1,4 +1,4 @@
-//! Describing the components to the scoring engine, and keeping the plans that it compiles.
+//! Describing the components for scoring, and keeping the plans that are compiled from that.
 
 use crate::data::rows::Rows;
 use crate::estimate::covariance::{Covariance, Covariances};

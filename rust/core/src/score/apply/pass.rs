@@ -1,4 +1,4 @@
-//! What the loops over a tile's strips are told: which part of a map to run, and where the strips lie.
+//! What the loops over a tile's strips are told: which blocks and inputs of a map to run, and where the strips lie.
 
 use std::cell::Cell;
 use std::ops::Range;

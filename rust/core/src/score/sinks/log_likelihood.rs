@@ -6,7 +6,7 @@ use crate::runtime::error::Result;
 use crate::score::ranking::{Ranker, Ranking};
 use crate::score::sweep::{Place, Reducer, Sink, sweep_and_reduce};
 use crate::score::workspace::Workspace;
-use crate::tuning::VALUES_IN_A_SUMMED_PART;
+use crate::tuning::{SPAN_GRAIN, VALUES_IN_A_SUMMED_PART};
 
 struct LogLikelihood<'a> {
     ranker: Ranker<'a>,
@@ -44,7 +44,7 @@ pub(crate) fn sum_log_densities(
         dimensions,
         densities: Vec::new(),
     };
-    let part_rows = (VALUES_IN_A_SUMMED_PART / rows.width()).max(1).next_multiple_of(384);
+    let part_rows = (VALUES_IN_A_SUMMED_PART / rows.width()).max(1).next_multiple_of(SPAN_GRAIN);
     let mut sum = 0.0;
     sweep_and_reduce(ranking.plan, rows, part_rows, context, new_sink, |part, _| {
         sum += part;

@@ -35,9 +35,8 @@ def demo() -> None:
 
 def test(*arguments: str) -> None:
     install(".[all]", "--group", "test")
-    for features in ("", "wide-lanes"):
-        run("cargo", "test", "--locked", "--package", "hajipata-core", "--lib", "--features", features)
-    run(PYTHON, "-m", "pytest", *arguments)
+    run("cargo", "test", "--locked", "--package", "hajipata-core", "--lib")
+    run(PYTHON, "-m", "pytest", "--numprocesses", "auto", "--maxprocesses", "4", *arguments)
 
 
 def lint() -> None:

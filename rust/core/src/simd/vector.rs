@@ -33,10 +33,7 @@ pub trait Real: SimdFloatElement + Into<f64> + Send + Sync + 'static {
 }
 
 impl Real for f64 {
-    #[cfg(not(feature = "wide-lanes"))]
     type Vector<S: Simd> = S::f64s;
-    #[cfg(feature = "wide-lanes")]
-    type Vector<S: Simd> = fearless_simd::f64x8<S>;
     type Quad<S: Simd> = f64x4<S>;
     type Across<S: Simd> = f64x4<S>;
     const ROUNDOFF: f64 = f64::EPSILON / 2.0;
@@ -60,10 +57,7 @@ impl Real for f64 {
 }
 
 impl Real for f32 {
-    #[cfg(not(feature = "wide-lanes"))]
     type Vector<S: Simd> = S::f32s;
-    #[cfg(feature = "wide-lanes")]
-    type Vector<S: Simd> = fearless_simd::f32x16<S>;
     type Quad<S: Simd> = f32x4<S>;
     type Across<S: Simd> = f32x8<S>;
     const ROUNDOFF: f64 = f32::EPSILON as f64 / 2.0;

@@ -9,15 +9,14 @@ use crate::data::batch::Batch;
 use crate::data::copy::gather_rows;
 use crate::moments::class::Class;
 use crate::moments::distinct::{Distinct, hash_row};
+use crate::moments::gatherer::Gatherer;
 use crate::moments::left_out::LeftOut;
-use crate::moments::panel::Panel;
-use crate::moments::panel::join::{ClassSums, Segment};
+use crate::moments::panel::join::Segment;
 use crate::moments::sorted_span::SortedSpan;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Error, Result};
-use crate::runtime::limits::MAX_MAGNITUDE;
 use crate::runtime::sync::lock;
 use crate::simd::lookahead::Lookahead;
 use crate::tuning::{
@@ -36,15 +35,6 @@ struct Accumulation<'a> {
     row_cycles: f64,
     distinct: Vec<Mutex<&'a mut Distinct>>,
     left_out: Mutex<LeftOut>,
-}
-
-struct Gatherer {
-    panel: Panel,
-    /// A few rows as float64, and the hashes of a segment's.
-    rows: Vec<f64>,
-    hashes: Vec<u64>,
-    /// Whether a class's rows are spread over more memory than the caches hold.
-    is_scattered: bool,
 }
 
 impl Moments {
@@ -150,12 +140,7 @@ impl Accumulation<'_> {
     }
 
     fn gatherer(&self, context: &Context) -> Gatherer {
-        let panel = Panel::new(context.simd, self.width, self.batch.rows.height(), self.has_matrix());
-        Gatherer { panel, rows: Vec::new(), hashes: Vec::new(), is_scattered: false }
-    }
-
-    fn has_matrix(&self) -> bool {
-        self.structure.has_matrix(self.width)
+        Gatherer::new(self.structure, self.width, self.batch.rows.height(), context)
     }
 
     fn add_rows(
@@ -177,7 +162,7 @@ impl Accumulation<'_> {
             }
             gatherer.panel.ahead = Lookahead::after(self.batch.rows, rows.clone(), steps * rows.len());
             for (number, segment) in &segments {
-                self.add_class((*number, &mut classes[*number]), segment, pooled, gatherer, context)?;
+                self.add_class((*number, &mut classes[*number]), segment, pooled, false, gatherer, context)?;
             }
         }
         gatherer.note_variation(varies);
@@ -198,54 +183,43 @@ impl Accumulation<'_> {
             .collect();
         tasks.sort_by_key(|(_, segment)| std::cmp::Reverse(segment.rows.len()));
         let rows: usize = tasks.iter().map(|(_, segment)| segment.rows.len() + 16).sum();
-        let (varies, gatherer) =
-            (Mutex::new(varies), || Gatherer { is_scattered: true, ..self.gatherer(context) });
+        let (varies, gatherer) = (Mutex::new(varies), || self.gatherer(context));
         let add = |gatherer: &mut Gatherer, (class, segment), context: &Context| {
-            self.add_class(class, segment, &mut [], gatherer, context)?;
+            self.add_class(class, segment, &mut [], true, gatherer, context)?;
             gatherer.note_variation(&mut lock(&varies));
             Ok(())
         };
         context.map_with(self.row_cycles * rows as f64, tasks.into_iter(), gatherer, add).map(drop)
     }
 
-    /// Pooled moments may leave rows in the panel, for the next class to fill up.
+    /// With `is_scattered`, the rows lie over more memory than the caches hold, and are fetched ahead one by one.
     fn add_class(
         &self,
         (number, class): (usize, &mut Class),
         segment: &Segment,
         pooled: &mut [f64],
+        is_scattered: bool,
         gatherer: &mut Gatherer,
         context: &Context,
     ) -> Result<()> {
-        let is_pooled = self.structure == Structure::Pooled;
-        if class.rows == 0 {
-            class.allocate(self.structure, self.width);
-        }
         let mut is_counting = true;
         let mut rest = segment.rows;
         while !rest.is_empty() {
             let rows;
             (rows, rest) = rest.split_at(rest.len().min(gatherer.panel.room()));
             let segment = Segment { rows, ..*segment };
-            let is_origin_sound = gatherer.weigh(&segment, class, context);
-            let sums = ClassSums {
-                origin: &class.origin,
-                offset: &mut class.offset,
-                weight: &mut class.weight,
-                squares: (is_pooled || !self.has_matrix()).then_some(&mut class.scatter[..]),
-            };
-            if !is_origin_sound || !gatherer.panel.join(&segment, sums) {
+            if !gatherer.join(&segment, class, context) {
                 return Err(self.batch.rows.bad_value("a value that cannot be accumulated".into(), 0, 0));
             }
             is_counting = is_counting && self.count_distinct(number, &segment, gatherer, context);
-            if gatherer.is_scattered {
+            if is_scattered {
                 gatherer.panel.expect(&segment.source, rest);
             }
-            if !is_pooled || gatherer.panel.room() == 0 {
-                gatherer.panel.flush(if is_pooled { pooled } else { &mut class.scatter }, context)?;
-                if !rest.is_empty() && self.width >= WIDTH_WORTH_A_CHECK {
-                    context.check()?;
-                }
+            if gatherer.flush_if_due(class, pooled, context)?
+                && !rest.is_empty()
+                && self.width >= WIDTH_WORTH_A_CHECK
+            {
+                context.check()?;
             }
         }
         Ok(())
@@ -262,51 +236,13 @@ impl Accumulation<'_> {
         if lock(&self.distinct[class]).count().is_none() {
             return false;
         }
+        let mut hashes = Vec::with_capacity(segment.rows.len());
         for rows in segment.rows.chunks(HASHED_VALUES.div_ceil(self.width)) {
             gatherer.rows.resize(rows.len() * self.width, 0.0);
             gather_rows(context.simd, &segment.source, rows, &mut gatherer.rows);
-            gatherer.hashes.extend(gatherer.rows.chunks(self.width).map(hash_row));
+            hashes.extend(gatherer.rows.chunks(self.width).map(hash_row));
         }
-        lock(&self.distinct[class]).extend(gatherer.hashes.drain(..), self.width);
+        lock(&self.distinct[class]).extend(hashes, self.width);
         true
-    }
-}
-
-impl Gatherer {
-    /// Counts a segment that is about to join `class`, and takes a new origin from it if one is due.
-    ///
-    /// Returns whether the origin is finite and in range.
-    fn weigh(&mut self, segment: &Segment, class: &mut Class, context: &Context) -> bool {
-        let (mut heaviest_row, mut heaviest) = (segment.rows[0], 1.0);
-        let (mut weight, mut typical_weight) = (segment.rows.len() as f64, 1.0);
-        if !segment.weights.is_empty() {
-            let weights = segment.rows.iter().map(|&row| (row, segment.weights[row as usize]));
-            (heaviest, weight) = (0.0, 0.0);
-            for (row, own) in weights.clone() {
-                weight += own;
-                if own > heaviest {
-                    (heaviest_row, heaviest) = (row, own);
-                }
-            }
-            let per_weight = weight.max(f64::MIN_POSITIVE).recip();
-            typical_weight = weights.map(|(_, own)| own * (own * per_weight)).sum();
-        }
-        class.count(segment.rows.len() as u64, weight, typical_weight);
-        if !class.prefers_origin_of(heaviest) {
-            return true;
-        }
-        self.rows.resize(segment.source.width(), 0.0);
-        gather_rows(context.simd, &segment.source, &[heaviest_row], &mut self.rows);
-        if class.weight > 0.0 {
-            for ((reach, old), new) in self.panel.reach.iter_mut().zip(&class.origin).zip(&self.rows) {
-                *reach = reach.max((old - new).abs());
-            }
-        }
-        class.move_origin(&self.rows, heaviest);
-        self.rows.iter().all(|value| value.abs() <= MAX_MAGNITUDE)
-    }
-
-    fn note_variation(&self, varies: &mut [bool]) {
-        varies.iter_mut().zip(&self.panel.reach).for_each(|(varies, &reach)| *varies |= reach > 0.0);
     }
 }

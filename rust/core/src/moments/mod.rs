@@ -7,6 +7,7 @@ pub mod accumulate;
 pub mod addition;
 pub mod class;
 pub mod distinct;
+pub mod gatherer;
 pub mod left_out;
 pub mod panel;
 pub mod sorted_span;

@@ -113,7 +113,7 @@ class Gaussian(Stored):
 
     def _per_point(self, output: str, X: Data) -> Any:
         rows, is_point = self._rows(X)
-        result = self._model.scores(output, rows)
+        result = self._model.scores(output, rows).reshape(-1)
         return result[0] if is_point else result
 
     @per_row()
@@ -161,14 +161,16 @@ class Gaussian(Stored):
         >>> hp.Gaussian([0, 0], np.eye(2)).sample(5, rng=0).shape
         (5, 2)
         """
+        samples = _core.empty_rows(integer("n", n, 0), self._columns.width)
+        self._draw_into(samples, np.random.default_rng(rng))
+        return samples
+
+    def _draw_into(self, samples: Floats, generator: np.random.Generator) -> None:
         width = self._columns.width
-        generator = np.random.default_rng(rng)
-        samples = _core.empty_rows(integer("n", n, 0), width)
         step = max(8 * width, _VALUES_DRAWN // width)
-        for start in range(0, n, step):
+        for start in range(0, len(samples), step):
             part = samples[start : start + step]
             self._model.colour(_core.Rows(generator.standard_normal(part.shape)), part)
-        return samples
 
     def marginal(self, features: int | str | Iterable[int | str]) -> Self:
         """The distribution of some features, given by position, by name or as a boolean mask.

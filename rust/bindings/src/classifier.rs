@@ -111,6 +111,15 @@ impl Classifier {
         Gaussian::wrap(py, self.0.gaussian(position).map_err(exception)?)
     }
 
+    fn mixture(&self, py: Python, position: usize) -> PyResult<Py<Self>> {
+        Self::wrap(py, self.0.mixture(position).map_err(exception)?)
+    }
+
+    /// The number of components in each class.
+    fn class_sizes(&self) -> Vec<usize> {
+        (0..self.0.class_count()).map(|class| self.0.components().members(class).len()).collect()
+    }
+
     fn boundary<'py>(
         &self,
         py: Python<'py>,

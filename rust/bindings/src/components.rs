@@ -46,8 +46,9 @@ impl Components {
         self.0.components().width()
     }
 
+    /// One for each class, or for each component of a mixture.
     fn means<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
-        into_rows(py, self.0.components().means().clone())
+        into_rows(py, self.0.components().class_means())
     }
 
     /// Each matrix, or each set of variances, one after the other.
@@ -57,8 +58,17 @@ impl Components {
         PyArray1::from_vec(py, parts.concat())
     }
 
+    /// The inverses of `covariances`.
+    fn precisions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let covariances = self.0.components().covariances().distinct();
+        let inverses: Vec<_> =
+            run(py, |context| covariances.iter().map(|covariance| covariance.inverse(context)).collect())?;
+        Ok(PyArray1::from_iter(py, inverses.iter().flat_map(|inverse| inverse.values()).copied()))
+    }
+
+    /// One for each class, or for each component of a mixture.
     fn weights<'py>(&self, py: Python<'py>) -> Floats<'py> {
-        vector(py, self.0.components().weights())
+        vector(py, self.0.components().priors())
     }
 
     fn ignored_features(&self) -> Vec<usize> {

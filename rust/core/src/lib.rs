@@ -38,6 +38,7 @@ pub use data::element::{Dtype, Kind, Nodata};
 pub use data::labels::{Labels, NO_CLASS, text_keys};
 pub use data::output::Out;
 pub use data::rows::Rows;
+pub use estimate::covariance::RawCovariance;
 pub use estimate::family::Family;
 pub use estimate::regularise::model_copies;
 pub use estimate::rules::Rules;

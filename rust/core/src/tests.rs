@@ -9,6 +9,7 @@ use crate::data::copy::read_rows;
 use crate::data::element::Dtype;
 use crate::data::output::Out;
 use crate::data::rows::Rows;
+use crate::estimate::covariance::RawCovariance;
 use crate::estimate::family::Family;
 use crate::linalg::map::{Map, Shape};
 use crate::linalg::matrix::{Matrix, dot};
@@ -189,7 +190,7 @@ fn near_and_far_classes() -> Classifier {
         0 | 1 => f64::from(class == 1 && feature == WIDE - 1),
         _ => 3.0 * class as f64,
     });
-    let covariances = vec![Matrix::identity(WIDE, WIDE); 6];
+    let covariances = vec![RawCovariance::Matrix(Matrix::identity(WIDE, WIDE)); 6];
     let context = Context::new(SimdLevel::Portable, 1, None);
     Classifier::from_parameters(
         Family::Quadratic,

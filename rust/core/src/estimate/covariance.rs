@@ -5,7 +5,7 @@
 use crate::estimate::family::Family;
 use crate::linalg::cholesky::{Factor, Tolerance};
 use crate::linalg::map::{Map, Shape};
-use crate::linalg::matrix::{Matrix, inverse_spreads, product, view};
+use crate::linalg::matrix::{Matrix, inverse_spreads, mirror_upper, product, view};
 use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
@@ -40,7 +40,7 @@ impl RawCovariance {
         self.values_mut().iter_mut().step_by(step)
     }
 
-    pub(crate) fn values(&self) -> &[f64] {
+    pub fn values(&self) -> &[f64] {
         match self {
             Self::Matrix(matrix) => matrix.as_slice(),
             Self::Variances(variances) => variances,
@@ -110,6 +110,18 @@ pub struct InverseFactor {
 }
 
 impl Covariance {
+    /// The precision, with 0 for an ignored feature.
+    pub fn inverse(&self, context: &Context) -> Result<RawCovariance> {
+        if let Self::Diagonal { variances, .. } = self {
+            let invert = |&variance: &f64| if variance > 0.0 { variance.recip() } else { 0.0 };
+            return Ok(RawCovariance::Variances(variances.iter().map(invert).collect()));
+        }
+        let width = self.values().len().isqrt();
+        let mut inverse = self.solve(&Matrix::identity(width, width), context)?;
+        mirror_upper(&mut inverse);
+        Ok(RawCovariance::Matrix(inverse))
+    }
+
     /// `None` if the factor has found a dependent feature that is in use.
     pub(crate) fn from_factor(matrix: Matrix, factor: Factor) -> Option<Self> {
         let is_unused = |j: usize| matrix.column(j).iter().all(|&value| value == 0.0);

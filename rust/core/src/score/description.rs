@@ -3,6 +3,8 @@
 //! A model describes itself once. The float64 plan and the float32 plan are both compiled from that, so they
 //! cannot come to disagree.
 
+use std::ops::Range;
+
 use crate::linalg::map::Map;
 use crate::linalg::matrix::Matrix;
 
@@ -35,6 +37,8 @@ pub(crate) struct Description<'a> {
     /// A point among the rows. It is subtracted first, so that a large offset in the data costs no digits.
     pub centre: &'a [f64],
     pub scores: Formula<'a>,
+    /// The components of each class, if a class can have several. Otherwise each score is a class's.
+    pub members: Option<&'a [Range<usize>]>,
 }
 
 /// The scores of a row x.
@@ -49,10 +53,10 @@ pub(crate) enum Formula<'a> {
 
 impl<'a> Description<'a> {
     pub fn affine(map: &'a Map, centre: &'a [f64], bias: &'a [f64]) -> Self {
-        Self { centre, scores: Formula::Affine { map, bias } }
+        Self { centre, scores: Formula::Affine { map, bias }, members: None }
     }
 
     pub fn distances(components: Vec<Distance<'a>>, centre: &'a [f64]) -> Self {
-        Self { centre, scores: Formula::Distances(components) }
+        Self { centre, scores: Formula::Distances(components), members: None }
     }
 }

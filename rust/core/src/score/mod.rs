@@ -6,6 +6,7 @@
 pub mod apply;
 pub mod coordinates;
 pub mod description;
+pub mod merge;
 pub mod pack;
 pub mod plan;
 pub mod posterior;

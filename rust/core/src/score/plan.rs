@@ -1,6 +1,7 @@
 //! A description compiled for the kernel, in float64 or float32.
 
 use std::convert::identity;
+use std::ops::Range;
 
 use crate::linalg::map::Map;
 use crate::linalg::matrix::{add_multiple, columns};
@@ -21,6 +22,8 @@ pub(crate) struct Plan<T = f64> {
     /// Rows are moved to these as they are packed into a tile.
     pub(super) coordinates: Coordinates<T>,
     pub(super) maps: Maps<T>,
+    /// The components of each class, if a class can have several.
+    pub(super) members: Option<Vec<Range<usize>>>,
     /// Kernel steps for one strip.
     steps: usize,
 }
@@ -71,7 +74,7 @@ impl Plan {
                     means: components.iter().map(|component| component.mean.to_vec()).collect(),
                     components: components.iter().map(about_own_mean).collect(),
                 };
-                Self::of(Coordinates::new(&vec![0.0; centre.len()], unscaled), maps)
+                Self::of(description, Coordinates::new(&vec![0.0; centre.len()], unscaled), maps)
             }
             _ => Self::about(description, centre, unscaled, identity),
         }
@@ -113,15 +116,25 @@ impl<T: Real> Plan<T> {
                 }
             }
         };
-        Self::of(Coordinates::new(centre, scale), maps)
+        Self::of(description, Coordinates::new(centre, scale), maps)
     }
 
-    fn of(coordinates: Coordinates<T>, maps: Maps<T>) -> Self {
-        Self { steps: maps.all().map(Weights::steps).sum(), coordinates, maps }
+    fn of(description: &Description, coordinates: Coordinates<T>, maps: Maps<T>) -> Self {
+        Self {
+            steps: maps.all().map(Weights::steps).sum(),
+            coordinates,
+            maps,
+            members: description.members.map(<[_]>::to_vec),
+        }
     }
 
-    /// Scores for each row.
+    /// Scores for each row: one for each class.
     pub fn lines(&self) -> usize {
+        self.members.as_ref().map_or(self.outputs(), Vec::len)
+    }
+
+    /// What the maps give for each row, before the components of a class are merged.
+    pub fn outputs(&self) -> usize {
         match &self.maps {
             Maps::Affine(map) => map.outputs(),
             maps => maps.components().len(),
@@ -138,7 +151,7 @@ impl<T: Real> Plan<T> {
 
     /// A rough count, to decide how to cut the work.
     pub fn cycles_per_row(&self) -> f64 {
-        (self.steps / 2 + self.width() + 4 * self.lines() + 4) as f64
+        (self.steps / 2 + self.width() + 4 * self.outputs() + 4) as f64
     }
 
     /// A tile spreads the cost of starting each component, and of fetching its weights, over many rows.
@@ -152,7 +165,7 @@ impl<T: Real> Plan<T> {
         } else {
             (TILE_BYTES_FOR_ONE_SCORE, MOST_STRIPS_WITH_CACHED_WEIGHTS)
         };
-        let strip_bytes = (self.width() + self.lines()) * strip_rows * size_of::<T>();
+        let strip_bytes = (self.width() + self.outputs()) * strip_rows * size_of::<T>();
         (tile_bytes / strip_bytes).clamp(1, most_strips)
     }
 }

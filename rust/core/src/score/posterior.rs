@@ -34,6 +34,15 @@ pub(crate) fn lowest<S: Simd, T: Real>(
     lowest
 }
 
+/// exp((best − g)/2) for a line of discriminants g.
+#[inline(always)]
+pub(crate) fn relative_densities<S: Simd>(simd: S, best: &Line<S>, mut scores: Line<S>) -> Line<S> {
+    for (score, &best) in scores.iter_mut().zip(best) {
+        *score = (best - *score) * 0.5;
+    }
+    exp_of_negative(simd, scores)
+}
+
 /// Turns whole numbers below 2²² into integers by adding them to a number whose last bit is worth 1.
 #[inline(always)]
 pub(crate) fn small_integer(value: f32) -> u32 {
@@ -98,11 +107,7 @@ impl Posterior {
             let best = line::<S, f64>(simd, &self.best[strip * strip_rows..]);
             let mut totals = [splat(simd, 0.0f64); VECTORS];
             for scores in scores.strip_mut(strip).chunks_exact_mut(strip_rows) {
-                let mut terms = line::<S, f64>(simd, scores);
-                for (term, &best) in terms.iter_mut().zip(&best) {
-                    *term = (best - *term) * 0.5;
-                }
-                let terms = exp_of_negative(simd, terms);
+                let terms = relative_densities(simd, &best, line::<S, f64>(simd, scores));
                 for (total, &term) in totals.iter_mut().zip(&terms) {
                     *total += term;
                 }

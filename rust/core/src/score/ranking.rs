@@ -33,7 +33,7 @@ impl<'a> Ranker<'a> {
 
     /// Scores and ranks the packed tile. Returns whether every row's best score can be trusted.
     pub fn try_rank(&mut self, workspace: &mut Workspace, context: &Context) -> Result<bool> {
-        let scores = workspace.score(self.ranking.constants, context)?;
+        let scores = workspace.discriminants(self.ranking.constants, context)?;
         Ok(self.posterior.rank(scores, self.ranking.limit))
     }
 

@@ -33,6 +33,8 @@ pub(crate) struct Screen {
     offset: f32,
     /// What float64 loses to the size of its constants.
     slack: f32,
+    /// The most by which the other components of a class can lower its score below their lowest.
+    pub mixture_margin: f32,
 }
 
 fn round(value: f64) -> f32 {
@@ -114,12 +116,14 @@ impl Screen {
     fn with_bound(plan: Plan<f32>, constants: &[f64], gain: f64, offset: f64) -> Option<Self> {
         let terms = MARGIN * (plan.width() + 4) as f64;
         let gamma = terms * f32::ROUNDOFF;
+        let most_members = plan.members.iter().flatten().map(|members| members.len()).max().unwrap_or(1);
         let least = constants.iter().copied().fold(f64::INFINITY, f64::min);
         let largest =
             constants.iter().filter(|c| c.is_finite()).fold(0.0f64, |largest, c| largest.max(c.abs()));
         (plan.width() <= MOST_FEATURES && gain <= LARGEST_WEIGHT && offset <= LARGEST_WEIGHT).then(|| Self {
             plan,
             constants: constants.iter().map(|constant| (constant - least).min(NEVER) as f32).collect(),
+            mixture_margin: (MARGIN * 2.0 * (most_members as f64).ln()) as f32,
             gamma: gamma as f32,
             gain: (2.0 * (gamma * gain + FLOOR).powi(2)) as f32,
             offset: (2.0 * (gamma * offset + FLOOR * (1.0 + terms * terms * gain)).powi(2)) as f32,
@@ -139,7 +143,7 @@ impl Screen {
         let error_squared = length.mul_add(self.gain, self.offset);
         let (mut room, mut needed) = ((second - best) * 0.5, error_squared);
         if !self.constants.is_empty() {
-            room -= second.mul_add(self.gamma, self.slack) + error_squared;
+            room -= second.mul_add(self.gamma, self.slack + self.mixture_margin / 2.0) + error_squared;
             needed *= second * 4.0;
         }
         // A value that is not finite makes `needed` infinite or NaN, and the comparison false.

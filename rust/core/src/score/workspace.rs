@@ -23,6 +23,9 @@ pub(crate) struct Workspace<'a, T = f64> {
     carry: Tile<T>,
     /// The inputs of the components, where those are not the packed rows.
     between: Tile<T>,
+    /// The scores of the components, where a class can have several.
+    members: Tile<T>,
+    /// One line for each class.
     pub scores: Tile<T>,
     ahead: Lookahead,
 }
@@ -55,6 +58,7 @@ impl<'a, T: Real> Workspace<'a, T> {
             inputs: tile(plan.width()),
             carry: tile(carry_lines),
             between: tile(between_lines),
+            members: tile(if plan.members.is_some() { plan.outputs() } else { 0 }),
             scores: tile(plan.lines()),
             ahead: Lookahead::idle(),
         }
@@ -80,6 +84,8 @@ impl<'a, T: Real> Workspace<'a, T> {
     }
 
     /// Scores the packed rows. Each squared distance starts from its constant, or from 0 if there are none.
+    ///
+    /// A class of several components gets the lowest of their scores.
     pub fn score(&mut self, constants: &[T], context: &Context) -> Result<&mut Tile<T>> {
         match &self.plan.maps {
             Maps::Affine(map) => map.apply(&self.inputs, &mut self.carry, &mut self.scores, &mut self.ahead),
@@ -92,7 +98,20 @@ impl<'a, T: Real> Workspace<'a, T> {
             let constant = constants.get(line).copied().unwrap_or_default();
             self.score_component(Squares { line, constant, thresholds: None }, context)?;
         }
+        self.take_lowest_members();
         Ok(&mut self.scores)
+    }
+
+    /// Sets the scores of the classes, once every component has been scored.
+    pub fn take_lowest_members(&mut self) {
+        if let Some(members) = &self.plan.members {
+            self.scores.set_to_lowest(&self.members, members);
+        }
+    }
+
+    /// One line for each component.
+    pub fn component_scores(&self) -> &Tile<T> {
+        if self.plan.members.is_some() { &self.members } else { &self.scores }
     }
 
     /// Scores one component of a plan that has no shared map, or whose shared map has been applied.
@@ -110,7 +129,8 @@ impl<'a, T: Real> Workspace<'a, T> {
             }
             Maps::SharedDistances { .. } => &self.between,
         };
-        weights.sum_squares(inputs, &mut self.carry, &mut self.scores, squares, &mut self.ahead);
+        let target = if self.plan.members.is_some() { &mut self.members } else { &mut self.scores };
+        weights.sum_squares(inputs, &mut self.carry, target, squares, &mut self.ahead);
         Ok(())
     }
 
@@ -124,6 +144,22 @@ impl<'a, T: Real> Workspace<'a, T> {
 }
 
 impl Workspace<'_> {
+    /// [`Self::score`], with all the components of a class counted.
+    pub fn discriminants(&mut self, constants: &[f64], context: &Context) -> Result<&mut Tile<f64>> {
+        self.score(constants, context)?;
+        if let Some(members) = &self.plan.members {
+            self.scores.add_other_members(&self.members, members);
+        }
+        Ok(&mut self.scores)
+    }
+
+    /// Replaces the scores by the squared distance from each class's likeliest component, after they were
+    /// scored with these `constants`. `None` if each class is one component.
+    pub fn likeliest_distances(&mut self, constants: &[f64]) -> Option<&Tile<f64>> {
+        self.scores.set_to_likeliest_distance(&self.members, constants, self.plan.members.as_ref()?);
+        Some(&self.scores)
+    }
+
     /// Writes the outputs of an affine plan for the packed rows. Also returns whether all were finite.
     pub fn write_outputs<'o, O: Real>(
         &mut self,

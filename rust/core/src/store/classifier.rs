@@ -22,7 +22,7 @@ impl Classifier {
     /// `None` if the archive holds no classifier.
     pub fn restore(archive: &Archive, context: &Context) -> Result<Option<Self>> {
         let Some(components) = Components::restore(archive, context)? else { return Ok(None) };
-        let count = components.count();
+        let count = components.class_count();
         let counts = archive.finite("model.counts", &[count])?.to_vec();
         let applied = Applied {
             pooling: archive.finite("model.pooling", &[components.covariances.distinct().len()])?.to_vec(),

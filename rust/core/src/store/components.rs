@@ -6,10 +6,10 @@ use crate::linalg::cholesky::Tolerance;
 use crate::linalg::matrix::Matrix;
 use crate::linalg::means::Means;
 use crate::models::classifier::decision::Decision;
-use crate::models::components::Components;
+use crate::models::components::{Components, Membership};
 use crate::models::gaussian::Gaussian;
 use crate::runtime::context::Context;
-use crate::runtime::error::{Error, Result};
+use crate::runtime::error::{Error, Result, ensure};
 use crate::store::archive::Archive;
 
 const FAMILIES: [(Family, &str); 4] = [
@@ -35,7 +35,15 @@ impl Components {
         );
         archive.put_columns("model.means", &self.means.rounded);
         archive.put_columns("model.mean_residuals", &self.means.residual);
-        archive.put_vector("model.priors", &self.weights);
+        archive.put_vector("model.priors", self.priors());
+        if let Some(Membership { members, shares, .. }) = &self.membership {
+            archive.put(
+                "model.class_sizes",
+                &[members.len()],
+                members.iter().map(|own| own.len() as u64).collect(),
+            );
+            archive.put_vector("model.shares", shares);
+        }
     }
 
     /// `None` if the archive holds no components.
@@ -55,9 +63,22 @@ impl Components {
             false => values.chunks(width * width).map(matrix).collect(),
         };
         let stored = Decision { priors: Some(archive.vector("model.priors")?.to_vec()), costs: None };
-        let weights = stored.checked_priors(&vec![0.0; count])?;
-        Self::from_parameters(means, covariances, family.is_shared(), weights, Tolerance::STORED, context)
-            .map(Some)
+        let with_weights = |weights| {
+            Self::from_parameters(means, covariances, family.is_shared(), weights, Tolerance::STORED, context)
+        };
+        if !archive.has("model.class_sizes") {
+            return with_weights(stored.checked_priors(&vec![0.0; count])?).map(Some);
+        }
+        let sizes: Vec<usize> =
+            archive.vector::<u64>("model.class_sizes")?.iter().map(|&size| size as usize).collect();
+        let shares = archive.finite("model.shares", &[count])?.to_vec();
+        let is_sound = family == Family::Quadratic && sizes.iter().all(|size| (1..=count).contains(size));
+        ensure!(
+            is_sound && sizes.iter().sum::<usize>() == count && shares.iter().all(|&share| share > 0.0),
+            "its components do not make up its classes"
+        );
+        let priors = stored.checked_priors(&vec![0.0; sizes.len()])?;
+        Ok(Some(with_weights(shares.clone())?.in_classes(&sizes, shares, priors)))
     }
 }
 

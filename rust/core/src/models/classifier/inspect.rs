@@ -33,6 +33,15 @@ impl Classifier {
         Ok(Gaussian(self.components.select(&[class], vec![1.0])))
     }
 
+    /// The mixture of one class, as a model whose classes are its components.
+    pub fn mixture(&self, class: usize) -> Result<Self> {
+        self.check_class(class)?;
+        let members = self.components.members(class);
+        let shares =
+            self.components.membership.as_ref().map_or(vec![1.0], |all| all.shares[members.clone()].to_vec());
+        Ok(Self::without_data(self.components.select(&Vec::from_iter(members), shares), None))
+    }
+
     pub fn boundary(&self, a: usize, b: usize, context: &Context) -> Result<Boundary> {
         self.check_class(a.max(b))?;
         let (width, total) =

@@ -9,7 +9,6 @@ use std::ops::Range;
 use crate::data::batch::{Batch, Selection};
 use crate::data::copy::read_rows;
 use crate::data::output::{Out, PerRow};
-use crate::data::rows::Rows;
 use crate::estimate::covariance::{Covariance, Covariances, clear_feature};
 use crate::linalg::cholesky::Tolerance;
 use crate::linalg::matrix::{Matrix, add_multiple, column, columns, dot};
@@ -20,7 +19,6 @@ use crate::moments::sums::Moments;
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Error, Result, ensure};
 use crate::runtime::limits::require_memory;
-use crate::score::sinks::scores::Output;
 use crate::simd::vector::Real;
 use crate::tuning::{LEFT_OUT_TASK_VALUES, SPAN_GRAIN};
 
@@ -107,20 +105,6 @@ impl Classifier {
             "leave_one_out needs exactly the unweighted rows that the model was fitted on"
         );
         Ok(moments)
-    }
-}
-
-impl Components {
-    /// Each row's squared distance from each class, in a column.
-    fn squared_distances(&self, rows: &[f64], context: &Context) -> Result<Matrix> {
-        let mut distances = Matrix::zeros(self.count(), rows.len() / self.width());
-        self.scores(
-            Output::Distances,
-            &Rows::from_slice(rows, self.width())?,
-            Out::over(distances.as_mut_slice()),
-            context,
-        )?;
-        Ok(distances.map(|distance| distance * distance))
     }
 }
 

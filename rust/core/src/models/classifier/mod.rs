@@ -1,4 +1,4 @@
-//! Gaussian classifiers: a component for each class, and a way to choose among them.
+//! Gaussian classifiers: components for each class, and a way to choose among them.
 
 pub mod answers;
 pub mod decision;
@@ -24,7 +24,6 @@ use crate::runtime::error::{Result, ensure};
 use crate::score::risks::Risks;
 
 pub struct Classifier {
-    /// Their weights are the priors.
     pub(crate) components: Components,
     /// Each class's sum of training weights, or 0 without data.
     pub(crate) counts: Vec<f64>,
@@ -65,12 +64,11 @@ impl Classifier {
     pub fn from_parameters(
         family: Family,
         means: Means,
-        covariances: Vec<Matrix>,
+        covariances: Vec<RawCovariance>,
         decision: &Decision,
         context: &Context,
     ) -> Result<Self> {
         let priors = decision.checked_priors(&vec![0.0; means.rounded.ncols()])?;
-        let covariances = covariances.into_iter().map(RawCovariance::Matrix).collect();
         let components = Components::from_parameters(
             means,
             covariances,
@@ -82,8 +80,9 @@ impl Classifier {
         Ok(Self::without_data(components, decision.costs.clone()))
     }
 
-    fn without_data(components: Components, costs: Option<Matrix>) -> Self {
-        let (counts, applied) = (vec![0.0; components.count()], Applied::nothing(&components.covariances));
+    pub(crate) fn without_data(components: Components, costs: Option<Matrix>) -> Self {
+        let (counts, applied) =
+            (vec![0.0; components.class_count()], Applied::nothing(&components.covariances));
         Self::new(components, counts, applied, costs)
     }
 
@@ -106,7 +105,7 @@ impl Classifier {
     fn risks(&self) -> Option<&Risks> {
         let make = |costs: &Matrix| {
             let bar_if_never = |&prior: &f64| if prior > 0.0 { 0.0 } else { f64::INFINITY };
-            let barred: Vec<f64> = self.components.weights.iter().map(bar_if_never).collect();
+            let barred: Vec<f64> = self.components.priors().iter().map(bar_if_never).collect();
             Risks::new(&Map { shape: Shape::Dense, matrix: costs.clone() }, &barred)
         };
         self.risks.get(|| self.costs.as_ref().map(make)).as_ref()

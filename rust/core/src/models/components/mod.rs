@@ -1,10 +1,12 @@
 //! A weighted set of Gaussians, which every density model is a view of.
 //!
-//! A `Gaussian` is one component. A classifier has one for each class, whose weight is the prior. Component k
+//! A `Gaussian` is one component. A mixture is several. A classifier has one or several for each class. Component k
 //! scores a row with the discriminant g = D² + ln|Σ| − 2 ln w, where D is the Mahalanobis distance.
 
 mod plans;
 mod scores;
+
+use std::ops::Range;
 
 use crate::estimate::covariance::{Covariance, Covariances, RawCovariance};
 use crate::linalg::cholesky::Tolerance;
@@ -22,7 +24,18 @@ pub struct Components {
     pub(crate) covariances: Covariances,
     /// They sum to 1.
     pub(crate) weights: Vec<f64>,
+    /// Unless each component is a class of its own.
+    pub(crate) membership: Option<Membership>,
     compiled: Compiled,
+}
+
+/// How components make up classes. A component's weight is its class's prior times its share.
+pub(crate) struct Membership {
+    /// The components of each class.
+    pub members: Vec<Range<usize>>,
+    pub priors: Vec<f64>,
+    /// Each component's share of its class.
+    pub shares: Vec<f64>,
 }
 
 /// What is made from the components when a call first needs it.
@@ -60,7 +73,7 @@ pub(crate) struct Linear {
 
 impl Components {
     pub(crate) fn new(means: Means, covariances: Covariances, weights: Vec<f64>) -> Self {
-        Self { means, covariances, weights, compiled: Compiled::default() }
+        Self { means, covariances, weights, membership: None, compiled: Compiled::default() }
     }
 
     /// Components from numbers that the caller or a file gives. There is one covariance if it `is_shared`.
@@ -107,6 +120,41 @@ impl Components {
 
     pub fn count(&self) -> usize {
         self.weights.len()
+    }
+
+    pub fn class_count(&self) -> usize {
+        self.priors().len()
+    }
+
+    /// The weight of each class.
+    pub fn priors(&self) -> &[f64] {
+        self.membership.as_ref().map_or(&self.weights, |membership| &membership.priors)
+    }
+
+    /// The components of one class.
+    pub fn members(&self, class: usize) -> Range<usize> {
+        self.membership.as_ref().map_or(class..class + 1, |membership| membership.members[class].clone())
+    }
+
+    /// The mean of each class, in a column.
+    pub fn class_means(&self) -> Matrix {
+        let Some(Membership { members, shares, .. }) = &self.membership else { return self.means().clone() };
+        let mean = |j: usize, class: usize| {
+            members[class].clone().map(|own| shares[own] * self.means()[(j, own)]).sum()
+        };
+        Matrix::from_fn(self.width(), members.len(), mean)
+    }
+
+    /// The same components as classes of these `sizes`. `shares` are their weights within their classes.
+    pub(crate) fn in_classes(self, sizes: &[usize], shares: Vec<f64>, priors: Vec<f64>) -> Self {
+        let (mut members, mut weights) = (Vec::new(), Vec::new());
+        for (size, prior) in sizes.iter().zip(&priors) {
+            let own = weights.len()..weights.len() + size;
+            weights.extend(shares[own.clone()].iter().map(|share| prior * share));
+            members.push(own);
+        }
+        let membership = Some(Membership { members, priors, shares });
+        Self { membership, ..Self::new(self.means, self.covariances, weights) }
     }
 
     /// One mean in each column.

@@ -66,7 +66,11 @@ impl Components {
             mean: column(&self.means.rounded, number),
             residual: column(&self.means.residual, number),
         };
-        Description::distances((0..self.count()).map(distance).collect(), &self.overview().centre)
+        let members = self.membership.as_ref().map(|membership| &membership.members[..]);
+        Description {
+            members,
+            ..Description::distances((0..self.count()).map(distance).collect(), &self.overview().centre)
+        }
     }
 
     fn whitened_means(&self, shared: &Covariance, context: &Context) -> Result<Matrix> {
@@ -84,9 +88,20 @@ impl Components {
             Ok(Plan::new(&Description {
                 centre,
                 scores: Formula::SharedDistances { map: shared.whitening(), points },
+                members: None,
             }))
         })?;
         Ok(Ranking { plan, constants, limit: f64::MAX })
+    }
+
+    /// What ranks the components of each class as the discriminants do, even in a class of prior 0.
+    pub(super) fn constants_within_classes(&self) -> Vec<f64> {
+        let constant =
+            |(number, share): (usize, &f64)| self.covariances.of(number).log_determinant() - 2.0 * share.ln();
+        self.membership
+            .iter()
+            .flat_map(|membership| membership.shares.iter().enumerate().map(constant))
+            .collect()
     }
 
     /// `None` without a shared covariance, or with means so far apart that linear scores would cancel too much.

@@ -2,6 +2,7 @@
 
 use crate::data::output::Out;
 use crate::data::rows::Rows;
+use crate::linalg::matrix::Matrix;
 use crate::models::components::Components;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
@@ -12,20 +13,22 @@ use crate::score::sweep::sweep;
 use crate::simd::vector::Real;
 
 impl Components {
-    /// Values that `output` has for each row. `None` for one number, as all are for a lone Gaussian.
+    /// Values that `output` has for each row. `None` for one number.
     pub fn output_width(&self, output: Output) -> Option<usize> {
-        Some(self.count()).filter(|&count| count > 1 && !output.is_one_number())
+        (!output.is_one_number()).then(|| self.class_count())
     }
 
     /// Fills `out`, row-major.
     pub fn scores<O: Real>(&self, output: Output, rows: &Rows, out: Out<O>, context: &Context) -> Result<()> {
         self.check_rows(rows)?;
-        ensure!(output != Output::LogOdds || self.count() == 2, "log odds need two classes");
+        ensure!(output != Output::LogOdds || self.class_count() == 2, "log odds need two classes");
+        let within_classes =
+            if output == Output::Distances { self.constants_within_classes() } else { Vec::new() };
         let ranking = match (output, self.covariances.shared()) {
             (Output::Probabilities | Output::LogProbabilities | Output::LogOdds, _) => {
                 self.ranking(context)?
             }
-            (Output::Distances, _) => Ranking { constants: &[], ..self.discriminants(context)? },
+            (Output::Distances, _) => Ranking { constants: &within_classes, ..self.discriminants(context)? },
             (Output::Decisions, Some(shared)) => self.linear_decisions(shared, context)?,
             _ => self.discriminants(context)?,
         };
@@ -35,7 +38,7 @@ impl Components {
             output,
             ranker: Ranker::new(ranking, workspace),
             dimensions,
-            priors: &self.weights,
+            priors: self.priors(),
         })
     }
 
@@ -43,5 +46,17 @@ impl Components {
     pub fn log_likelihood(&self, rows: &Rows, context: &Context) -> Result<f64> {
         self.check_rows(rows)?;
         sum_log_densities(self.discriminants(context)?, self.overview().features_in_use, rows, context)
+    }
+
+    /// Each row's squared distance from each class, in a column.
+    pub(crate) fn squared_distances(&self, rows: &[f64], context: &Context) -> Result<Matrix> {
+        let mut distances = Matrix::zeros(self.count(), rows.len() / self.width());
+        self.scores(
+            Output::Distances,
+            &Rows::from_slice(rows, self.width())?,
+            Out::over(distances.as_mut_slice()),
+            context,
+        )?;
+        Ok(distances.map(|distance| distance * distance))
     }
 }

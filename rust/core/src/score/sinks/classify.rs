@@ -99,17 +99,24 @@ impl<'a> ClassWriter<'a> {
         let answer_of = |row: usize| self.answers[row] as usize;
         if has_costs {
             workspace.scores.pick(answer_of, |row, term| self.probabilities[row] = term);
-            // The costs may pick a class whose term has underflowed, so its score is computed again.
-            workspace
-                .score(ranking.constants, context)?
-                .pick(answer_of, |row, score| posterior.best[row] = score);
         } else {
             posterior.sum::<false>(&mut workspace.scores);
             self.probabilities.fill(1.0);
         }
-        let squares = posterior.best.iter().zip(&self.answers);
-        self.distances.clear();
-        self.distances.extend(squares.map(|(score, &answer)| score - ranking.constants[answer as usize]));
+        self.distances.resize(self.answers.len(), 0.0);
+        if let Some(squares) = workspace.likeliest_distances(ranking.constants) {
+            squares.pick(answer_of, |row, square| self.distances[row] = square);
+            return Ok(());
+        }
+        if has_costs {
+            // The costs may pick a class whose term has underflowed, so its score is computed again.
+            workspace
+                .score(ranking.constants, context)?
+                .pick(answer_of, |row, score| posterior.best[row] = score);
+        }
+        for ((square, score), &answer) in self.distances.iter_mut().zip(&posterior.best).zip(&self.answers) {
+            *square = score - ranking.constants[answer as usize];
+        }
         if let Some(from_centre) = &mut self.from_centre {
             from_centre.score_rows_of(workspace).pick(|_| 0, |row, square| self.distances[row] += square);
         }

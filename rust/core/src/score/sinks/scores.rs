@@ -42,6 +42,9 @@ pub(crate) struct Scores<'a> {
 impl<O: Real> Sink<Out<'_, O>> for Scores<'_> {
     fn take_tile(&mut self, workspace: &mut Workspace, tile: &Place, out: Out<O>) -> Result<()> {
         self.ranker.rank(workspace, tile)?;
+        if self.output == Output::Distances {
+            workspace.likeliest_distances(self.ranker.ranking.constants);
+        }
         let values = self.write(&mut workspace.scores, out);
         let may_be_infinite = |class: usize| match self.output {
             Output::Distances | Output::LogDensity => false,

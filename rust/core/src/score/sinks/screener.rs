@@ -61,11 +61,19 @@ impl<'a> Screener<'a> {
         };
         let spared_before = thresholds.spared.get();
         thresholds.by_row.fill(f32::INFINITY);
-        for line in (self.last_winner..constants.len()).chain(0..self.last_winner) {
+        let first = self
+            .screen
+            .plan
+            .members
+            .as_ref()
+            .map_or(self.last_winner, |members| members[self.last_winner].start);
+        for line in (first..constants.len()).chain(0..first) {
             let squares = Squares { line, constant: constants[line], thresholds: Some(thresholds) };
             workspace.score_component(squares, context)?;
-            vectorize!(context.simd, simd => lower_thresholds(simd, &workspace.scores, line, &mut thresholds.by_row));
+            let (scores, margin) = (workspace.component_scores(), 0.25 + self.screen.mixture_margin);
+            vectorize!(context.simd, simd => lower_thresholds(simd, scores, line, margin, &mut thresholds.by_row));
         }
+        workspace.take_lowest_members();
         let spared = thresholds.spared.get() - spared_before;
         if COMPONENTS_PER_SPARED_PASS * spared < constants.len() * workspace.scores.strip_count() {
             self.back_off = TILES_OF_BACK_OFF;
@@ -128,14 +136,20 @@ impl Sink<Out<'_, u32>, f32> for Screener<'_> {
 /// A dropped component's partial sum is judged like any score, so the labels are right whatever that margin is.
 /// It only makes it likely that the row is then certain.
 #[inline(always)]
-fn lower_thresholds<S: Simd>(simd: S, scores: &Tile<f32>, score_line: usize, thresholds: &mut [f32]) {
+fn lower_thresholds<S: Simd>(
+    simd: S,
+    scores: &Tile<f32>,
+    score_line: usize,
+    margin: f32,
+    thresholds: &mut [f32],
+) {
     let strip_rows = VECTORS * lanes::<S, f32>(simd);
     for strip in 0..scores.strip_count() {
         let thresholds = &mut thresholds[strip * strip_rows..];
         let mut lowered = line::<S, f32>(simd, thresholds);
         let scores = line::<S, f32>(simd, &scores.strip(strip)[score_line * strip_rows..]);
         for (threshold, score) in lowered.iter_mut().zip(&scores) {
-            *threshold = threshold.min(score.mul_add(1.0 + 1.0 / 32.0, 0.25));
+            *threshold = threshold.min(score.mul_add(1.0 + 1.0 / 32.0, margin));
         }
         set_line(lowered, thresholds);
     }

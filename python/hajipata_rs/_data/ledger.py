@@ -28,7 +28,7 @@ ONE_CLASS = frozen(np.zeros(1, np.int64))
 class State:
     """All that is known of the moments at one time. Only its caches change; an update makes a new one."""
 
-    __slots__ = ("classes", "columns", "derived", "left_out", "model", "scene", "settings")
+    __slots__ = ("classes", "columns", "derived", "findings", "left_out", "model", "scene", "settings")
 
     def __init__(
         self,
@@ -50,6 +50,8 @@ class State:
         #: The estimator's model, once it is built, and the arrays that were copied out of that.
         self.model: Any = None
         self.derived: dict[str, Any] = {}
+        #: What the fit found besides the model.
+        self.findings: dict[str, Any] = {}
 
     def require_rows(self, is_labelled: bool) -> None:
         """Refuse to fit unless there are rows, of every class that the labels held."""

@@ -37,6 +37,10 @@ class Reading(NamedTuple):
     missing: str | None = None
     unlabeled: Any = UNSET
 
+    def with_default(self, missing: str) -> Reading:
+        """Under an estimator's setting `missing`, which a call's own keywords override."""
+        return self._replace(missing=missing) if self.missing is None and self.nodata is None else self
+
     @property
     def skips_missing(self) -> bool:
         if self.missing is None:

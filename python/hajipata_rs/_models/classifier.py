@@ -16,21 +16,22 @@ from .._base.arguments import (
     Array,
     Data,
     Floats,
-    choice,
     frozen,
     integer,
     is_mapping,
     number,
     parameter,
 )
-from .._base.progress import Progress, reporting
+from .._base.progress import Progress
 from .._data.classes import by_class, locate, lookup_type, union
-from .._data.dispatch import PixelResults, per_pixel, per_row, sum_over_rows
+from .._data.dispatch import per_row, sum_over_rows
+from .._data.groups import read_groups
 from .._data.labels import Labels
 from .._data.ledger import State
-from .._data.rows import Reading, in_row_order, read_rows, read_table
+from .._data.rows import Reading, in_row_order, read_rows
 from .._results.classification import Classification
 from .._results.model_text import summarise
+from .answers import classify
 from .estimator import Estimator
 from .moments import Moments
 from .thresholds import Threshold, Thresholds
@@ -63,7 +64,9 @@ class Classifier(Estimator[_core.Classifier]):
         """Replace the ledger, or raise and change nothing."""
         raise NotImplementedError
 
-    def _out_of_fold_distances(self, batch: _core.Batch, state: State, folds: int) -> Floats:
+    def _out_of_fold_distances(
+        self, batch: _core.Batch, state: State, folds: int, groups: Array | None
+    ) -> Floats:
         """Each row's distance under a model of the same settings, fitted without the row's fold."""
         raise NotImplementedError
 
@@ -214,21 +217,8 @@ class Classifier(Estimator[_core.Classifier]):
         >>> hp.QDA().fit(X, y).classify(scene, axis=0).index.shape
         (15, 20)
         """
-        _, state = self._fitted()
-        reading = Reading(axis, nodata, choice("missing", missing, "raise", "skip"))
         thresholds = Thresholds(min_p_value, max_distance, min_probability)
-        results = per_pixel(self, Classifier._answers, X, reading, progress, thresholds=thresholds)
-        return Classification._of(state.classes, results)
-
-    def _answers(self, X: Data, reading: Reading, progress: Progress, thresholds: Thresholds) -> PixelResults:
-        model, state = self._fitted()
-        table = read_table(X, state.columns, reading)
-        bounds = thresholds.for_classes(state.classes)
-        with reporting(progress, table.rows.height) as report:
-            index, probability, distance = model.classify(
-                table.rows, table.shape, reading.skips_missing, bounds, report
-            )
-        return PixelResults({"index": index, "probability": probability, "distance": distance}, table.shape)
+        return classify(self, X, Reading(axis, nodata, missing), thresholds, progress)
 
     def _labelled(self, X: Data, y: Data, state: State) -> _core.Batch:
         """Rows whose labels are all among the model's classes."""
@@ -236,10 +226,13 @@ class Classifier(Estimator[_core.Classifier]):
         labels = Labels("y", in_row_order("y", y, X), None, (rows.height,))
         return _core.Batch(rows, labels.number(locate("y", labels.classes, state.classes)), None, False)
 
-    def distance_threshold(self, X: Data, y: Data, rate: float = 0.01, folds: int = 5) -> float:
+    def distance_threshold(
+        self, X: Data, y: Data, rate: float = 0.01, folds: int = 5, *, groups: Data = None
+    ) -> float:
         """The `max_distance` that rejects `rate` of new rows like these, Gaussian or not.
 
-        It is a quantile of each row's distance under a model fitted without the row's fold.
+        It is a quantile of each row's distance under a model fitted without the row's fold. Rows of one
+        of the `groups` stay in one fold.
 
         >>> 3 < hp.QDA().fit(X, y).distance_threshold(X, y, rate=0.01) < 5
         True
@@ -247,7 +240,9 @@ class Classifier(Estimator[_core.Classifier]):
         _, state = self._fitted()
         rate = number("rate", rate, 0, 1)
         folds = integer("folds", folds, 2)
-        distances = self._out_of_fold_distances(self._labelled(X, y, state), state, folds)
+        batch = self._labelled(X, y, state)
+        groups = read_groups(in_row_order("groups", groups, X), (batch.height,))
+        distances = self._out_of_fold_distances(batch, state, folds, groups)
         return float(np.quantile(distances, 1 - rate, overwrite_input=True))
 
     def summary(self) -> str:
@@ -261,8 +256,7 @@ class Classifier(Estimator[_core.Classifier]):
         Ignored features: none
         Regularisation: none
         """
-        model, state = self._fitted()
-        return summarise(model, state.columns, state.classes, state.left_out)
+        return summarise(*self._fitted())
 
     @property
     def classes_(self) -> Array:

@@ -18,6 +18,7 @@ from .._base.arguments import UNSET, Array, Unset, frozen
 from .._base.errors import NotFittedError, compatible
 from .._data.columns import Columns, Names, restore_names
 from .._data.ledger import Ledger, Settings, State, describe_moments, lacks_moments, restore_moments
+from .._data.left_out import LeftOut
 from .._store.stored import Description, Stored
 from . import scikit_learn
 
@@ -36,6 +37,8 @@ class Estimator(Stored, Generic[Model]):
     _structures: ClassVar[tuple[str, ...]] = ("full",)
     #: What the ledger must leave memory for.
     _purpose: ClassVar[str] = "model"
+    #: The names of what a fit finds and saves besides the model, such as the errors of a search.
+    _findings: ClassVar[tuple[str, ...]] = ()
 
     # What a subclass defines.
 
@@ -199,8 +202,14 @@ class Estimator(Stored, Generic[Model]):
         }
         if state.scene:
             description["scene"] = state.scene
+        description |= state.findings
+        if not isinstance(self.get_params().get("random_state"), int | None):
+            # A generator cannot be stored, but the seed that the fit drew from it can.
+            description["settings"]["random_state"] = state.settings["random_state"]
         if not lacks_moments(moments, state):
             description |= describe_moments(moments, state, archive)
+        elif state.left_out:
+            description["left_out"] = state.left_out._asdict()
         return description
 
     def _restore(self, description: Description, archive: _core.Archive) -> None:
@@ -214,7 +223,9 @@ class Estimator(Stored, Generic[Model]):
         elif model is not None:
             moments = _core.Moments(self._structures[0], 0)
             columns = Columns(owner, model.width, restore_names(description, model.width))
-            state = State(columns, description["classes"])
+            state = State(
+                columns, description["classes"], LeftOut.restore(description.get("left_out"), model.width)
+            )
         else:
             raise ValueError("it holds neither a model nor moments")
         if model is not None and model.width != state.columns.width:
@@ -227,6 +238,7 @@ class Estimator(Stored, Generic[Model]):
                 model = self._build(moments, state, True)
         state.model = model
         state.scene = description.get("scene")
+        state.findings = {name: description[name] for name in self._findings}
         self._ledger = Ledger(moments, state, self._purpose)
 
     # The rest of scikit-learn's protocol.

@@ -60,9 +60,11 @@ class GaussianClassifier(Classifier):
     def _fit(self, X: Data, y: Data, weights: Data, reading: Reading) -> None:
         fitting.fit(self, X, y, weights, reading)
 
-    def _out_of_fold_distances(self, batch: _core.Batch, state: State, folds: int) -> Floats:
+    def _out_of_fold_distances(
+        self, batch: _core.Batch, state: State, folds: int, groups: Array | None
+    ) -> Floats:
         settings = self._core_settings(state.settings, state.classes)
-        return settings.out_of_fold_distances(batch, state.classes, folds)
+        return settings.out_of_fold_distances(batch, state.classes, folds, groups)
 
     def boundary(self, a: Any, b: Any) -> Boundary:
         """The boundary between the classes labelled `a` and `b`.

@@ -7,22 +7,18 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from .. import _core
-from .._base.arguments import Data, Floats, frozen, integer
-from .._data.kinds import refuse_dask
-from .._data.labels import Labels
-from .._data.rows import Reading, read_table, read_weights
-from .._store.stored import Description
+from .._base.arguments import Floats
 from . import fitting
 from .gaussian_classifier import GaussianClassifier
+from .searching import Search, SearchingClassifier
 
 
-class RDA(GaussianClassifier):
+class RDA(SearchingClassifier, GaussianClassifier):
     """Regularised discriminant analysis: QDA with pooling and shrinkage chosen by cross-validation.
 
-    A class's j-th row is in fold j mod `folds`. `priors` and `costs` are as in `QDA`.
+    A class's j-th row is in fold j mod `folds`. `priors` and `costs` are as in `QDA`. `cv_results_` has the
+    arrays `pooling`, `shrinkage` and `error`, which is infinite for a singular setting.
 
     >>> model = hp.RDA().fit(X, y)
     >>> float(model.cv_results_["error"].min())
@@ -37,26 +33,17 @@ class RDA(GaussianClassifier):
         self.costs = costs
         self.folds = folds
 
-    def _fit(self, X: Data, y: Data, weights: Data, reading: Reading) -> None:
-        refuse_dask("X", X)
-        settings = self._checked_settings()
-        folds = integer("folds", self.folds, 2)
-        table = read_table(X, None, reading)
-        labels = Labels("y", y, reading.unlabeled, table.shape)
-        row_weights = read_weights(weights, table.shape)
-        ledger = fitting.empty_ledger(self)
-        batch = ledger.add_table(table, labels, row_weights, reading.skips_missing, settings)
-        state = ledger.state
-        state.require_rows(is_labelled=True)
-
+    def _search(self, search: Search) -> None:
+        state = search.ledger.state
         trials: list[list[float]] = []
         if len(state.classes) > 1:
-            core_settings = self._core_settings(settings, state.classes)
-            trials, best = core_settings.try_amounts(batch, len(labels.classes), state.classes, folds)
+            settings = self._core_settings(state.settings, state.classes)
+            trials, best = settings.try_amounts(
+                search.batch, len(search.labels), state.classes, search.folds, search.groups
+            )
             state.settings["pooling"], state.settings["shrinkage"] = best or (1.0, 1.0)
-        pooling, shrinkage, error = frozen(np.reshape(trials, (-1, 3)).T.copy())
-        state.derived["cv_results"] = {"pooling": pooling, "shrinkage": shrinkage, "error": error}
-        fitting.adopt(self, ledger)
+        search.record(trials, "pooling", "shrinkage", "error")
+        fitting.adopt(self, search.ledger)
 
     @property
     def covariances_(self) -> Floats:
@@ -74,21 +61,3 @@ class RDA(GaussianClassifier):
     def shrinkage_(self) -> float:
         """The shrinkage that was used."""
         return self._fitted()[0].shrinkage
-
-    @property
-    def cv_results_(self) -> dict[str, Floats]:
-        """Arrays `pooling`, `shrinkage` and `error`: the mean cost out of fold, infinite if singular."""
-        return dict(self._current().derived["cv_results"])
-
-    def _describe(self, archive: _core.Archive) -> Description:
-        description = super()._describe(archive)
-        if self._ledger:
-            description["cv_results"] = self.cv_results_
-        return description
-
-    def _restore(self, description: Description, archive: _core.Archive) -> None:
-        super()._restore(description, archive)
-        if self._ledger:
-            self._ledger.state.derived["cv_results"] = {
-                name: frozen(values) for name, values in description["cv_results"].items()
-            }

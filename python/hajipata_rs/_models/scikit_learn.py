@@ -6,6 +6,7 @@ inside each function, and the package works without it.
 
 from __future__ import annotations
 
+import inspect
 from typing import Any
 
 from .._base.arguments import UNSET, Unset
@@ -27,8 +28,8 @@ def routed_arguments(estimator: Any, method: str) -> list[str]:
     """The arguments of `method` that scikit-learn can route to it."""
     if not hasattr(estimator, method):
         return []
-    takes_classes = method == "partial_fit" and estimator._estimator_type == "classifier"
-    return ["classes", "sample_weight"] if takes_classes else ["sample_weight"]
+    parameters = inspect.signature(getattr(estimator, method)).parameters
+    return [name for name in ("classes", "groups") if name in parameters] + ["sample_weight"]
 
 
 def routing(estimator: Any) -> Any:

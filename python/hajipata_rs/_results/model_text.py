@@ -1,10 +1,11 @@
-"""A fitted classifier as text: its summary, and the rows that its fit used and left out."""
+"""A fitted model as text: its summary, and the rows that its fit used and left out."""
 
 from __future__ import annotations
 
 from .. import _core
 from .._base.arguments import Array
 from .._data.columns import Columns
+from .._data.ledger import State
 from .._data.left_out import LeftOut, describe_gaps
 from .text_table import table
 
@@ -32,17 +33,31 @@ def rows_used(classes: Array, counts: Array, columns: Columns, left_out: LeftOut
     return "\n".join(lines)
 
 
-def _class_table(model: _core.Classifier, columns: Columns, classes: Array) -> str:
+def _table_with_means(model: _core.Classifier, columns: Columns, leading: dict[str, list[str]]) -> str:
+    """The `leading` columns, and then the first means of each class or component."""
     shown = min(columns.width, _MEANS_SHOWN)
     more = ["…"] if shown < columns.width else []
     headers = list(columns.names[:shown]) if columns.names else ["mean"] + [""] * (shown - 1)
-    rows = [["class", "count", "prior", *headers, *more]]
-    for label, count, prior, mean in zip(
-        classes, model.counts(), model.weights(), model.means(), strict=True
-    ):
-        means = [f"{value:.5g}" for value in mean[:shown]]
-        rows.append([str(label), _count(count), f"{prior:.4g}", *means, *more])
+    rows = [[*leading, *headers, *more]]
+    for *cells, mean in zip(*leading.values(), model.means(), strict=True):
+        rows.append([*cells, *(f"{value:.5g}" for value in mean[:shown]), *more])
     return table(rows)
+
+
+def _class_table(model: _core.Classifier, columns: Columns, classes: Array) -> str:
+    leading = {
+        "class": [str(label) for label in classes],
+        "count": [_count(count) for count in model.counts()],
+        "prior": [f"{prior:.4g}" for prior in model.weights()],
+    }
+    if max(sizes := model.class_sizes()) > 1:
+        leading["components"] = [str(size) for size in sizes]
+    return _table_with_means(model, columns, leading)
+
+
+def _ignored(model: _core.Classifier, columns: Columns) -> str:
+    ignored = [f"{j} ({columns.names[j]})" if columns.names else str(j) for j in model.ignored_features()]
+    return f"Ignored features: {', '.join(ignored) or 'none'}"
 
 
 def _regularisation(model: _core.Classifier) -> str:
@@ -58,15 +73,38 @@ def _regularisation(model: _core.Classifier) -> str:
     return ", ".join(amounts) or "none"
 
 
-def summarise(model: _core.Classifier, columns: Columns, classes: Array, left_out: LeftOut | None) -> str:
+def summarise(model: _core.Classifier, state: State) -> str:
+    columns = state.columns
     row_count = _count(model.counts().sum())
-    ignored = [f"{j} ({columns.names[j]})" if columns.names else str(j) for j in model.ignored_features()]
+    strength = state.findings.get("choice", {}).get("prior_strength")
+    regularisation = f"a prior of {strength:g} rows for each feature" if strength else _regularisation(model)
     lines = [
-        f"{columns.owner}: {len(classes)} classes, {columns.width} features, {row_count} rows",
-        _class_table(model, columns, classes),
-        f"Ignored features: {', '.join(ignored) or 'none'}",
-        f"Regularisation: {_regularisation(model)}",
+        f"{columns.owner}: {len(state.classes)} classes, {columns.width} features, {row_count} rows",
+        _class_table(model, columns, state.classes),
+        _ignored(model, columns),
+        f"Regularisation: {regularisation}",
     ]
-    if left_out:
-        lines.append(_losses(left_out, columns))
+    if state.left_out:
+        lines.append(_losses(state.left_out, columns))
+    return "\n".join(lines)
+
+
+def summarise_mixture(model: _core.Classifier, state: State) -> str:
+    columns, findings = state.columns, state.findings
+    rows = f", {_count(findings['count'])} rows" if findings["count"] else ""
+    leading = {
+        "component": [str(k) for k in state.classes],
+        "weight": [f"{weight:.4g}" for weight in model.weights()],
+    }
+    lines = [
+        f"{columns.owner}: {len(state.classes)} components ({state.settings['covariance_type']}), "
+        f"{columns.width} features{rows}",
+        _table_with_means(model, columns, leading),
+        _ignored(model, columns),
+    ]
+    if len(history := findings["lower_bounds"]):
+        ending = "Converged" if findings["converged"] else "Stopped without converging"
+        lines.append(f"{ending} after {len(history)} rounds, at a mean log-likelihood of {history[-1]:.6g}")
+    if state.left_out:
+        lines.append(_losses(state.left_out, columns))
     return "\n".join(lines)

@@ -1,7 +1,10 @@
 //! The names and values by which Python picks among the core's choices.
 
-use hajipata_core::{Amount, Family, Rules};
+use hajipata_core::{Amount, Decision, Family, Rules, Split};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+
+use crate::arrays::columns_from;
 
 pub const FAMILIES: [(&str, Family); 4] = [
     ("quadratic", Family::Quadratic),
@@ -17,4 +20,12 @@ pub fn amount(value: &Bound<PyAny>) -> Amount {
 
 pub fn rules(as_version_1: bool) -> Rules {
     if as_version_1 { Rules::Version1 } else { Rules::Current }
+}
+
+pub fn decision(priors: Option<Vec<f64>>, costs: Option<PyReadonlyArray2<f64>>) -> Decision {
+    Decision { priors, costs: costs.map(|costs| columns_from(&costs).transpose()) }
+}
+
+pub fn split<'a>(folds: usize, groups: &'a Option<PyReadonlyArray1<u32>>) -> PyResult<Split<'a>> {
+    Ok(Split { folds, groups: groups.as_ref().map(PyReadonlyArray1::as_slice).transpose()? })
 }

@@ -147,6 +147,11 @@ impl Batch {
     ) -> Self {
         Self { rows, labels, weights, skip_missing }
     }
+
+    #[getter]
+    fn height(&self) -> usize {
+        self.rows.get().view.height()
+    }
 }
 
 impl Batch {

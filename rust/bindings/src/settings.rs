@@ -1,14 +1,14 @@
 //! A classifier's settings, and the ways of fitting one.
 
 use hajipata_core::{
-    Decision, Family, Means, Regularisation, Rules, Target as ShrinkageTarget, Trial, out_of_fold_distances,
-    try_amounts,
+    Decision, Family, Means, RawCovariance, Regularisation, Rules, Target as ShrinkageTarget, Trial,
+    out_of_fold_distances, try_amounts,
 };
-use numpy::{PyArray1, PyReadonlyArray2};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::arrays::{columns_from, symmetric_from};
-use crate::choices::{FAMILIES, amount, rules};
+use crate::choices::{FAMILIES, amount, decision, rules, split};
 use crate::classifier::Classifier;
 use crate::inputs::Batch;
 use crate::moments::Moments;
@@ -48,7 +48,7 @@ impl Settings {
                 ddof,
                 rules: Rules::Current,
             },
-            decision: Decision { priors, costs: costs.map(|costs| columns_from(&costs).transpose()) },
+            decision: decision(priors, costs),
         })
     }
 
@@ -75,7 +75,7 @@ impl Settings {
     ) -> PyResult<Py<Classifier>> {
         let covariances = covariances
             .iter()
-            .map(|matrix| symmetric_from(matrix, tolerance, "a covariance"))
+            .map(|matrix| symmetric_from(matrix, tolerance, "a covariance").map(RawCovariance::Matrix))
             .collect::<PyResult<_>>()?;
         let (py, means) = (means.py(), Means::exact(columns_from(&means)));
         let model = Call::naming(&classes).run(py, |context| {
@@ -97,11 +97,12 @@ impl Settings {
         label_count: usize,
         classes: Bound<PyAny>,
         folds: usize,
+        groups: Option<PyReadonlyArray1<u32>>,
     ) -> PyResult<(Vec<[f64; 3]>, Option<Amounts>)> {
-        let py = classes.py();
+        let (py, split) = (classes.py(), split(folds, &groups)?);
         let trials = batch.with(py, |batch| {
             Call::naming(classes.as_unbound())
-                .run(py, |context| try_amounts(batch, label_count, folds, &self.decision, context))
+                .run(py, |context| try_amounts(batch, label_count, split, &self.decision, context))
         })?;
         let best = Trial::best(&trials).map(|best| (best.pooling, best.shrinkage));
         Ok((trials.iter().map(|trial| [trial.pooling, trial.shrinkage, trial.error]).collect(), best))
@@ -112,12 +113,13 @@ impl Settings {
         batch: &Batch,
         classes: Bound<'py, PyAny>,
         folds: usize,
+        groups: Option<PyReadonlyArray1<u32>>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let (py, count) = (classes.py(), classes.len()?);
+        let (py, count, split) = (classes.py(), classes.len()?, split(folds, &groups)?);
         let distances = batch.with(py, |batch| {
             Call::naming(classes.as_unbound()).run(py, |context| {
-                let fit = |moments: &_| self.fit_moments(moments, context);
-                out_of_fold_distances(batch, count, folds, self.family.structure(), fit, context)
+                let fit = |_: &hajipata_core::Batch, moments: &_| self.fit_moments(moments, context);
+                out_of_fold_distances(batch, count, split, self.family.structure(), fit, context)
             })
         })?;
         Ok(PyArray1::from_vec(py, distances))

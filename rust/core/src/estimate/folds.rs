@@ -5,6 +5,7 @@ use crate::data::batch::{Batch, Classes, Selection};
 use crate::data::copy::read_rows;
 use crate::data::labels::NO_CLASS;
 use crate::data::rows::Rows;
+use crate::estimate::groups::folds_of_grouped_rows;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::{Context, cut};
@@ -12,12 +13,24 @@ use crate::runtime::error::{Result, ensure};
 use crate::runtime::limits::{MAX_CLASSES, require_memory};
 use crate::tuning::{HELD_OUT_VALUES, SEARCHED_VALUES};
 
-/// A class's j-th row is in fold j mod the number of folds. A class's only row is never held out.
+/// How rows are dealt to folds.
+#[derive(Clone, Copy)]
+pub struct Split<'a> {
+    pub folds: usize,
+    /// The number of each row's group, or [`NO_CLASS`] for a row on its own. A group stays in one fold.
+    pub groups: Option<&'a [u32]>,
+}
+
+/// Without groups, a class's j-th row is in fold j mod the number of folds.
+///
+/// Every training set has every class: rows that a class cannot do without are never held out.
 pub(crate) struct Folds<'a> {
     batch: &'a Batch<'a>,
     /// The classes that have rows. They are numbered in order, without those that have none.
     class_count: usize,
     count: usize,
+    /// How many of the folds are held out in turn.
+    tested: usize,
     /// For each row, fold · `class_count` + class. Fold number `count` is always trained on.
     cells: Vec<u32>,
 }
@@ -31,8 +44,9 @@ pub(crate) struct HeldOut {
 }
 
 impl<'a> Folds<'a> {
-    pub fn new(batch: &'a Batch<'a>, label_count: usize, count: usize, context: &Context) -> Result<Self> {
+    pub fn new(batch: &'a Batch<'a>, label_count: usize, split: Split, context: &Context) -> Result<Self> {
         batch.check_shapes(label_count)?;
+        let count = split.folds;
         ensure!(count >= 2, "folds must be at least 2, not {count}");
         let mut cells = labels_of_rows(batch, context)?;
         let mut sizes = vec![0; label_count];
@@ -46,18 +60,38 @@ impl<'a> Folds<'a> {
 
         let mut classes = vec![0; label_count];
         present.iter().enumerate().for_each(|(class, &label)| classes[label] = class);
+        let by_group =
+            split.groups.map(|groups| folds_of_grouped_rows(&cells, groups, &sizes, count)).transpose()?;
         let mut seen = vec![0; label_count];
-        for cell in cells.iter_mut().filter(|label| **label != NO_CLASS) {
+        for (row, cell) in cells.iter_mut().enumerate().filter(|(_, label)| **label != NO_CLASS) {
             let label = *cell as usize;
-            let fold = if sizes[label] == 1 { count } else { seen[label] % count };
+            let fold = match &by_group {
+                Some(folds) => folds[row] as usize,
+                None if sizes[label] == 1 => count,
+                None => seen[label] % count,
+            };
             seen[label] += 1;
             *cell = (fold * class_count + classes[label]) as u32;
         }
-        Ok(Self { batch, class_count, count, cells })
+        Ok(Self { batch, class_count, count, tested: count, cells })
     }
 
     pub fn class_count(&self) -> usize {
         self.class_count
+    }
+
+    /// Holds out only the first fold, which is enough where there are many rows.
+    pub fn test_only_the_first(&mut self) {
+        self.tested = self.tested.min(1);
+    }
+
+    pub fn tested(&self) -> usize {
+        self.tested
+    }
+
+    /// The fold of a row that counts.
+    pub fn fold_of(&self, row: usize) -> usize {
+        self.cells[row] as usize / self.class_count
     }
 
     fn cells_of(&self, fold: usize) -> std::ops::Range<usize> {
@@ -79,11 +113,22 @@ impl<'a> Folds<'a> {
             Moments::of(structure, &batch, self.class_count, context)
         };
         let by_fold: Vec<Moments> = (0..=self.count).map(moments_of).collect::<Result<_>>()?;
-        for fold in 0..self.count {
+        for fold in 0..self.tested {
             let others = by_fold[..fold].iter().chain(&by_fold[fold + 1..]);
             train(fold, &Moments::sum(structure, width, self.class_count, others, context)?)?;
         }
         Ok(())
+    }
+
+    /// Calls `train` with the rows outside `fold`, whose labels are the numbers of their classes.
+    pub fn with_rows_outside<R>(&self, fold: usize, train: impl FnOnce(&Batch) -> R) -> R {
+        let held_out = self.cells_of(fold);
+        let class_of = |&cell: &u32| match cell == NO_CLASS || held_out.contains(&(cell as usize)) {
+            true => NO_CLASS,
+            false => cell % self.class_count as u32,
+        };
+        let classes: Vec<u32> = self.cells.iter().map(class_of).collect();
+        train(&Batch { classes: Classes::Numbers(&classes, 0..self.class_count), ..self.batch.clone() })
     }
 
     /// Calls `visit` with the rows of `fold`, some at a time.

@@ -9,6 +9,7 @@ pub mod covariance;
 pub mod family;
 pub mod fill_values;
 pub mod folds;
+pub mod groups;
 pub mod regularise;
 pub mod rules;
 pub mod settings;

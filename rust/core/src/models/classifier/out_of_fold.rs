@@ -2,7 +2,7 @@
 
 use crate::data::batch::Batch;
 use crate::data::output::Out;
-use crate::estimate::folds::Folds;
+use crate::estimate::folds::{Folds, Split};
 use crate::models::classifier::Classifier;
 use crate::models::classifier::answers::RejectionThresholds;
 use crate::moments::structure::Structure;
@@ -11,19 +11,21 @@ use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 
 /// Each row's distance to the class answered by the model that `fit` makes without the row's fold.
+///
+/// `fit` gets the other rows, and their moments.
 pub fn out_of_fold_distances(
     batch: &Batch,
     class_count: usize,
-    folds: usize,
+    split: Split,
     structure: Structure,
-    fit: impl Fn(&Moments) -> Result<Classifier>,
+    fit: impl Fn(&Batch, &Moments) -> Result<Classifier>,
     context: &Context,
 ) -> Result<Vec<f64>> {
-    let folds = Folds::new(batch, class_count, folds, context)?;
+    let folds = Folds::new(batch, class_count, split, context)?;
     ensure!(folds.class_count() == class_count, "y must have rows of every class of the model");
     let mut distances = Vec::new();
     folds.for_each(structure, context, |fold, training| {
-        let model = fit(training)?;
+        let model = folds.with_rows_outside(fold, |rows| fit(rows, training))?;
         folds.held_out(fold, context, |rows, _| {
             let (start, height) = (distances.len(), rows.height());
             distances.resize(start + height, 0.0);

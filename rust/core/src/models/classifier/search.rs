@@ -4,7 +4,7 @@ use crate::data::batch::Batch;
 use crate::data::rows::Rows;
 use crate::estimate::baseline::Baseline;
 use crate::estimate::family::Family;
-use crate::estimate::folds::{Folds, HeldOut};
+use crate::estimate::folds::{Folds, HeldOut, Split};
 use crate::estimate::rules::Rules;
 use crate::estimate::settings::Regularisation;
 use crate::models::classifier::decision::Decision;
@@ -41,17 +41,20 @@ impl Trial {
 pub fn try_amounts(
     batch: &Batch,
     label_count: usize,
-    folds: usize,
+    split: Split,
     decision: &Decision,
     context: &Context,
 ) -> Result<Vec<Trial>> {
-    let folds = Folds::new(batch, label_count, folds, context)?;
+    try_amounts_on(&Folds::new(batch, label_count, split, context)?, decision, context)
+}
+
+pub(crate) fn try_amounts_on(folds: &Folds, decision: &Decision, context: &Context) -> Result<Vec<Trial>> {
     require_two_classes(folds.class_count())?;
     let with_pooling = |pooling| SHRINKAGES.map(|shrinkage| Trial { pooling, shrinkage, error: 0.0 });
     let mut trials: Vec<Trial> = POOLINGS.into_iter().flat_map(with_pooling).collect();
     let mut held_out_weight = 0.0;
     folds.for_each(Structure::Full, context, |fold, training| {
-        held_out_weight += try_on_fold(&folds, fold, training, decision, &mut trials, context)?;
+        held_out_weight += try_on_fold(folds, fold, training, decision, &mut trials, context)?;
         Ok(())
     })?;
     if held_out_weight > 0.0 {
@@ -101,15 +104,15 @@ fn try_on_fold(
 }
 
 impl Classifier {
+    pub(crate) fn cost_of(&self, truth: usize, answer: usize) -> f64 {
+        self.costs.as_ref().map_or(f64::from(truth != answer), |costs| costs[(truth, answer)])
+    }
+
     /// The weighted sum of the costs of the answers for held-out `rows`. Without costs, an error costs 1.
     fn cost(&self, rows: &Rows, held: &HeldOut, context: &Context) -> Result<f64> {
-        let cost_of = |truth: usize, answer: usize| match &self.costs {
-            Some(costs) => costs[(truth, answer)],
-            None => f64::from(truth != answer),
-        };
         let answers = self.answers(rows, context)?;
         Ok((0..answers.len())
-            .map(|row| held.weights[row] * cost_of(held.classes[row], answers[row] as usize))
+            .map(|row| held.weights[row] * self.cost_of(held.classes[row], answers[row] as usize))
             .sum())
     }
 }

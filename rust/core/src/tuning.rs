@@ -140,6 +140,14 @@ pub const MOST_PARTS: usize = 128;
 /// A part needs so many rows to outweigh the cost of merging its moments.
 pub const PART_ROWS_PER_MATRIX: usize = 1024;
 pub const PART_ROWS_PER_CLASS: usize = 64;
+/// What it costs to pick one row out for a component and weigh it, whatever its width.
+pub const CYCLES_TO_PICK_A_ROW: f64 = 25.0;
+/// Up to this width, a matrix of sums with a vector for each entry stays in a cache.
+pub const WIDEST_TILE_MATRIX: usize = 48;
+/// Scaled rows whose products are summed together stay in the first-level cache.
+pub const SCALED_ROW_VALUES: usize = 2304;
+/// A part of a round of EM is at least this long, so that making and merging its moments costs little.
+pub const SHORTEST_ROUND_PART_CYCLES: f64 = 2e6;
 
 // ---- Cross-validation
 

@@ -10,6 +10,7 @@ pub mod distinct;
 pub mod gatherer;
 pub mod left_out;
 pub mod panel;
+pub mod soft;
 pub mod sorted_span;
 pub mod statistics;
 pub mod structure;

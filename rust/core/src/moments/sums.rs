@@ -47,6 +47,18 @@ impl Moments {
         Ok(moments)
     }
 
+    /// Moments of no rows, with room for so many classes, which do not count their distinct rows.
+    pub(crate) fn without_distinct_rows(
+        structure: Structure,
+        width: usize,
+        class_count: usize,
+    ) -> Result<Self> {
+        let mut moments = Self::new(structure, width);
+        moments.make_room(&[], class_count)?;
+        moments.distinct.fill(Distinct::MANY);
+        Ok(moments)
+    }
+
     /// Moments of no rows, with room for those of `batch`.
     pub(crate) fn ready_for(structure: Structure, batch: &Batch, class_count: usize) -> Result<Self> {
         let mut moments = Self::new(structure, batch.rows.width());
@@ -56,8 +68,8 @@ impl Moments {
 
     /// The moments of unlabelled rows, for their statistics alone: the distinct rows that a model needs are not counted.
     pub fn for_statistics(structure: Structure, batch: &Batch, context: &Context) -> Result<Self> {
-        let mut moments = Self::ready_for(structure, batch, 1)?;
-        moments.distinct.fill(Distinct::MANY);
+        batch.check_shapes(1)?;
+        let mut moments = Self::without_distinct_rows(structure, batch.rows.width(), 1)?;
         moments.accumulate(batch, context)?;
         moments.drop_empty_classes();
         moments.require_rows().map(|()| moments)

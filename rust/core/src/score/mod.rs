@@ -16,4 +16,5 @@ pub mod screen;
 pub mod sinks;
 pub mod sweep;
 pub mod tile;
+pub mod tile_moments;
 pub mod workspace;

@@ -53,6 +53,10 @@ impl<T: Real> Tile<T> {
         self.rows
     }
 
+    pub fn most_rows(&self) -> usize {
+        self.values.len() / self.room
+    }
+
     #[inline(always)]
     pub fn set_rows(&mut self, rows: usize) {
         assert!(rows * self.room <= self.values.len());

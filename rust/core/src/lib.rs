@@ -67,6 +67,7 @@ pub use runtime::error::{Error, Result, catching_panics};
 pub use runtime::level::SimdLevel;
 pub use runtime::limits::{MAX_CLASSES, MAX_DEGREE, require_memory};
 pub use score::sinks::classify::{NO_DATA, REJECTED};
+pub use score::sinks::expectation::{Assignment, Expectation};
 pub use score::sinks::scores::Output;
 pub use simd::vector::Real;
 pub use store::archive::Archive;

@@ -11,6 +11,7 @@ pub mod pack;
 pub mod plan;
 pub mod posterior;
 pub mod ranking;
+pub mod responsibilities;
 pub mod risks;
 pub mod screen;
 pub mod sinks;

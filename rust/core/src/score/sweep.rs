@@ -135,6 +135,11 @@ fn tasks(height: usize, threads: usize, row_cycles: f64) -> impl Iterator<Item =
     std::iter::successors(task_from(0), move |task| task_from(task.end))
 }
 
+/// The rows in a whole span.
+pub(crate) fn span_rows(row_cycles: f64) -> usize {
+    ((SPAN_CYCLES / row_cycles) as usize).clamp(1, MOST_SPAN_ROWS).next_multiple_of(SPAN_GRAIN)
+}
+
 /// What one thread needs for a sweep.
 struct Worker<'a, S> {
     workspace: Workspace<'a>,
@@ -151,8 +156,7 @@ impl<'a, S> Worker<'a, S> {
         new_sink: impl Fn(&Workspace) -> S,
     ) -> Self {
         let workspace = Workspace::new(plan, context.simd, height);
-        let span_rows = ((SPAN_CYCLES / row_cycles) as usize).clamp(1, MOST_SPAN_ROWS);
-        Self { sink: new_sink(&workspace), workspace, span_rows: span_rows.next_multiple_of(SPAN_GRAIN) }
+        Self { sink: new_sink(&workspace), workspace, span_rows: span_rows(row_cycles) }
     }
 
     fn run<P: PerRow>(&mut self, task: Place, mut out: P) -> Result<()>

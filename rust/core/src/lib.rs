@@ -41,6 +41,7 @@ pub use data::rows::Rows;
 pub use estimate::covariance::RawCovariance;
 pub use estimate::family::Family;
 pub use estimate::folds::Split;
+pub use estimate::mixture::CovarianceType;
 pub use estimate::regularise::model_copies;
 pub use estimate::rules::Rules;
 pub use estimate::settings::{Amount, Regularisation, Target};

@@ -10,6 +10,7 @@ pub mod family;
 pub mod fill_values;
 pub mod folds;
 pub mod groups;
+pub mod mixture;
 pub mod regularise;
 pub mod rules;
 pub mod settings;

@@ -3,4 +3,5 @@
 pub mod classifier;
 pub mod components;
 pub mod gaussian;
+pub mod mixture;
 pub mod transform;

@@ -6,4 +6,5 @@ pub mod error;
 pub mod level;
 pub mod limits;
 pub mod pool;
+pub mod random;
 pub mod sync;

@@ -1,0 +1,53 @@
+//! Rows that can be passed over many times, wherever they are: in memory, or in the blocks of a cluster.
+
+use crate::data::batch::Batch;
+use crate::models::components::Components;
+use crate::models::mixture::sample::{Draw, RowSample};
+use crate::moments::structure::Structure;
+use crate::runtime::context::Context;
+use crate::runtime::error::Result;
+use crate::score::sinks::expectation::{Assignment, Expectation, expect};
+
+/// What a pass over the rows is to find.
+#[derive(Clone, Copy)]
+pub struct Round<'a> {
+    pub components: &'a Components,
+    pub assignment: Assignment,
+    /// What the moments keep.
+    pub structure: Structure,
+}
+
+pub trait RowSource {
+    fn expect(&self, round: Round, context: &Context) -> Result<Expectation>;
+}
+
+/// A source that can also give a sample, from which a start is found.
+pub trait SampledSource: RowSource {
+    fn sample(&self, draw: Draw, context: &Context) -> Result<RowSample>;
+}
+
+impl RowSource for Batch<'_> {
+    fn expect(
+        &self,
+        Round { components, assignment, structure }: Round,
+        context: &Context,
+    ) -> Result<Expectation> {
+        let ranking = match assignment {
+            Assignment::Hard => components.ranking(context)?,
+            Assignment::Soft { .. } => components.discriminants(context)?,
+        };
+        expect(ranking, components.means(), assignment, structure, self, context)
+    }
+}
+
+impl SampledSource for Batch<'_> {
+    fn sample(&self, draw: Draw, context: &Context) -> Result<RowSample> {
+        RowSample::draw(self, draw, context)
+    }
+}
+
+impl RowSource for RowSample {
+    fn expect(&self, round: Round, context: &Context) -> Result<Expectation> {
+        self.with_batch(|batch| batch.expect(round, context))
+    }
+}

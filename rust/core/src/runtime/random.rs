@@ -1,0 +1,13 @@
+//! Random numbers that depend on a seed and a position alone, so on neither threads nor machines.
+
+use twox_hash::XxHash3_64;
+
+/// A number in [0, 1).
+pub(crate) fn uniform(seed: u64, position: u64) -> f64 {
+    (another_seed(seed, position) >> 11) as f64 / (1u64 << 53) as f64
+}
+
+/// A seed that has nothing to do with `seed`, or with those of other positions.
+pub(crate) fn another_seed(seed: u64, position: u64) -> u64 {
+    XxHash3_64::oneshot_with_seed(seed, &position.to_le_bytes())
+}

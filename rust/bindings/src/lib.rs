@@ -5,12 +5,14 @@
 #[cfg(target_os = "linux")]
 mod allocator;
 mod arrays;
+mod blocks;
 mod choices;
 mod classifier;
 mod components;
 mod gaussian;
 mod inputs;
 mod ledger;
+mod mixture;
 mod moments;
 mod polynomial;
 mod results;
@@ -30,6 +32,8 @@ mod _core {
     }
 
     #[pymodule_export]
+    use crate::blocks::{add_expectations, expect_block, sample_block};
+    #[pymodule_export]
     use crate::classifier::Classifier;
     #[pymodule_export]
     use crate::components::Components;
@@ -39,6 +43,8 @@ mod _core {
     use crate::inputs::{Batch, Labels, Rows, number_objects, text_keys};
     #[pymodule_export]
     use crate::ledger::{Addition, Ledger};
+    #[pymodule_export]
+    use crate::mixture::{MixtureSettings, mixture_from_parameters, mixture_parameters};
     #[pymodule_export]
     use crate::moments::{Moments, require_room_to_fit, summarise, symmetric_eigen};
     #[pymodule_export]

@@ -69,6 +69,23 @@ pub fn named<T: Copy>(choices: &[(&str, T)], name: &str) -> PyResult<T> {
     found.map(|(_, choice)| *choice).ok_or_else(|| PyValueError::new_err(format!("unknown choice {name:?}")))
 }
 
+/// Calls back into Python from work that runs without the GIL. An exception stops the work, and waits here.
+#[derive(Default)]
+pub struct Callbacks(OnceLock<PyErr>);
+
+impl Callbacks {
+    pub fn call<R>(&self, callback: impl FnOnce(Python) -> PyResult<R>) -> hajipata_core::Result<R> {
+        Python::attach(callback).map_err(|error| {
+            self.0.get_or_init(|| error);
+            Error::Interrupted
+        })
+    }
+
+    pub fn raise_or<R>(self, result: PyResult<R>) -> PyResult<R> {
+        self.0.into_inner().map_or(result, Err)
+    }
+}
+
 /// Optional company for a call.
 #[derive(Clone, Copy, Default)]
 pub struct Call<'a> {
@@ -89,20 +106,18 @@ impl<'a> Call<'a> {
         py: Python,
         work: impl FnOnce(&Context) -> hajipata_core::Result<R> + Send,
     ) -> PyResult<R> {
-        let raised = OnceLock::new();
+        let callbacks = Callbacks::default();
         let keep_going = |rows_done: usize| {
             let poll = |py: Python| {
                 py.check_signals()?;
                 self.progress.map_or(Ok(()), |progress| progress.call1(py, (rows_done,)).map(drop))
             };
-            Python::attach(poll).map_err(|error| raised.set(error)).is_ok()
+            callbacks.call(poll).is_ok()
         };
         let watch = Watch::new(&keep_going);
         let context = Context::new(LEVELS[LEVEL.load(Relaxed)], get_threads(), Some(&watch));
         let result = py.detach(|| catching_panics(|| work(&context)));
-        if let Some(error) = raised.into_inner() {
-            return Err(error);
-        }
+        callbacks.raise_or(Ok(()))?;
         match (result, self.classes) {
             (Err(Error::Class { class, problem }), Some(classes)) => {
                 let label = classes.bind(py).call_method1("item", (class,))?.repr()?;

@@ -55,6 +55,7 @@ pub use models::classifier::out_of_fold::out_of_fold_distances;
 pub use models::classifier::search::{Trial, try_amounts};
 pub use models::components::Components;
 pub use models::gaussian::Gaussian;
+pub use models::mixture::fit::{FittedMixture, GivenStart, MixtureSettings};
 pub use models::mixture::sample::{Draw, RowSample};
 pub use models::mixture::source::{Round, RowSource, SampledSource};
 pub use models::transform::{ROTATION_COPIES, Transform, Whitening};

@@ -3,6 +3,7 @@
 //! `kmeans` finds a start in a `sample` of the rows. Each round is then one pass over a `source` of rows, and
 //! one step to `maximise` the likelihood. `fit` puts these together for `GaussianMixture`, and the classifier `mda` does so for each class.
 
+pub mod fit;
 pub mod kmeans;
 pub mod maximise;
 pub mod sample;

@@ -1,0 +1,139 @@
+//! Fitting one Gaussian mixture, or making it from parameters.
+
+use hajipata_core::{
+    Context, CovarianceType, Decision, Family, GivenStart, Matrix, Means, RawCovariance, SampledSource,
+};
+use numpy::PyReadonlyArray2;
+use numpy::prelude::*;
+use pyo3::prelude::*;
+
+use crate::arrays::{columns_from, symmetric_from};
+use crate::blocks::Blocks;
+use crate::classifier::Classifier;
+use crate::inputs::Batch;
+use crate::moments::Moments;
+use crate::runtime::{Callbacks, named, run};
+
+const COVARIANCE_TYPES: [(&str, CovarianceType); 4] = [
+    ("full", CovarianceType::Full),
+    ("tied", CovarianceType::Tied),
+    ("diag", CovarianceType::Diagonal),
+    ("spherical", CovarianceType::Spherical),
+];
+
+/// Matrices, or single rows of variances, and how far from symmetric a matrix may be.
+type Spreads<'py> = (Vec<PyReadonlyArray2<'py, f64>>, f64);
+/// Weights, means and precisions.
+type Start<'py> = (Option<Vec<f64>>, Option<PyReadonlyArray2<'py, f64>>, Option<Spreads<'py>>);
+
+fn raw_covariances(
+    (arrays, tolerance): Spreads,
+    kind: CovarianceType,
+    name: &str,
+) -> PyResult<Vec<RawCovariance>> {
+    let convert = |array: &PyReadonlyArray2<f64>| match kind {
+        CovarianceType::Full | CovarianceType::Tied => {
+            symmetric_from(array, tolerance, name).map(RawCovariance::Matrix)
+        }
+        CovarianceType::Diagonal | CovarianceType::Spherical => Ok(RawCovariance::Variances(array.to_vec()?)),
+    };
+    arrays.iter().map(convert).collect()
+}
+
+#[pyclass(frozen, module = "hajipata_rs._core")]
+pub struct MixtureSettings(hajipata_core::MixtureSettings);
+
+#[pymethods]
+impl MixtureSettings {
+    /// `stop` is the tolerance and the most rounds.
+    #[new]
+    fn new(
+        count: Option<usize>,
+        kind: &str,
+        added_variance: Option<f64>,
+        stop: (f64, usize),
+        starts: usize,
+        seed: u64,
+        start: Start,
+    ) -> PyResult<Self> {
+        let (kind, (tolerance, most_rounds), (weights, means, precisions)) =
+            (named(&COVARIANCE_TYPES, kind)?, stop, start);
+        let precisions =
+            precisions.map(|given| raw_covariances(given, kind, "precisions_init")).transpose()?;
+        let start = GivenStart { weights, means: means.as_ref().map(columns_from), precisions };
+        Ok(Self(hajipata_core::MixtureSettings {
+            count,
+            kind,
+            tolerance,
+            added_variance,
+            most_rounds,
+            starts,
+            seed,
+            start,
+        }))
+    }
+
+    #[getter]
+    fn most_rounds_in_all(&self) -> usize {
+        self.0.most_rounds_in_all()
+    }
+
+    /// The model, the mean log-likelihood before each round, and whether it converged.
+    ///
+    /// `rows` is a batch, or blocks of rows that are elsewhere. `progress` gets the number of rounds done.
+    fn fit(
+        &self,
+        rows: Bound<PyAny>,
+        totals: &Moments,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<(Py<Classifier>, Vec<f64>, bool)> {
+        let (py, callbacks) = (rows.py(), Callbacks::default());
+        let report = |done: usize| match &progress {
+            Some(progress) => callbacks.call(|py| progress.call1(py, (done,)).map(drop)),
+            None => Ok(()),
+        };
+        let fit = |source: &(dyn SampledSource + Sync)| {
+            run(py, |context: &Context| self.0.fit(source, &totals.0, &report, context))
+        };
+        let fitted = match rows.cast::<Batch>() {
+            Ok(batch) => batch.get().with(py, |batch| fit(batch)),
+            Err(_) => fit(&Blocks { blocks: rows.as_unbound(), callbacks: &callbacks }),
+        };
+        let fitted = callbacks.raise_or(fitted)?;
+        Ok((Classifier::wrap(py, fitted.model)?, fitted.history, fitted.has_converged))
+    }
+}
+
+#[pyfunction]
+pub fn mixture_from_parameters(
+    kind: &str,
+    weights: Vec<f64>,
+    means: PyReadonlyArray2<f64>,
+    covariances: Spreads,
+) -> PyResult<Py<Classifier>> {
+    let (py, kind) = (means.py(), named(&COVARIANCE_TYPES, kind)?);
+    let family = match kind {
+        CovarianceType::Full => Family::Quadratic,
+        CovarianceType::Tied => Family::Linear,
+        CovarianceType::Diagonal | CovarianceType::Spherical => Family::Naive,
+    };
+    let (means, covariances): (Matrix, _) =
+        (columns_from(&means), raw_covariances(covariances, kind, "a covariance")?);
+    let decision = Decision { priors: Some(weights), costs: None };
+    let model = run(py, |context| {
+        hajipata_core::Classifier::from_parameters(
+            family,
+            Means::exact(means),
+            covariances,
+            &decision,
+            context,
+        )
+    });
+    Classifier::wrap(py, model?)
+}
+
+/// The free parameters of a mixture of `count` components in `width` features.
+#[pyfunction]
+pub fn mixture_parameters(kind: &str, count: usize, width: usize) -> PyResult<f64> {
+    Ok(named(&COVARIANCE_TYPES, kind)?.parameters(count, width))
+}

@@ -4,6 +4,7 @@ pub mod answers;
 pub mod decision;
 mod inspect;
 mod leave_one_out;
+pub mod mda;
 pub mod out_of_fold;
 pub mod search;
 

@@ -1,0 +1,159 @@
+//! The training rows of the mixtures: a sample in memory for the search, and all of a class's for the last rounds.
+
+use std::ops::Range;
+
+use crate::data::batch::Batch;
+use crate::data::labels::NO_CLASS;
+use crate::estimate::rules::Rules;
+use crate::models::classifier::require_two_classes;
+use crate::models::mixture::sample::{Draw, RowSample};
+use crate::models::mixture::source::{Round, RowSource};
+use crate::moments::sums::{Moments, check_positions};
+use crate::runtime::context::Context;
+use crate::runtime::error::Result;
+use crate::runtime::limits::require_memory;
+use crate::score::sinks::expectation::Expectation;
+use crate::tuning::HELD_OUT_VALUES;
+
+/// The sample has about so many rows at most, and so many values.
+const MOST_SAMPLED_ROWS: usize = 60_000;
+const MOST_SAMPLED_VALUES: usize = 1 << 23;
+
+/// The caller's rows, and what their moments say of each class.
+pub(crate) struct Training<'a> {
+    pub batch: &'a Batch<'a>,
+    /// The class of each of the batch's labels, or [`NO_CLASS`] for one without rows.
+    class_of_label: Vec<u32>,
+    pub moments: &'a Moments,
+    /// How many rows each class is worth, which copies and tiny weights do not raise.
+    pub sizes: Vec<f64>,
+}
+
+/// All the rows of small classes, and a random part of those of large ones.
+#[derive(Default)]
+pub(crate) struct LabelledSample {
+    pub rows: RowSample,
+    pub classes: Vec<u32>,
+    pub groups: Vec<u32>,
+    /// For each class, the share of its rows that are here.
+    pub shares: Vec<f64>,
+}
+
+impl<'a> Training<'a> {
+    /// The classes of `moments` have the numbers `labels` in the batch.
+    pub fn new(batch: &'a Batch, moments: &'a Moments, labels: &[usize], label_count: usize) -> Result<Self> {
+        require_two_classes(moments.class_count())?;
+        batch.check_shapes(label_count)?;
+        check_positions(labels, moments.class_count(), label_count)?;
+        let mut class_of_label = vec![NO_CLASS; label_count];
+        labels.iter().zip(0..).for_each(|(&label, class)| class_of_label[label] = class);
+        Ok(Self { batch, class_of_label, moments, sizes: Rules::Current.sizes(moments) })
+    }
+
+    /// Visits each row that counts, with its number, its class and its weight.
+    fn for_each_row(
+        &self,
+        context: &Context,
+        mut visit: impl FnMut(usize, usize, f64, &[f64]) -> Result<()>,
+    ) -> Result<()> {
+        let (width, mut outcome) = (self.batch.rows.width(), Ok(()));
+        self.batch.read_checked(context, |span: Range<usize>, selection, values| {
+            for (i, &label) in selection.classes.iter().enumerate().filter(|(_, label)| **label != NO_CLASS) {
+                let (class, weight) =
+                    (self.class_of_label[label as usize], selection.weights.get(i).copied().unwrap_or(1.0));
+                if class != NO_CLASS && outcome.is_ok() {
+                    outcome = visit(span.start + i, class as usize, weight, &values[i * width..][..width]);
+                }
+            }
+        })?;
+        outcome
+    }
+
+    pub fn sample(&self, groups: Option<&[u32]>, seed: u64, context: &Context) -> Result<LabelledSample> {
+        let (rows, weights) = (self.moments.row_counts(), self.moments.counts());
+        let most_rows = MOST_SAMPLED_ROWS.min(MOST_SAMPLED_VALUES / self.moments.width());
+        let quota = fair_quota(&rows, most_rows as u64).max(100) as f64;
+        let draws: Vec<Draw> = (rows.iter().zip(weights))
+            .map(|(&rows, weight)| Draw {
+                rate: if rows as f64 <= quota { f64::INFINITY } else { quota / weight },
+                distinct: 0,
+                seed,
+            })
+            .collect();
+        let kept: f64 = rows.iter().map(|&rows| quota.min(rows as f64)).sum();
+        require_memory(kept * 6.0 * self.moments.width() as f64, || "the rows for the search".into())?;
+        let mut sample = LabelledSample { shares: vec![0.0; rows.len()], ..Default::default() };
+        self.for_each_row(context, |number, class, weight, row| {
+            if let Some(weight) = draws[class].weight_of(number, weight) {
+                sample.rows.push(row, weight);
+                sample.classes.push(class as u32);
+                sample.groups.extend(groups.map(|groups| groups[number]));
+                sample.shares[class] += 1.0;
+            }
+            Ok(())
+        })?;
+        sample.shares.iter_mut().zip(rows).for_each(|(share, rows)| *share /= rows as f64);
+        Ok(sample)
+    }
+
+    /// What the weights of a class are multiplied by, so that they sum to its size.
+    fn rows_per_weight(&self, class: usize) -> f64 {
+        self.sizes[class] / self.moments.classes[class].weight
+    }
+
+    /// The sampled rows of each class that `is_kept`, with weights that count rows.
+    pub fn by_class(&self, sample: &LabelledSample, is_kept: impl Fn(usize) -> bool) -> Vec<RowSample> {
+        let mut classes = vec![RowSample::default(); self.sizes.len()];
+        for (number, row) in
+            sample.rows.values.chunks(self.moments.width()).enumerate().filter(|(number, _)| is_kept(*number))
+        {
+            let class = sample.classes[number] as usize;
+            classes[class]
+                .push(row, sample.rows.weights[number] * sample.shares[class] * self.rows_per_weight(class));
+        }
+        classes
+    }
+}
+
+/// The most rows that each class may keep, if all together are to have about `total`.
+fn fair_quota(rows: &[u64], total: u64) -> u64 {
+    let mut sorted = rows.to_vec();
+    sorted.sort_unstable();
+    let mut left = total;
+    for (smaller, &own) in sorted.iter().enumerate() {
+        let even_share = left / (sorted.len() - smaller) as u64;
+        if own > even_share {
+            return even_share;
+        }
+        left -= own;
+    }
+    u64::MAX
+}
+
+/// All the rows of one class. They are gathered some at a time, so that only they are scored.
+pub(crate) struct WholeClass<'a> {
+    pub training: &'a Training<'a>,
+    pub class: usize,
+}
+
+impl RowSource for WholeClass<'_> {
+    fn expect(&self, round: Round, context: &Context) -> Result<Expectation> {
+        let mut total =
+            Expectation::of_no_rows(round.structure, round.components.width(), round.components.count())?;
+        let (mut gathered, rows_per_weight) =
+            (RowSample::default(), self.training.rows_per_weight(self.class));
+        self.training.for_each_row(context, |_, class, weight, row| {
+            if class == self.class {
+                gathered.push(row, weight * rows_per_weight);
+            }
+            if gathered.values.len() >= HELD_OUT_VALUES {
+                total.add(&std::mem::take(&mut gathered).expect(round, context)?, context)?;
+            }
+            Ok(())
+        })?;
+        if gathered.height() > 0 {
+            total.add(&gathered.expect(round, context)?, context)?;
+        }
+        Ok(total)
+    }
+}

@@ -12,6 +12,7 @@ mod components;
 mod gaussian;
 mod inputs;
 mod ledger;
+mod mda;
 mod mixture;
 mod moments;
 mod polynomial;
@@ -43,6 +44,8 @@ mod _core {
     use crate::inputs::{Batch, Labels, Rows, number_objects, text_keys};
     #[pymodule_export]
     use crate::ledger::{Addition, Ledger};
+    #[pymodule_export]
+    use crate::mda::MdaSettings;
     #[pymodule_export]
     use crate::mixture::{MixtureSettings, mixture_from_parameters, mixture_parameters};
     #[pymodule_export]

@@ -51,6 +51,7 @@ pub use linalg::means::Means;
 pub use models::classifier::Classifier;
 pub use models::classifier::answers::RejectionThresholds;
 pub use models::classifier::decision::Decision;
+pub use models::classifier::mda::fit::{FittedMda, MdaChoice, MdaSettings};
 pub use models::classifier::out_of_fold::out_of_fold_distances;
 pub use models::classifier::search::{Trial, try_amounts};
 pub use models::components::Components;

@@ -1,0 +1,118 @@
+//! Fitting a classifier with a mixture for each class.
+
+use hajipata_core::{Decision, MdaChoice, Split, Structure, out_of_fold_distances};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use crate::choices::{decision, split};
+use crate::classifier::Classifier;
+use crate::inputs::Batch;
+use crate::moments::Moments;
+use crate::runtime::Call;
+
+#[pyclass(frozen, module = "hajipata_rs._core")]
+pub struct MdaSettings {
+    most_components: Option<usize>,
+    decision: Decision,
+    seed: u64,
+}
+
+/// What the search chose, as a dict.
+#[derive(FromPyObject, IntoPyObject)]
+enum Choice {
+    Mixtures {
+        #[pyo3(item)]
+        n_components: usize,
+        #[pyo3(item)]
+        prior_strength: f64,
+        #[pyo3(item)]
+        rounds: usize,
+    },
+    Rda {
+        #[pyo3(item)]
+        pooling: f64,
+        #[pyo3(item)]
+        shrinkage: f64,
+    },
+}
+
+/// The model, the choice, and rows of components, strength, rounds and error. RDA's row begins 1, 0, 0.
+type Fitted = (Py<Classifier>, Choice, Vec<[f64; 4]>);
+
+#[pymethods]
+impl MdaSettings {
+    #[new]
+    fn new(
+        most_components: Option<usize>,
+        priors: Option<Vec<f64>>,
+        costs: Option<PyReadonlyArray2<f64>>,
+        seed: u64,
+    ) -> Self {
+        Self { most_components, decision: decision(priors, costs), seed }
+    }
+
+    /// `labels` are the numbers that `classes` have in the batch, and how many such numbers there are.
+    fn fit(
+        &self,
+        batch: &Batch,
+        moments: &Moments,
+        classes: Bound<PyAny>,
+        labels: (Vec<usize>, usize),
+        folds: usize,
+        groups: Option<PyReadonlyArray1<u32>>,
+    ) -> PyResult<Fitted> {
+        let (py, settings) = (classes.py(), self.with_split(split(folds, &groups)?));
+        let fitted = batch.with(py, |batch| {
+            Call::naming(classes.as_unbound())
+                .run(py, |context| settings.fit(batch, &moments.0, &labels.0, labels.1, context))
+        })?;
+        let rda = fitted.rda.map(|trial| [1.0, 0.0, 0.0, trial.error]);
+        let mixtures = fitted
+            .trials
+            .iter()
+            .map(|trial| [trial.most_components as f64, trial.strength, trial.rounds as f64, trial.error]);
+        let choice = match fitted.choice {
+            MdaChoice::Mixtures { most_components, strength, rounds } => {
+                Choice::Mixtures { n_components: most_components, prior_strength: strength, rounds }
+            }
+            MdaChoice::Rda { pooling, shrinkage } => Choice::Rda { pooling, shrinkage },
+        };
+        Ok((Classifier::wrap(py, fitted.model)?, choice, rda.into_iter().chain(mixtures).collect()))
+    }
+
+    fn out_of_fold_distances<'py>(
+        &self,
+        choice: Choice,
+        batch: &Batch,
+        classes: Bound<'py, PyAny>,
+        folds: usize,
+        groups: Option<PyReadonlyArray1<u32>>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let (py, count, settings) = (classes.py(), classes.len()?, self.with_split(split(folds, &groups)?));
+        let choice = match choice {
+            Choice::Mixtures { n_components, prior_strength, rounds } => {
+                MdaChoice::Mixtures { most_components: n_components, strength: prior_strength, rounds }
+            }
+            Choice::Rda { pooling, shrinkage } => MdaChoice::Rda { pooling, shrinkage },
+        };
+        let distances = batch.with(py, |batch| {
+            Call::naming(classes.as_unbound()).run(py, |context| {
+                let fit =
+                    |rows: &hajipata_core::Batch, moments: &_| settings.refit(choice, rows, moments, context);
+                out_of_fold_distances(batch, count, settings.split, Structure::Full, fit, context)
+            })
+        })?;
+        Ok(PyArray1::from_vec(py, distances))
+    }
+}
+
+impl MdaSettings {
+    fn with_split<'a>(&'a self, split: Split<'a>) -> hajipata_core::MdaSettings<'a> {
+        hajipata_core::MdaSettings {
+            most_components: self.most_components,
+            split,
+            decision: &self.decision,
+            seed: self.seed,
+        }
+    }
+}

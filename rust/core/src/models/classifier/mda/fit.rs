@@ -1,0 +1,187 @@
+//! The whole fit: the search, the choice between the mixtures and RDA, and the final model.
+
+use crate::data::batch::{Batch, Classes};
+use crate::estimate::family::Family;
+use crate::estimate::folds::{Folds, Split};
+use crate::estimate::settings::{Amount, Regularisation};
+use crate::models::classifier::Classifier;
+use crate::models::classifier::decision::Decision;
+use crate::models::classifier::mda::recipe::{PRIOR_STRENGTHS, Recipe};
+use crate::models::classifier::mda::search::{MixtureTrial, Search};
+use crate::models::classifier::mda::training::{LabelledSample, Training, WholeClass};
+use crate::models::classifier::search::{Trial, try_amounts_on};
+use crate::models::mixture::sample::RowSample;
+use crate::moments::structure::Structure;
+use crate::moments::sums::Moments;
+use crate::runtime::context::Context;
+use crate::runtime::error::{Result, ensure};
+
+/// With more rows than this, one fold tells the settings apart well enough.
+const ROWS_WORTH_ALL_FOLDS: usize = 10_000;
+/// The search averages over the luck of many starts. The final model has only its own, so it takes the best of some.
+const FINAL_STARTS: usize = 4;
+/// A class that was sampled for the search repeats so many of its last rounds on all its rows.
+const ROUNDS_ON_ALL_ROWS: usize = 2;
+
+pub struct MdaSettings<'a> {
+    /// The most components for a class. `None` chooses that too, and may choose RDA's model.
+    pub most_components: Option<usize>,
+    pub split: Split<'a>,
+    pub decision: &'a Decision,
+    pub seed: u64,
+}
+
+/// What the search settles on.
+#[derive(Clone, Copy, Debug)]
+pub enum MdaChoice {
+    Mixtures { most_components: usize, strength: f64, rounds: usize },
+    Rda { pooling: f64, shrinkage: f64 },
+}
+
+pub struct FittedMda {
+    pub model: Classifier,
+    pub choice: MdaChoice,
+    pub trials: Vec<MixtureTrial>,
+    /// RDA's best setting, if it was tried.
+    pub rda: Option<Trial>,
+}
+
+struct Findings {
+    trials: Vec<MixtureTrial>,
+    /// The setting for mixtures, if any was tried.
+    chosen: Option<MixtureTrial>,
+    rda: Option<Trial>,
+}
+
+impl MdaSettings<'_> {
+    /// `moments` are the full ones of `batch`. Their classes have the numbers `labels` in the batch.
+    pub fn fit(
+        &self,
+        batch: &Batch,
+        moments: &Moments,
+        labels: &[usize],
+        label_count: usize,
+        context: &Context,
+    ) -> Result<FittedMda> {
+        ensure!(
+            self.split.groups.is_none_or(|groups| groups.len() == batch.rows.height()),
+            "groups must have a value for each row"
+        );
+        self.decision.checked_priors(&moments.counts())?;
+        let training = Training::new(batch, moments, labels, label_count)?;
+        let recipe = Recipe::new(moments, self.seed, context)?;
+        let sample = training.sample(self.split.groups, self.seed, context)?;
+        let Findings { trials, chosen, rda } = self.search(&training, &sample, &recipe, context)?;
+        // Mixtures cost more to score, so they must be clearly better.
+        let beats_rda =
+            |best: &MixtureTrial| rda.is_none_or(|rda| best.error + best.standard_error < rda.error);
+        let mixtures = MixtureTrial::best(&trials).filter(beats_rda).and(chosen);
+        let choice = match (mixtures, rda) {
+            (Some(MixtureTrial { most_components, strength, rounds, .. }), _) => {
+                MdaChoice::Mixtures { most_components, strength, rounds }
+            }
+            (None, Some(Trial { pooling, shrinkage, .. })) => MdaChoice::Rda { pooling, shrinkage },
+            (None, None) => MdaChoice::Rda { pooling: 1.0, shrinkage: 1.0 },
+        };
+        Ok(FittedMda {
+            model: self.fit_chosen(choice, &training, &sample, &recipe, context)?,
+            choice,
+            trials,
+            rda,
+        })
+    }
+
+    /// The model of an earlier `choice` on other rows, whose labels are the numbers of their classes.
+    pub fn refit(
+        &self,
+        choice: MdaChoice,
+        batch: &Batch,
+        moments: &Moments,
+        context: &Context,
+    ) -> Result<Classifier> {
+        let labels: Vec<usize> = (0..moments.class_count()).collect();
+        let training = Training::new(batch, moments, &labels, labels.len())?;
+        let sample = training.sample(None, self.seed, context)?;
+        self.fit_chosen(choice, &training, &sample, &Recipe::new(moments, self.seed, context)?, context)
+    }
+
+    fn search(
+        &self,
+        training: &Training,
+        sample: &LabelledSample,
+        recipe: &Recipe,
+        context: &Context,
+    ) -> Result<Findings> {
+        let class_count = training.sizes.len();
+        sample.rows.with_batch(|unlabelled| {
+            let batch =
+                Batch { classes: Classes::Numbers(&sample.classes, 0..class_count), ..unlabelled.clone() };
+            let split = Split { groups: self.split.groups.map(|_| &sample.groups[..]), ..self.split };
+            let mut folds = Folds::new(&batch, class_count, split, context)?;
+            ensure!(folds.class_count() == class_count, "X changed during the fit");
+            // Groups are few beside their rows, so one fold of them would say too little.
+            if sample.rows.height() > ROWS_WORTH_ALL_FOLDS && split.groups.is_none() {
+                folds.test_only_the_first();
+            }
+            let most = self.most_components.unwrap_or(usize::MAX);
+            let components: usize =
+                training.sizes.iter().map(|&size| recipe.component_count(size, most.min(64))).sum();
+            let copies = 3.0 * (PRIOR_STRENGTHS.len() * (folds.tested() + 2)) as f64;
+            let mut search = Search::new(training, sample, &folds, recipe, self.decision);
+            if self.most_components.is_some() || components > class_count {
+                Structure::Full.require_memory(recipe.variances.len(), components, copies)?;
+            }
+            let (mut trials, rda) = match self.most_components {
+                Some(most) => (search.try_limit(most, context)?, None),
+                None => (
+                    search.try_growing(context)?,
+                    Trial::best(&try_amounts_on(&folds, self.decision, context)?),
+                ),
+            };
+            let simplest = MixtureTrial::simplest_of_the_best(&trials);
+            let chosen =
+                simplest.map(|trial| search.try_more_rounds(trial, &mut trials, context)).transpose()?;
+            Ok(Findings { trials, chosen, rda })
+        })
+    }
+
+    fn fit_chosen(
+        &self,
+        choice: MdaChoice,
+        training: &Training,
+        sample: &LabelledSample,
+        recipe: &Recipe,
+        context: &Context,
+    ) -> Result<Classifier> {
+        let (most, strength, rounds) = match choice {
+            MdaChoice::Mixtures { most_components, strength, rounds } => (most_components, strength, rounds),
+            MdaChoice::Rda { pooling, shrinkage } => {
+                let (pooling, shrinkage) = (Amount::Fixed(pooling), Amount::Fixed(shrinkage));
+                let amounts = Regularisation { pooling, shrinkage, ..Default::default() };
+                return Classifier::fit(
+                    Family::Quadratic,
+                    training.moments,
+                    &amounts,
+                    self.decision,
+                    context,
+                );
+            }
+        };
+        ensure!(most > 0 && strength > 0.0, "mixtures need a component and a prior");
+        let recipe = &Recipe { starts: FINAL_STARTS, ..recipe.clone() };
+        let fit = |rows: RowSample, context: &Context| {
+            let count = recipe.component_count(rows.weights.iter().sum(), most);
+            Ok(recipe.fit(&rows, count, &[strength], rounds, context)?.remove(0))
+        };
+        let mut mixtures = context.map(f64::MAX, training.by_class(sample, |_| true).into_iter(), fit)?;
+        for (class, mixture) in
+            mixtures.iter_mut().enumerate().filter(|(class, _)| sample.shares[*class] < 1.0)
+        {
+            let last_rounds = rounds.saturating_sub(ROUNDS_ON_ALL_ROWS)..rounds;
+            let start = mixture.select(&Vec::from_iter(0..mixture.count()), mixture.weights().to_vec());
+            *mixture =
+                recipe.refine(start, &WholeClass { training, class }, strength, last_rounds, context)?;
+        }
+        Classifier::of_mixtures(&Vec::from_iter(&mixtures), training.moments.counts(), self.decision)
+    }
+}

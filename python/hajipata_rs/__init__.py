@@ -8,12 +8,14 @@ The examples in every docstring start from these lines:
 >>> X = np.random.default_rng(0).standard_normal((300, 4)) + 8 * y[:, None]
 """
 
-from ._base.errors import DataConversionWarning, NotFittedError
+from ._base.errors import ConvergenceWarning, DataConversionWarning, NotFittedError
 from ._base.runtime import get_threads, runtime_info, set_threads
 from ._core import VERSION as __version__
 from ._models.diagonal import NaiveBayes, NearestMean
 from ._models.discriminants import LDA, QDA
 from ._models.gaussian import Gaussian
+from ._models.mda import MDA
+from ._models.mixture import GaussianMixture
 from ._models.moments import ClassMoments, Moments
 from ._models.polynomial import PolynomialRegression, compare_degrees
 from ._models.rda import RDA
@@ -27,6 +29,7 @@ from ._store.stored import load
 
 __all__ = [
     "LDA",
+    "MDA",
     "NO_DATA",
     "QDA",
     "RDA",
@@ -34,9 +37,11 @@ __all__ = [
     "Boundary",
     "ClassMoments",
     "Classification",
+    "ConvergenceWarning",
     "DataConversionWarning",
     "Decorrelator",
     "Gaussian",
+    "GaussianMixture",
     "Moments",
     "NaiveBayes",
     "NearestMean",

@@ -70,6 +70,15 @@ def amount(name: str, value: Any) -> float | str | None:
     return number(name, value, 0, 1)
 
 
+def seed_from(random_state: Any) -> int:
+    """A whole number is the seed. One is drawn from a NumPy generator, or for `None` from the system."""
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**62))
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    return integer("random_state", random_state, 0, 2**64 - 1)
+
+
 def is_mapping(value: Any) -> bool:
     """A pandas Series, such as `y.value_counts(normalize=True)`, is one too."""
     return isinstance(value, Mapping) or (hasattr(value, "to_dict") and getattr(value, "ndim", 0) == 1)

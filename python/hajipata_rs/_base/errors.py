@@ -1,4 +1,4 @@
-"""The package's exception and warning, and the error for a missing optional library."""
+"""The package's exception and warnings, and the error for a missing optional library."""
 
 from __future__ import annotations
 
@@ -30,6 +30,18 @@ class DataConversionWarning(UserWarning):
     >>> warnings.filterwarnings("ignore", category=hp.DataConversionWarning)
     >>> hp.LDA().fit(X, y[:, None]).classes_
     array([0, 1, 2])
+    """
+
+    __module__ = "hajipata_rs"
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit reached `max_iter` before it converged.
+
+    >>> import warnings
+    >>> warnings.filterwarnings("ignore", category=hp.ConvergenceWarning)
+    >>> hp.GaussianMixture(3, max_iter=1).fit(X).converged_
+    False
     """
 
     __module__ = "hajipata_rs"

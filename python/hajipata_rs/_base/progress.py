@@ -12,17 +12,19 @@ Progress: TypeAlias = bool | Callable[[int, int], object] | None
 
 
 @contextlib.contextmanager
-def reporting(progress: Progress, total: int) -> Iterator[Callable[[int], object] | None]:
-    """Give the function that the core calls with the number of rows done, or None if nobody listens."""
+def reporting(progress: Progress, total: int, unit: str = "rows") -> Iterator[Callable[[int], object] | None]:
+    """Give the function that the core calls with the number of units done, or None if nobody listens."""
     if callable(progress):
         progress(0, total)
         yield lambda done: progress(done, total)
         progress(total, total)
     elif progress is True:
-        with require("tqdm", "progress").tqdm(total=total, unit=" rows", unit_scale=True) as bar:
+        with require("tqdm", "progress").tqdm(total=total, unit=f" {unit}", unit_scale=True) as bar:
             yield lambda done: bar.update(done - bar.n)
             bar.update(total - bar.n)
     elif progress is None or progress is False:
         yield None
     else:
-        raise TypeError(f"progress must be True or a function of (rows_done, rows_total), not {progress!r}")
+        raise TypeError(
+            f"progress must be True or a function of ({unit}_done, {unit}_total), not {progress!r}"
+        )

@@ -20,7 +20,8 @@ from .columns import Columns
 from .dask.calls import map_blocks, map_blocks_to_parts, reduce_blocks
 from .kinds import is_dask, refuse_images
 from .ledger import Ledger, Settings, State
-from .rows import Reading, in_row_order, read_rows, read_weights
+from .passes import Blocks
+from .rows import Reading, in_row_order, read_rows, read_table, read_weights
 
 _Method = TypeVar("_Method", bound=Callable[[Any, Any], Any])
 
@@ -117,6 +118,16 @@ def update_ledger(
     if allowed is not None:
         locate("y", added.state.classes, allowed)
     ledger.add(added, settings)
+
+
+def rows_for_passes(ledger: Ledger, X: Data, weights: Data, reading: Reading) -> _core.Batch | Blocks:
+    """Rows that the core can pass over many times. The first pass checks them, and adds them to `ledger`."""
+    if not is_dask(X):
+        table = read_table(X, None, reading)
+        return ledger.add_table(table, None, read_weights(weights, table.shape), reading.skips_missing, None)
+    update_ledger(ledger, X, UNSET, weights, reading)
+    reduce = functools.partial(reduce_blocks, X=X, others={"sample_weight": weights}, axis=reading.axis)
+    return Blocks(reduce, ledger.state.columns, reading._replace(axis=-1))
 
 
 def _ledger_of_block(

@@ -1,0 +1,107 @@
+"""A classifier with a mixture of Gaussians for each class."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._base.arguments import Array, Floats, choice, integer, parameter, seed_from
+from .._data.classes import locate, position
+from .._data.ledger import Settings, State
+from .._store.stored import Description
+from .classifier import priors_by_class
+from .mixture import GaussianMixture
+from .mixture_settings import component_count
+from .searching import Search, SearchingClassifier
+
+
+class MDA(SearchingClassifier):
+    """Mixture discriminant analysis: several Gaussians for each class, so a class may have any shape.
+
+    `n_components` is the most components that a class gets. `"auto"` chooses that by cross-validation, and
+    takes the model of `RDA` unless mixtures are clearly better. `priors` and `costs` are as in `QDA`.
+    `random_state` seeds k-means, and `missing` is the default of `fit`.
+
+    `cv_results_` has the arrays `n_components`, `prior_strength`, `rounds` and `error`. The row of one
+    component is RDA's.
+
+    >>> ends = y != 1  # One class lies on both sides of the other.
+    >>> hp.MDA(2).fit(X, ends).score(X, ends)
+    1.0
+    """
+
+    __module__ = "hajipata_rs"
+    _findings = ("cv_results", "choice")
+
+    def __init__(
+        self,
+        n_components: int | str = "auto",
+        priors: Any = None,
+        costs: Any = None,
+        folds: int = 5,
+        random_state: Any = 0,
+        missing: str = "raise",
+    ) -> None:
+        self.n_components = n_components
+        self.priors = priors
+        self.costs = costs
+        self.folds = folds
+        self.random_state = random_state
+        self.missing = missing
+
+    def _check_settings(self, settings: Settings) -> None:
+        settings["random_state"] = seed_from(settings["random_state"])
+        self._core_settings(settings, None)
+        integer("folds", settings["folds"], 2)
+        choice("missing", settings["missing"], "raise", "skip")
+        if isinstance(settings["priors"], str):
+            choice("priors, if it is text,", settings["priors"], "equal")
+
+    def _core_settings(self, settings: Settings, classes: Array | None) -> _core.MdaSettings:
+        """Without `classes`, the priors are left out."""
+        return _core.MdaSettings(
+            component_count(settings["n_components"]),
+            None if classes is None else priors_by_class(settings["priors"], classes),
+            None if settings["costs"] is None else parameter("costs", settings["costs"], 2),
+            settings["random_state"],
+        )
+
+    def _search(self, search: Search) -> None:
+        moments, state = search.ledger.snapshot()
+        labels = locate("y", state.classes, search.labels).tolist(), len(search.labels)
+        model, state.findings["choice"], trials = self._core_settings(state.settings, state.classes).fit(
+            search.batch, moments, state.classes, labels, search.folds, search.groups
+        )
+        search.record(trials, "n_components", "prior_strength", "rounds", "error")
+        table = state.findings["cv_results"]
+        table |= {name: table[name].astype(np.int64) for name in ("n_components", "rounds")}
+        self._hold(model, state)
+
+    def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Classifier:
+        model = _core.Classifier.restore(archive)
+        if not model or model.counts().shape != description["classes"].shape:
+            raise ValueError("its model is not the one that it describes")
+        return model
+
+    def _out_of_fold_distances(
+        self, batch: _core.Batch, state: State, folds: int, groups: Array | None
+    ) -> Floats:
+        settings = self._core_settings(state.settings, state.classes)
+        return settings.out_of_fold_distances(state.findings["choice"], batch, state.classes, folds, groups)
+
+    def mixture(self, label: Any) -> GaussianMixture:
+        """p(x | class) for one label.
+
+        >>> hp.MDA(2).fit(X, y != 1).mixture(True).weights_.round(1)
+        array([0.5, 0.5])
+        """
+        model, state = self._fitted()
+        mixture = model.mixture(position("label", label, state.classes))
+        return GaussianMixture._of(mixture, "full", state.columns.names)
+
+    @property
+    def n_components_(self) -> Array:
+        """The number of components in each class, (K,)."""
+        return self._derived("n_components", lambda model: np.array(model.class_sizes()))

@@ -149,3 +149,16 @@ def test_a_worker_killed_half_way(tmp_path):
     )
     close(hp.QDA().fit(lazy, Y).discriminants(X), hp.QDA().fit(X, Y).discriminants(X), 1e-10)
     assert marker.exists()
+
+
+@pytest.mark.filterwarnings("ignore:.*converge")
+@pytest.mark.parametrize("kind", ["full", "tied", "diag", "spherical"])
+def test_a_mixture_is_the_in_memory_one(kind):
+    weights = np.arange(600) % 3
+    for start in ({}, {"means_init": X[::200]}):
+        settings = {"n_components": 3, "covariance_type": kind, "max_iter": 2, **start}
+        expected = hp.GaussianMixture(**settings).fit(X, sample_weight=weights)
+        model = hp.GaussianMixture(**settings).fit(LAZY, sample_weight=weights)
+        close(model.covariances_, expected.covariances_, 1e-8)
+    close(model.predict_proba(LAZY).compute(), expected.predict_proba(X), 1e-7)
+    close(model.bic(LAZY), expected.bic(X))

@@ -8,6 +8,7 @@ To cover a new model, write a `check_…` function that takes a `Sample`, and ad
 
 import itertools
 import sys
+import warnings
 
 import hajipata_rs as hp
 import numpy as np
@@ -263,8 +264,47 @@ def check_polynomials():
         compare(f"{name} predict", model.predict(x), np.polyval(coefficients, x))
 
 
+def check_mixtures(sample):
+    """One round of EM, with components that overlap and one that has few rows."""
+    start = Components(*class_moments(sample.X, sample.y, sample.weights))
+    log_joint = start.scores(sample.X)[1]
+    shares = np.exp(log_joint - log_sum_exp(log_joint)[:, None]) * sample.weights[:, None]
+    means, covariances = zip(*(moments(sample.X, own) for own in shares.T), strict=True)
+    given = {
+        "weights_init": start.weights,
+        "means_init": start.means,
+        "precisions_init": np.linalg.inv(start.covariances),
+    }
+    with warnings.catch_warnings(action="ignore"):
+        model = hp.GaussianMixture(sample.classes, reg_covar=0, max_iter=1, **given).fit(
+            sample.X, None, sample.weights
+        )
+    compare(f"{sample.name} EM means", model.means_, means)
+    compare(f"{sample.name} EM covariances", model.covariances_, covariances)
+    compare(
+        f"{sample.name} EM likelihood",
+        model.lower_bound_,
+        np.average(log_sum_exp(log_joint), weights=sample.weights),
+    )
+
+
+def check_mda(sample):
+    if sample.X.shape[1] not in (3, 41):
+        return
+    model = hp.MDA(2, folds=2).fit(sample.X, sample.y % 3)
+    distances, log_joint = [], []
+    for label, prior in enumerate(model.priors_):
+        mixture = model.mixture(label)
+        own, logs = Components(prior * mixture.weights_, mixture.means_, mixture.covariances_).scores(
+            sample.rows
+        )
+        distances.append(own[np.arange(len(own)), logs.argmax(axis=1)])
+        log_joint.append(log_sum_exp(logs))
+    check_sinks(f"{sample.name} MDA", model, sample.rows, np.transpose(distances), np.transpose(log_joint))
+
+
 #: Each of these runs at every width.
-CHECKS = [check_classifiers, check_weighted_fit, check_gaussian, check_transforms]
+CHECKS = [check_classifiers, check_weighted_fit, check_gaussian, check_transforms, check_mixtures, check_mda]
 
 
 def main():

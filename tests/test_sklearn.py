@@ -16,17 +16,26 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 from support import CLASSIFIERS, TRANSFORMS, blobs, close
 
-#: RDA's folds count rows, not weights, and a Decorrelator's null axes are arbitrary.
-EXCUSED = {(kind, "check_sample_weight_equivalence_on_dense_data") for kind in (hp.RDA, hp.Decorrelator)}
+#: The folds of RDA and MDA count rows, not weights, and a Decorrelator's null axes are arbitrary.
+EXCUSED = {
+    (kind, "check_sample_weight_equivalence_on_dense_data") for kind in (hp.RDA, hp.MDA, hp.Decorrelator)
+}
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("model", [kind() for kind in CLASSIFIERS + TRANSFORMS], ids=repr)
+@pytest.mark.parametrize("model", [kind() for kind in [*CLASSIFIERS, hp.MDA, *TRANSFORMS]], ids=repr)
 def test_check_estimator(model):
     outcomes = estimator_checks.check_estimator(model, on_fail=None)
     failed = {each["check_name"]: each["exception"] for each in outcomes if each["status"] == "failed"}
     assert len(outcomes) > 45
     assert not {name: cause for name, cause in failed.items() if (type(model), name) not in EXCUSED}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_check_estimator_on_a_mixture():
+    outcomes = estimator_checks.check_estimator(hp.GaussianMixture(), on_fail=None)
+    assert len(outcomes) > 40
+    assert {each["check_name"]: each["exception"] for each in outcomes if each["status"] == "failed"} == {}
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -9,9 +9,17 @@ import io
 import math
 from collections.abc import Callable
 
-from .. import LDA, QDA, RDA, NaiveBayes, NearestMean, __version__
+from .. import LDA, MDA, QDA, RDA, NaiveBayes, NearestMean, __version__
+from .._models.mixture_settings import COVARIANCE_TYPES
 
-MODELS = {"qda": QDA, "lda": LDA, "rda": RDA, "naive-bayes": NaiveBayes, "nearest-mean": NearestMean}
+MODELS = {
+    "qda": QDA,
+    "lda": LDA,
+    "rda": RDA,
+    "mda": MDA,
+    "naive-bayes": NaiveBayes,
+    "nearest-mean": NearestMean,
+}
 
 _EXAMPLES = """\
 examples:
@@ -19,6 +27,7 @@ examples:
   hajipata predict model.safetensors new.parquet --keep id -o answers.csv
   hajipata evaluate model.safetensors test.csv --label species
   hajipata fit scene.tif --label training.tif --priors equal -o cover.safetensors
+  hajipata cluster scene.tif -k 8 -o clusters.safetensors
   hajipata predict cover.safetensors scene.tif --min-p-value 0.001 -o map.tif
 """
 
@@ -39,6 +48,12 @@ def amount(text: str) -> float | str:
 def count(text: str) -> int:
     _up_to(1e9)(text)
     return int(text)
+
+
+def clusters(text: str) -> int | str:
+    if text != "auto" and count(text) < 1:
+        raise argparse.ArgumentTypeError("there must be at least one cluster")
+    return text if text == "auto" else int(text)
 
 
 def _encoding(name: str) -> str:
@@ -100,8 +115,10 @@ def parser() -> argparse.ArgumentParser:
 
     def command(name: str, about: str) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=about, description=f"{about[0].upper()}{about[1:]}.")
-        if name != "fit":
-            added.add_argument("model", metavar="MODEL", help="a file from `hajipata fit`, or from save()")
+        if name not in ("fit", "cluster"):
+            added.add_argument(
+                "model", metavar="MODEL", help="a file from `hajipata fit` or `cluster`, or from save()"
+            )
         if name in ("evaluate", "info"):
             added.add_argument("--json", action="store_true", help="print JSON")
         return added
@@ -136,6 +153,15 @@ def parser() -> argparse.ArgumentParser:
     fit.add_argument(
         "--skip-missing", action="store_true", help="leave out rows with a missing feature or label"
     )
+
+    cluster = command("cluster", "find clusters in unlabelled data and save them as a Gaussian mixture")
+    _add_data(cluster, "the columns to use (default: every named column but the index)", has_label=False)
+    about = "how many clusters, or auto for the lowest BIC of 1 to 16"
+    cluster.add_argument("-k", dest="clusters", type=clusters, required=True, metavar="N|auto", help=about)
+    cluster.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
+    cluster.add_argument("--covariance-type", choices=COVARIANCE_TYPES, default="full", help="default: full")
+    cluster.add_argument("--seed", type=count, default=0, metavar="N", help="for the start (default: 0)")
+    cluster.add_argument("--skip-missing", action="store_true", help="leave out rows with a missing feature")
 
     in_order = "the columns to use, in the model's order (default: found by the model's names)"
     predict = command("predict", "write each row's or pixel's label")

@@ -1,4 +1,4 @@
-"""`fit`, `predict`, `evaluate` and `info`."""
+"""`fit`, `cluster`, `predict`, `evaluate` and `info`."""
 
 from __future__ import annotations
 
@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import load
+from .. import GaussianMixture, load
 from .._models.classifier import Classifier
 from . import scenes, tables
 from .arguments import MODELS
+from .models import Model
 from .process import is_stdout, require_stdout
 
 
@@ -26,7 +27,7 @@ def _source(options: Namespace) -> Any:
         problem = "is not a regular file" if os.path.exists(options.data) else "does not exist"
         raise ValueError(f"{options.data} {problem}")
     output = vars(options).get("output")
-    inputs = [options.data, options.label if options.command == "fit" else options.model]
+    inputs = [options.data, vars(options).get("label" if options.command == "fit" else "model", "")]
     if (
         output
         and os.path.exists(output)
@@ -38,10 +39,17 @@ def _source(options: Namespace) -> Any:
     return scenes if scenes.is_raster(options.data) else tables
 
 
-def _load_classifier(path: str) -> Classifier:
+def _load_model(path: str) -> Model:
     model = load(path)
-    if not isinstance(model, Classifier):
+    if not isinstance(model, Model):
         raise ValueError(f"{path} holds a {type(model).__name__}, not a classifier")
+    return model
+
+
+def _load_classifier(path: str) -> Classifier:
+    model = _load_model(path)
+    if not isinstance(model, Classifier):
+        raise ValueError(f"{path} holds clusters, which have no labels to compare with: use `hajipata fit`")
     return model
 
 
@@ -70,12 +78,22 @@ def _new_model(options: Namespace) -> Classifier:
     return model
 
 
-def fit(options: Namespace) -> None:
-    model, report = _source(options).fit(_new_model(options), options)
-    model.save(options.output)
+def _save(model: Model, path: str, report: str) -> None:
+    model.save(path)
     # Without a stderr, print would write to stdout.
     if sys.stderr is not None:
         print(report, file=sys.stderr)
+
+
+def fit(options: Namespace) -> None:
+    model, report = _source(options).fit(_new_model(options), options)
+    _save(model, options.output, report)
+
+
+def cluster(options: Namespace) -> None:
+    model = GaussianMixture(options.clusters, options.covariance_type, random_state=options.seed)
+    report = _source(options).cluster(model, options)
+    _save(model, options.output, report)
 
 
 def predict(options: Namespace) -> None:
@@ -85,7 +103,7 @@ def predict(options: Namespace) -> None:
         require_stdout()
     elif source is tables and scenes.is_raster(options.output):
         raise ValueError(f"the answers for a table are CSV or Parquet, so they cannot go to {options.output}")
-    source.predict(_load_classifier(options.model), thresholds, options)
+    source.predict(_load_model(options.model), thresholds, options)
 
 
 def evaluate(options: Namespace) -> None:
@@ -109,12 +127,14 @@ def info(options: Namespace) -> None:
     require_stdout()
     model = load(options.model)
     if not options.json:
-        print(model.summary() if isinstance(model, Classifier) else model)
+        print(model.summary() if isinstance(model, Model) else model)
         return
     attributes = (
         "classes",
         "counts",
         "priors",
+        "n_components",
+        "weights",
         "means",
         "ignored_features",
         "pooling",

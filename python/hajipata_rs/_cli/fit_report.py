@@ -14,4 +14,4 @@ def build_and_report(model: Classifier, path: str) -> str:
     except NotFittedError:
         raise ValueError(f"{path} has no rows that are labelled and complete") from None
     model._built(moments, state)
-    return rows_used(state.classes, moments.counts(), state.columns, state.left_out)
+    return rows_used(state.classes, model.counts_, state.columns, state.left_out)

@@ -5,7 +5,7 @@ each of its bands holds, `matching` which of them a model takes, and `pixels` re
 with a label raster, and `maps` writes the answers.
 """
 
-from .commands import fit, predict, reports
+from .commands import cluster, fit, predict, reports
 from .opening import is_raster
 
-__all__ = ["fit", "is_raster", "predict", "reports"]
+__all__ = ["cluster", "fit", "is_raster", "predict", "reports"]

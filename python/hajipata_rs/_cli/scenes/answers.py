@@ -11,11 +11,11 @@ import numpy as np
 
 from ..._base.arguments import Array
 from ..._data.rows import read_rows, rows_from
-from ..._models.classifier import Classifier
+from ..models import Model
 from .pixels import PixelReader
 
 
-def _codes_alone(model: Classifier, codes: Array, pixels: Array, nodata: int | None) -> Array:
+def _codes_alone(model: Model, codes: Array, pixels: Array, nodata: int | None) -> Array:
     """Integer pixels can all be scored, missing or not, so the much cheaper `predict` will do."""
     values = np.asarray(pixels)
     core, _ = model._fitted()
@@ -30,7 +30,7 @@ def _codes_alone(model: Classifier, codes: Array, pixels: Array, nodata: int | N
 
 
 def answered_windows(
-    model: Classifier, codes: Array, reader: PixelReader, thresholds: dict[str, Any]
+    model: Model, codes: Array, reader: PixelReader, thresholds: dict[str, Any]
 ) -> Iterator[tuple[Any, Array]]:
     """Each window with its pixels' codes, which are 0 where there is no answer."""
     needs_only_classes = reader.stores_integers and all(value is None for value in thresholds.values())

@@ -1,4 +1,4 @@
-"""`fit`, `predict` and `evaluate` on a scene."""
+"""`fit`, `cluster`, `predict` and `evaluate` on a scene."""
 
 from __future__ import annotations
 
@@ -8,8 +8,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ... import Report, evaluate
+from ..._base.arguments import Array
+from ..._data.rows import Reading
 from ..._models.classifier import Classifier
+from ..._models.mixture import GaussianMixture
+from ..clustering import fit_to_batches
 from ..fit_report import build_and_report
+from ..models import Model, classes_of
 from .answers import answered_windows
 from .codes import are_own_codes, class_codes, class_tags, decoded, tagged_classes
 from .features import model_reader, training_reader
@@ -60,6 +65,28 @@ def fit(model: Classifier, options: Namespace) -> tuple[Classifier, str]:
     return model, _in_bands(report, reader.numbers)
 
 
+def _all_pixels(reader: PixelReader) -> Iterator[tuple[Array, Array]]:
+    """Each window's pixels as rows, and which of them are complete."""
+    for window in reader.windows():
+        pixels = reader.read(window)
+        yield pixels.reshape(len(pixels), -1).T, ~reader.gaps(pixels).any(axis=0).ravel()
+
+
+def cluster(model: GaussianMixture, options: Namespace) -> str:
+    """Missing pixels are always left out. Returns the model's summary."""
+    _refuse_table_options(options)
+    with opened(options.data) as (scene,):
+        reader, record = training_reader(scene, options.data)
+        try:
+            fit_to_batches(model, _all_pixels(reader), Reading(nodata=reader.nodata), None)
+        except ValueError as error:
+            # The library counts rows from the start of a window, which would mislead.
+            error.args = (_in_bands(re.sub(r"at row \d+,", "in", str(error)), reader.numbers),)
+            raise
+    model._remember_scene(record)
+    return _in_bands(model.summary(), reader.numbers)
+
+
 def _check_untagged_labels(model: Classifier, labels: Any, path: str) -> None:
     """Without tags, the raster's numbers are compared with the model's labels as they are."""
     classes = model.classes_.tolist()
@@ -89,14 +116,15 @@ def reports(model: Classifier, options: Namespace) -> Iterator[Report]:
             yield report
 
 
-def predict(model: Classifier, thresholds: dict[str, Any], options: Namespace) -> None:
+def predict(model: Model, thresholds: dict[str, Any], options: Namespace) -> None:
     if not options.output or not is_raster(options.output):
         raise ValueError("the answers for a scene are a map: name one with -o MAP.tif")
     _refuse_table_options(options)
+    classes = classes_of(model)
     with opened(options.data) as (scene,):
-        codes = class_codes(model.classes_)
+        codes = class_codes(classes)
         reader = model_reader(scene, model, options.data)
         parts = answered_windows(model, codes, reader, thresholds)
-        write_map(options.output, scene, codes.dtype, class_tags(model.classes_), parts)
-    if not are_own_codes(model.classes_):
+        write_map(options.output, scene, codes.dtype, class_tags(classes), parts)
+    if not are_own_codes(classes):
         note(f"the classes have the codes 1 to {len(codes)} in {options.output}; its CLASS_ tags name them")

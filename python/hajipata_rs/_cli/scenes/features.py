@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._models.classifier import Classifier
+from ..models import Model
 from .bands import Band, Content, describe_bands, empty_bands, listed, numbers_of
 from .matching import bands_named, match_bands
 from .notes import note
@@ -80,7 +80,7 @@ def _conversions(used: list[Band], trained: list[TrainingBand], path: str) -> li
     return conversions
 
 
-def model_reader(scene: Any, model: Classifier, path: str) -> PixelReader:
+def model_reader(scene: Any, model: Model, path: str) -> PixelReader:
     """A reader of the model's features, in its order and its units."""
     bands = describe_bands(scene)
     trained = read_record(model)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from ..._models.classifier import Classifier
+from ..models import Model
 from .bands import Band
 from .pixels import Conversion
 
@@ -35,7 +35,7 @@ def make_record(bands: list[Band], used: list[Band], path: str) -> dict[str, Any
     return {"bands": [entry._asdict() for entry in entries]}
 
 
-def read_record(model: Classifier) -> list[TrainingBand] | None:
+def read_record(model: Model) -> list[TrainingBand] | None:
     record = model._scene()
     if record is None:
         return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 from collections.abc import Sequence
 
-from ..._models.classifier import Classifier
+from ..models import Model
 from .table import Table
 
 
@@ -33,7 +33,7 @@ def feature_names(table: Table, positions: list[int]) -> list[str]:
     return [table.names[position].strip() for position in positions]
 
 
-def model_features(table: Table, model: Classifier, wanted: list[str] | None, others: list[int]) -> list[int]:
+def model_features(table: Table, model: Model, wanted: list[str] | None, others: list[int]) -> list[int]:
     """The positions of the model's features, in its order."""
     cure = "" if wanted else "If the columns have other names, give them in the model's order to --features"
     positions = choose_features(table, wanted or model._columns().names, others, cure)

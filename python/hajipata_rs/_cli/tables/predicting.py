@@ -11,7 +11,7 @@ from ... import NO_DATA, REJECTED, Classification
 from ..._base.arguments import Array
 from ..._base.errors import require
 from ..._data.rows import rows_from
-from ..._models.classifier import Classifier
+from ..models import Model, classes_of
 from .features import model_features
 from .table import Batch, Table
 from .writing import write
@@ -56,13 +56,13 @@ def _answer_columns(result: Classification, classes: Any) -> list[Any]:
     ]
 
 
-def predict(model: Classifier, thresholds: dict[str, Any], options: Namespace) -> None:
+def predict(model: Model, thresholds: dict[str, Any], options: Namespace) -> None:
     arrow = require("pyarrow", "cli")
     table = Table(options)
     kept = [table.find(name) for name in options.keep]
     features = model_features(table, model, options.features, kept)
     names = [*_kept_names([table.names[position].strip() for position in kept]), *_ANSWER_COLUMNS]
-    classes = _arrow_classes(model.classes_)
+    classes = _arrow_classes(classes_of(model))
 
     def answers(batch: Batch) -> Any:
         with rows_from(batch.first_row):

@@ -12,9 +12,7 @@ from .features import choose_features, feature_names
 from .label_checks import LabelChecks
 from .labels import BatchLabels, Reader
 from .table import Batch, Table
-
-#: The model refuses larger values too, but it would count their rows from the start of a batch.
-_LARGEST_VALUE = 1e150
+from .unfit_cells import missing_cell, refuse_unfit_cells
 
 
 class TrainingRows:
@@ -39,28 +37,13 @@ class TrainingRows:
         for batch in self._table.batches(self._features, [self._label]):
             labels = BatchLabels(batch.others[0], self._reader)
             self._checks.check(labels)
-            self._refuse_unfit_cells(batch, labels.has_label)
+            refuse_unfit_cells(self._table, self._features, batch, labels.has_label, self._skips_missing)
             if not labels.has_label.all():
                 self._count_unlabelled(batch, labels.has_label)
                 batch = batch._replace(features=batch.features[labels.has_label])
             if len(labels.values):
                 self._has_seen_a_label = True
                 yield batch.features, labels.values
-
-    def _refuse_unfit_cells(self, batch: Batch, has_label: Array) -> None:
-        is_unfit = (batch.features > _LARGEST_VALUE) | (batch.features < -_LARGEST_VALUE)
-        if not self._skips_missing:
-            is_unfit |= np.isnan(batch.features)
-        is_unfit &= has_label[:, None]
-        if not is_unfit.any():
-            return
-        row, column = np.argwhere(is_unfit)[0]
-        value = batch.features[row, column]
-        place = (batch.first_row + row, self._features[column])
-        if np.isnan(value):
-            raise self._missing(*place)
-        cure = "Mend the cell, or empty it if it stands for a missing value"
-        raise self._table.problem(f"{value:g}, which is beyond ±{_LARGEST_VALUE:g}", *place, cure)
 
     def _count_unlabelled(self, batch: Batch, has_label: Array) -> None:
         # A row with nothing at all is a blank line.
@@ -78,8 +61,4 @@ class TrainingRows:
             name = self._table.names[self._label].strip()
             raise ValueError(f"{self._table.path} has no rows with a label in the column {name!r}")
         if not self._skips_missing:
-            raise self._missing(self._first_unlabelled, self._label)
-
-    def _missing(self, row: int, position: int) -> ValueError:
-        what = "a missing value (empty, NA or NaN)"
-        return self._table.problem(what, row, position, "Pass --skip-missing to leave such rows out")
+            raise missing_cell(self._table, self._first_unlabelled, self._label)

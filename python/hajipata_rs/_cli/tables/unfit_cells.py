@@ -1,0 +1,35 @@
+"""Refusing the cells that a fit cannot take, by their place in the file."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._base.arguments import Array
+from .table import Batch, Table
+
+#: The model refuses larger values too, but it would count their rows from the start of a batch.
+_LARGEST_VALUE = 1e150
+
+
+def missing_cell(table: Table, row: int, position: int) -> ValueError:
+    what = "a missing value (empty, NA or NaN)"
+    return table.problem(what, row, position, "Pass --skip-missing to leave such rows out")
+
+
+def refuse_unfit_cells(
+    table: Table, features: list[int], batch: Batch, is_used: Array, skips_missing: bool
+) -> None:
+    """`features` are the positions of the batch's columns. Only the rows that are used matter."""
+    is_unfit = (batch.features > _LARGEST_VALUE) | (batch.features < -_LARGEST_VALUE)
+    if not skips_missing:
+        is_unfit |= np.isnan(batch.features)
+    is_unfit &= is_used[:, None]
+    if not is_unfit.any():
+        return
+    row, column = np.argwhere(is_unfit)[0]
+    value = batch.features[row, column]
+    place = (batch.first_row + row, features[column])
+    if np.isnan(value):
+        raise missing_cell(table, *place)
+    cure = "Mend the cell, or empty it if it stands for a missing value"
+    raise table.problem(f"{value:g}, which is beyond ±{_LARGEST_VALUE:g}", *place, cure)

@@ -49,3 +49,12 @@ def test_polynomial_and_degrees():
     (ax,) = plot.degrees(table).axes
     assert legend(ax) == ["training", "validation", "lowest BIC"]
     close(ax.lines[0].get_ydata(), table["rms_error"])
+
+
+def test_every_component_has_an_ellipse():
+    X, blob = blobs(60, 2, 32, gap=9)
+    model = hp.MDA(2).fit(X, blob % 16)
+    (ax,) = hp.plot.decision_regions(model, X, blob % 16).axes
+    assert len(ax.patches) == model.n_components_.sum() == 32
+    assert len({patch.get_edgecolor() for patch in ax.patches}) == 16
+    assert len(hp.plot.density(model.mixture(3)).axes[0].patches) == 2

@@ -73,7 +73,9 @@ def bench_memory(note):
         note(f"{n} rows: {extra:.1f} MB beyond the result")
 
 
-@pytest.mark.parametrize("name", ["predict", "covariance", "symmetric_eigen", "Whitener.fit"])
+@pytest.mark.parametrize(
+    "name", ["predict", "covariance", "symmetric_eigen", "Whitener.fit", "GaussianMixture.fit"]
+)
 def bench_ctrl_c(note, name):
     model, wide = (
         hp.QDA().fit(*generate(50_000, 200, 16)),
@@ -85,6 +87,9 @@ def bench_ctrl_c(note, name):
         "covariance": lambda: hp.covariance(np.broadcast_to(wide[0], (10**7, 4000))),
         "symmetric_eigen": lambda: hp.symmetric_eigen(wide),
         "Whitener.fit": lambda: hp.Whitener().fit(wide),
+        "GaussianMixture.fit": lambda: hp.GaussianMixture(16, tol=0).fit(
+            np.tile(wide.reshape(-1, 8), (5, 1))
+        ),
     }
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits "ignore".
     start = time.perf_counter()

@@ -35,14 +35,19 @@ def demo() -> None:
 
 def test(*arguments: str) -> None:
     install(".[all]", "--group", "test")
-    run("cargo", "test", "--locked", "--package", "hajipata-core", "--lib")
+    # The release profile has the dependencies built already. The core alone is built with checks.
+    checks = ["opt-level=1", "debug-assertions=true", "overflow-checks=true"]
+    options = [f"--config=profile.release.package.hajipata-core.{check}" for check in checks]
+    run("cargo", "test", "--locked", "--release", "--package", "hajipata-core", "--lib", *options)
     run(PYTHON, "-m", "pytest", "--numprocesses", "auto", "--maxprocesses", "4", *arguments)
 
 
 def lint() -> None:
     install(".[all]", "--group", "lint")
     run("cargo", "fmt", "--all", "--check")
-    run("cargo", "clippy", "--locked", "--workspace", "--all-targets", "--", "--deny", "warnings")
+    run(
+        "cargo", "clippy", "--locked", "--release", "--workspace", "--all-targets", "--", "--deny", "warnings"
+    )
     run(PYTHON, "-m", "ruff", "format", "--check")
     run(PYTHON, "-m", "ruff", "check")
     run(PYTHON, "-m", "mypy")

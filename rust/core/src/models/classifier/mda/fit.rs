@@ -73,8 +73,7 @@ impl MdaSettings<'_> {
         let sample = training.sample(self.split.groups, self.seed, context)?;
         let Findings { trials, chosen, rda } = self.search(&training, &sample, &recipe, context)?;
         // Mixtures cost more to score, so they must be clearly better.
-        let beats_rda =
-            |best: &MixtureTrial| rda.is_none_or(|rda| best.error + best.standard_error < rda.error);
+        let beats_rda = |best: &MixtureTrial| rda.is_none_or(|rda| best.clearly_beats(rda.error));
         let mixtures = MixtureTrial::best(&trials).filter(beats_rda).and(chosen);
         let choice = match (mixtures, rda) {
             (Some(MixtureTrial { most_components, strength, rounds, .. }), _) => {

@@ -16,6 +16,9 @@ const COMPONENT_LIMITS: [usize; 6] = [2, 4, 8, 16, 32, 64];
 /// The first serves the search of the other two settings. Stopping EM early often does no harm, and sometimes good.
 const ROUND_COUNTS: [usize; 3] = [HOT_ROUNDS, 8, 24];
 
+/// In standard errors of the difference.
+const CLEAR_LEAD: f64 = 1.5;
+
 /// One setting of the mixtures.
 #[derive(Clone, Copy, Debug)]
 pub struct MixtureTrial {
@@ -26,6 +29,8 @@ pub struct MixtureTrial {
     /// The weighted mean cost of the held-out rows, and its standard error.
     pub error: f64,
     pub standard_error: f64,
+    /// What one typical wrong answer adds to the error.
+    one_mistake: f64,
 }
 
 /// One fold's training rows by class, and the mixtures that were last fitted to them.
@@ -146,6 +151,7 @@ impl<'a> Search<'a> {
                 rounds: self.rounds,
                 error: total.mean(),
                 standard_error: total.standard_error(),
+                one_mistake: total.one_mistake(),
             }
         };
         Ok(self.strengths.iter().enumerate().map(trial).collect())
@@ -190,6 +196,13 @@ impl<'a> Search<'a> {
 }
 
 impl MixtureTrial {
+    /// Whether it beats this `other` error by more than the best of many trials does by luck.
+    pub(crate) fn clearly_beats(&self, other: f64) -> bool {
+        // The variance of a count of mistakes is about that count.
+        let spread_of_difference = ((self.error + other) * self.one_mistake).sqrt();
+        other - self.error > CLEAR_LEAD * spread_of_difference
+    }
+
     /// The best trial among those with the fewest components that come within half a standard error of the best.
     pub(crate) fn simplest_of_the_best(trials: &[Self]) -> Option<Self> {
         let best = Self::best(trials)?;
@@ -225,6 +238,11 @@ impl Tally {
 
     fn mean(&self) -> f64 {
         if self.rows > 0.0 { self.cost / self.weight } else { 0.0 }
+    }
+
+    fn one_mistake(&self) -> f64 {
+        let typical_cost = if self.cost > 0.0 { self.squared_cost / self.cost } else { 1.0 };
+        typical_cost / self.rows
     }
 
     fn standard_error(&self) -> f64 {

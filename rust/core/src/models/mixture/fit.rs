@@ -35,7 +35,8 @@ const MOST_AUTOMATIC_COMPONENTS: usize = 16;
 const KMEANS_RUNS: u64 = 3;
 const TRIAL_ROUNDS: usize = 4;
 const SAME_DEVIANCE: f64 = 1e-6;
-const MOST_KMEANS_ROUNDS: usize = 100;
+/// EM goes on from the clusters, so they need not have settled.
+const MOST_KMEANS_ROUNDS: usize = 10;
 /// k-means runs on about so many values of the data, but on no fewer rows than this for each component.
 const SAMPLED_VALUES: usize = 1 << 19;
 const SAMPLED_ROWS_PER_COMPONENT: usize = 200;

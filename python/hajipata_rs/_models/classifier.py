@@ -6,13 +6,12 @@ each class are in `gaussian_classifier.py`.
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .._base.arguments import (
-    UNSET,
     Array,
     Data,
     Floats,
@@ -60,38 +59,11 @@ class Classifier(Estimator[_core.Classifier]):
 
     _estimator_type = "classifier"
 
-    def _fit(self, X: Data, y: Data, weights: Data, reading: Reading) -> None:
-        """Replace the ledger, or raise and change nothing."""
-        raise NotImplementedError
-
     def _out_of_fold_distances(
         self, batch: _core.Batch, state: State, folds: int, groups: Array | None
     ) -> Floats:
         """Each row's distance under a model of the same settings, fitted without the row's fold."""
         raise NotImplementedError
-
-    def fit(
-        self,
-        X: Data,
-        y: Data,
-        sample_weight: Data = None,
-        *,
-        axis: int = -1,
-        nodata: Any = None,
-        missing: str | None = None,
-        unlabeled: Any = UNSET,
-    ) -> Self:
-        """Fit to rows `X` with labels `y`, in one pass. A weight of 3 counts as three rows.
-
-        `X` may be an image with its features along `axis`. A value is missing when it is NaN, null,
-        masked or equal to `nodata`; `missing` is `"raise"` or `"skip"` (the default with `nodata`).
-        Rows labelled `unlabeled` are left out.
-
-        >>> hp.QDA().fit(X, y, unlabeled=2).classes_
-        array([0, 1])
-        """
-        self._fit(X, y, sample_weight, Reading(axis, nodata, missing, unlabeled))
-        return self
 
     def _scores(self, output: str, X: Data) -> Array:
         model, state = self._fitted()

@@ -57,9 +57,6 @@ class GaussianClassifier(Classifier):
             raise ValueError("its model is not the one that it describes")
         return model
 
-    def _fit(self, X: Data, y: Data, weights: Data, reading: Reading) -> None:
-        fitting.fit(self, X, y, weights, reading)
-
     def _out_of_fold_distances(
         self, batch: _core.Batch, state: State, folds: int, groups: Array | None
     ) -> Floats:
@@ -104,6 +101,29 @@ class GaussianClassifier(Classifier):
 
 class StreamingClassifier(GaussianClassifier):
     """A classifier that needs nothing but the moments of its rows."""
+
+    def fit(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: Data = None,
+        *,
+        axis: int = -1,
+        nodata: Any = None,
+        missing: str | None = None,
+        unlabeled: Any = UNSET,
+    ) -> Self:
+        """Fit to rows `X` with labels `y`, in one pass. A weight of 3 counts as three rows.
+
+        `X` may be an image with its features along `axis`. A value is missing when it is NaN, null,
+        masked or equal to `nodata`; `missing` is `"raise"` or `"skip"` (the default with `nodata`).
+        Rows labelled `unlabeled` are left out.
+
+        >>> hp.QDA().fit(X, y, unlabeled=2).classes_
+        array([0, 1])
+        """
+        fitting.fit(self, X, y, sample_weight, Reading(axis, nodata, missing, unlabeled))
+        return self
 
     def partial_fit(
         self,

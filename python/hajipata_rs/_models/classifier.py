@@ -15,6 +15,7 @@ from .._base.arguments import (
     Array,
     Data,
     Floats,
+    choice,
     frozen,
     integer,
     is_mapping,
@@ -36,7 +37,7 @@ from .moments import Moments
 from .thresholds import Threshold, Thresholds
 
 
-def priors_by_class(priors: Any, classes: Array) -> list[float] | None:
+def _priors_by_class(priors: Any, classes: Array) -> list[float] | None:
     """The setting `priors` in the order of `classes`. None stands for the frequencies of the classes."""
     if priors is None:
         return None
@@ -48,6 +49,18 @@ def priors_by_class(priors: Any, classes: Array) -> list[float] | None:
             raise ValueError(f"priors has no entry for the class {classes.item(priors.index(None))!r}")
     values: list[float] = parameter("priors", priors, 1).tolist()
     return values
+
+
+def priors_and_costs(
+    priors: Any, costs: Any, classes: Array | None
+) -> tuple[list[float] | None, Floats | None]:
+    """The two settings as the core takes them. Without `classes`, the priors are left out."""
+    if isinstance(priors, str):
+        choice("priors, if it is text,", priors, "equal")
+    return (
+        None if classes is None else _priors_by_class(priors, classes),
+        None if costs is None else parameter("costs", costs, 2),
+    )
 
 
 def _classes_of(classifier: Classifier) -> Array:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any, ClassVar, Self
 
 from .. import _core
-from .._base.arguments import UNSET, Array, Data, Floats, amount, choice, number, parameter
+from .._base.arguments import UNSET, Array, Data, Floats, amount, choice, number
 from .._data.classes import position
 from .._data.labels import Labels
 from .._data.ledger import Settings, State
@@ -17,7 +17,7 @@ from .._data.rows import Reading
 from .._results.boundary import Boundary
 from .._store.stored import Description
 from . import fitting
-from .classifier import Classifier, priors_by_class
+from .classifier import Classifier, priors_and_costs
 from .gaussian import Gaussian
 from .moments import ClassMoments
 
@@ -31,17 +31,13 @@ class GaussianClassifier(Classifier):
 
     def _check_settings(self, settings: Settings) -> None:
         self._core_settings(settings, None)
-        if isinstance(settings["priors"], str):
-            choice("priors, if it is text,", settings["priors"], "equal")
 
     def _core_settings(self, settings: Settings, classes: Array | None) -> _core.Settings:
         """Without `classes`, the priors are left out."""
         priors = self._default_priors if settings["priors"] is None else settings["priors"]
-        costs = settings["costs"]
         return _core.Settings(
             self._family,
-            None if classes is None else priors_by_class(priors, classes),
-            None if costs is None else parameter("costs", costs, 2),
+            *priors_and_costs(priors, settings["costs"], classes),
             amount("pooling", settings.get("pooling")),
             amount("shrinkage", settings.get("shrinkage")),
             choice("shrinkage_target", settings.get("shrinkage_target", "diagonal"), "diagonal", "identity"),

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base.arguments import Array, Floats, choice, integer, parameter, seed_from
+from .._base.arguments import Array, Floats, choice, integer, seed_from
 from .._data.classes import locate, position
 from .._data.ledger import Settings, State
 from .._store.stored import Description
-from .classifier import priors_by_class
+from .classifier import priors_and_costs
 from .mixture import GaussianMixture
 from .mixture_settings import component_count
 from .searching import Search, SearchingClassifier
@@ -56,15 +56,12 @@ class MDA(SearchingClassifier):
         self._core_settings(settings, None)
         integer("folds", settings["folds"], 2)
         choice("missing", settings["missing"], "raise", "skip")
-        if isinstance(settings["priors"], str):
-            choice("priors, if it is text,", settings["priors"], "equal")
 
     def _core_settings(self, settings: Settings, classes: Array | None) -> _core.MdaSettings:
         """Without `classes`, the priors are left out."""
         return _core.MdaSettings(
             component_count(settings["n_components"]),
-            None if classes is None else priors_by_class(settings["priors"], classes),
-            None if settings["costs"] is None else parameter("costs", settings["costs"], 2),
+            *priors_and_costs(settings["priors"], settings["costs"], classes),
             settings["random_state"],
         )
 

@@ -17,10 +17,16 @@ pub struct Rows {
     _arrays: Vec<Py<PyUntypedArray>>,
 }
 
-fn chunks(arrays: &[AnyArray], owners: &mut Vec<Py<PyUntypedArray>>) -> PyResult<Chunks<'static>> {
+/// With `has_lists`, an array of two dimensions has several values in each row.
+fn chunks(
+    arrays: &[AnyArray],
+    has_lists: bool,
+    owners: &mut Vec<Py<PyUntypedArray>>,
+) -> PyResult<Chunks<'static>> {
     owners.extend(arrays.iter().map(|array| array.clone().unbind()));
     // SAFETY: the caller stores the views beside `owners`.
-    Ok(Chunks::new(arrays.iter().map(|array| unsafe { view(array, true) }).collect::<PyResult<Vec<_>>>()?))
+    let views = arrays.iter().map(|array| unsafe { view(array, !has_lists || array.ndim() < 2) });
+    Chunks::of_one_width(views.collect::<PyResult<_>>()?).map_err(exception)
 }
 
 fn to_nodata(value: Option<Bound<PyAny>>) -> PyResult<Option<Nodata>> {
@@ -67,7 +73,8 @@ impl Rows {
         names: Vec<String>,
     ) -> PyResult<Self> {
         let mut owners = Vec::new();
-        let groups = columns.iter().map(|arrays| chunks(arrays, &mut owners)).collect::<PyResult<_>>()?;
+        let groups =
+            columns.iter().map(|arrays| chunks(arrays, true, &mut owners)).collect::<PyResult<_>>()?;
         let view = hajipata_core::Rows::new("X", groups).map_err(exception)?;
         Ok(Self { view: view.with_nodata(to_nodata(nodata)?).with_column_names(names), _arrays: owners })
     }
@@ -100,7 +107,7 @@ impl Labels {
     #[new]
     fn new(py: Python, arrays: Vec<AnyArray>) -> PyResult<Self> {
         let mut owners = Vec::new();
-        let items = chunks(&arrays, &mut owners)?;
+        let items = chunks(&arrays, false, &mut owners)?;
         Ok(Self { view: run(py, |context| hajipata_core::Labels::scan(items, context))?, _arrays: owners })
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::data::element::Dtype;
 use crate::data::piece::{Axis, Piece};
+use crate::runtime::error::{Result, ensure};
 
 /// An array whose rows are numbered in C order over any number of axes.
 #[derive(Clone, Debug)]
@@ -98,6 +99,15 @@ impl<'a> Chunks<'a> {
             }
         }
         chunks
+    }
+
+    /// [`Self::new`] for arrays whose widths nobody has compared yet.
+    pub fn of_one_width(arrays: Vec<Array<'a>>) -> Result<Self> {
+        ensure!(
+            arrays.iter().all(|array| array.width() == arrays[0].width()),
+            "a column's chunks differ in width"
+        );
+        Ok(Self::new(arrays))
     }
 
     pub fn height(&self) -> usize {

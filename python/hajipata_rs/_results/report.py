@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .._base.arguments import Array, Floats
 from .._data.classes import union
+from .areas import estimate_areas
 from .confusion import Cells, ClassTotals, cells_of, class_totals, merge_cells, rate
 from .report_text import commonest_confusions_text, matrix_text, worst_classes_text
 
@@ -88,6 +90,24 @@ class Report:
         """For each class, the share of its answers that were right (user's accuracy)."""
         right, _, answers = self._totals()
         return np.asarray(rate(right, answers))
+
+    def areas(self, mapped: Any) -> dict[str, Any]:
+        """Each class's true `area` with its `std_error`, and the map's `accuracy` and `accuracy_std_error`.
+
+        `mapped` has the area that the map gives each class: by label, or in the order of `classes`. The
+        results are in its unit, and in that order. The report's rows must be reference points that were
+        sampled at random, over the whole map or within each mapped class, and not the training data.
+
+        A class that the map never gives needs no entry. A mapped class without a reference point makes every
+        estimate NaN, and one with a single point every standard error, with a warning that names it.
+
+        >>> report = hp.evaluate(["crop", "crop", "wood", "wood"], ["crop", "crop", "crop", "wood"])
+        >>> report += hp.evaluate(["wood"], ["wood"])
+        >>> estimates = report.areas({"crop": 300, "wood": 700})
+        >>> estimates["area"].round(), estimates["std_error"].round()
+        (array([200., 800.]), array([100., 100.]))
+        """
+        return estimate_areas(self.classes, self._cells(), mapped)
 
     def __add__(self, other: Report) -> Report:
         classes, ours, theirs = union(self.classes, other.classes)

@@ -6,8 +6,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from . import commands, process
-from .arguments import parser
+from . import process
+from .verbs import VERBS, parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if options.owns_process:
         process.exit_on_signals()
     try:
-        getattr(commands, options.command)(options)
+        VERBS[options.command].run(options)
         process.flush_stdout()
     except BrokenPipeError:
         process.finish_stdout()

@@ -25,11 +25,6 @@ from .opening import is_raster, opened
 from .pixels import PixelReader
 
 
-def _refuse_table_options(options: Namespace) -> None:
-    if options.features or vars(options).get("keep"):
-        raise ValueError("--features and --keep are for tables: every band of a scene is a feature")
-
-
 def _in_bands(text: str, band_numbers: list[int]) -> str:
     """The library counts the columns that it was given from 0. A scene's user counts all its bands from 1."""
     text = re.sub(r"\bcolumn (\d+)", lambda match: f"band {band_numbers[int(match[1])]}", text)
@@ -51,7 +46,6 @@ def _fit_to_windows(model: Any, reader: PixelReader, labels: Any, path: str) -> 
 
 def fit(model: Classifier, options: Namespace) -> tuple[Classifier, str]:
     """A scene's missing pixels are always left out. Also returns the report of the pixels used."""
-    _refuse_table_options(options)
     with opened(options.data, options.label) as (scene, labels):
         check_label_raster(scene, labels)
         reader, record = training_reader(scene, options.data)
@@ -74,7 +68,6 @@ def _all_pixels(reader: PixelReader) -> Iterator[tuple[Array, Array]]:
 
 def cluster(model: GaussianMixture, options: Namespace) -> str:
     """Missing pixels are always left out. Returns the model's summary."""
-    _refuse_table_options(options)
     with opened(options.data) as (scene,):
         reader, record = training_reader(scene, options.data)
         try:
@@ -100,7 +93,6 @@ def _check_untagged_labels(model: Classifier, labels: Any, path: str) -> None:
 
 
 def reports(model: Classifier, options: Namespace) -> Iterator[Report]:
-    _refuse_table_options(options)
     with opened(options.data, options.label) as (scene, labels):
         check_label_raster(scene, labels)
         reader = model_reader(scene, model, options.data)
@@ -119,7 +111,6 @@ def reports(model: Classifier, options: Namespace) -> Iterator[Report]:
 def predict(model: Model, thresholds: dict[str, Any], options: Namespace) -> None:
     if not options.output or not is_raster(options.output):
         raise ValueError("the answers for a scene are a map: name one with -o MAP.tif")
-    _refuse_table_options(options)
     classes = classes_of(model)
     with opened(options.data) as (scene,):
         codes = class_codes(classes)

@@ -1,0 +1,49 @@
+"""`hajipata predict`."""
+
+from __future__ import annotations
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from ..arguments import add_data, add_model, count, names, up_to
+from ..models import load_model
+from ..process import require_stdout
+from ..sources import source_of
+
+ABOUT = "write each row's or pixel's label"
+
+
+def side(text: str) -> int:
+    if count(text) % 2 == 0:
+        raise ArgumentTypeError(f"{text} is even, but a window with a pixel at its centre has an odd side")
+    return int(text)
+
+
+def add_options(verb: ArgumentParser) -> None:
+    add_model(verb)
+    add_data(verb)
+    about = "a .csv, .parquet or .tif file (default: CSV on stdout)"
+    verb.add_argument("-o", "--output", metavar="OUT", help=about)
+    verb.add_argument("--keep", type=names, default=[], metavar="A,B", help="columns to copy to the output")
+    about = "reject rows whose chi-squared tail is below P"
+    verb.add_argument("--min-p-value", type=up_to(1), metavar="P", help=about)
+    about = "reject rows farther than D from their class"
+    verb.add_argument("--max-distance", type=up_to(math.inf), metavar="D", help=about)
+    about = "reject rows whose posterior is below P"
+    verb.add_argument("--min-probability", type=up_to(1), metavar="P", help=about)
+    about = "for a scene, average the probabilities over N by N pixels before answering (N odd)"
+    verb.add_argument("--smooth", type=side, metavar="N", help=about)
+    about = (
+        "each class's probability: for a scene a .tif to write, for a table (without FILE) further columns"
+    )
+    verb.add_argument("--probabilities", nargs="?", const=True, metavar="FILE", help=about)
+    about = "for a scene, a .tif to write with each answer's probability and distance"
+    verb.add_argument("--confidence", metavar="FILE", help=about)
+
+
+def run(options: Namespace) -> None:
+    thresholds = {name: vars(options)[name] for name in ("min_p_value", "max_distance", "min_probability")}
+    source = source_of(options)
+    if options.output in (None, "-"):
+        require_stdout()
+    source.predict(load_model(options.model), thresholds, options)

@@ -13,8 +13,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import Array, Data
 from .._base.errors import require
-from .frames import arrow_chunks
-from .kinds import library
+from .kinds import arrow_chunks, library
 
 
 def label_keys(series: Data) -> list[Array]:

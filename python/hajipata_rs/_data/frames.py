@@ -5,6 +5,8 @@ narwhals finds the columns. It has no way to reach their chunks, which each libr
 
 from __future__ import annotations
 
+import collections
+import functools
 from typing import Any
 
 import numpy as np
@@ -12,8 +14,9 @@ import numpy as np
 from .. import _core
 from .._base.arguments import Array, Data, real_array
 from .._base.errors import require
-from .columns import Names
-from .kinds import library
+from .columns import Columns, Names, Source, feature_names, sources_of
+from .kinds import arrow_chunks, is_series, library, polars_chunks
+from .lists import find_lists, null_lists, refuse_lists
 
 
 def _wrap(frame: Data) -> Any:
@@ -30,25 +33,105 @@ def _are_names(columns: list[Any]) -> bool:
     return any(isinstance(name, str) or str(name) != str(position) for position, name in enumerate(columns))
 
 
-def read(frame: Data, wanted: Names, nodata: float | None) -> tuple[_core.Rows, Names]:
-    """The `wanted` columns of `frame`, or all of them, and their names if they have any."""
+def read(frame: Data, expected: Columns | None, nodata: float | None) -> tuple[_core.Rows, Names]:
+    """The `expected` columns of `frame`, or all of them, and the features' names if they have any."""
     table = _wrap(frame)
     present = table.columns
     is_named = _are_names(present)
     positions = {str(name): position for position, name in enumerate(present)}
     if len(positions) < len(present):
         raise ValueError(f"X has columns whose names read the same: {present}")
-    names = wanted if wanted and is_named else tuple(positions)
-    if absent := [name for name in names if name not in positions]:
+    wanted = expected.names if expected and is_named else None
+    if wanted in (None, tuple(positions)) and (array := _single_array(frame)) is not None:
+        descriptions = [f"{at} ({name!r})" if is_named else name for name, at in positions.items()]
+        return _core.Rows(array, None, nodata, None, descriptions), tuple(positions) if is_named else None
+
+    sources = sources_of(wanted, positions) if wanted else [Source(name) for name in positions]
+    if absent := [name for name, _ in sources if name not in positions]:
         raise ValueError(f"X lacks the column(s) {', '.join(map(repr, absent))} that the model was fitted on")
-    descriptions = [f"{positions[name]} ({name!r})" if is_named else str(positions[name]) for name in names]
-    if names == tuple(positions) and (array := _single_array(frame)) is not None:
-        rows = _core.Rows(array, None, nodata, None, descriptions)
+    native = table.to_native()
+    cells = {f"column {name!r} of X": native[present[positions[name]]] for name, _ in sources}
+    if wanted:
+        columns = [
+            _as_fitted(*each, length) for each, (_, length) in zip(cells.items(), sources, strict=True)
+        ]
     else:
-        native = table.to_native()
-        columns = [numbers(f"column {name!r} of X", native[present[positions[name]]]) for name in names]
-        rows = _core.Rows.from_columns(columns, nodata, descriptions)
-    return rows, names if is_named else None
+        columns = _as_they_come(cells, expected.width if expected else 0)
+        sources = [Source(name, *each[0].shape[1:]) for name, each in zip(positions, columns, strict=True)]
+    names = wanted or feature_names(sources)
+    if len(set(names)) < len(names):
+        raise ValueError(
+            f"X has two features that are called {collections.Counter(names).most_common(1)[0][0]!r}"
+        )
+    descriptions = [
+        text for source in sources for text in _describe(source, positions[source.name], is_named)
+    ]
+    return _core.Rows.from_columns(columns, nodata, descriptions), names if is_named else None
+
+
+@functools.lru_cache(1024)
+def _describe(source: Source, position: int, is_named: bool) -> tuple[str, ...]:
+    """What an error says after "column", for each feature of a column."""
+    return tuple(f"{position} ({name!r})" if is_named else name for name in feature_names([source]))
+
+
+def _has_only_nulls(series: Data) -> bool:
+    """Nulls alone do not show whether a column was meant for lists."""
+    if library(series) == "pandas":
+        return bool(series.isna().all())
+    return bool((series.null_count() if library(series) == "polars" else series.null_count) == len(series))
+
+
+def _as_fitted(name: str, series: Data, length: int | None) -> list[Array]:
+    """The chunks of a column that held numbers in the fit, or lists of this `length`."""
+    if length is None:
+        return numbers(name, series)
+    if lists := find_lists(name, series):
+        return lists.arrays(length)
+    if _has_only_nulls(series):
+        return null_lists(name, len(series)).arrays(length)
+    # Text gets its own message.
+    numbers(name, series)
+    raise TypeError(f"{name} must hold a list of {length} numbers in each row, as it did in the fit")
+
+
+def _as_they_come(cells: dict[str, Data], width: int) -> list[list[Array]]:
+    """The chunks of each column. One without any list to measure gets the features that `width` has left."""
+    columns: dict[str, list[Array]] = {}
+    unmeasured = []
+    for name, series in cells.items():
+        if (lists := find_lists(name, series)) is None:
+            columns[name] = numbers(name, series)
+        elif (length := lists.usual_length()) is None and width:
+            unmeasured.append(lists)
+        else:
+            columns[name] = lists.arrays(length)
+    if unmeasured:
+        columns |= {lists.name: lists.arrays() for lists in unmeasured[1:]}
+        taken = sum(chunks[0].shape[1] if chunks[0].ndim > 1 else 1 for chunks in columns.values())
+        columns[unmeasured[0].name] = unmeasured[0].arrays(max(1, width - taken))
+    return [columns[name] for name in cells]
+
+
+def read_lists(X: Data, expected: Columns | None, nodata: float | None) -> _core.Rows | None:
+    """A column of lists that stands alone, or None if `X` is something else. It has no names."""
+    lists = find_lists("X", X)
+    if (
+        lists is None
+        and expected
+        and is_series(X)
+        and str(getattr(X, "dtype", "")) == "object"
+        and _has_only_nulls(X)
+    ):
+        lists = null_lists("X", len(X))
+    if lists is None:
+        return None
+    return _core.Rows.from_columns([lists.arrays(expected.width if expected else None)], nodata, [])
+
+
+def has_features(frame: Data, names: tuple[str, ...]) -> bool:
+    present = set(column_names(frame) or ())
+    return all(name in present for name, _ in sources_of(names, present))
 
 
 def _single_array(frame: Data) -> Array | None:
@@ -76,19 +159,21 @@ def column_names(frame: Data) -> Names:
     return tuple(map(str, names)) if _are_names(names) else None
 
 
-def arrow_chunks(series: Data) -> Any:
-    """The Arrow chunks behind `series`, if it has any."""
-    if library(series) == "pyarrow":
-        return series if hasattr(series, "chunks") else require("pyarrow", "frames").chunked_array([series])
-    if library(series) == "pandas" and getattr(series.dtype, "storage", None) == "pyarrow":
-        return series.array.__arrow_array__()
-    return None
+def _refuse_nested(name: str, series: Data, chunks: list[Array]) -> None:
+    refuse_lists(name, series, "number")
+    if any(chunk.ndim != 1 for chunk in chunks):
+        raise TypeError(f"{name} must hold one number in each row")
+    if any(isinstance(cell, str) and cell.startswith("[") for chunk in chunks for cell in chunk[:1]):
+        raise TypeError(
+            f"{name} holds text that looks like lists, but it must hold numbers. A CSV file turns lists into "
+            'text, and so does Dask unless you call dask.config.set({"dataframe.convert-string": False})'
+        )
 
 
 def numbers(name: str, series: Data) -> list[Array]:
     """The chunks of a numeric column where they lie. Only a chunk with nulls is copied, with NaN for them."""
     if library(series) == "polars":
-        chunks = [chunk.to_numpy() for chunk in (series.get_chunks() if series.n_chunks() > 1 else [series])]
+        chunks = [chunk.to_numpy() for chunk in polars_chunks(series)]
     elif (arrow := arrow_chunks(series)) is not None:
         if hasattr(arrow.type, "index_type"):
             raise TypeError(f"{name} is categorical, but it must hold numbers")
@@ -102,6 +187,6 @@ def numbers(name: str, series: Data) -> list[Array]:
         chunks = [series.to_numpy(na_value=np.nan)]
     else:
         chunks = [series.to_numpy()]
-    if any(chunk.ndim != 1 for chunk in chunks):
-        raise TypeError(f"{name} must hold one number in each row")
+    if any(chunk.ndim != 1 or chunk.dtype.kind == "O" for chunk in chunks):
+        _refuse_nested(name, series, chunks)
     return [real_array(name, chunk) for chunk in chunks] or [np.empty(0)]

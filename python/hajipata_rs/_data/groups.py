@@ -10,6 +10,7 @@ from .._base.arguments import Data
 from . import frames
 from .classes import is_absent
 from .kinds import is_frame, refuse_dask
+from .lists import refuse_lists
 from .rows import aligned
 
 
@@ -20,6 +21,7 @@ def read_groups(groups: Data, shape: tuple[int, ...]) -> NDArray[np.uint32] | No
     refuse_dask("groups", groups)
     if is_frame(groups):
         groups = frames.only_column("groups", groups)
+    refuse_lists("groups", groups, "group")
     groups = aligned("groups", groups, shape)
     values = np.asarray(groups, object if isinstance(groups, list | tuple) else None)
     if values.shape != shape:

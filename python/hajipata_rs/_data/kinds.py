@@ -6,10 +6,12 @@ A type is recognised by the names of the modules that define it and its ancestor
 from __future__ import annotations
 
 import functools
+from typing import Any
 
 import numpy as np
 
 from .._base.arguments import Data
+from .._base.errors import require
 
 _TABLE_LIBRARIES = ("pandas", "polars", "pyarrow")
 
@@ -44,6 +46,19 @@ def is_series(data: Data) -> bool:
     return (
         module in _TABLE_LIBRARIES and not is_frame(data) and (module != "pandas" or hasattr(data, "array"))
     )
+
+
+def arrow_chunks(series: Data) -> Any:
+    """The Arrow chunks behind `series`, if it has any."""
+    if library(series) == "pyarrow":
+        return series if hasattr(series, "chunks") else require("pyarrow", "frames").chunked_array([series])
+    if library(series) == "pandas" and getattr(series.dtype, "storage", None) == "pyarrow":
+        return series.array.__arrow_array__()
+    return None
+
+
+def polars_chunks(series: Data) -> list[Any]:
+    return series.get_chunks() if series.n_chunks() > 1 else [series]
 
 
 def refuse_dask(name: str, data: Data) -> None:

@@ -19,6 +19,7 @@ from . import frames
 from .classes import is_absent, matches
 from .frame_labels import label_keys, labels_at
 from .kinds import is_frame, is_series, library, refuse_dask
+from .lists import refuse_lists
 from .rows import aligned, column_values
 
 #: The first row of each distinct item, the labels at those of them that have one, and which those are.
@@ -71,6 +72,7 @@ class Labels:
         self._has_unlabelled = len(items) < len(rows)
 
     def _read_series(self, name: str, y: Data, unlabeled: Any, shape: tuple[int, ...] | None) -> _Distinct:
+        refuse_lists(name, y, "label")
         self._set_shape(name, (len(y),), shape)
         self.core = _core.Labels([_plain_keys(chunk) for chunk in label_keys(y)])
         rows = self.core.first_rows()

@@ -20,6 +20,7 @@ from .._base.arguments import UNSET, Array, Data, choice, integer, real_array
 from . import data_arrays, frames
 from .columns import Columns, Names
 from .kinds import is_dask, is_data_array, is_frame, is_series, refuse_dask, refuse_images
+from .lists import find_lists
 
 
 class Table(NamedTuple):
@@ -99,10 +100,12 @@ def _nodata(value: Any) -> int | float | None:
 def read_table(X: Data, expected: Columns | None = None, reading: Reading | None = None) -> Table:
     """`X` as rows. Only with `reading` may it be an image."""
     nodata = _nodata(reading.nodata) if reading else None
-    if is_frame(X):
+    rows, names = (
+        frames.read(X, expected, nodata) if is_frame(X) else (frames.read_lists(X, expected, nodata), None)
+    )
+    if rows is not None:
         if reading and reading.axis not in (-1, 1):
             raise ValueError(f"the features of a table are its columns, so axis cannot be {reading.axis}")
-        rows, names = frames.read(X, expected.names if expected else None, nodata)
         table = Table(rows, (rows.height,), names)
     else:
         table = _read_array(X, reading, nodata)
@@ -196,7 +199,11 @@ def rows_from(top: int, left: int = 0, width: int | None = None) -> Iterator[Non
 
 
 def as_points(X: Data) -> Data:
-    """`X` as something with `ndim`, unless it is a table."""
+    """`X` as something with `ndim`, unless it is a table or a column of lists."""
+    if lists := find_lists("X", X):
+        return lists
+    if is_dask(X) and hasattr(type(X), "to_frame"):
+        return X.to_frame(0)
     if isinstance(X, np.ndarray) or is_dask(X) or is_frame(X) or (is_data_array(X) and X.ndim > 1):
         return X
     values, mask = values_and_mask("X", X)

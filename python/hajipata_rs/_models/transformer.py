@@ -10,6 +10,7 @@ import numpy as np
 
 from .._base.arguments import Array, Data, choice
 from .._base.errors import require
+from .._data.columns import Names, sources_of
 from .._data.kinds import library
 from .estimator import Estimator, Model
 
@@ -18,6 +19,11 @@ def _stand_in_for(given: list[str], names: tuple[str, ...]) -> bool:
     """scikit-learn takes only text for names, and calls columns that are named by numbers x0, x1, …"""
     are_numbers = all(re.fullmatch(r"[-+.e\d]+", name) for name in names)
     return are_numbers and all(re.fullmatch(r"x\d+", name) for name in given)
+
+
+def _name_lists(given: list[str], names: Names) -> bool:
+    """scikit-learn has one name for a whole column of lists."""
+    return bool(names and tuple(given) != names and given == [name for name, _ in sources_of(names, given)])
 
 
 class Transformer(Estimator[Model]):
@@ -39,7 +45,7 @@ class Transformer(Estimator[Model]):
         """
         _, width, names = self._columns()
         inputs = list(names or (f"x{index}" for index in range(width)))
-        if input_features is not None:
+        if input_features is not None and not _name_lists(list(map(str, input_features)), names):
             given = list(map(str, input_features))
             if names and given != inputs and not _stand_in_for(given, names):
                 raise ValueError("input_features is not equal to feature_names_in_")

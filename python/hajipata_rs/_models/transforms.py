@@ -111,7 +111,7 @@ class LinearTransformer(Transformer[_core.Transform]):
         if is_frame(X):
             # A table is read by name if it has the names that `transform` gives.
             outputs = tuple(self.get_feature_names_out())
-            names = outputs if set(outputs) <= set(frames.column_names(X) or ()) else None
+            names = outputs if frames.has_features(X, outputs) else None
         columns = Columns(f"{state.columns.owner}.inverse_transform", model.outputs, names)
         return model.undo(read_rows(X, columns))
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import peers
 import polars as pl
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from jobs import generate
@@ -47,6 +48,26 @@ def bench_small_frame(race, reader, rows, d):
         frame[:rows],
     )
     race(lambda: ours.predict(frame), {"sklearn": lambda: theirs.predict(frame)})
+
+
+LIST_COLUMNS = {
+    "arrow": lambda lists: pa.table({"e": lists}),
+    "arrow variable": lambda lists: pa.table({"e": lists.cast(pa.list_(lists.type.value_type))}),
+    "arrow chunked": lambda lists: pa.Table.from_batches(pa.table({"e": lists}).to_batches(10_000)),
+    "polars": lambda lists: pl.from_arrow(pa.table({"e": lists})),
+    "pandas on arrow": lambda lists: pa.table({"e": lists}).to_pandas(types_mapper=pd.ArrowDtype),
+}
+
+
+@pytest.mark.parametrize("call", ["fit", "predict"])
+@pytest.mark.parametrize("container", LIST_COLUMNS)
+def bench_list_column(race, container, call):
+    X, y = generate(200_000, 384, 8)
+    X = X.astype(np.float32)
+    frame = LIST_COLUMNS[container](pa.FixedSizeListArray.from_arrays(X.ravel(), 384))
+    model = hp.LDA().fit(frame, y)
+    run = model.predict if call == "predict" else lambda rows: hp.LDA().fit(rows, y)
+    race(lambda: run(frame), {"ours on an array": lambda: run(X)}, target=1 / 1.2)
 
 
 def bench_dask_covariance(race):

@@ -51,22 +51,25 @@ class Lists(NamedTuple):
             length = 1
         if length == 0:
             raise ValueError(f"{self.name} has empty lists, which hold no features")
-        arrays = []
-        first_row = 0
-        for chunk in self.chunks:
-            arrays.append(self._array(chunk, length, first_row))
-            first_row += len(chunk.lengths)
-        return arrays or [np.empty((0, length))]
+        if odd := self.first_odd(length):
+            row, its_length = odd
+            raise ValueError(
+                f"{self.name} has a list of {its_length} numbers at row {row}, but each must have {length}"
+            )
+        return [self._array(chunk, length) for chunk in self.chunks] or [np.empty((0, length))]
 
-    def _array(self, chunk: _Chunk, length: int, first_row: int) -> Array:
+    def first_odd(self, length: int) -> tuple[int, int] | None:
+        """The row and the length of the first list that has another length."""
+        first_row = 0
+        for lengths, _ in self.chunks:
+            if (is_odd := (lengths != length) & (lengths != _NULL)).any():
+                return first_row + int(is_odd.argmax()), int(lengths[is_odd.argmax()])
+            first_row += len(lengths)
+        return None
+
+    def _array(self, chunk: _Chunk, length: int) -> Array:
         is_present = chunk.lengths == length
         count = np.count_nonzero(is_present)
-        if count < len(is_present) and (is_odd := ~is_present & (chunk.lengths != _NULL)).any():
-            row = int(is_odd.argmax())
-            raise ValueError(
-                f"{self.name} has a list of {chunk.lengths[row]} numbers at row {first_row + row}, "
-                f"but each must have {length}"
-            )
         numbers = real_array(self.name, chunk.numbers()).reshape(count, length)
         if count == len(is_present):
             return numbers
@@ -106,10 +109,14 @@ def _not_flat(name: str) -> TypeError:
     return TypeError(f"{name} must hold flat lists of numbers")
 
 
+def is_arrow_list(kind: Any) -> bool:
+    return str(getattr(kind, "storage_type", kind)).startswith(_ARROW_LISTS)
+
+
 def _arrow_lists(name: str, arrow: Any) -> Lists | None:
-    kind = getattr(arrow.type, "storage_type", arrow.type)
-    if not str(kind).startswith(_ARROW_LISTS):
+    if not is_arrow_list(arrow.type):
         return None
+    kind = getattr(arrow.type, "storage_type", arrow.type)
     if kind.value_type.num_fields or len(getattr(arrow.type, "shape", ())) > 1:
         raise _not_flat(name)
     fixed_length = getattr(kind, "list_size", None)

@@ -11,7 +11,7 @@ from ..._base.arguments import Array
 from ..._data.rows import Reading
 from ..._models.mixture import GaussianMixture
 from ..clustering import fit_to_batches
-from .features import choose_features, feature_names
+from .features import choose_features
 from .table import Table
 from .unfit_cells import refuse_unfit_cells
 
@@ -29,5 +29,5 @@ def cluster(model: GaussianMixture, options: Namespace) -> str:
             refuse_unfit_cells(table, features, batch, is_row, options.skip_missing)
             yield batch.features[is_row], np.asarray(~is_missing[is_row].any(axis=1))
 
-    fit_to_batches(model, batches(), Reading(), tuple(feature_names(table, features)))
+    fit_to_batches(model, batches(), Reading(), features.names)
     return model.summary()

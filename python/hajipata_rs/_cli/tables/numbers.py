@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from ..._base.arguments import Floats
 from ..._base.errors import require
+from ..._data.lists import find_lists
 
 #: Cells that mean "missing", in lower case and without padding.
 MISSING_CELLS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none")
@@ -18,7 +20,7 @@ _FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*([eE][+-]?\d+)?")
 
 
 class NotANumber(Exception):
-    """A cell of a batch's features holds something else."""
+    """A cell of a batch's features holds something else. `column` counts columns, and not lists' items."""
 
     def __init__(self, row: int, column: int, what: str, cure: str) -> None:
         self.row = row
@@ -111,31 +113,54 @@ def _read_typed(cells: Any, column: int) -> Any:
     if arrow.types.is_decimal(kind):
         # The direct cast can miss the nearest float.
         return cells.cast(arrow.string()).cast(arrow.float64()).to_numpy(zero_copy_only=False)
+    return _read_nulls(cells, column, "a number")
+
+
+def _read_nulls(cells: Any, column: int, wanted: str) -> float:
+    """Cells of the wrong type can only be gaps."""
     if cells.null_count == len(cells):
         return np.nan
     row = int(cells.is_valid().to_numpy(zero_copy_only=False).argmax())
-    what = f"a value of the type {kind}, which is not a number"
+    what = f"a value of the type {cells.type}, which is not {wanted}"
     raise NotANumber(
         row, column, what, "Convert the column. If it is no feature, name the features with --features"
     )
 
 
-def read_numbers(columns: list[Any], has_decimal_commas: bool) -> Floats:
-    """Arrow columns as one array of rows by features, with NaN for missing cells."""
+def _read_lists(cells: Any, column: int, length: int) -> Any:
+    with contextlib.suppress(TypeError):
+        if lists := find_lists("the column", cells):
+            if odd := lists.first_odd(length):
+                what = f"a list of {odd[1]} numbers, but each must have {length}"
+                raise NotANumber(odd[0], column, what, "Mend the list, or make it null if it is missing")
+            return lists.arrays(length)[0]
+    return _read_nulls(cells, column, "a list of numbers")
+
+
+def read_numbers(columns: list[Any], lengths: list[int | None], has_decimal_commas: bool) -> Floats:
+    """Arrow columns as one array of rows by features, with NaN for missing cells.
+
+    `lengths` has the length of each column's lists, or None for a column of plain numbers.
+    """
     arrow = require("pyarrow", "cli")
     height = len(columns[0])
-    numbers = np.empty((len(columns), height))
+    starts = np.cumsum([0, *(length or 1 for length in lengths)])
+    # The array is laid out as the cells are: lists by rows, and plain numbers by columns.
+    numbers = np.empty((height, starts[-1]), order="C" if any(lengths) else "F")
     texts = {}
-    for column, cells in enumerate(columns):
+    for column, (cells, length) in enumerate(zip(columns, lengths, strict=True)):
+        if length:
+            numbers[:, starts[column] : starts[column + 1]] = _read_lists(cells, column, length)
+            continue
         if not isinstance(cells, arrow.StringArray | arrow.DoubleArray):
             cells = plain_cells(cells)
         if isinstance(cells, arrow.StringArray):
             texts[column] = cells
         else:
-            numbers[column] = _read_typed(cells, column)
+            numbers[:, starts[column]] = _read_typed(cells, column)
     if texts:
-        numbers[list(texts)] = _read_text(texts, height, has_decimal_commas)
-    if (is_infinite := np.isinf(numbers.T)).any():
-        row, column = np.argwhere(is_infinite)[0]
-        raise NotANumber(row, column, "infinity", "Mend the cell")
-    return numbers.T
+        numbers.T[starts[list(texts)]] = _read_text(texts, height, has_decimal_commas)
+    if (is_infinite := np.isinf(numbers)).any():
+        row, feature = np.argwhere(is_infinite)[0]
+        raise NotANumber(row, int(starts.searchsorted(feature, "right")) - 1, "infinity", "Mend the cell")
+    return numbers

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..._base.errors import require
+from ..._data.lists import is_arrow_list
 
 _MAGIC = b"PAR1"
 _BATCH_VALUES = 1 << 21
@@ -51,6 +52,7 @@ class ParquetFile:
         }
         self.names: list[str] = [*self._schema.names, *self._ranges]
         self.index_names = frozenset([*(level for level in index if isinstance(level, str)), *self._ranges])
+        self.list_names = frozenset(field.name for field in self._schema if is_arrow_list(field.type))
 
     def _is_named_range(self, level: Any) -> bool:
         if not isinstance(level, dict) or level.get("kind") != "range" or level.get("name") is None:
@@ -82,9 +84,22 @@ class ParquetFile:
     def header_hint(self, name: str) -> str:
         return ""
 
+    def _list_items(self, names: list[str]) -> int:
+        """How many values a row has in those of `names` that hold lists, in the row group with the most."""
+        stems = tuple(f"{name}." for name in self.list_names.intersection(names))
+        if not stems:
+            return 0
+        schema = self._metadata.schema
+        leaves = [leaf for leaf in range(len(schema)) if schema.column(leaf).path.startswith(stems)]
+        groups = map(self._metadata.row_group, range(self._metadata.num_row_groups))
+        return max(
+            int(sum(group.column(leaf).num_values for leaf in leaves) // max(group.num_rows, 1))
+            for group in groups
+        )
+
     def _batch_rows(self, names: list[str]) -> int:
-        """Fewer rows if there are many columns, or long texts among them."""
-        rows = _BATCH_VALUES // max(len(names), 16)
+        """Fewer rows if there are many columns, or lists or long texts among them."""
+        rows = _BATCH_VALUES // max(len(names) + self._list_items(names), 16)
         if self._metadata.num_row_groups:
             group = self._metadata.row_group(0)
             wanted = set(names)

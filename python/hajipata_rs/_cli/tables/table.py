@@ -7,9 +7,12 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ... import get_threads
 from ..._base.arguments import Floats
 from ..._base.errors import require
+from ..._data.lists import find_lists
 from ..progress import tracked
 from .numbers import NotANumber, read_numbers
 from .overlap import map_ahead
@@ -19,6 +22,19 @@ from .warm_up import warm_up
 
 #: Ways to compare names, the strictest first.
 _SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.strip, lambda name: name.strip().casefold())
+
+
+class Features(NamedTuple):
+    """The columns that hold the features."""
+
+    positions: list[int]
+    #: The length of each column's lists, or None for a column of plain numbers.
+    lengths: list[int | None]
+    #: One for each feature.
+    names: tuple[str, ...]
+
+    def position_of(self, feature: int) -> int:
+        return int(np.repeat(self.positions, [length or 1 for length in self.lengths])[feature])
 
 
 class Batch(NamedTuple):
@@ -47,6 +63,11 @@ class Table:
             positions[spelling(name)].append(position)
         return positions
 
+    def __contains__(self, name: object) -> bool:
+        return any(
+            spelling(str(name)) in known for spelling, known in zip(_SPELLINGS, self._positions, strict=True)
+        )
+
     def find(self, name: str, cure: str = "") -> int:
         """The position of a column. An exact name wins; otherwise padding and case do not matter."""
         for spelling, positions in zip(_SPELLINGS, self._positions, strict=True):
@@ -64,23 +85,41 @@ class Table:
         name = self.names[position]
         return not name.strip() or name.startswith("__index_level_") or name in self._file.index_names
 
-    def batches(self, features: Sequence[int], others: Sequence[int]) -> Iterator[Batch]:
+    def list_length(self, position: int) -> int | None:
+        """The usual length in the first batch that has lists in a column, or None for any other column."""
+        if not isinstance(self._file, ParquetFile) or self.names[position] not in self._file.list_names:
+            return None
+        name = f"{self.path}: the column {self.names[position].strip()!r}"
+        cure = "If it is no feature, name the features with --features"
+        try:
+            for piece in self._file.pieces([position], numbers=set()):
+                lists = find_lists(name, piece()[0])
+                if lists and (length := lists.usual_length()):
+                    return length
+        except TypeError as error:
+            raise ValueError(f"{error}. {cure}") from None
+        raise ValueError(f"{name} has no lists with numbers in them. {cure}")
+
+    def batches(self, features: Features, others: Sequence[int]) -> Iterator[Batch]:
         """All rows in order. There is at least one batch, so that even no rows have types."""
-        positions = list(dict.fromkeys([*features, *others]))
+        positions = list(dict.fromkeys([*features.positions, *others]))
 
         def read(piece: Callable[[], list[Any]]) -> tuple[Floats, list[Any]]:
             columns = dict(zip(positions, piece(), strict=True))
-            numbers = read_numbers([columns[position] for position in features], self.has_decimal_commas)
+            cells = [columns[position] for position in features.positions]
+            numbers = read_numbers(cells, features.lengths, self.has_decimal_commas)
             return numbers, [columns[position] for position in others]
 
-        results = map_ahead(read, self._file.pieces(positions, numbers=set(features) - set(others)))
+        results = map_ahead(read, self._file.pieces(positions, numbers=set(features.positions) - set(others)))
         first_row = 0
         try:
             for numbers, cells in tracked(results, lambda result: len(result[0]), self._file.height, "rows"):
                 yield Batch(first_row, numbers, cells)
                 first_row += len(numbers)
         except NotANumber as cell:
-            raise self.problem(cell.what, first_row + cell.row, features[cell.column], cell.cure) from None
+            raise self.problem(
+                cell.what, first_row + cell.row, features.positions[cell.column], cell.cure
+            ) from None
 
     def column(self, position: int) -> Iterator[Any]:
         """The cells of one column, in batches."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..._base.arguments import Array, Floats
-from .features import choose_features, feature_names
+from .features import choose_features
 from .label_checks import LabelChecks
 from .labels import BatchLabels, Reader
 from .table import Batch, Table
@@ -24,10 +24,10 @@ class TrainingRows:
         self._skips_missing: bool = options.skip_missing
         self._label = table.find(options.label)
         self._features = choose_features(table, options.features, [self._label])
-        if self._label in self._features:
+        if self._label in self._features.positions:
             raise ValueError(f"the label column {options.label!r} cannot be a feature too")
         self._checks = LabelChecks(table, self._label, reader, options.exact_labels)
-        self.names = feature_names(table, self._features)
+        self.names = list(self._features.names)
         #: The rows that have some feature but no label, and the first of them.
         self.unlabelled_rows = 0
         self._first_unlabelled: int | None = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..._base.arguments import Array
-from .table import Batch, Table
+from .table import Batch, Features, Table
 
 #: The model refuses larger values too, but it would count their rows from the start of a batch.
 _LARGEST_VALUE = 1e150
@@ -17,9 +17,9 @@ def missing_cell(table: Table, row: int, position: int) -> ValueError:
 
 
 def refuse_unfit_cells(
-    table: Table, features: list[int], batch: Batch, is_used: Array, skips_missing: bool
+    table: Table, features: Features, batch: Batch, is_used: Array, skips_missing: bool
 ) -> None:
-    """`features` are the positions of the batch's columns. Only the rows that are used matter."""
+    """Only the rows that are used matter."""
     is_unfit = (batch.features > _LARGEST_VALUE) | (batch.features < -_LARGEST_VALUE)
     if not skips_missing:
         is_unfit |= np.isnan(batch.features)
@@ -28,7 +28,7 @@ def refuse_unfit_cells(
         return
     row, column = np.argwhere(is_unfit)[0]
     value = batch.features[row, column]
-    place = (batch.first_row + row, features[column])
+    place = (batch.first_row + row, features.position_of(column))
     if np.isnan(value):
         raise missing_cell(table, *place)
     cure = "Mend the cell, or empty it if it stands for a missing value"

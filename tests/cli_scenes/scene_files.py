@@ -3,7 +3,9 @@
 import json
 
 import numpy as np
+import pyogrio
 import rasterio
+import shapely
 from hajipata_rs._cli import main
 from support import blobs
 
@@ -32,6 +34,26 @@ def write(path, bands, mask=None, alpha=None, tags=None, names=None, scales=None
             file.scales = scales
         if offsets:
             file.offsets = offsets
+
+
+def box(top, left, bottom, right):
+    """A rectangle on the scene, from its edges in pixels."""
+    return shapely.box(4e5 + 30 * left, 4e6 - 30 * bottom, 4e5 + 30 * right, 4e6 - 30 * top)
+
+
+def point(row, column):
+    return shapely.Point(4e5 + 30 * (column + 0.5), 4e6 - 30 * (row + 0.5))
+
+
+def write_shapes(path, shapes, labels, crs=GRID["crs"], field="cover", **options):
+    values = np.array(labels, object if any(isinstance(label, str) for label in labels) else None)
+    geometries = shapely.to_wkb(np.array(shapes, object))
+    pyogrio.raw.write(path, geometries, [values], [field], crs=crs, geometry_type="Unknown", **options)
+
+
+def read(path):
+    with rasterio.open(path) as file:
+        return file.read()
 
 
 def run(line):

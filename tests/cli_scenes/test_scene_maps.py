@@ -43,7 +43,8 @@ def test_earlier_side_files_go(has_earlier_map):
     if not has_earlier_map:
         os.remove("map.tif")
     predicted()
-    assert folder().keys() == {"scene.tif", "labels.tif", "model", "map.tif"} | others
+    assert folder().keys() == {"scene.tif", "labels.tif", "model", "map.tif", "map.tif.aux.xml"} | others
+    assert b"EPSG:4326" not in folder()["map.tif.aux.xml"]
 
 
 def test_overviews_in_the_older_format_go():
@@ -72,12 +73,12 @@ def test_a_link_and_its_target_both_lose_their_side_files():
     os.rename("map.tif.ovr", "store/real.tif.ovr")
     os.symlink("store/real.tif", "map.tif")
     predicted()
-    assert os.listdir("store") == ["real.tif"]
-    assert folder().keys() == {"scene.tif", "labels.tif", "model", "map.tif", "store"}
+    assert sorted(os.listdir("store")) == ["real.tif", "real.tif.aux.xml"]
+    assert folder().keys() == {"scene.tif", "labels.tif", "model", "map.tif", "map.tif.aux.xml", "store"}
 
 
 @linux_only
-@pytest.mark.parametrize("blocks", [0, 8, 40])
+@pytest.mark.parametrize("blocks", [0, 8, 40, 1000, 2000])
 def test_a_full_disk_leaves_the_earlier_map(blocks):
     write("scene.tif", SCENE, crs=ROTATED_POLE)
     before = folder()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from argparse import Namespace
 from typing import TypeAlias
 
 from .. import load
@@ -16,6 +17,11 @@ Model: TypeAlias = Classifier | GaussianMixture
 def classes_of(model: Model) -> Array:
     """A mixture's are the numbers of its components."""
     return model._current().classes
+
+
+def uses_gaps(model: Model, options: Namespace) -> bool:
+    """Whether incomplete rows count. A model that was fitted with them answers for them too."""
+    return "use" in (options.missing, model.get_params().get("missing"))
 
 
 def load_model(path: str) -> Model:

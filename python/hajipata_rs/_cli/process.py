@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import signal
 import sys
+from collections.abc import Iterator
 
 
 def prepare_streams() -> None:
@@ -43,6 +45,22 @@ def finish_stdout() -> None:
         flush_stdout()
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextlib.contextmanager
+def silenced_stderr() -> Iterator[None]:
+    """For libraries that print straight to the process's stderr, as libtiff and GDAL do."""
+    if sys.__stderr__ is None:  # Then descriptor 2 may be any file.
+        yield
+        return
+    stderr = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
 
 
 def exit_on_signals() -> None:

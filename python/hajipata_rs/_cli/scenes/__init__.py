@@ -1,11 +1,26 @@
 """The commands on scenes, window by window.
 
-`commands` joins the other modules. `opening` gives a raster that cannot reach the network. `bands` says what
-each of its bands holds, `matching` which of them a model takes, and `pixels` reads those. `labels` pairs them
-with a label raster, and `maps` writes the answers.
+`opening` gives rasters that cannot reach the network, and `scene` stacks them. `bands` says what each band
+holds, `features` which of them a model takes, and `pixels` reads those. `labels` pairs them with a label
+raster, polygons or points, and `outputs` writes the answers. Each verb has a module that joins these.
 """
 
-from .commands import cluster, fit, predict, reports
-from .opening import is_raster
+from .assessing import assess
+from .clustering import cluster
+from .describing import band_values, summary
+from .evaluating import reports
+from .fitting import fit
+from .formats import holds_raster, is_geotiff_name
+from .predicting import predict
 
-__all__ = ["cluster", "fit", "is_raster", "predict", "reports"]
+__all__ = [
+    "assess",
+    "band_values",
+    "cluster",
+    "fit",
+    "holds_raster",
+    "is_geotiff_name",
+    "predict",
+    "reports",
+    "summary",
+]

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import enum
+import itertools
+import os
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .pixels import PixelReader
+from .scene import Layer, Scene
 from .windows import windows
 
 
@@ -19,7 +23,7 @@ class Content(enum.Enum):
 
 
 class Band(NamedTuple):
-    #: Counted from 1, as GDAL does.
+    #: Counted from 1, across the scene's files.
     number: int
     name: str | None
     scale: float
@@ -27,16 +31,25 @@ class Band(NamedTuple):
     #: GDAL's colour interpretation, such as "red" or "alpha".
     colour: str
     content: Content
+    layer: Layer
+    #: In a scene of several files, its file's name, with the band's number there if that has several.
+    file: str | None
 
     @property
     def is_tagged_alpha(self) -> bool:
         return self.colour == "alpha"
 
     def __str__(self) -> str:
-        return f"band {self.number} ({self.name!r})" if self.name else f"band {self.number}"
+        return band_title(self.number, self.name, self.file)
 
 
-def _content_of_alpha(scene: Any, number: int) -> Content:
+def band_title(number: int, name: str | None, file: str | None) -> str:
+    if name:
+        return f"band {number} ({name!r})"
+    return f"band {number} ({file})" if file else f"band {number}"
+
+
+def _content_of_alpha(layer: Layer) -> Content:
     """GDAL tags the last of four byte bands as alpha unless told otherwise, so the tag alone proves nothing.
 
     Opacity is at its highest in most of the pixels that show at all, even where edges fade. A measurement
@@ -45,8 +58,8 @@ def _content_of_alpha(scene: Any, number: int) -> Content:
     highest = 0
     at_highest = 0
     visible = 0
-    for window in windows(scene, np.dtype(scene.dtypes[number - 1]).itemsize):
-        values = scene.read(number, window=window)
+    for window in windows(layer.raster, layer.dtype.itemsize):
+        values = layer.raster.read(layer.number, window=window)
         visible += int(np.count_nonzero(values > 0))
         # Unlike max, fmax passes over NaN.
         peak = np.fmax.reduce(values, axis=None)
@@ -59,26 +72,32 @@ def _content_of_alpha(scene: Any, number: int) -> Content:
     return Content.OPACITY if at_highest > visible / 2 else Content.MEASUREMENTS
 
 
-def describe_bands(scene: Any) -> list[Band]:
+def _file_of(layer: Layer) -> str:
+    name = os.path.basename(layer.path)
+    return name if layer.raster.count == 1 else f"{name}:{layer.number}"
+
+
+def describe_bands(scene: Scene) -> list[Band]:
+    declared = itertools.chain.from_iterable(
+        zip(raster.scales, raster.offsets, raster.colorinterp, strict=True) for raster in scene.rasters
+    )
     bands = []
-    for number, description, scale, offset, colour in zip(
-        scene.indexes, scene.descriptions, scene.scales, scene.offsets, scene.colorinterp, strict=True
-    ):
-        name = (description or "").strip() or None
-        content = _content_of_alpha(scene, number) if colour.name == "alpha" else Content.MEASUREMENTS
-        bands.append(Band(number, name, scale, offset, colour.name, content))
+    for number, (layer, (scale, offset, colour)) in enumerate(zip(scene.layers, declared, strict=True), 1):
+        content = _content_of_alpha(layer) if colour.name == "alpha" else Content.MEASUREMENTS
+        file = _file_of(layer) if len(scene.rasters) > 1 else None
+        bands.append(Band(number, layer.name, scale, offset, colour.name, content, layer, file))
     return bands
 
 
-def numbers_of(bands: list[Band]) -> list[int]:
-    return [band.number for band in bands]
+def layers_in(bands: list[Band]) -> list[Layer]:
+    return [band.layer for band in bands]
 
 
-def empty_bands(scene: Any, bands: list[Band], alpha: list[Band]) -> list[Band]:
+def empty_bands(bands: list[Band], alpha: list[Band], likely_windows: Iterable[Any] = ()) -> list[Band]:
     """Those of `bands` that have no data anywhere. The first window usually shows that there are none."""
-    reader = PixelReader(scene, numbers_of(bands), numbers_of(alpha))
+    reader = PixelReader(layers_in(bands), layers_in(alpha))
     is_empty = np.ones(len(bands), bool)
-    for window in reader.windows():
+    for window in itertools.chain(likely_windows, reader.windows()):
         pixels = reader.read(window)
         for position in np.flatnonzero(is_empty):
             is_empty[position] = reader.gaps(pixels[position]).all()
@@ -87,7 +106,7 @@ def empty_bands(scene: Any, bands: list[Band], alpha: list[Band]) -> list[Band]:
     return [band for band, empty in zip(bands, is_empty, strict=True) if empty]
 
 
-def listed(bands: list[Band]) -> str:
+def listed(bands: Sequence[object]) -> str:
     """For a message. A hyperspectral scene can have dozens of empty bands."""
     shown = ", ".join(map(str, bands[:8]))
     return shown if len(bands) <= 8 else f"{shown} and {len(bands) - 8} more"

@@ -42,16 +42,21 @@ def class_codes(classes: Array) -> Array:
     return np.array(codes, np.min_scalar_type(max(codes)) if min(codes) > 0 else np.int32)
 
 
-def class_tags(classes: Array) -> dict[str, str]:
-    """The tags of a map's band, which name the class of each code."""
-    pairs = zip(class_codes(classes).tolist(), class_names(classes), strict=True)
-    return {f"CLASS_{code}": name for code, name in pairs}
+def names_in_tags(raster: Any) -> dict[int, str]:
+    return {int(match[1]): name for tag, name in raster.tags(1).items() if (match := _TAG.fullmatch(tag))}
+
+
+def classes_named(names: list[str]) -> Array:
+    """The reverse of `class_names`: whole numbers if all are written as such, and otherwise text."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names):
+        return np.array([int(name) for name in names])
+    return np.array(names)
 
 
 def tagged_classes(labels: Any, classes: Array) -> dict[int, int]:
     """The position in `classes` for each code of a label raster, if its tags name only those classes."""
     positions = {name: position for position, name in enumerate(class_names(classes))}
-    names = {int(match[1]): name for tag, name in labels.tags(1).items() if (match := _TAG.fullmatch(tag))}
+    names = names_in_tags(labels)
     if not all(name in positions for name in names.values()):
         return {}
     return {code: positions[name] for code, name in names.items()}

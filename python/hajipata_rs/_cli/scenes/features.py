@@ -2,48 +2,82 @@
 
 from __future__ import annotations
 
+from argparse import Namespace
+from collections.abc import Iterable
 from typing import Any
 
-from ..models import Model
-from .bands import Band, Content, describe_bands, empty_bands, listed, numbers_of
-from .matching import bands_named, match_bands
+from ..models import Model, uses_gaps
+from .band_choice import chosen_bands
+from .bands import Band, Content, describe_bands, empty_bands, layers_in, listed
+from .matching import bands_named, match_bands, match_chosen_bands
 from .notes import note
 from .pixels import Conversion, PixelReader
-from .record import TrainingBand, conversion, declares_units, make_record, read_record
+from .record import TrainingBand, conversion, declares_units, features_among, make_record, read_record
+from .scene import Scene
 
 
-def _taken_as_alpha(alpha: list[Band], bands: list[Band], path: str) -> str:
-    colours = ",".join("undefined" if band in alpha else band.colour for band in bands)
+def _taken_as_alpha(alpha: list[Band], bands: list[Band]) -> str:
+    """With the cure for the first file that has alpha."""
+    path = alpha[0].layer.path
+    in_file = [band for band in bands if band.layer.path == path]
+    colours = ",".join("undefined" if band in alpha else band.colour for band in in_file)
     return (
-        f"{listed(alpha)} of {path} is alpha, and no feature. If it holds measurements, run "
-        f"`rio edit-info {path} --colorinterp {colours}`"
+        f"{listed([band for band in in_file if band in alpha])} of {path} is alpha, and no feature. If it "
+        f"holds measurements, run `rio edit-info {path} --colorinterp {colours}`"
     )
 
 
-def training_reader(scene: Any, path: str) -> tuple[PixelReader, dict[str, Any]]:
-    """A reader of every band that holds measurements, and the record for the model to keep."""
-    bands = describe_bands(scene)
-    measured = [band for band in bands if band.content is Content.MEASUREMENTS]
-    alpha = [band for band in bands if band not in measured]
-    empty = empty_bands(scene, measured, alpha) if measured else []
+def _alpha_among(bands: list[Band], features: Iterable[Band] = ()) -> list[Band]:
+    return [band for band in bands if band.content is not Content.MEASUREMENTS and band not in features]
+
+
+def _is_the_mask(band: Band, scene: Scene) -> bool:
+    return scene.mask is not None and band.layer.is_also(scene.mask.layer)
+
+
+def _all_with_data(scene: Scene, bands: list[Band], likely_windows: Iterable[Any]) -> list[Band]:
+    """The features of a fit without --bands."""
+    path, alpha = scene.name, _alpha_among(bands)
+    masks = [band for band in bands if _is_the_mask(band, scene)]
+    measured = [band for band in bands if band not in alpha + masks]
+    empty = empty_bands(measured, alpha, likely_windows) if measured else []
     used = [band for band in measured if band not in empty]
     if not used:
-        cause = f": {_taken_as_alpha(alpha, bands, path)}" if alpha else ""
+        cause = f": {_taken_as_alpha(alpha, bands)}" if alpha else " outside its mask band" if masks else ""
         raise ValueError(f"{path} has no data in any pixel{cause}")
-    record = make_record(measured, used, path)
-
     if alpha:
-        note(_taken_as_alpha(alpha, bands, path))
+        note(_taken_as_alpha(alpha, bands))
+    if masks:
+        note(f"{listed(masks)} of {path} is the mask, and no feature unless --bands names it")
     if mistagged := [band for band in used if band.is_tagged_alpha]:
         note(f"{listed(mistagged)} of {path} is tagged as alpha but holds measurements, so it is a feature")
     if empty:
         note(f"ignoring what has no data anywhere in {path}: {listed(empty)}")
-    return PixelReader(scene, numbers_of(used), numbers_of(alpha)), record
+    return used
+
+
+def training_reader(
+    scene: Scene, options: Namespace, likely_windows: Iterable[Any] = ()
+) -> tuple[PixelReader, list[Band], dict[str, Any]]:
+    """A reader of the features, their bands, and the record for the model to keep.
+
+    `likely_windows` are searched first for a sign that each band has data.
+    """
+    bands = describe_bands(scene)
+    if options.bands is None:
+        used = _all_with_data(scene, bands, likely_windows)
+    else:
+        used = chosen_bands(options.bands, bands, scene.name)
+        if empty := empty_bands(used, _alpha_among(bands, used), likely_windows):
+            raise ValueError(f"--bands names what has no data anywhere in {scene.name}: {listed(empty)}")
+    alpha = _alpha_among(bands, used)
+    record = make_record([band for band in bands if band not in alpha], used, scene.name)
+    return PixelReader(layers_in(used), layers_in(alpha), mask=scene.mask), used, record
 
 
 def _without_record(bands: list[Band], width: int, path: str) -> tuple[list[Band], list[Band]]:
     """The features and the alpha bands. Alpha is also a feature unless the model was fitted without it."""
-    alpha = [band for band in bands if band.content is not Content.MEASUREMENTS]
+    alpha = _alpha_among(bands)
     used = bands if len(bands) == width else [band for band in bands if not band.is_tagged_alpha]
     if len(used) != width:
         raise ValueError(f"{path} has {len(bands)} bands, but the model has {width} features")
@@ -52,7 +86,7 @@ def _without_record(bands: list[Band], width: int, path: str) -> tuple[list[Band
 
 def _with_record(bands: list[Band], trained: list[TrainingBand], path: str) -> tuple[list[Band], list[Band]]:
     """The features and the alpha bands. The model settles what a band's own values leave open."""
-    alpha = [band for band in bands if band.content is not Content.MEASUREMENTS]
+    alpha = _alpha_among(bands)
     wanted = [band for before in trained if before.used for band in bands_named(before.name, alpha)]
     if len(bands) == len(trained):
         wanted += [band for band in alpha if band.content is Content.ZEROS]
@@ -62,11 +96,11 @@ def _with_record(bands: list[Band], trained: list[TrainingBand], path: str) -> t
     except ValueError as error:
         if not alpha:
             raise
-        raise ValueError(f"{error}; {_taken_as_alpha(alpha, bands, path)}") from None
+        raise ValueError(f"{error}; {_taken_as_alpha(alpha, bands)}") from None
 
 
 def _conversions(used: list[Band], trained: list[TrainingBand], path: str) -> list[Conversion]:
-    pairs = list(zip(used, [band for band in trained if band.used], strict=True))
+    pairs = list(zip(used, features_among(trained), strict=True))
     conversions = [conversion(now, before, path) for now, before in pairs]
     # Many tools drop scales and offsets when they copy a scene, and nothing in the copy shows that.
     doubtful = [(now, before) for now, before in pairs if declares_units(now) != declares_units(before)]
@@ -80,17 +114,35 @@ def _conversions(used: list[Band], trained: list[TrainingBand], path: str) -> li
     return conversions
 
 
-def model_reader(scene: Any, model: Model, path: str) -> PixelReader:
+def _features_and_alpha(
+    scene: Scene, trained: list[TrainingBand] | None, width: int, words: list[str] | None
+) -> tuple[list[Band], list[Band]]:
+    path, bands = scene.name, describe_bands(scene)
+    if words is not None:
+        chosen = chosen_bands(words, bands, path)
+        if len(chosen) != width:
+            raise ValueError(f"--bands names {len(chosen)} bands, but the model has {width} features")
+        return match_chosen_bands(trained, chosen, path) if trained else chosen, _alpha_among(bands, chosen)
+    # The mask keeps its place among the bands only if the training scene had one as well.
+    if len(bands) != (len(trained) if trained else width):
+        bands = [band for band in bands if not _is_the_mask(band, scene)]
+    return _with_record(bands, trained, path) if trained else _without_record(bands, width, path)
+
+
+def model_reader(
+    scene: Scene, model: Model, options: Namespace, likely_windows: Iterable[Any] = ()
+) -> PixelReader:
     """A reader of the model's features, in its order and its units."""
-    bands = describe_bands(scene)
-    trained = read_record(model)
-    if trained is None:
-        used, alpha = _without_record(bands, model.n_features_in_, path)
-    else:
-        used, alpha = _with_record(bands, trained, path)
+    path, trained = scene.name, read_record(model)
+    used, alpha = _features_and_alpha(scene, trained, model.n_features_in_, options.bands)
     # A tile that is empty in every band is normal at the edge of a mosaic, and gives an empty map.
-    empty = empty_bands(scene, used, alpha)
+    empty = empty_bands(used, alpha, likely_windows)
     if 0 < len(empty) < len(used):
-        raise ValueError(f"the model needs what has no data anywhere in {path}: {listed(empty)}")
+        if not uses_gaps(model, options):
+            raise ValueError(
+                f"the model needs what has no data anywhere in {path}: {listed(empty)}. To answer from the "
+                "other bands, pass --missing use"
+            )
+        note(f"answering without what has no data anywhere in {path}: {listed(empty)}")
     conversions = _conversions(used, trained, path) if trained else []
-    return PixelReader(scene, numbers_of(used), numbers_of(alpha), conversions)
+    return PixelReader(layers_in(used), layers_in(alpha), conversions, scene.mask)

@@ -25,7 +25,7 @@ def crs_of(raster: Any) -> Any:
     return raster.gcps[1] if control_points(raster) else raster.crs
 
 
-def _reprojected(places: Array, source: Any, target: Any) -> Array:
+def reprojected(places: Array, source: Any, target: Any) -> Array:
     """Rows of (x, y) in the system `target`. A raster that names no system is taken to share the other's."""
     if not source or not target or source == target:
         return places
@@ -35,7 +35,7 @@ def _reprojected(places: Array, source: Any, target: Any) -> Array:
         return np.full(places.shape, np.inf)
 
 
-def _applied(transform: Any, points: Array) -> Array:
+def applied(transform: Any, points: Array) -> Array:
     """The affine package's own operator for this differs between its versions."""
     matrix = np.reshape(transform[:6], (2, 3))
     moved: Array = points @ matrix[:, :2].T + matrix[:, 2]
@@ -45,10 +45,10 @@ def _applied(transform: Any, points: Array) -> Array:
 def _corner_distance(first: Any, second: Any) -> float:
     """How far the corners of `second` lie from those of `first`, in pixels."""
     corners = np.array([(column, row) for column in (0, first.width) for row in (0, first.height)])
-    places = _reprojected(_applied(second.transform, corners), second.crs, first.crs)
+    places = reprojected(applied(second.transform, corners), second.crs, first.crs)
     if first.transform.is_degenerate or not np.isfinite(places).all():
         return math.inf
-    found = _applied(~first.transform, places)
+    found = applied(~first.transform, places)
     return max(map(math.dist, corners, found))
 
 
@@ -63,7 +63,7 @@ def _have_same_points(first: Any, second: Any) -> bool:
     if ours.shape != theirs.shape:
         return False
     our_pixels, our_places = ours[:, :2], ours[:, 2:]
-    their_places = _reprojected(theirs[:, 2:], crs_of(second), crs_of(first))
+    their_places = reprojected(theirs[:, 2:], crs_of(second), crs_of(first))
     span_in_pixels = math.hypot(*np.ptp(our_pixels, axis=0))
     pixel_size = math.hypot(*np.ptp(our_places, axis=0)) / max(span_in_pixels, 1)
     return bool(
@@ -112,13 +112,12 @@ def _describe(raster: Any, crs_in_full: bool) -> str:
     return f"{raster.name} has {raster.height} × {raster.width} pixels, {placing}, CRS {system}"
 
 
-def require_same_grid(scene: Any, labels: Any) -> None:
-    difference = grid_difference(scene, labels)
+def require_same_grid(scene: Any, other: Any, complaint: str) -> None:
+    difference = grid_difference(scene, other)
     if difference is None:
         return
     # rasterio prints the nearest EPSG code, which two different systems can share.
-    crs_in_full = crs_of(scene) != crs_of(labels) and str(crs_of(scene)) == str(crs_of(labels))
+    crs_in_full = crs_of(scene) != crs_of(other) and str(crs_of(scene)) == str(crs_of(other))
     raise ValueError(
-        f"the labels are on another grid than the scene ({difference}): {_describe(labels, crs_in_full)}, "
-        f"but {_describe(scene, crs_in_full)}"
+        f"{complaint} ({difference}): {_describe(other, crs_in_full)}, but {_describe(scene, crs_in_full)}"
     )

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .bands import Band
+from .bands import Band, listed
 from .notes import note
-from .record import TrainingBand
+from .record import TrainingBand, features_among
 
 
 def _same_name(first: str | None, second: str | None) -> bool:
@@ -24,7 +24,7 @@ def _names_tell_apart(trained: list[TrainingBand]) -> bool:
 
 def _by_name(trained: list[TrainingBand], bands: list[Band], path: str) -> list[Band]:
     found: list[Band] = []
-    for name in [band.name for band in trained if band.used]:
+    for name in [band.name for band in features_among(trained)]:
         candidates = [band for band in bands_named(name, bands) if band not in found]
         if len(candidates) != 1:
             amount = f"{len(candidates)} bands" if candidates else "no band"
@@ -50,30 +50,69 @@ def _names_disagree(trained: list[TrainingBand], bands: list[Band]) -> bool:
     return False
 
 
+def _by_file(trained: list[TrainingBand], bands: list[Band]) -> list[Band] | None:
+    """The training scene's own files are known by their names, in whatever order they are given."""
+    files = [band.file for band in bands]
+    wanted = [band.file for band in features_among(trained)]
+    if not all(file and files.count(file) == 1 and wanted.count(file) == 1 for file in wanted):
+        return None
+    return [bands[files.index(file)] for file in wanted]
+
+
+def _refuse_absent_files(trained: list[TrainingBand], bands: list[Band], path: str) -> None:
+    """If all its files are the training scene's, no position can make up for one that is left out."""
+    files = {band.file for band in bands}
+    absent = [band for band in features_among(trained) if band.file not in files]
+    if absent and None not in files and files <= {band.file for band in trained}:
+        raise ValueError(f"the model needs {listed(absent)}, which {path} lacks")
+
+
 def _by_position(trained: list[TrainingBand], bands: list[Band], path: str) -> list[Band]:
     used = [band for band in trained if band.used]
-    # The scene may have been delivered without the bands that were empty.
-    expected = used if len(bands) == len(used) else trained
+    # The scene may have been delivered without the bands that were not used. If --bands changed their order,
+    # nothing says which of the two orders it has.
+    expected = used if len(bands) == len(used) and used == features_among(trained) else trained
     if len(bands) != len(expected):
         message = f"{path} has {len(bands)} bands of measurements, but the model has {len(used)} features"
         if len(used) < len(trained):
             message += f", from a scene of {len(trained)} bands"
-        raise ValueError(message)
+        raise ValueError(
+            f"{message}. Give the training scene's bands, or choose those for "
+            f"{listed(features_among(trained))} with --bands"
+        )
     if _names_disagree(expected, bands):
         raise ValueError(
             f"the bands of {path} are named {[band.name for band in bands]}, but those of the training scene "
             f"were {[band.name for band in expected]}: give them the same names in the same order"
         )
-    return [band for band, before in zip(bands, expected, strict=True) if before.used]
+    return [bands[expected.index(before)] for before in features_among(trained)]
+
+
+def _has_every_name(trained: list[TrainingBand], bands: list[Band]) -> bool:
+    return _names_tell_apart(trained) and all(bands_named(band.name, bands) for band in trained if band.used)
 
 
 def match_bands(trained: list[TrainingBand], bands: list[Band], path: str) -> list[Band]:
-    """The band for each of the model's features: by name where both scenes name theirs, else by position."""
-    if not _names_tell_apart(trained):
-        return _by_position(trained, bands, path)
-    has_every_name = all(bands_named(band.name, bands) for band in trained if band.used)
-    if has_every_name or all(band.name for band in bands):
+    """The band for each of the model's features: by its name or its file's if possible, else by position."""
+    are_named = _names_tell_apart(trained)
+    if _has_every_name(trained, bands) or (are_named and all(band.name for band in bands)):
         return _by_name(trained, bands, path)
+    if found := _by_file(trained, bands):
+        return found
+    _refuse_absent_files(trained, bands, path)
     found = _by_position(trained, bands, path)
-    note(f"{path} does not name all its bands, so they are taken to be in the training scene's order")
+    if are_named:
+        note(f"{path} does not name all its bands, so they are taken to be in the training scene's order")
     return found
+
+
+def match_chosen_bands(trained: list[TrainingBand], chosen: list[Band], path: str) -> list[Band]:
+    """--bands gives the features in the model's order, unless the bands have the model's own names."""
+    if _has_every_name(trained, chosen):
+        return _by_name(trained, chosen, path)
+    if found := _by_file(trained, chosen):
+        return found
+    for now, before in zip(chosen, features_among(trained), strict=True):
+        if now.name and before.name and not _same_name(now.name, before.name):
+            note(f"{now} of {path} stands for the training scene's {before}")
+    return chosen

@@ -22,13 +22,15 @@ _GDAL_OPTIONS = {
     # Drivers for web services, and the streaming file systems, make their own requests.
     "GDAL_HTTP_PROXY": _NO_ROUTE,
     "GDAL_HTTPS_PROXY": _NO_ROUTE,
-    # These drivers, which some builds have, connect without curl.
-    "GDAL_SKIP": "PostGISRaster GeoRaster",
+    # These drivers, which some builds have, connect without curl or start other programs.
+    "GDAL_SKIP": (
+        "PostGISRaster GeoRaster PostgreSQL MySQL MSSQLSpatial OCI ODBC HANA MongoDBv3 ADBC GPSBabel"
+    ),
     "GDAL_VRT_ENABLE_PYTHON": "NO",
 }
 
 #: For libraries that call curl themselves, as netCDF and PROJ do. None removes a variable.
-_VARIABLES = {
+_VARIABLES: dict[str, str | None] = {
     "http_proxy": _NO_ROUTE,
     "https_proxy": _NO_ROUTE,
     "ftp_proxy": _NO_ROUTE,
@@ -37,6 +39,8 @@ _VARIABLES = {
     "no_proxy": None,
     "NO_PROXY": None,
     "PROJ_NETWORK": "OFF",
+    # pyogrio may have a GDAL of its own, which rasterio's options do not reach.
+    **_GDAL_OPTIONS,
 }
 
 

@@ -13,17 +13,16 @@ from xml.etree import ElementTree
 from ..._base.errors import require
 from .offline import offline
 
+#: GDAL's default is a twentieth of the machine's memory.
+CACHE_BYTES = 128 << 20
 _GDAL_OPTIONS = {
-    # GDAL's default is a twentieth of the machine's memory.
-    "GDAL_CACHEMAX": 128 << 20,
+    "GDAL_CACHEMAX": CACHE_BYTES,
     # People who read from the cloud often set these two the other way, which hides side files.
     "GDAL_DISABLE_READDIR_ON_OPEN": "FALSE",
     "GDAL_PAM_ENABLED": "YES",
 }
-
-
-def is_raster(path: str) -> bool:
-    return path.lower().endswith((".tif", ".tiff", ".gtiff", ".geotiff"))
+#: Their files only describe a server, and some of them give zeros where it does not answer.
+_WEB_DRIVERS = {"WMS", "WMTS", "WCS", "OGCAPI", "STACIT", "STACTA", "PLMOSAIC", "DAAS", "EEDAI", "NGW"}
 
 
 def gdal_errors() -> tuple[type[Exception], ...]:
@@ -32,10 +31,20 @@ def gdal_errors() -> tuple[type[Exception], ...]:
     return errors.RasterioError, errors.CRSError, require("rasterio._err", "raster").CPLE_BaseError
 
 
-def open_geotiff(path: str, mode: str = "r", **profile: Any) -> Any:
+def open_any_format(path: str, mode: str = "r", **profile: Any) -> Any:
     # rasterio would take a relative name such as `s3:scene.tif` for a URL.
     local = pathlib.Path(path).absolute()
-    return require("rasterio", "raster").open(local, mode, driver="GTiff", **profile)
+    return require("rasterio", "raster").open(local, mode, **profile)
+
+
+def open_geotiff(path: str, mode: str = "r", **profile: Any) -> Any:
+    return open_any_format(path, mode, driver="GTiff", **profile)
+
+
+def file_and_part(text: str) -> tuple[str, str | None]:
+    """Splits FILE:PART, unless the whole is the name of a file."""
+    path, _, part = text.rpartition(":")
+    return (text, None) if os.path.exists(text) or not os.path.isfile(path) else (path, part)
 
 
 def mask_flags(raster: Any) -> dict[int, set[str]]:
@@ -72,29 +81,44 @@ def _check_mask_file(path: str, raster: Any) -> None:
             raise ValueError(f"{side_file} is not a GeoTIFF mask of {path}: restore it, or remove it")
 
 
-def _open_checked(path: str, stack: contextlib.ExitStack) -> Any:
+def _check_contents(path: str, raster: Any) -> None:
+    if raster.driver in _WEB_DRIVERS:
+        raise ValueError(f"{path} describes a web service, but the command reads only local files")
+    if not raster.count:
+        raise ValueError(
+            f"{path} has no bands of its own, but {len(raster.subdatasets)} subdatasets: stack those that "
+            "you need in a VRT, with `gdalbuildvrt -separate`"
+        )
+    if any(dtype.startswith("complex") for dtype in raster.dtypes):
+        raise ValueError(f"{path} holds complex numbers: convert them to real bands, such as amplitudes")
+
+
+def open_checked(path: str, session: contextlib.ExitStack) -> Any:
+    """The raster at `path`, which stays open until the session ends."""
     if not os.path.isfile(path):
         raise ValueError(f"the raster {path} does not exist")
     _check_metadata_file(path)
-    raster = stack.enter_context(open_geotiff(path))
+    try:
+        raster = session.enter_context(open_any_format(path))
+    except gdal_errors() as error:
+        raise ValueError(f"{path} is not a raster that GDAL can read: {error}") from None
+    _check_contents(path, raster)
     _check_mask_file(path, raster)
-    if any(dtype.startswith("complex") for dtype in raster.dtypes):
-        raise ValueError(f"{path} holds complex numbers: convert them to real bands, such as amplitudes")
     return raster
 
 
 @contextlib.contextmanager
-def opened(*paths: str) -> Iterator[list[Any]]:
-    """The rasters at `paths`. All work with GDAL belongs in this block, which keeps it off the network."""
+def gdal_session(subject: str) -> Iterator[contextlib.ExitStack]:
+    """All work with GDAL belongs in this block, which keeps it off the network. Errors name the `subject`."""
     rasterio = require("rasterio", "raster")
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(offline())
-        stack.enter_context(rasterio.Env(**_GDAL_OPTIONS))
-        stack.enter_context(warnings.catch_warnings())
+    with contextlib.ExitStack() as session:
+        session.enter_context(offline())
+        session.enter_context(rasterio.Env(**_GDAL_OPTIONS))
+        session.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
         # This one says that a no-data value overrides alpha. Here both count.
         warnings.simplefilter("ignore", rasterio.errors.NodataShadowWarning)
         try:
-            yield [_open_checked(path, stack) for path in paths]
+            yield session
         except gdal_errors() as error:
-            raise ValueError(f"cannot process {' and '.join(paths)}: {error.__cause__ or error}") from None
+            raise ValueError(f"cannot process {subject}: {error.__cause__ or error}") from None

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import math
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._base.arguments import Array
-from ..._base.errors import require
-from .opening import is_stored_mask, mask_flags
+from .gaps import FileGaps, plain_nodata
+from .scene import Layer, Mask
 from .windows import windows
 
 
@@ -21,20 +21,17 @@ class Conversion(NamedTuple):
     shift: float = 0.0
 
 
-def _is_nodata(values: Array, nodata: float) -> Array:
-    """Where GDAL takes one band's values for `nodata`. For floats it allows for rounding."""
-    if values.dtype.kind in "iu":
-        return np.asarray(values == np.trunc(nodata))
-    height, width = values.shape
-    rasterio = require("rasterio", "raster")
-    with rasterio.open("band", "w+", "MEM", width, height, 1, dtype=values.dtype, nodata=nodata) as band:
-        band.write(values, 1)
-        found: Array = band.read_masks(1) == 0
-    return found
+class _Run(NamedTuple):
+    """Neighbouring features of one file and one type, which GDAL reads in one call."""
+
+    features: slice
+    raster: Any
+    numbers: list[int]
+    gaps: FileGaps
 
 
 class PixelReader:
-    """Reads the bands `numbers` of a raster, counted from 1. The `alpha` bands hide pixels where they are 0.
+    """Reads `layers`. An `alpha` band hides pixels in the bands of its own file, and the `mask` in all.
 
     A value is a gap if it is masked, NaN or equal to the attribute `nodata`. Masks take time and memory, so
     the usual scene, of integers with one no-data value, is handed on as it is stored.
@@ -42,54 +39,48 @@ class PixelReader:
 
     def __init__(
         self,
-        raster: Any,
-        numbers: Sequence[int],
-        alpha: Sequence[int] = (),
+        layers: Sequence[Layer],
+        alpha: Sequence[Layer] = (),
         conversions: Sequence[Conversion] = (),
+        mask: Mask | None = None,
     ) -> None:
-        self.raster = raster
-        self.numbers = list(numbers)
-        self.alpha = list(alpha)
-        self._dtype = np.result_type(*(raster.dtypes[number - 1] for number in numbers))
+        self.grid = layers[0].raster
+        self._count = len(layers)
+        self._mask = mask
+        self._dtype = np.result_type(*(layer.dtype for layer in layers))
         self.stores_integers = self._dtype.kind in "iu"
         is_converted = any(conversion != Conversion() for conversion in conversions)
         self._conversions = conversions if is_converted else ()
-        self._nodata_of = dict(zip(raster.indexes, raster.nodatavals, strict=True))
-        self.nodata = None if is_converted else self._plain_nodata()
+        self.nodata = None if is_converted else plain_nodata(layers, self._dtype)
+        self._runs: list[_Run] = []
+        start = 0
+        for (raster, _), group in itertools.groupby(layers, lambda layer: (layer.raster, layer.dtype)):
+            run = list(group)
+            gaps = FileGaps(run, alpha, masks_nodata=self.nodata is None)
+            self._runs.append(
+                _Run(slice(start, start + len(run)), raster, [each.number for each in run], gaps)
+            )
+            start += len(run)
+        self._files_need_masks = any(run.gaps.are_possible for run in self._runs)
 
-        flags = mask_flags(raster)
-        self._with_mask = [number for number in numbers if is_stored_mask(flags[number])]
-        self._share_a_mask = all("per_dataset" in flags[number] for number in numbers)
-        self._with_own_nodata = [number for number in numbers if self._needs_nodata_mask(number)]
-
-    def _plain_nodata(self) -> int | None:
-        """The no-data value, if all the bands have the same one and a test for equality finds it."""
-        values = {self._nodata_of[number] for number in self.numbers}
-        # rasterio gives the value as a float, which cannot hold every 64-bit integer.
-        if len(values) > 1 or not self.stores_integers or self._dtype.itemsize == 8:
-            return None
-        value = values.pop()
-        return int(value) if value is not None and float(value).is_integer() else None
-
-    def _needs_nodata_mask(self, number: int) -> bool:
-        value = self._nodata_of[number]
-        return self.nodata is None and value is not None and not math.isnan(value)
-
-    def windows(self) -> Iterator[Any]:
+    def windows(self, result_bytes: int = 0) -> Iterator[Any]:
+        """`result_bytes` is what the caller holds for each pixel, beyond its answer."""
         value_bytes = self._dtype.itemsize
         if self._conversions:
             value_bytes += np.dtype(np.float64).itemsize
-        if self._with_mask or self._with_own_nodata:
+        if self._files_need_masks:
             value_bytes += 1
-        return windows(self.raster, len(self.numbers) * value_bytes)
+        return windows(self.grid, self._count * value_bytes + result_bytes)
 
     def read(self, window: Any) -> Array:
         """The window's values, bands first."""
-        values: Array = self.raster.read(self.numbers, window=window)
-        mask = self._mask(values, window)
+        values: Array = np.empty((self._count, window.height, window.width), self._dtype)
+        for run in self._runs:
+            run.raster.read(run.numbers, window=window, out=values[run.features])
+        mask = self._hidden(values, window)
         if self._conversions:
             values = self._converted(values)
-        if mask is None:
+        if mask is None or not mask.any():
             return values
         return np.ma.array(values, mask=np.broadcast_to(mask, values.shape))
 
@@ -103,34 +94,17 @@ class PixelReader:
             gaps = gaps | np.isnan(values)
         return gaps
 
-    def _mask(self, values: Array, window: Any) -> Array | None:
-        """What is hidden, in one layer if that is the same for every band."""
-        hidden = self._hidden_in_all_bands(window)
-        with_own_mask = [] if self._share_a_mask else self._with_mask
-        if not with_own_mask and not self._with_own_nodata:
-            return hidden
+    def _hidden(self, values: Array, window: Any) -> Array | None:
+        """What is masked, in one layer if only the user's mask hides anything."""
+        in_all_bands = self._mask.hidden(window) if self._mask else None
+        if not self._files_need_masks:
+            return in_all_bands
         mask = np.zeros(values.shape, bool)
-        for layer, band, number in zip(mask, values, self.numbers, strict=True):
-            if number in self._with_own_nodata and number in self._with_mask:
-                # A stored mask takes the place of the one that GDAL makes from the no-data value.
-                layer |= _is_nodata(band, self._nodata_of[number])
-            elif number in self._with_own_nodata:
-                layer |= self.raster.read_masks(number, window=window) == 0
-            if number in with_own_mask:
-                layer |= self.raster.read_masks(number, window=window) == 0
-        if hidden is not None:
-            mask |= hidden
+        for run in self._runs:
+            run.gaps.mark(values[run.features], window, mask[run.features])
+        if in_all_bands is not None:
+            mask |= in_all_bands
         return mask
-
-    def _hidden_in_all_bands(self, window: Any) -> Array | None:
-        # GDAL's own masks follow alpha only in some layouts, so alpha is read as a band.
-        layers = [self.raster.read(number, window=window) for number in self.alpha]
-        if self._with_mask and self._share_a_mask:
-            layers.append(self.raster.read_masks(self._with_mask[0], window=window))
-        if not layers:
-            return None
-        is_visible: Array = np.logical_and.reduce([layer > 0 for layer in layers])
-        return ~is_visible
 
     def _converted(self, stored: Array) -> Array:
         values = stored.astype(np.float64)

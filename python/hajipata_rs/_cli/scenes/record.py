@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..models import Model
-from .bands import Band
+from .bands import Band, band_title
 from .pixels import Conversion
 
 
@@ -16,8 +17,22 @@ class TrainingBand(NamedTuple):
     name: str | None
     scale: float
     offset: float
-    #: The model's features are the used bands, in order.
-    used: bool
+    #: Its position among the model's features, if it is one.
+    feature: int | None
+    number: int
+    file: str | None
+
+    @property
+    def used(self) -> bool:
+        return self.feature is not None
+
+    def __str__(self) -> str:
+        return band_title(self.number, self.name, self.file)
+
+
+def features_among(bands: list[TrainingBand]) -> list[TrainingBand]:
+    """The used bands, in the model's order."""
+    return sorted((band for band in bands if band.used), key=lambda band: band.feature or 0)
 
 
 def _check_units(band: Band, path: str) -> None:
@@ -31,8 +46,33 @@ def _check_units(band: Band, path: str) -> None:
 def make_record(bands: list[Band], used: list[Band], path: str) -> dict[str, Any]:
     for band in used:
         _check_units(band, path)
-    entries = [TrainingBand(band.name, band.scale, band.offset, band in used) for band in bands]
-    return {"bands": [entry._asdict() for entry in entries]}
+    is_in_order = used == [band for band in bands if band in used]
+    entries = []
+    for position, band in enumerate(bands, 1):
+        entry = {"name": band.name, "scale": band.scale, "offset": band.offset, "used": band in used}
+        # The other keys are left out where the order of the entries says the same.
+        if band.number != position:
+            entry["number"] = band.number
+        if band in used and not is_in_order:
+            entry["feature"] = used.index(band)
+        if band.file:
+            entry["file"] = band.file
+        entries.append(entry)
+    return {"bands": entries}
+
+
+def _training_bands(entries: Any) -> Iterator[TrainingBand]:
+    used_count = 0
+    for position, entry in enumerate(entries, 1):
+        yield TrainingBand(
+            None if entry["name"] is None else str(entry["name"]),
+            float(entry["scale"]),
+            float(entry["offset"]),
+            int(entry.get("feature", used_count)) if entry["used"] else None,
+            int(entry.get("number", position)),
+            str(entry["file"]) if "file" in entry else None,
+        )
+        used_count += bool(entry["used"])
 
 
 def read_record(model: Model) -> list[TrainingBand] | None:
@@ -41,19 +81,12 @@ def read_record(model: Model) -> list[TrainingBand] | None:
         return None
     damaged = ValueError("the model's record of its training scene is damaged: fit it again")
     try:
-        bands = [
-            TrainingBand(
-                None if entry["name"] is None else str(entry["name"]),
-                float(entry["scale"]),
-                float(entry["offset"]),
-                bool(entry["used"]),
-            )
-            for entry in record["bands"]
-        ]
-    except (KeyError, TypeError, ValueError):
+        bands = list(_training_bands(record["bands"]))
+    except (KeyError, TypeError, ValueError, OverflowError):
         raise damaged from None
-    used = [band for band in bands if band.used]
-    if len(used) != model.n_features_in_ or any(band.scale == 0 for band in used):
+    used = features_among(bands)
+    has_every_feature = [band.feature for band in used] == list(range(model.n_features_in_))
+    if not has_every_feature or any(band.scale == 0 for band in used):
         raise damaged
     return bands
 

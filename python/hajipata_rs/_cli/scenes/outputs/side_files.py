@@ -9,8 +9,8 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 
-from ..._store.files import replacing
-from .opening import gdal_errors, open_geotiff
+from ...._store.files import replacing
+from ..opening import gdal_errors, open_geotiff
 
 #: What follows a raster's whole name: overviews, a mask, metadata, an attribute table, and theirs in turn.
 _ADDED_ENDING = re.compile(r"(\.ovr|\.msk|\.aux|\.aux\.xml|\.vat\.dbf|\.vat\.cpg)+", re.IGNORECASE)

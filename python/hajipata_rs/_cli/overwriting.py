@@ -1,0 +1,21 @@
+"""Refusing outputs that would take the place of an input, or of each other."""
+
+from __future__ import annotations
+
+import itertools
+import os
+
+
+def _are_one_file(first: str, second: str) -> bool:
+    if os.path.exists(first) and os.path.exists(second):
+        return os.path.samefile(first, second)
+    return os.path.normcase(os.path.realpath(first)) == os.path.normcase(os.path.realpath(second))
+
+
+def refuse_lost_inputs(outputs: list[str], inputs: list[str]) -> None:
+    for output, path in itertools.product(outputs, filter(os.path.isfile, inputs)):
+        if _are_one_file(output, path):
+            raise ValueError(f"the output {output} is also an input, which would be lost")
+    for first, second in itertools.combinations(outputs, 2):
+        if _are_one_file(first, second):
+            raise ValueError(f"two outputs would both go to {second}: give each its own name")

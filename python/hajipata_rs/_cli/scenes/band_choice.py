@@ -1,0 +1,42 @@
+"""The bands that `--bands` names."""
+
+from __future__ import annotations
+
+import pathlib
+
+from .bands import Band, listed
+from .matching import bands_named
+
+
+def _in_a_file_named(word: str, bands: list[Band]) -> list[Band]:
+    """Band files seldom name their band inside, but are called like T32TNT_20200101_B8A_20m.jp2."""
+
+    def parts(text: str) -> str:
+        return "_" + "".join(letter if letter.isalnum() else "_" for letter in text.casefold()) + "_"
+
+    alone = [band for band in bands if band.layer.raster.count == 1]
+    return [band for band in alone if parts(word) in parts(pathlib.Path(band.layer.path).name)]
+
+
+def _band_for(word: str, bands: list[Band], path: str) -> Band:
+    if word.isdecimal():
+        if not 1 <= int(word) <= len(bands):
+            raise ValueError(f"--bands asks for band {word}, but {path} has the bands 1 to {len(bands)}")
+        return bands[int(word) - 1]
+    found = bands_named(word, bands) or _in_a_file_named(word, bands)
+    if not found:
+        raise ValueError(f"--bands asks for {word!r}, but {path} has only {', '.join(map(str, bands))}")
+    if len(found) > 1:
+        raise ValueError(f"{word!r} in --bands could be any of {listed(found)}: give its number")
+    return found[0]
+
+
+def chosen_bands(words: list[str], bands: list[Band], path: str) -> list[Band]:
+    """In the order of `words`, each of which is a band's number or name."""
+    if not words:
+        raise ValueError("--bands names no band")
+    chosen = [_band_for(word.strip(), bands, path) for word in words]
+    for band in chosen:
+        if chosen.count(band) > 1:
+            raise ValueError(f"--bands names {band} twice")
+    return chosen

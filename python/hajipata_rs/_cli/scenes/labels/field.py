@@ -1,0 +1,66 @@
+"""The classes in a field of polygons or points."""
+
+from __future__ import annotations
+
+import math
+import unicodedata
+from typing import Any
+
+import numpy as np
+
+from ...._base.arguments import Array
+from ..codes import class_names, classes_named
+from ..notes import note
+
+
+def _label(value: Any, subject: str) -> Any:
+    """None for an empty cell. pyogrio gives whole numbers as floats if any is missing."""
+    if isinstance(value, str):
+        return value.strip() or None
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    raise ValueError(f"{subject} holds {value}, but classes are text or whole numbers")
+
+
+def _refuse_lookalikes(names: list[str], subject: str) -> None:
+    spellings: dict[str, str] = {}
+    for name in names:
+        words = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        # Single letters are commonly told apart by case.
+        if (earlier := spellings.setdefault(words if len(words) > 1 else name, name)) != name:
+            raise ValueError(
+                f"{earlier!a} and {name!a} in {subject} differ only in case, spacing, a full stop or Unicode "
+                "form: spell them alike, or pass --exact-labels if they are different classes"
+            )
+
+
+def read_classes(values: Array, subject: str, is_exact: bool) -> tuple[Array, Array]:
+    """The sorted classes, and each value's position among them, which is -1 for an empty cell."""
+    labels = [_label(value, subject) for value in values.tolist()]
+    classes = np.array(sorted({label for label in labels if label is not None}))
+    if classes.dtype.kind == "U" and not is_exact:
+        _refuse_lookalikes(classes.tolist(), subject)
+    positions = {label: position for position, label in enumerate(classes.tolist())}
+    return classes, np.array([positions.get(label, -1) for label in labels])
+
+
+def comparable(labels: Array, classes: Array, path: str, owner: str) -> Array:
+    """`labels` in the type of the `classes` of a model or a map, so that the text 3 finds the class 3."""
+    names, known = class_names(labels), class_names(classes)
+    unknown = [name for name in names if name not in known]
+    if not unknown:
+        return classes[[known.index(name) for name in names]]
+    own = np.array(names) if isinstance(classes.item(0), str) else classes_named(names)
+    is_same_kind = isinstance(classes.item(0), str) or (own.dtype.kind == "i" and classes.dtype.kind in "iuf")
+    if len(unknown) == len(names) or not is_same_kind:
+        raise ValueError(
+            f"{path} has labels like {unknown[:3]}, but the {owner}'s are like {known[:3]}: check --field"
+        )
+    note(
+        f"the {owner} has no class {', '.join(map(repr, unknown))}, so those labels of {path} count as errors"
+    )
+    return own

@@ -1,0 +1,116 @@
+"""Finding the pixels that polygons and points label, a square of the scene at a time."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...._base.arguments import Array
+from ...._base.errors import require
+from ..grids import applied, reprojected
+from ..scene import Scene
+from ..windows import TILE
+from .vector_file import Shapes
+
+
+class Hits(NamedTuple):
+    """The labelled pixels of one square."""
+
+    rows: Array
+    columns: Array
+    features: Array
+    #: The pixels that are left out, because they are in polygons of two classes.
+    contested: int
+
+
+def _in_scene_system(shapes: Shapes, scene: Scene) -> Array:
+    """A part that the scene's system cannot express gets infinite coordinates."""
+    if not scene.grid.crs or scene.grid.transform.is_identity or scene.grid.transform.is_degenerate:
+        raise ValueError(
+            f"{scene.name} has no coordinate system and transform, so {shapes.path} cannot be placed on it: "
+            "georeference or warp it, or use a label raster"
+        )
+    shapely = require("shapely", "raster")
+
+    def moved(parts: Any) -> Any:
+        return shapely.transform(parts, lambda places: reprojected(places, shapes.crs, scene.grid.crs))
+
+    parts: Array = moved(shapes.parts)
+    # One such part spoils all that are reprojected with it.
+    if not np.isfinite(shapely.get_coordinates(parts)).all():
+        parts[:] = [moved(part) for part in shapes.parts]
+    return parts
+
+
+class Placement:
+    """The squares are the same for every layout of a file, so the samples and their order are too."""
+
+    def __init__(self, shapes: Shapes, scene: Scene) -> None:
+        shapely = require("shapely", "raster")
+        self._grid = grid = scene.grid
+        self._features = shapes.features
+        self._classes = shapes.class_of_feature[shapes.features]
+        self._parts = _in_scene_system(shapes, scene)
+        self._is_point = shapely.get_type_id(self._parts) == shapely.GeometryType.POINT
+        places, owners = shapely.get_coordinates(self._parts, return_index=True)
+        starts = np.searchsorted(owners, np.arange(len(self._parts)))
+        with np.errstate(invalid="ignore"):
+            pixels = np.floor(applied(~grid.transform, places))
+        #: The first and last (column, row) that each part reaches.
+        first, last = np.minimum.reduceat(pixels, starts), np.maximum.reduceat(pixels, starts)
+        size = np.array([grid.width, grid.height])
+        #: Whether each part's bounds meet the scene.
+        self.is_near = ((last >= 0) & (first < size) & np.isfinite(first) & np.isfinite(last)).all(axis=1)
+        self._first = np.clip(np.nan_to_num(first), 0, size - 1).astype(np.int64)
+        self._last = np.clip(np.nan_to_num(last), 0, size - 1).astype(np.int64)
+
+    def squares(self) -> list[tuple[int, int, Array]]:
+        """For each square that parts may touch, line by line: its top, its left, and those parts."""
+        parts_in = defaultdict(list)
+        first, last = (self._first // TILE).tolist(), (self._last // TILE).tolist()
+        for part in np.flatnonzero(self.is_near).tolist():
+            (left, top), (right, bottom) = first[part], last[part]
+            for square in itertools.product(range(top, bottom + 1), range(left, right + 1)):
+                parts_in[square].append(part)
+        return [
+            (down * TILE, across * TILE, np.array(parts_in[down, across]))
+            for down, across in sorted(parts_in)
+        ]
+
+    def hits(self, top: int, left: int, parts: Array) -> Hits:
+        """A polygon labels the pixels whose centres it holds. Each point is a sample of its own."""
+        points, polygons = parts[self._is_point[parts]], parts[~self._is_point[parts]]
+        columns, rows = self._first[points].T
+        if not len(polygons):
+            return Hits(rows, columns, self._features[points], 0)
+        # Later polygons cover earlier ones, so these give each pixel's highest class and its lowest.
+        polygons = polygons[self._classes[polygons].argsort(kind="stable")]
+        highest = lowest = self._burnt(polygons, top, left)
+        if self._classes[polygons[0]] != self._classes[polygons[-1]]:
+            lowest = self._burnt(polygons[::-1], top, left)
+        down, across = np.nonzero(highest >= 0)
+        owners = highest[down, across]
+        is_clear = self._classes[owners] == self._classes[lowest[down, across]]
+        return Hits(
+            np.append(rows, top + down[is_clear]),
+            np.append(columns, left + across[is_clear]),
+            self._features[np.append(points, owners[is_clear])],
+            int(np.count_nonzero(~is_clear)),
+        )
+
+    def _burnt(self, polygons: Array, top: int, left: int) -> Array:
+        """The number of the last of `polygons` that holds each pixel of a square, or -1."""
+        height, width = min(TILE, self._grid.height - top), min(TILE, self._grid.width - left)
+        whole = self._grid.transform
+        x, y = applied(whole, np.array([left, top]))
+        burnt: Array = require("rasterio.features", "raster").rasterize(
+            zip(self._parts[polygons], polygons.tolist(), strict=True),
+            (height, width),
+            fill=-1,
+            transform=require("rasterio", "raster").Affine(whole.a, whole.b, x, whole.d, whole.e, y),
+            dtype="int32",
+        )
+        return burnt

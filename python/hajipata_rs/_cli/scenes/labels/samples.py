@@ -1,0 +1,76 @@
+"""Labelled pixels, whatever kind of file labelled them."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...._base.arguments import Array
+from ..pixels import PixelReader
+
+
+class Samples(NamedTuple):
+    """Labelled pixels. Those with gaps are among them, so that the library can count what it leaves out."""
+
+    #: Bands by pixels.
+    pixels: Array
+    labels: Array
+    #: Each pixel's row × the scene's width + its column.
+    places: Array
+    #: The number of each pixel's polygon or point. A label raster has no groups.
+    groups: Array | None
+
+
+def _take(pixels: Array, positions: Array) -> Array:
+    """Bands by pixels, for these positions in a window."""
+    values = np.asarray(pixels).reshape(len(pixels), -1)
+    mask = np.ma.getmask(pixels)
+    values = values.take(positions, axis=1)
+    if not isinstance(mask, np.ndarray):
+        return values
+    return np.ma.array(values, mask=mask.reshape(len(pixels), -1).take(positions, axis=1))
+
+
+def read_samples(
+    reader: PixelReader, window: Any, positions: Array, labels: Array, groups: Array | None = None
+) -> Samples:
+    """`positions` count the window's pixels line by line."""
+    width = reader.grid.width
+    # Each line of the window starts this much later in the scene than it would in the window alone.
+    skipped_per_line = width - window.width
+    places = positions + (window.row_off * width + window.col_off)
+    if skipped_per_line:
+        places += positions // window.width * skipped_per_line
+    return Samples(_take(reader.read(window), positions), labels, places, groups)
+
+
+def joined(parts: list[Samples]) -> Samples:
+    """All the samples, line by line: folds follow this order, which must not depend on the file's tiling."""
+    concatenate: Any = np.ma.concatenate
+    pixels = concatenate([part.pixels for part in parts], axis=1)
+    labels = np.concatenate([part.labels for part in parts])
+    places = np.concatenate([part.places for part in parts])
+    order = places.argsort(kind="stable")
+    groups = [part.groups for part in parts if part.groups is not None]
+    return Samples(
+        pixels[:, order], labels[order], places[order], np.concatenate(groups)[order] if groups else None
+    )
+
+
+@contextlib.contextmanager
+def naming_pixels(samples: Samples, scene_width: int) -> Iterator[None]:
+    """Make an error about a row of `samples` name its pixel."""
+
+    def pixel(match: re.Match[str]) -> str:
+        row, column = divmod(int(samples.places[int(match[1])]), scene_width)
+        return f"at pixel ({row}, {column})"
+
+    try:
+        yield
+    except ValueError as error:
+        error.args = (re.sub(r"at row (\d+)", pixel, str(error), count=1),)
+        raise

@@ -1,0 +1,6 @@
+"""The rasters that `predict` writes: `kinds` says what each holds, and `geotiffs` writes them together."""
+
+from .geotiffs import write_outputs
+from .kinds import confidence_output, map_output, probabilities_output
+
+__all__ = ["confidence_output", "map_output", "probabilities_output", "write_outputs"]

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from scene_files import fit
+from scene_files import box, fit, write_shapes
 from support import run_python
 
 #: It runs in a process of its own, since rasterio can hold the interpreter's lock during a request.
@@ -119,6 +119,64 @@ def test_the_guard_holds_for_any_format(source, host):
     run_python(code.format(guard="offline()"))
     assert not was_called()
     run_python(code.format(guard="contextlib.nullcontext()"))
+    if not was_called():
+        pytest.skip("this build of GDAL makes no request for such a source")
+
+
+def outcomes(*lines):
+    """The exit codes, in a fresh process."""
+    code = f"from hajipata_rs._cli import main; print(*[main(line.split()) for line in {lines!r}])"
+    return run_python(code).splitlines()[-1]
+
+
+@pytest.mark.parametrize("source", [SOURCES[0], SOURCES[5], None])
+def test_a_remote_source_is_an_error_wherever_a_raster_is_taken(source, host):
+    Path("remote.vrt").write_text(vrt(source.format(host=host)) if source else web_service(host))
+    Path("remote.xml").write_bytes(Path("remote.vrt").read_bytes())
+    codes = outcomes(
+        "fit scene.tif remote.vrt --label labels.tif -o other",
+        "fit scene.tif remote.xml --label labels.tif -o other",
+        "fit scene.tif --label remote.xml -o other",
+        "predict model scene.tif --mask remote.vrt -o map.tif",
+        "assess remote.vrt --label labels.tif",
+    )
+    assert codes == "1 1 1 1 1"
+    assert not was_called()
+
+
+def test_a_description_of_tiles_on_a_server_is_refused(host):
+    Path("tiles.vrt").write_text(
+        f'<GDAL_WMS><Service name="TMS"><ServerUrl>http://{host}/${{z}}/${{x}}/${{y}}</ServerUrl></Service>'
+        "<DataWindow><UpperLeftX>0</UpperLeftX><UpperLeftY>9</UpperLeftY><LowerRightX>9</LowerRightX>"
+        "<LowerRightY>0</LowerRightY><TileLevel>0</TileLevel></DataWindow><BandsCount>5</BandsCount>"
+        "<ZeroBlockOnServerException>true</ZeroBlockOnServerException></GDAL_WMS>"
+    )
+    assert outcomes("predict model tiles.vrt -o map.tif") == "1"
+    assert not was_called()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<OGRVRTDataSource><OGRVRTLayer name="a"><SrcDataSource>/vsicurl/http://HOST/a.gpkg</SrcDataSource>'
+        "</OGRVRTLayer></OGRVRTDataSource>",
+        '<OGRVRTDataSource><OGRVRTLayer name="a"><SrcDataSource>http://HOST/a.geojson</SrcDataSource>'
+        "</OGRVRTLayer></OGRVRTDataSource>",
+        "<OGRWFSDataSource><URL>http://HOST/wfs</URL></OGRWFSDataSource>",
+        '{"type": "FeatureCollection", "features": [], '
+        '"crs": {"type": "link", "properties": {"href": "http://HOST/crs", "type": "proj4"}}}',
+    ],
+    ids=["file", "address", "service", "coordinate system"],
+)
+def test_the_guard_holds_for_vector_files(text, host):
+    Path("plots.xml").write_text(text.replace("HOST", host))
+    write_shapes("plots.gpkg", [box(0, 0, 9, 9), box(20, 0, 29, 9)], [1, 2])
+    lines = [f"fit scene.tif --label plots.{ending} --field cover -o other" for ending in ("gpkg", "xml")]
+    assert outcomes(*lines) == "0 1"
+    assert not was_called()
+    run_python(
+        "import contextlib, pyogrio\nwith contextlib.suppress(Exception): pyogrio.raw.read('plots.xml')"
+    )
     if not was_called():
         pytest.skip("this build of GDAL makes no request for such a source")
 

@@ -5,9 +5,16 @@ from __future__ import annotations
 import argparse
 
 from ... import __version__
-from . import cluster, evaluate, fit, info, predict
+from . import assess, cluster, evaluate, fit, info, predict
 
-VERBS = {"fit": fit, "cluster": cluster, "predict": predict, "evaluate": evaluate, "info": info}
+VERBS = {
+    "fit": fit,
+    "cluster": cluster,
+    "predict": predict,
+    "evaluate": evaluate,
+    "assess": assess,
+    "info": info,
+}
 
 _EXAMPLES = """\
 examples:

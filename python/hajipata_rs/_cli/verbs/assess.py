@@ -1,0 +1,59 @@
+"""`hajipata assess`."""
+
+from __future__ import annotations
+
+import warnings
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from ..._results.text_table import table
+from .. import scenes
+from ..arguments import add_field, add_json
+from ..json_output import print_json, report_values
+from ..process import require_stdout
+from ..scenes.notes import note
+
+ABOUT = "check a finished map against reference labels, and estimate each class's area"
+
+
+def add_options(verb: ArgumentParser) -> None:
+    verb.add_argument("map", metavar="MAP", help="a raster of classes, such as `hajipata predict` writes")
+    about = "reference points that were sampled at random, and not used for the fit; or polygons, or a raster"
+    verb.add_argument("--label", required=True, metavar="RASTER|VECTOR", help=about)
+    add_field(verb)
+    add_json(verb)
+
+
+def _areas_text(classes: list[Any], areas: dict[str, Any]) -> str:
+    columns = [areas[name] for name in ("mapped_area", "area", "area_std_error")]
+    style = ",.0f" if max(areas["mapped_area"]) >= 1000 else ".4g"
+    rows = [["class", "mapped area", "estimated area", "standard error"]]
+    for label, *values in zip(classes, *columns, strict=True):
+        rows.append([str(label), *(format(value, style) for value in values)])
+    return (
+        f"{table(rows)}\n\narea unit: {areas['area_unit']}; accuracy weighted by area "
+        f"{areas['weighted_accuracy']:.4f}, standard error {areas['weighted_accuracy_std_error']:.4f}"
+    )
+
+
+def run(options: Namespace) -> None:
+    require_stdout()
+    report, mapped, unit = scenes.assess(options)
+    with warnings.catch_warnings(record=True) as remarks:
+        warnings.simplefilter("always")
+        estimates = report.areas(mapped)
+    for remark in remarks:
+        note(str(remark.message))
+    classes = report.classes.tolist()
+    areas = {
+        "mapped_area": [mapped.get(label, 0.0) for label in classes],
+        "area": estimates["area"],
+        "area_std_error": estimates["std_error"],
+        "area_unit": unit,
+        "weighted_accuracy": estimates["accuracy"],
+        "weighted_accuracy_std_error": estimates["accuracy_std_error"],
+    }
+    if options.json:
+        print_json(report_values(report) | areas)
+    else:
+        print(f"{report}\n\n{_areas_text(classes, areas)}")

@@ -5,10 +5,12 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from ... import load
+from .. import scenes
 from ..arguments import add_json, add_model
 from ..json_output import print_json
 from ..models import Model
 from ..process import require_stdout
+from ..separability import separability_of, separability_text
 
 ABOUT = "describe a saved model"
 
@@ -22,6 +24,7 @@ _FITTED = (
     "ignored_features",
     "pooling",
     "shrinkage",
+    "temperature",
     "mean",
     "coef",
     "sigma",
@@ -40,10 +43,14 @@ def add_options(verb: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     require_stdout()
     model = load(options.model)
-    if not options.json:
-        print(model.summary() if isinstance(model, Model) else model)
+    if options.json:
+        values = {key: getattr(model, name) for key, name in _ATTRIBUTES.items() if hasattr(model, name)}
+        if isinstance(model, Model):
+            values |= scenes.band_values(model)
+        if hasattr(model, "separability"):
+            values["separability"] = separability_of(model)
+        print_json({"model": type(model).__name__} | values)
         return
-    print_json(
-        {"model": type(model).__name__}
-        | {key: getattr(model, name) for key, name in _ATTRIBUTES.items() if hasattr(model, name)}
-    )
+    print(scenes.summary(model) if isinstance(model, Model) else model)
+    if hasattr(model, "separability"):
+        print(f"\n{separability_text(model)}")

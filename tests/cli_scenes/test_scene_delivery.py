@@ -80,6 +80,13 @@ def test_a_vrt_may_mix_types(capsys):
     assert "also an input" in refusal(capsys, "predict model mixed.vrt -o float.tif")
 
 
+def test_an_envi_file_must_be_whole_and_keeps_its_header(capsys):
+    rasterio.shutil.copy("scene.tif", "scene.img", driver="ENVI")
+    assert "also an input" in refusal(capsys, "fit scene.img --label labels.tif -o scene.hdr")
+    Path("scene.img").write_bytes(Path("scene.img").read_bytes()[:-2])
+    assert "scene.img is cut short" in refusal(capsys, "fit scene.img --label labels.tif -o model")
+
+
 def test_the_training_files_are_known_in_any_order():
     fit(ALL_FILES)
     same(predicted(" ".join(reversed(FILES))), predicted(ALL_FILES))

@@ -124,6 +124,16 @@ def test_a_layer_and_a_field_with_odd_names(capsys):
     assert hp.load("model").classes_.tolist() == [1, 2]
 
 
+@pytest.mark.parametrize("folder", ["a!b;c", "a#b?c"])
+@pytest.mark.parametrize("name", ["p.gpkg", "p.shp", "p.geojson"])
+def test_a_path_is_not_a_url(folder, name):
+    Path("plain").mkdir()
+    write_shapes(f"plain/{name}", POLYGONS, NAMES)
+    Path("plain").rename(folder)
+    fit(labels=f"{folder}/{name} --field cover")
+    assert hp.load("model").classes_.tolist() == CLASSES.tolist()
+
+
 def test_labels_find_their_classes_whatever_the_type_of_the_field(capsys):
     write_shapes("numbers.gpkg", POLYGONS, [1, 2, 10] * 2)
     write_shapes("text.gpkg", POLYGONS, ["1", "2", "10"] * 2)
@@ -155,6 +165,7 @@ def test_labels_find_their_classes_whatever_the_type_of_the_field(capsys):
         ([*POLYGONS[:2], box(50.6, 50, 51.4, 59)], "abc", GRID["crs"], "too small to hold a pixel's centre"),
         ([*POLYGONS[:2], box(105, 10, 109, 20)], "abc", GRID["crs"], "also in polygons of another class"),
         ([POLYGONS[0], POLYGONS[2].boundary], "ab", GRID["crs"], "has lines"),
+        ([*POLYGONS[:2], None], "abc", GRID["crs"], "its features have no geometry"),
         (POLYGONS[:2], [1.5, 2.0], GRID["crs"], "holds 1.5"),
         (POLYGONS[:2], ["Water", "water"], GRID["crs"], "--exact-labels"),
         ([], [], GRID["crs"], "no polygons or points"),
@@ -176,6 +187,7 @@ def test_shapes_that_cannot_label(shapes, labels, crs, cause, capsys):
         ),
         ("scene.tif --label plots.gpkg:roads --field cover", "no layer 'roads'"),
         ("scene.tif --label bare.shp --field cover", "restore its .prj file"),
+        ("scene.tif --label cut.shp --field cover", "cut.shp is cut short"),
         ("scene.tif --label junk --field cover", "cannot read junk as a raster, polygons or points"),
         ("nowhere.tif --label plots.gpkg --field cover", "nowhere.tif has no coordinate system"),
     ],
@@ -183,6 +195,8 @@ def test_shapes_that_cannot_label(shapes, labels, crs, cause, capsys):
 def test_mistakes(arguments, cause, capsys):
     write_shapes("bare.shp", POLYGONS, NAMES)
     Path("bare.prj").unlink()
+    write_shapes("cut.shp", POLYGONS, NAMES)
+    Path("cut.shp").write_bytes(Path("cut.shp").read_bytes()[:-50])
     Path("junk").write_bytes(bytes(range(256)))
     write("nowhere.tif", SCENE, crs=None)
     assert cause in refusal(capsys, f"fit {arguments} -o model")

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from typing import Any
 from xml.etree import ElementTree
 
+import numpy as np
+
 from ..._base.errors import require
 from .offline import offline
 
@@ -81,6 +83,16 @@ def _check_mask_file(path: str, raster: Any) -> None:
             raise ValueError(f"{side_file} is not a GeoTIFF mask of {path}: restore it, or remove it")
 
 
+def _check_envi_size(path: str, raster: Any) -> None:
+    """GDAL reads zeros past the end of an ENVI file, so an interrupted copy would pass for a scene."""
+    header = raster.tags(ns="ENVI")
+    offset = header.get("header_offset", "0").strip()
+    pixel_bytes = raster.count * np.dtype(raster.dtypes[0]).itemsize
+    needed = (int(offset) if offset.isdecimal() else 0) + raster.width * raster.height * pixel_bytes
+    if header.get("file_compression", "0").strip() == "0" and (size := os.path.getsize(path)) < needed:
+        raise ValueError(f"{path} is cut short: it has {size} bytes, but its header describes {needed}")
+
+
 def _check_contents(path: str, raster: Any) -> None:
     if raster.driver in _WEB_DRIVERS:
         raise ValueError(f"{path} describes a web service, but the command reads only local files")
@@ -91,6 +103,8 @@ def _check_contents(path: str, raster: Any) -> None:
         )
     if any(dtype.startswith("complex") for dtype in raster.dtypes):
         raise ValueError(f"{path} holds complex numbers: convert them to real bands, such as amplitudes")
+    if raster.driver == "ENVI":
+        _check_envi_size(path, raster)
 
 
 def open_checked(path: str, session: contextlib.ExitStack) -> Any:

@@ -84,7 +84,10 @@ class LabelShapes:
         absent = np.setdiff1d(np.arange(len(shapes.classes)), shapes.class_of_feature[self._has_pixels])
         if not len(absent):
             return
-        if not self._is_near()[shapes.class_of_feature == absent[0]].any():
+        is_its_own = shapes.class_of_feature == absent[0]
+        if not is_its_own[shapes.features].any():
+            cause = "its features have no geometry"
+        elif not self._is_near()[is_its_own].any():
             cause = f"it lies outside {self._scene_name}"
         else:
             cause = "its polygons are too small to hold a pixel's centre"
@@ -98,6 +101,8 @@ class LabelShapes:
     def _note_losses(self) -> None:
         path, is_near = self._shapes.path, self._is_near()
         total = len(np.unique(self._shapes.features))
+        if shapeless := len(self._has_pixels) - total:
+            note(f"left out {shapeless} feature(s) of {path} without a geometry")
         if outside := total - np.count_nonzero(is_near):
             note(f"{outside} of the {total} features of {path} lie outside {self._scene_name}")
         if idle := np.count_nonzero(is_near & ~self._has_pixels):

@@ -46,13 +46,26 @@ def _choose_layer(pyogrio: Any, local: str, path: str, layer: str | None) -> str
     return layer or layers[0]
 
 
+def _name_for_pyogrio(path: str) -> str:
+    """pyogrio reads `s3:`, `!` and `;` in a name as parts of a URL, unless the name starts with /vsi."""
+    local = os.path.abspath(path)
+    return f"/vsisubfile/0,{local}" if set(local) & set("!;") else local
+
+
+def _check_shapefile_size(path: str) -> None:
+    """GDAL gives the features past the end of a Shapefile no geometry, and reports nothing."""
+    with open(path, "rb") as file:
+        needed = 2 * int.from_bytes(file.read(28)[24:], "big")
+    if (size := os.path.getsize(path)) < needed:
+        raise ValueError(f"{path} is cut short: it has {size} bytes, but its header describes {needed}")
+
+
 def _read_layer(path: str, layer: str | None, field: str | None) -> tuple[str | None, Array, Array]:
     """The coordinate system, the geometries as WKB, and the field's values."""
     # As it starts, GDAL names each driver that it was told to skip but does not have.
     with silenced_stderr():
         pyogrio = require("pyogrio", "raster")
-    # pyogrio would take a relative name such as `s3:plots.gpkg` for a URL.
-    local = os.path.abspath(path)
+    local = _name_for_pyogrio(path)
     try:
         layer = _choose_layer(pyogrio, local, path, layer)
         fields = pyogrio.read_info(local, layer=layer)["fields"].tolist()
@@ -103,6 +116,8 @@ def read_shapes(path: str, layer: str | None, field: str | None, is_exact: bool)
         # GDAL's remarks, such as on a ring's direction, would come as Python's warnings.
         warnings.simplefilter("ignore")
         crs, geometries, values = _read_layer(path, layer, field)
+    if path.lower().endswith(".shp") and os.path.isfile(path):
+        _check_shapefile_size(path)
     if not len(geometries):
         raise ValueError(f"{path} has no polygons or points")
     system = _coordinate_system(crs, path)
@@ -113,6 +128,4 @@ def read_shapes(path: str, layer: str | None, field: str | None, is_exact: bool)
         note(f"leaving out {np.count_nonzero(~has_class)} feature(s) of {path} without a value in {field!r}")
     if not len(parts):
         raise ValueError(f"no feature of {path} has both a geometry and a value in {field!r}")
-    if shapeless := np.count_nonzero(has_class) - len(np.unique(features)):
-        note(f"leaving out {shapeless} feature(s) of {path} without a geometry")
     return Shapes(path, system, parts, features, classes, class_of_feature[has_class])

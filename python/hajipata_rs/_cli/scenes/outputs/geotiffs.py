@@ -30,6 +30,13 @@ _LAYOUT = {
     "interleave": "band",
     "bigtiff": "if_safer",
 }
+_OVERVIEW_OPTIONS = {
+    # A file does not record its level of compression, and the default takes three times as long.
+    "ZLEVEL_OVERVIEW": _LAYOUT["zlevel"],
+    # A user's settings must not send overviews to a side file, or leave out their empty tiles.
+    "TIFF_USE_OVR": False,
+    "SPARSE_OK_OVERVIEW": False,
+}
 
 
 def _overview_factors(grid: Any) -> list[int]:
@@ -136,8 +143,7 @@ class _Draft:
 def write_outputs(outputs: list[Output], scene: Scene, parts: Iterable[tuple[Any, list[Array]]]) -> None:
     """Write `parts`, each a window and every output's bands there, on the scene's grid."""
     with contextlib.ExitStack() as stack:
-        # A user's settings must not send overviews to a side file, or leave out their empty tiles.
-        stack.enter_context(require("rasterio", "raster").Env(TIFF_USE_OVR=False, SPARSE_OK_OVERVIEW=False))
+        stack.enter_context(require("rasterio", "raster").Env(**_OVERVIEW_OPTIONS))
         drafts = []
         for output in outputs:
             draft = _Draft(

@@ -59,7 +59,12 @@ def fit_to_batches(
         warnings.simplefilter("ignore", ConvergenceWarning)
         blocks = _StoredBlocks(file)
         for rows, is_complete in batches:
-            ledger.add_table(read_table(rows, None, reading)._replace(names=names), None, None, True, None)
+            ledger.add_table(
+                read_table(rows, None, reading._replace(missing="skip"))._replace(names=names),
+                None,
+                None,
+                None,
+            )
             blocks.add(np.asarray(rows) if is_complete.all() else np.asarray(rows)[is_complete])
         model._fit_to(
             Blocks(blocks.reduce, ledger.state.columns, Reading()), ledger, model._checked_settings(), None

@@ -124,7 +124,7 @@ def rows_for_passes(ledger: Ledger, X: Data, weights: Data, reading: Reading) ->
     """Rows that the core can pass over many times. The first pass checks them, and adds them to `ledger`."""
     if not is_dask(X):
         table = read_table(X, None, reading)
-        return ledger.add_table(table, None, read_weights(weights, table.shape), reading.skips_missing, None)
+        return ledger.add_table(table, None, read_weights(weights, table.shape), None)
     update_ledger(ledger, X, UNSET, weights, reading)
     reduce = functools.partial(reduce_blocks, X=X, others={"sample_weight": weights}, axis=reading.axis)
     return Blocks(reduce, ledger.state.columns, reading._replace(axis=-1))

@@ -108,14 +108,13 @@ class Ledger:
         labels = None if y is UNSET else Labels("y", y, reading.unlabeled, table.shape)
         if labels and allowed is not None:
             locate("y", labels.classes, allowed)
-        self.add_table(table, labels, read_weights(weights, table.shape), reading.skips_missing, settings)
+        self.add_table(table, labels, read_weights(weights, table.shape), settings)
 
     def add_table(
         self,
         table: Table,
         labels: Labels | None,
         weights: _core.Rows | None,
-        skips_missing: bool,
         settings: Settings | None,
     ) -> _core.Batch:
         classes = labels.classes if labels else ONE_CLASS
@@ -123,7 +122,7 @@ class Ledger:
         if self.purpose and len(classes) > len(self.state.classes):
             _core.require_room_to_fit(self.structure, width, len(classes), self.purpose == "rotation")
         numbers = labels.number(np.arange(len(classes))) if labels else None
-        batch = _core.Batch(table.rows, numbers, weights, skips_missing)
+        batch = _core.Batch(table.rows, numbers, weights)
         addition, present, lost = self.core.read(batch, len(classes))
         left_out = None
         if lost:

@@ -39,7 +39,7 @@ def _on_block(
     ask: Callable[[_core.Batch], Any], columns: Columns, reading: Reading, X: Data, weights: Data
 ) -> Any:
     table = read_table(X, columns, reading)
-    return ask(_core.Batch(table.rows, None, read_weights(weights, table.shape), reading.skips_missing))
+    return ask(_core.Batch(table.rows, None, read_weights(weights, table.shape)))
 
 
 @dataclasses.dataclass

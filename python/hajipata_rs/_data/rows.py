@@ -43,10 +43,11 @@ class Reading(NamedTuple):
         return self._replace(missing=missing) if self.missing is None and self.nodata is None else self
 
     @property
-    def skips_missing(self) -> bool:
+    def rule(self) -> str:
+        """What becomes of a row with a missing value."""
         if self.missing is None:
-            return self.nodata is not None
-        return choice("missing", self.missing, "raise", "skip") == "skip"
+            return "raise" if self.nodata is None else "skip"
+        return choice("missing", self.missing, "raise", "skip")
 
 
 def aligned(name: str, data: Data, shape: tuple[int, ...] | None, owner: str = "X") -> Data:
@@ -114,6 +115,8 @@ def read_table(X: Data, expected: Columns | None = None, reading: Reading | None
             f"X has {table.rows.width} features, but {expected.owner} is expecting "
             f"{expected.width} features as input"
         )
+    if reading and reading.rule != "raise":
+        return table._replace(rows=table.rows.with_missing(reading.rule))
     return table
 
 

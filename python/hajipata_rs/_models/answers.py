@@ -37,7 +37,5 @@ def _answers(
     table = read_table(X, state.columns, reading)
     bounds = thresholds.for_classes(state.classes)
     with reporting(progress, table.rows.height) as report:
-        index, probability, distance = model.classify(
-            table.rows, table.shape, reading.skips_missing, bounds, report
-        )
+        index, probability, distance = model.classify(table.rows, table.shape, bounds, report)
     return PixelResults({"index": index, "probability": probability, "distance": distance}, table.shape)

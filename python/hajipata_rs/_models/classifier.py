@@ -209,7 +209,7 @@ class Classifier(Estimator[_core.Classifier]):
         """Rows whose labels are all among the model's classes."""
         rows = read_rows(X, state.columns)
         labels = Labels("y", in_row_order("y", y, X), None, (rows.height,))
-        return _core.Batch(rows, labels.number(locate("y", labels.classes, state.classes)), None, False)
+        return _core.Batch(rows, labels.number(locate("y", labels.classes, state.classes)), None)
 
     def distance_threshold(
         self, X: Data, y: Data, rate: float = 0.01, folds: int = 5, *, groups: Data = None

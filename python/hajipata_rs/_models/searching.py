@@ -72,7 +72,7 @@ class SearchingClassifier(Classifier):
         weights = read_weights(sample_weight, table.shape)
         group_numbers = read_groups(groups, table.shape)
         ledger = fitting.empty_ledger(self)
-        batch = ledger.add_table(table, labels, weights, reading.skips_missing, settings)
+        batch = ledger.add_table(table, labels, weights, settings)
         ledger.state.require_rows(is_labelled=True)
         self._search(Search(ledger, batch, labels.classes, folds, group_numbers))
         return self

@@ -48,7 +48,6 @@ impl Classifier {
         py: Python<'py>,
         rows: &Rows,
         shape: Vec<usize>,
-        skip_missing: bool,
         thresholds: [Option<Vec<f64>>; 3],
         progress: Option<Py<PyAny>>,
     ) -> PyResult<[Target<'py>; 3]> {
@@ -62,10 +61,10 @@ impl Classifier {
         let (call, rows) = (Call { progress: progress.as_ref(), classes: None }, &rows.view);
         if is_short {
             let target = (index.out::<i16>()?, probability, distance);
-            call.run(py, |context| self.0.classify(rows, skip_missing, thresholds, target, context))?;
+            call.run(py, |context| self.0.classify(rows, thresholds, target, context))?;
         } else {
             let target = (index.out::<i32>()?, probability, distance);
-            call.run(py, |context| self.0.classify(rows, skip_missing, thresholds, target, context))?;
+            call.run(py, |context| self.0.classify(rows, thresholds, target, context))?;
         }
         Ok(results)
     }

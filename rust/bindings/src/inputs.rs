@@ -1,6 +1,6 @@
 //! Views of the caller's rows and labels. Each keeps its arrays alive.
 
-use hajipata_core::{Chunks, Classes, Nodata};
+use hajipata_core::{Chunks, Classes, Missing, Nodata};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyUntypedArray};
 use pyo3::exceptions::PyTypeError;
@@ -9,7 +9,7 @@ use pyo3::types::{PyDict, PyInt};
 
 use crate::arrays::{AnyArray, data, view};
 use crate::results::Target;
-use crate::runtime::{exception, run};
+use crate::runtime::{exception, named, run};
 
 #[pyclass(frozen, module = "hajipata_rs._core")]
 pub struct Rows {
@@ -79,6 +79,15 @@ impl Rows {
         Ok(Self { view: view.with_nodata(to_nodata(nodata)?).with_column_names(names), _arrays: owners })
     }
 
+    /// The same rows, under another rule for their missing values.
+    fn with_missing(&self, py: Python, missing: &str) -> PyResult<Self> {
+        let rules = [("raise", Missing::Raise), ("skip", Missing::Skip), ("use", Missing::Use)];
+        Ok(Self {
+            view: self.view.clone().with_missing(named(&rules, missing)?),
+            _arrays: self._arrays.iter().map(|array| array.clone_ref(py)).collect(),
+        })
+    }
+
     /// Some rows as float64.
     fn take<'py>(&self, py: Python<'py>, rows: Vec<usize>) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let values = run(py, |context| self.view.take(&rows, context))?;
@@ -140,19 +149,13 @@ pub struct Batch {
     pub rows: Py<Rows>,
     labels: Option<Py<Labels>>,
     weights: Option<Py<Rows>>,
-    skip_missing: bool,
 }
 
 #[pymethods]
 impl Batch {
     #[new]
-    fn new(
-        rows: Py<Rows>,
-        labels: Option<Py<Labels>>,
-        weights: Option<Py<Rows>>,
-        skip_missing: bool,
-    ) -> Self {
-        Self { rows, labels, weights, skip_missing }
+    fn new(rows: Py<Rows>, labels: Option<Py<Labels>>, weights: Option<Py<Rows>>) -> Self {
+        Self { rows, labels, weights }
     }
 
     #[getter]
@@ -172,7 +175,6 @@ impl Batch {
             rows: &self.rows.get().view,
             classes: labels.as_ref().map_or(Classes::One, |labels| Classes::Labels(&labels.view)),
             weights: self.weights.as_ref().map(|weights| &weights.get().view),
-            skip_missing: self.skip_missing,
         })
     }
 }

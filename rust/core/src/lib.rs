@@ -37,7 +37,7 @@ pub use data::batch::{Batch, Classes};
 pub use data::element::{Dtype, Kind, Nodata};
 pub use data::labels::{Labels, NO_CLASS, text_keys};
 pub use data::output::Out;
-pub use data::rows::Rows;
+pub use data::rows::{Missing, Rows};
 pub use estimate::covariance::RawCovariance;
 pub use estimate::family::Family;
 pub use estimate::folds::Split;

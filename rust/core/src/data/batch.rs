@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::data::copy::read_rows;
 use crate::data::labels::{Labels, NO_CLASS};
-use crate::data::rows::Rows;
+use crate::data::rows::{Missing, Rows};
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::level::SimdLevel;
@@ -24,8 +24,6 @@ pub struct Batch<'a> {
     pub rows: &'a Rows<'a>,
     pub classes: Classes<'a>,
     pub weights: Option<&'a Rows<'a>>,
-    /// Whether a row with a missing value is left out, or an error.
-    pub skip_missing: bool,
 }
 
 /// The classes and weights of one span of rows.
@@ -42,7 +40,7 @@ pub(crate) struct Selection {
 
 impl<'a> Batch<'a> {
     pub fn unlabelled(rows: &'a Rows<'a>) -> Self {
-        Self { rows, classes: Classes::One, weights: None, skip_missing: false }
+        Self { rows, classes: Classes::One, weights: None }
     }
 
     pub(crate) fn check_shapes(&self, class_count: usize) -> Result<()> {
@@ -78,7 +76,7 @@ impl<'a> Batch<'a> {
         }
         if let Some(source) = self.weights {
             if source.hides_missing() {
-                source.find_missing(simd, rows.clone(), false, |i| classes[i] != NO_CLASS, missing)?;
+                source.find_missing(simd, rows.clone(), |i| classes[i] != NO_CLASS, missing)?;
             }
             weights.resize(rows.len(), 0.0);
             read_rows(simd, source, rows.clone(), weights);
@@ -86,14 +84,18 @@ impl<'a> Batch<'a> {
                 if *class != NO_CLASS && !(0.0..=MAX_MAGNITUDE).contains(&weight) {
                     let negative =
                         || source.bad_value(format!("a negative value ({weight})"), rows.start + i, 0);
-                    return Err(source.fault(rows.start + i, false, MAX_MAGNITUDE).unwrap_or_else(negative));
+                    return Err(source.fault(rows.start + i, MAX_MAGNITUDE).unwrap_or_else(negative));
                 }
                 *class = if weight == 0.0 { NO_CLASS } else { *class };
             }
         }
-        if (self.skip_missing || self.rows.hides_missing()) && classes.iter().any(|&class| class != NO_CLASS)
-        {
-            self.rows.find_missing(simd, rows, self.skip_missing, |i| classes[i] != NO_CLASS, missing)?;
+        let must_search = match self.rows.missing() {
+            Missing::Raise => self.rows.hides_missing(),
+            Missing::Skip => true,
+            Missing::Use => false,
+        };
+        if must_search && classes.iter().any(|&class| class != NO_CLASS) {
+            self.rows.find_missing(simd, rows, |i| classes[i] != NO_CLASS, missing)?;
             if missing.iter().fold(0, |any, missing| any | missing) != 0 {
                 for (position, (class, &missing)) in classes.iter_mut().zip(&*missing).enumerate() {
                     if missing != 0 && *class != NO_CLASS {
@@ -124,7 +126,7 @@ impl<'a> Batch<'a> {
             if !in_range(&values) {
                 let fault = (rows.clone().zip(values.chunks(width)).zip(&selection.classes))
                     .filter(|&((_, values), &class)| class != NO_CLASS && !in_range(values))
-                    .find_map(|((row, _), _)| self.rows.fault(row, false, MAX_MAGNITUDE));
+                    .find_map(|((row, _), _)| self.rows.fault(row, MAX_MAGNITUDE));
                 fault.map_or(Ok(()), Err)?;
             }
             visit(rows, &selection, &values);

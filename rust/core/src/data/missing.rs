@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::data::element::{Element, Nodata, with_element};
 use crate::data::piece::Piece;
-use crate::data::rows::Rows;
+use crate::data::rows::{Missing, Rows};
 use crate::runtime::error::{Error, Result};
 use crate::runtime::level::SimdLevel;
 use crate::simd::dispatch::vectorize;
@@ -21,8 +21,8 @@ impl Rows<'_> {
 
     /// Refuses the missing values that would pass through the arithmetic unnoticed.
     pub(crate) fn require_complete(&self, simd: SimdLevel, rows: Range<usize>) -> Result<()> {
-        if self.hides_missing() {
-            self.find_missing(simd, rows, false, |_| true, &mut Vec::new())
+        if self.hides_missing() && !self.uses_gaps() {
+            self.find_missing(simd, rows, |_| true, &mut Vec::new())
         } else {
             Ok(())
         }
@@ -30,29 +30,28 @@ impl Rows<'_> {
 
     /// Why `row` has no finite score.
     pub(crate) fn unscorable(&self, row: usize) -> Error {
-        self.fault(row, false, f64::MAX).unwrap_or(Error::TooFar { row })
+        self.fault(row, f64::MAX).unwrap_or(Error::TooFar { row })
     }
 
     /// Sets `missing[i]` non-zero when row `rows.start + i` has a missing value.
     ///
-    /// Fails on the first row that is `wanted` and holds infinity or, unless `skip`, a missing value.
+    /// Fails on the first row that is `wanted` and holds infinity, or a missing value that is not allowed.
     pub(crate) fn find_missing(
         &self,
         simd: SimdLevel,
         rows: Range<usize>,
-        skip: bool,
         wanted: impl Fn(usize) -> bool,
         missing: &mut Vec<u8>,
     ) -> Result<()> {
         missing.clear();
         missing.resize(rows.len(), 0);
         self.mark_rows(simd, rows.clone(), missing);
-        let faulty = if skip { INFINITE } else { INFINITE | MISSING };
+        let faulty = if self.missing() == Missing::Raise { INFINITE | MISSING } else { INFINITE };
         if missing.iter().fold(0, |any, state| any | state) & faulty == 0 {
             return Ok(());
         }
         let mut suspects = (0..rows.len()).filter(|&i| missing[i] & faulty != 0 && wanted(i));
-        suspects.find_map(|i| self.fault(rows.start + i, skip, f64::MAX)).map_or(Ok(()), Err)
+        suspects.find_map(|i| self.fault(rows.start + i, f64::MAX)).map_or(Ok(()), Err)
     }
 
     fn mark_values<E: Element>(&self, simd: SimdLevel, piece: &Piece, states: &mut [u8]) {
@@ -101,8 +100,8 @@ impl Rows<'_> {
         cells
     }
 
-    /// The error for the first value of `row` that is beyond `limit` or, unless `skip`, missing.
-    pub(crate) fn fault(&self, row: usize, skip: bool, limit: f64) -> Option<Error> {
+    /// The error for the first value of `row` that is beyond `limit`, or missing where that is not allowed.
+    pub(crate) fn fault(&self, row: usize, limit: f64) -> Option<Error> {
         let mut masked = vec![false; self.width()];
         if let Some(mask) = &self.mask {
             mask.pieces(row..row + 1, 0, |piece| {
@@ -125,7 +124,7 @@ impl Rows<'_> {
                     _ if value.abs() > limit => (format!("a value beyond ±{limit:e} ({value:e})"), false),
                     _ => continue,
                 };
-                if fault.is_none() && !(skip && is_missing) {
+                if fault.is_none() && (self.missing() == Missing::Raise || !is_missing) {
                     fault = Some(self.bad_value(problem, row, column));
                 }
             }

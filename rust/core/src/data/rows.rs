@@ -8,6 +8,16 @@ use crate::data::piece::Piece;
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::limits::MAX_FEATURES;
 
+/// What becomes of a row in which a value is missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Missing {
+    Raise,
+    /// A fit leaves it out, and `classify` marks it as no data.
+    Skip,
+    /// It counts with the values that it has. Only a row without any is skipped.
+    Use,
+}
+
 #[derive(Clone, Debug)]
 pub struct Rows<'a> {
     /// What error messages call these rows.
@@ -19,6 +29,7 @@ pub struct Rows<'a> {
     pub(super) mask: Option<Chunks<'a>>,
     pub(super) nodata: Option<Nodata>,
     pub(super) column_names: Vec<String>,
+    missing: Missing,
 }
 
 impl<'a> Rows<'a> {
@@ -37,7 +48,16 @@ impl<'a> Rows<'a> {
             (1..=MAX_FEATURES).contains(&width),
             "{name} has {width} features, but it must have 1 to {MAX_FEATURES}"
         );
-        Ok(Self { name, groups, height, width, mask: None, nodata: None, column_names: Vec::new() })
+        Ok(Self {
+            name,
+            groups,
+            height,
+            width,
+            mask: None,
+            nodata: None,
+            column_names: Vec::new(),
+            missing: Missing::Raise,
+        })
     }
 
     /// Row-major float64 values.
@@ -60,6 +80,18 @@ impl<'a> Rows<'a> {
     /// What error messages say after "column", in place of the position.
     pub fn with_column_names(self, column_names: Vec<String>) -> Self {
         Self { column_names, ..self }
+    }
+
+    pub fn with_missing(self, missing: Missing) -> Self {
+        Self { missing, ..self }
+    }
+
+    pub fn missing(&self) -> Missing {
+        self.missing
+    }
+
+    pub(crate) fn uses_gaps(&self) -> bool {
+        self.missing == Missing::Use
     }
 
     pub fn height(&self) -> usize {

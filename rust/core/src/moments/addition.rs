@@ -135,7 +135,6 @@ impl CopiedRows {
             rows: &Rows::from_slice(&self.values, self.width)?,
             classes: Classes::Numbers(&numbers, 0..moments.class_count()),
             weights: (!self.weights.is_empty()).then_some(&weights),
-            skip_missing: false,
         };
         moments.accumulate(&batch, context).map(drop)
     }

@@ -42,7 +42,7 @@ pub(crate) fn read(
         || !points.values().iter().fold(true, |all, value| all & (value.abs() <= MAX_MAGNITUDE))
     {
         let mut counted = rows.enumerate().filter(|(i, _)| counts(*i));
-        counted.find_map(|(_, row)| source.fault(row, false, MAX_MAGNITUDE)).map_or(Ok(()), Err)?;
+        counted.find_map(|(_, row)| source.fault(row, MAX_MAGNITUDE)).map_or(Ok(()), Err)?;
     }
     Ok(())
 }

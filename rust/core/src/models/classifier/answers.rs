@@ -58,7 +58,6 @@ impl Classifier {
     pub fn classify<I: ClassIndex, O: Real>(
         &self,
         rows: &Rows,
-        skip_missing: bool,
         thresholds: &RejectionThresholds,
         (index, probability, distance): Classified<I, O>,
         context: &Context,
@@ -75,12 +74,7 @@ impl Classifier {
         let row_cycles = ranking.plan.cycles_per_row() + from_centre.map_or(0.0, Plan::cycles_per_row);
         sweep_at_cost(ranking.plan, row_cycles, rows, out, context, |workspace| {
             let from_centre = from_centre.map(|plan| Workspace::beside(plan, workspace));
-            ClassWriter::new(
-                Decider::new(ranking, risks, workspace),
-                skip_missing,
-                acceptance.as_deref(),
-                from_centre,
-            )
+            ClassWriter::new(Decider::new(ranking, risks, workspace), acceptance.as_deref(), from_centre)
         })
     }
 

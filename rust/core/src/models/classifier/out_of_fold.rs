@@ -32,7 +32,7 @@ pub fn out_of_fold_distances(
             let (mut index, mut probability) = (vec![0i32; height], vec![0.0; height]);
             let out =
                 (Out::over(&mut index), Out::over(&mut probability), Out::over(&mut distances[start..]));
-            model.classify(rows, false, &RejectionThresholds::default(), out, context)
+            model.classify(rows, &RejectionThresholds::default(), out, context)
         })
     })?;
     ensure!(!distances.is_empty(), "no row can be held out: every class has only one");

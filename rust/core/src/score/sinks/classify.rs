@@ -30,7 +30,6 @@ pub(crate) struct Acceptance {
 
 pub(crate) struct ClassWriter<'a> {
     decider: Decider<'a>,
-    skip_missing: bool,
     /// One for each class, if any rows are to be rejected.
     acceptance: Option<&'a [Acceptance]>,
     /// Scores the term that linear scores lack.
@@ -57,13 +56,11 @@ impl<I: ClassIndex, O: Real> Sink<Classified<'_, I, O>> for ClassWriter<'_> {
 impl<'a> ClassWriter<'a> {
     pub fn new(
         decider: Decider<'a>,
-        skip_missing: bool,
         acceptance: Option<&'a [Acceptance]>,
         from_centre: Option<Workspace<'a>>,
     ) -> Self {
         Self {
             decider,
-            skip_missing,
             acceptance,
             from_centre,
             missing: Vec::new(),
@@ -80,7 +77,7 @@ impl<'a> ClassWriter<'a> {
         self.missing.clear();
         // NaN shows in the scores, so a tile that scored well need not be searched for it.
         if !is_trusted || rows.hides_missing() {
-            rows.find_missing(context.simd, range.clone(), self.skip_missing, |_| true, &mut self.missing)?;
+            rows.find_missing(context.simd, range.clone(), |_| true, &mut self.missing)?;
         }
         if is_trusted {
             return Ok(());

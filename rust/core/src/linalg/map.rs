@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::linalg::matrix::{Matrix, column, columns_mut};
+use crate::linalg::matrix::{Matrix, column, columns_mut, product, view};
+use crate::runtime::context::Context;
+use crate::runtime::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Shape {
@@ -53,6 +55,18 @@ impl Map {
 
     pub fn apply(&self, x: &[f64]) -> Vec<f64> {
         self.sum_terms(x, |weight, x| weight * x)
+    }
+
+    /// The map of each column of `points`.
+    pub fn apply_to_columns(&self, points: &Matrix, context: &Context) -> Result<Matrix> {
+        if self.shape != Shape::Diagonal {
+            return product(view(&self.matrix).transpose(), view(points), context);
+        }
+        let mut mapped = points.clone();
+        for point in columns_mut(&mut mapped) {
+            point.iter_mut().zip(self.matrix.as_slice()).for_each(|(value, weight)| *value *= weight);
+        }
+        Ok(mapped)
     }
 
     /// The same map, for inputs that were multiplied by `scale`. Inputs of scale 0 must have no weight.

@@ -7,3 +7,5 @@ pub mod eigen;
 pub mod map;
 pub mod matrix;
 pub mod means;
+pub mod patterns;
+pub mod projection;

@@ -62,8 +62,7 @@ fn assert_close(actual: &[f64], expected: &[f64]) {
 }
 
 fn discriminants(plan: &Plan, constants: &[f64], rows: &Rows, context: &Context) -> Vec<f64> {
-    let (ranking, mut values) =
-        (Ranking { plan, constants, limit: f64::MAX }, vec![0.0; rows.height() * plan.lines()]);
+    let (ranking, mut values) = (Ranking::new(plan, constants), vec![0.0; rows.height() * plan.lines()]);
     let out = Out::over(&mut values).shaped(rows.height(), plan.lines()).expect("it has that shape");
     let new_sink = |workspace: &Workspace| Scores {
         output: Output::Discriminants,

@@ -74,6 +74,9 @@ pub const BLOCKS_ABREAST: usize = 6;
 /// A wider map needs passes even with AVX2, and their unfinished sums must go through a tile.
 pub const MOST_INPUTS_WRITTEN_DIRECTLY: usize = 213;
 
+/// An image is smoothed in so many bands of scan lines for each thread.
+pub const SMOOTHED_BANDS_PER_THREAD: usize = 4;
+
 // ---- Screening and dropping
 
 /// Screening does not pay once more than one row in so many must be scored again.
@@ -90,6 +93,18 @@ pub const STAGES_WHEN_DROPPING: usize = 4;
 pub const COMPONENTS_PER_SPARED_PASS: usize = 4;
 /// After a tile in which they did not, they are next tried so many tiles later.
 pub const TILES_OF_BACK_OFF: usize = 16;
+
+// ---- Scoring rows with gaps
+
+/// A call looks for frequent patterns in one row of so many, and in no more rows than this.
+pub const ROWS_PER_SAMPLED_PATTERN: usize = 16;
+pub const MOST_SAMPLED_PATTERNS: usize = 1024;
+/// A pattern gets a plan if one row in so many has it. A rarer one would leave most lanes of a strip empty.
+pub const RAREST_PLANNED_PATTERN: usize = 40;
+/// Making a narrow plan costs as much as projecting so many rows.
+pub const ROWS_WORTH_A_PLAN: usize = 100;
+/// The weights in all the plans of one call's patterns.
+pub const PATTERN_PLAN_VALUES: usize = 1 << 21;
 
 // ---- Fitting: panels
 

@@ -8,8 +8,7 @@ use crate::data::convert::{copy_run, raw_parts, transpose};
 use crate::data::element::{Element, with_element};
 use crate::data::piece::Piece;
 use crate::data::rows::Rows;
-use crate::runtime::context::{Context, cut};
-use crate::runtime::error::{Result, ensure};
+use crate::runtime::context::cut;
 use crate::runtime::level::SimdLevel;
 use crate::simd::dispatch::vectorize;
 use crate::simd::vector::Real;
@@ -19,18 +18,6 @@ use crate::tuning::{FEWEST_SCATTERED_ROWS, SCATTERED_VALUES};
 const UNCHANGED: (f64, f64) = (1.0, -0.0);
 /// x · 1 + 0 is x too, but for −0, which becomes 0.
 const WITHOUT_NEGATIVE_ZERO: (f64, f64) = (1.0, 0.0);
-
-impl Rows<'_> {
-    /// Copies some rows, as row-major float64.
-    pub fn take(&self, rows: &[usize], context: &Context) -> Result<Vec<f64>> {
-        ensure!(rows.iter().all(|&row| row < self.height()), "{} has only {} rows", self.name, self.height());
-        let mut values = vec![0.0; rows.len() * self.width()];
-        for (values, &row) in values.chunks_mut(self.width()).zip(rows) {
-            read_rows(context.simd, self, row..row + 1, values);
-        }
-        Ok(values)
-    }
-}
 
 /// Copies `range` of `rows` to `target` as row-major float64.
 pub(crate) fn read_rows(simd: SimdLevel, rows: &Rows, range: Range<usize>, target: &mut [f64]) {

@@ -62,7 +62,7 @@ impl Rows<'_> {
         vectorize!(simd, _simd => mark(piece, states, #[inline(always)] |value: E| state_of(value, has_nodata, compared)));
     }
 
-    fn mark_rows(&self, simd: SimdLevel, rows: Range<usize>, states: &mut [u8]) {
+    pub(super) fn mark_rows(&self, simd: SimdLevel, rows: Range<usize>, states: &mut [u8]) {
         self.pieces(
             rows.clone(),
             |piece| with_element!(piece.dtype(), E => self.mark_values::<E>(simd, &piece, states)),

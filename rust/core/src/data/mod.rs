@@ -7,6 +7,7 @@ pub mod batch;
 pub mod convert;
 pub mod copy;
 pub mod element;
+pub mod gaps;
 pub mod labels;
 pub mod missing;
 pub mod output;

@@ -95,12 +95,6 @@ impl<A: PerRow, B: PerRow> PerRow for (A, B) {
     }
 }
 
-impl<A: PerRow, B: PerRow, C: PerRow> PerRow for (A, B, C) {
-    fn take(&mut self, rows: usize) -> Self {
-        (self.0.take(rows), self.1.take(rows), self.2.take(rows))
-    }
-}
-
 /// Fails if rounding to float32 has made one of `values` infinite. They are `width` for each row from `first_row`.
 ///
 /// `may_be_infinite` exempts the columns whose exact result is infinite.

@@ -195,13 +195,7 @@ impl Covariance {
 
     /// L⁻¹ · `points`.
     pub(crate) fn whiten(&self, points: &Matrix, context: &Context) -> Result<Matrix> {
-        let weights = &self.whitening().matrix;
-        match self {
-            Self::Full { .. } => product(view(weights).transpose(), view(points), context),
-            Self::Diagonal { .. } => {
-                Ok(Matrix::from_fn(points.nrows(), points.ncols(), |i, j| points[(i, j)] * weights[i]))
-            }
-        }
+        self.whitening().apply_to_columns(points, context)
     }
 
     /// L⁻ᵀ · `weights`: weights of whitened features as weights of the raw ones.

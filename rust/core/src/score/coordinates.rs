@@ -28,6 +28,11 @@ impl<T: Real> Coordinates<T> {
         }
     }
 
+    /// The centre, if the scales are 1.
+    pub fn centre(&self) -> Vec<f64> {
+        self.shift.iter().map(|shift| -shift).collect()
+    }
+
     pub fn width(&self) -> usize {
         self.scale.len()
     }

@@ -49,7 +49,7 @@ impl Tile<f64> {
                 let lowest = line::<S, f64>(simd, target);
                 let mut totals = [splat(simd, 0.0f64); VECTORS];
                 for scores in scores.chunks_exact(strip_rows) {
-                    let terms = relative_densities(simd, &lowest, line::<S, f64>(simd, scores));
+                    let terms = relative_densities(simd, &lowest, line::<S, f64>(simd, scores), 0.5);
                     totals.iter_mut().zip(&terms).for_each(|(total, &term)| *total += term);
                 }
                 for (score, &total) in target.iter_mut().zip(totals.iter().flat_map(|total| total.as_slice()))
@@ -67,6 +67,7 @@ impl Tile<f64> {
     ///
     /// `components` holds squared distances plus `constants`.
     pub fn set_to_likeliest_distance(&mut self, components: &Self, constants: &[f64], members: &Members) {
+        self.set_rows(components.rows());
         vectorize!(self.simd(), simd => self.take_likeliest(simd, components, constants, members));
     }
 

@@ -61,6 +61,16 @@ impl<T> Maps<T> {
 }
 
 impl Plan {
+    /// The point from which packed rows are measured.
+    pub fn centre(&self) -> Vec<f64> {
+        self.coordinates.centre()
+    }
+
+    /// The components of one class.
+    pub fn members_of(&self, class: usize) -> Range<usize> {
+        self.members.as_ref().map_or(class..class + 1, |members| members[class].clone())
+    }
+
     pub fn new(description: &Description) -> Self {
         let centre = description.centre;
         let unscaled = vec![1.0; centre.len()];

@@ -34,11 +34,16 @@ pub(crate) fn lowest<S: Simd, T: Real>(
     lowest
 }
 
-/// exp((best − g)/2) for a line of discriminants g.
+/// exp((best − g)·`rate`) for a line of discriminants g.
 #[inline(always)]
-pub(crate) fn relative_densities<S: Simd>(simd: S, best: &Line<S>, mut scores: Line<S>) -> Line<S> {
+pub(crate) fn relative_densities<S: Simd>(
+    simd: S,
+    best: &Line<S>,
+    mut scores: Line<S>,
+    rate: f64,
+) -> Line<S> {
     for (score, &best) in scores.iter_mut().zip(best) {
-        *score = (best - *score) * 0.5;
+        *score = (best - *score) * rate;
     }
     exp_of_negative(simd, scores)
 }
@@ -49,18 +54,25 @@ pub(crate) fn small_integer(value: f32) -> u32 {
     (value + 8_388_608.0).to_bits() & 0x7f_ffff
 }
 
-/// For each row of a tile of discriminants g: the winner, and softmax(−g/2).
+/// For each row of a tile of discriminants g: the winner, and softmax(−g/2T) at a temperature T.
 pub(crate) struct Posterior {
     /// The lowest g, or NaN if any g is NaN.
     pub best: Vec<f64>,
     pub winner: Vec<u32>,
-    /// Σ exp((best − g)/2), between 1 and the number of classes.
+    /// Σ exp((best − g)/2T), between 1 and the number of classes.
     pub total: Vec<f64>,
+    /// 1/2T.
+    rate: f64,
 }
 
 impl Posterior {
-    pub fn new(tile_rows: usize) -> Self {
-        Self { best: vec![0.0; tile_rows], winner: vec![0; tile_rows], total: Vec::new() }
+    pub fn new(tile_rows: usize, temperature: f64) -> Self {
+        Self {
+            best: vec![0.0; tile_rows],
+            winner: vec![0; tile_rows],
+            total: Vec::new(),
+            rate: 0.5 / temperature,
+        }
     }
 
     /// Finds the winners. Returns whether every row's best score is a number within ±`limit`.
@@ -107,7 +119,7 @@ impl Posterior {
             let best = line::<S, f64>(simd, &self.best[strip * strip_rows..]);
             let mut totals = [splat(simd, 0.0f64); VECTORS];
             for scores in scores.strip_mut(strip).chunks_exact_mut(strip_rows) {
-                let terms = relative_densities(simd, &best, line::<S, f64>(simd, scores));
+                let terms = relative_densities(simd, &best, line::<S, f64>(simd, scores), self.rate);
                 for (total, &term) in totals.iter_mut().zip(&terms) {
                     *total += term;
                 }
@@ -133,7 +145,7 @@ impl Posterior {
             *total = if *total - 1.0 <= O::ROUNDOFF / 2.0 { 0.0 } else { total.ln() };
         }
         scores.update_with([&self.best, &self.total], |score, best, log_total| {
-            (best - score) * 0.5 - log_total
+            (best - score) * self.rate - log_total
         });
     }
 }

@@ -3,6 +3,7 @@
 use crate::data::output::Out;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
+use crate::score::gaps::{GapGroup, GapScorer, GapSource};
 use crate::score::plan::Plan;
 use crate::score::posterior::Posterior;
 use crate::score::risks::{RiskScratch, Risks};
@@ -18,23 +19,70 @@ pub(crate) struct Ranking<'a> {
     pub constants: &'a [f64],
     /// The largest score that can be trusted.
     pub limit: f64,
+    /// Posteriors are softmax(−g/2T) for this T.
+    pub temperature: f64,
+    /// If rows may have gaps.
+    pub gaps: Option<&'a dyn GapSource>,
+}
+
+impl<'a> Ranking<'a> {
+    pub fn new(plan: &'a Plan, constants: &'a [f64]) -> Self {
+        Self { plan, constants, limit: f64::MAX, temperature: 1.0, gaps: None }
+    }
 }
 
 /// One thread's winners and posteriors under a [`Ranking`].
 pub(crate) struct Ranker<'a> {
     pub ranking: Ranking<'a>,
     pub posterior: Posterior,
+    gaps: Option<GapScorer<'a>>,
 }
 
 impl<'a> Ranker<'a> {
     pub fn new(ranking: Ranking<'a>, workspace: &Workspace) -> Self {
-        Self { ranking, posterior: Posterior::new(workspace.tile_rows()) }
+        let posterior = Posterior::new(workspace.tile_rows(), ranking.temperature);
+        Self { ranking, posterior, gaps: ranking.gaps.map(GapScorer::new) }
     }
 
     /// Scores and ranks the packed tile. Returns whether every row's best score can be trusted.
     pub fn try_rank(&mut self, workspace: &mut Workspace, context: &Context) -> Result<bool> {
-        let scores = workspace.discriminants(self.ranking.constants, context)?;
-        Ok(self.posterior.rank(scores, self.ranking.limit))
+        let incomplete = self.gaps.as_mut().map_or(0, |gaps| gaps.find(&workspace.inputs));
+        if incomplete < workspace.inputs.rows() {
+            workspace.score_components(self.ranking.constants, context)?;
+        }
+        if let Some(gaps) = self.gaps.as_mut().filter(|_| incomplete > 0) {
+            gaps.score(workspace, context)?;
+        }
+        workspace.merge_members();
+        Ok(self.posterior.rank(&workspace.scores, self.ranking.limit))
+    }
+
+    /// The rows of the ranked tile that have gaps.
+    pub fn gap_groups(&self) -> impl Iterator<Item = GapGroup<'_>> {
+        self.gaps.iter().flat_map(GapScorer::groups)
+    }
+
+    /// Sets `squares` to each ranked row's squared distance from each class, or from its likeliest component.
+    ///
+    /// Linear scores give it less the term that they lack, except in rows with gaps.
+    pub fn squared_distances(&self, workspace: &Workspace, squares: &mut Tile<f64>) {
+        let (Ranking { plan, constants, .. }, scores) = (self.ranking, workspace.component_scores());
+        match &plan.members {
+            Some(members) => squares.set_to_likeliest_distance(scores, constants, members),
+            None => squares.set_to_difference(scores, constants),
+        }
+        let mut own = Vec::new();
+        for GapGroup { rows, constants, .. } in self.gap_groups() {
+            for &row in rows {
+                own.clear();
+                own.extend(scores.row(row as usize));
+                for class in 0..plan.lines() {
+                    let likeliest =
+                        plan.members_of(class).min_by(|&a, &b| own[a].total_cmp(&own[b])).unwrap_or(0);
+                    squares.set(row as usize, class, own[likeliest] - constants[likeliest]);
+                }
+            }
+        }
     }
 
     pub fn is_trusted(&self, row_in_tile: usize) -> bool {
@@ -50,6 +98,37 @@ impl<'a> Ranker<'a> {
         Err(tile.rows.unscorable(tile.range.start + row_in_tile))
     }
 
+    /// [`Self::rank`] for a sink that passes over rows without data.
+    ///
+    /// Sets `features` to the number that each row was scored on, out of those `in_use`, or to 0 for such a row.
+    /// It is left empty if every row has all.
+    pub fn rank_present(
+        &mut self,
+        workspace: &mut Workspace,
+        tile: &Place,
+        in_use: usize,
+        features: &mut Vec<u32>,
+    ) -> Result<()> {
+        let Place { rows, range, context } = tile;
+        let is_trusted = self.try_rank(workspace, context)?;
+        features.clear();
+        for GapGroup { rows, features_present, .. } in self.gap_groups() {
+            features.resize(range.len(), in_use as u32);
+            rows.iter().for_each(|&row| features[row as usize] = features_present as u32);
+        }
+        // NaN shows in the scores, so a tile that scored well need not be searched for it.
+        if !rows.uses_gaps() && (!is_trusted || rows.hides_missing()) {
+            let mut missing = Vec::new();
+            rows.find_missing(context.simd, range.clone(), |_| true, &mut missing)?;
+            features.extend(missing.iter().map(|&missing| if missing == 0 { in_use as u32 } else { 0 }));
+        }
+        if is_trusted {
+            return Ok(());
+        }
+        let unscored = (0..range.len()).find(|&row| features.get(row) != Some(&0) && !self.is_trusted(row));
+        unscored.map_or(Ok(()), |row| Err(rows.unscorable(range.start + row)))
+    }
+
     /// ln p(x) for each row of the ranked tile, in a space of so many `dimensions`.
     pub fn log_densities(&mut self, scores: &mut Tile<f64>, dimensions: usize) -> impl Iterator<Item = f64> {
         if scores.lines() > 1 {
@@ -57,7 +136,12 @@ impl<'a> Ranker<'a> {
             let Posterior { best, total, .. } = &mut self.posterior;
             best[..scores.rows()].iter_mut().zip(total).for_each(|(best, total)| *best -= 2.0 * total.ln());
         }
-        let normaliser = dimensions as f64 * std::f64::consts::TAU.ln();
+        let log_tau = std::f64::consts::TAU.ln();
+        for GapGroup { rows, features_present, .. } in self.gaps.iter().flat_map(GapScorer::groups) {
+            let spared = (dimensions - features_present) as f64 * log_tau;
+            rows.iter().for_each(|&row| self.posterior.best[row as usize] -= spared);
+        }
+        let normaliser = dimensions as f64 * log_tau;
         self.posterior.best[..scores.rows()].iter().map(move |best| -0.5 * (best + normaliser))
     }
 }

@@ -31,7 +31,7 @@ impl Risks {
         RiskScratch {
             carry: Tile::new(simd, self.costs.carry_lines(simd.strip_rows::<f64>()), tile_rows),
             risks: Tile::new(simd, self.costs.outputs(), tile_rows),
-            lowest: Posterior::new(tile_rows),
+            lowest: Posterior::new(tile_rows, 1.0),
         }
     }
 

@@ -80,13 +80,30 @@ impl<'a, T: Real> Workspace<'a, T> {
         let packing_fetches = 5 * strip_bytes > 4 * CACHE_LINE * self.plan.steps();
         let steps = self.plan.steps() + if packing_fetches { self.inputs.packing_steps() } else { 0 };
         self.ahead = Lookahead::after(rows, range.clone(), steps * range.len().div_ceil(strip_rows));
-        self.inputs.pack(rows, range, &self.plan.coordinates, packing_fetches.then_some(&mut self.ahead));
+        self.inputs.pack(
+            rows,
+            range.clone(),
+            &self.plan.coordinates,
+            packing_fetches.then_some(&mut self.ahead),
+        );
+        if rows.uses_gaps() {
+            rows.visit_hidden_gaps(self.simd(), range, |row, column| {
+                self.inputs.set(row, column, T::from_f64(f64::NAN))
+            });
+        }
     }
 
     /// Scores the packed rows. Each squared distance starts from its constant, or from 0 if there are none.
     ///
     /// A class of several components gets the lowest of their scores.
     pub fn score(&mut self, constants: &[T], context: &Context) -> Result<&mut Tile<T>> {
+        self.score_components(constants, context)?;
+        self.take_lowest_members();
+        Ok(&mut self.scores)
+    }
+
+    /// The first half of [`Self::score`], which fills [`Self::component_scores`].
+    pub fn score_components(&mut self, constants: &[T], context: &Context) -> Result<()> {
         match &self.plan.maps {
             Maps::Affine(map) => map.apply(&self.inputs, &mut self.carry, &mut self.scores, &mut self.ahead),
             Maps::SharedDistances { shared, .. } => {
@@ -98,8 +115,7 @@ impl<'a, T: Real> Workspace<'a, T> {
             let constant = constants.get(line).copied().unwrap_or_default();
             self.score_component(Squares { line, constant, thresholds: None }, context)?;
         }
-        self.take_lowest_members();
-        Ok(&mut self.scores)
+        Ok(())
     }
 
     /// Sets the scores of the classes, once every component has been scored.
@@ -112,6 +128,13 @@ impl<'a, T: Real> Workspace<'a, T> {
     /// One line for each component.
     pub fn component_scores(&self) -> &Tile<T> {
         if self.plan.members.is_some() { &self.members } else { &self.scores }
+    }
+
+    /// The same lines, with a place for each packed row.
+    pub fn component_scores_mut(&mut self) -> &mut Tile<T> {
+        let scores = if self.plan.members.is_some() { &mut self.members } else { &mut self.scores };
+        scores.set_rows(self.inputs.rows());
+        scores
     }
 
     /// Scores one component of a plan that has no shared map, or whose shared map has been applied.
@@ -144,20 +167,12 @@ impl<'a, T: Real> Workspace<'a, T> {
 }
 
 impl Workspace<'_> {
-    /// [`Self::score`], with all the components of a class counted.
-    pub fn discriminants(&mut self, constants: &[f64], context: &Context) -> Result<&mut Tile<f64>> {
-        self.score(constants, context)?;
+    /// Sets the discriminants of the classes, once every component has been scored.
+    pub fn merge_members(&mut self) {
+        self.take_lowest_members();
         if let Some(members) = &self.plan.members {
             self.scores.add_other_members(&self.members, members);
         }
-        Ok(&mut self.scores)
-    }
-
-    /// Replaces the scores by the squared distance from each class's likeliest component, after they were
-    /// scored with these `constants`. `None` if each class is one component.
-    pub fn likeliest_distances(&mut self, constants: &[f64]) -> Option<&Tile<f64>> {
-        self.scores.set_to_likeliest_distance(&self.members, constants, self.plan.members.as_ref()?);
-        Some(&self.scores)
     }
 
     /// Writes the outputs of an affine plan for the packed rows. Also returns whether all were finite.

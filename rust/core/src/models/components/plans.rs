@@ -3,7 +3,7 @@
 use crate::data::rows::Rows;
 use crate::estimate::covariance::{Covariance, Covariances};
 use crate::linalg::map::{Map, Shape};
-use crate::linalg::matrix::{Matrix, column, columns, dot};
+use crate::linalg::matrix::{column, columns, dot};
 use crate::models::components::{Components, Linear, Overview};
 use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
@@ -60,38 +60,31 @@ impl Components {
         }
     }
 
-    fn describe_distances(&self) -> Description<'_> {
+    fn describe_distances<'a>(&'a self, centre: &'a [f64]) -> Description<'a> {
         let distance = |number: usize| Distance {
             map: self.covariances.of(number).whitening(),
             mean: column(&self.means.rounded, number),
             residual: column(&self.means.residual, number),
         };
         let members = self.membership.as_ref().map(|membership| &membership.members[..]);
-        Description {
-            members,
-            ..Description::distances((0..self.count()).map(distance).collect(), &self.overview().centre)
-        }
+        Description { members, ..Description::distances((0..self.count()).map(distance).collect(), centre) }
     }
 
-    fn whitened_means(&self, shared: &Covariance, context: &Context) -> Result<Matrix> {
-        shared.whiten(&self.means.relative_to(&self.overview().centre), context)
+    /// The plan of the squared distances, for rows that are measured from `centre`.
+    pub(super) fn distances_about(&self, centre: &[f64], context: &Context) -> Result<Plan> {
+        let Some(shared) = self.covariances.shared() else {
+            return Ok(Plan::new(&self.describe_distances(centre)));
+        };
+        let points = &shared.whiten(&self.means.relative_to(centre), context)?;
+        let scores = Formula::SharedDistances { map: shared.whitening(), points };
+        Ok(Plan::new(&Description { centre, scores, members: None }))
     }
 
     /// The discriminants themselves.
     pub(crate) fn discriminants(&self, context: &Context) -> Result<Ranking<'_>> {
         let Overview { centre, constants, .. } = self.overview();
-        let plan = self.compiled.distances.try_get(|| {
-            let Some(shared) = self.covariances.shared() else {
-                return Ok(Plan::new(&self.describe_distances()));
-            };
-            let points = &self.whitened_means(shared, context)?;
-            Ok(Plan::new(&Description {
-                centre,
-                scores: Formula::SharedDistances { map: shared.whitening(), points },
-                members: None,
-            }))
-        })?;
-        Ok(Ranking { plan, constants, limit: f64::MAX })
+        let plan = self.compiled.distances.try_get(|| self.distances_about(centre, context))?;
+        Ok(Ranking::new(plan, constants))
     }
 
     /// What ranks the components of each class as the discriminants do, even in a class of prior 0.
@@ -108,7 +101,7 @@ impl Components {
     fn linear(&self, context: &Context) -> Result<Option<&Linear>> {
         let Some(shared) = self.covariances.shared() else { return Ok(None) };
         let make = || {
-            let means = self.whitened_means(shared, context)?;
+            let means = shared.whiten(&self.means.relative_to(&self.overview().centre), context)?;
             let lengths: Vec<f64> = columns(&means).map(|mean| dot(mean, mean)).collect();
             if lengths.iter().any(|&length| length > LINEAR_LIMIT) {
                 return Ok(None);
@@ -132,9 +125,7 @@ impl Components {
     /// The cheapest scores that give labels and posteriors.
     pub(crate) fn ranking(&self, context: &Context) -> Result<Ranking<'_>> {
         Ok(match (self.linear(context)?, &self.covariances) {
-            (Some(linear), _) => {
-                Ranking { plan: &linear.plan, constants: &linear.penalties, limit: f64::MAX }
-            }
+            (Some(linear), _) => Ranking::new(&linear.plan, &linear.penalties),
             (None, Covariances::Shared(_)) => {
                 Ranking { limit: SHARED_DISTANCE_LIMIT, ..self.discriminants(context)? }
             }
@@ -165,7 +156,7 @@ impl Components {
             let map = Map { shape: Shape::Dense, matrix: slopes * -2.0 };
             Ok(Plan::new(&Description::affine(&map, average.rounded.as_slice(), &bias)))
         })?;
-        Ok(Ranking { plan, constants: &[], limit: f64::MAX })
+        Ok(Ranking::new(plan, &[]))
     }
 
     /// The float32 twin of [`Self::ranking`], unless float32 cannot hold the model.
@@ -174,7 +165,7 @@ impl Components {
         let make = || {
             let description = match (self.linear(context)?, &self.covariances) {
                 (Some(linear), _) => Description::affine(&linear.map, centre, &linear.bias),
-                (None, Covariances::Separate(_)) => self.describe_distances(),
+                (None, Covariances::Separate(_)) => self.describe_distances(centre),
                 (None, Covariances::Shared(_)) => return Ok(None),
             };
             Ok(Screen::new(&description, constants, spreads))

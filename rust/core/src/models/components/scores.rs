@@ -1,9 +1,10 @@
 //! The numbers that components give for each row, and the likelihood of all rows.
 
 use crate::data::output::Out;
-use crate::data::rows::Rows;
+use crate::data::rows::{Missing, Rows};
 use crate::linalg::matrix::Matrix;
 use crate::models::components::Components;
+use crate::models::components::gaps::Scored;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 use crate::score::ranking::{Ranker, Ranking};
@@ -20,40 +21,60 @@ impl Components {
 
     /// Fills `out`, row-major.
     pub fn scores<O: Real>(&self, output: Output, rows: &Rows, out: Out<O>, context: &Context) -> Result<()> {
+        self.tempered_scores(output, 1.0, rows, out, context)
+    }
+
+    /// [`Self::scores`], with the posteriors at this `temperature`.
+    pub fn tempered_scores<O: Real>(
+        &self,
+        output: Output,
+        temperature: f64,
+        rows: &Rows,
+        out: Out<O>,
+        context: &Context,
+    ) -> Result<()> {
         self.check_rows(rows)?;
         ensure!(output != Output::LogOdds || self.class_count() == 2, "log odds need two classes");
         let within_classes =
             if output == Output::Distances { self.constants_within_classes() } else { Vec::new() };
-        let ranking = match (output, self.covariances.shared()) {
+        let (ranking, scored) = match (output, self.covariances.shared()) {
             (Output::Probabilities | Output::LogProbabilities | Output::LogOdds, _) => {
-                self.ranking(context)?
+                (Ranking { temperature, ..self.ranking(context)? }, Scored::Discriminants)
             }
-            (Output::Distances, _) => Ranking { constants: &within_classes, ..self.discriminants(context)? },
-            (Output::Decisions, Some(shared)) => self.linear_decisions(shared, context)?,
-            _ => self.discriminants(context)?,
+            (Output::Distances, _) => {
+                (Ranking { constants: &within_classes, ..self.discriminants(context)? }, Scored::Distances)
+            }
+            (Output::Decisions, Some(shared)) => {
+                (self.linear_decisions(shared, context)?, Scored::LinearDecisions)
+            }
+            _ => (self.discriminants(context)?, Scored::Discriminants),
         };
         let out = out.shaped(rows.height(), self.output_width(output).unwrap_or(1))?;
         let dimensions = self.overview().features_in_use;
-        sweep(ranking.plan, rows, out, context, |workspace| Scores {
-            output,
-            ranker: Ranker::new(ranking, workspace),
-            dimensions,
-            priors: self.priors(),
+        self.with_gaps(ranking, scored, rows, |ranking| {
+            sweep(ranking.plan, rows, out, context, |workspace| Scores {
+                output,
+                ranker: Ranker::new(ranking, workspace),
+                dimensions,
+                priors: self.priors(),
+            })
         })
     }
 
     /// Σ ln p(x), summed in float64.
     pub fn log_likelihood(&self, rows: &Rows, context: &Context) -> Result<f64> {
         self.check_rows(rows)?;
-        sum_log_densities(self.discriminants(context)?, self.overview().features_in_use, rows, context)
+        self.with_gaps(self.discriminants(context)?, Scored::Discriminants, rows, |ranking| {
+            sum_log_densities(ranking, self.overview().features_in_use, rows, context)
+        })
     }
 
-    /// Each row's squared distance from each class, in a column.
+    /// Each row's squared distance from each class, in a column. A NaN in `rows` is a gap.
     pub(crate) fn squared_distances(&self, rows: &[f64], context: &Context) -> Result<Matrix> {
         let mut distances = Matrix::zeros(self.count(), rows.len() / self.width());
         self.scores(
             Output::Distances,
-            &Rows::from_slice(rows, self.width())?,
+            &Rows::from_slice(rows, self.width())?.with_missing(Missing::Use),
             Out::over(distances.as_mut_slice()),
             context,
         )?;

@@ -34,6 +34,15 @@ pub enum Assignment {
     Soft { negligible: f64, temperature: f64 },
 }
 
+impl Assignment {
+    pub(crate) fn temperature(self) -> f64 {
+        match self {
+            Self::Hard => 1.0,
+            Self::Soft { temperature, .. } => temperature,
+        }
+    }
+}
+
 /// What one round of EM learns from some rows. Those of two sets of rows add.
 #[derive(Clone)]
 pub struct Expectation {
@@ -93,7 +102,7 @@ pub(crate) fn expect(
     let new_sink = |workspace: &Workspace| ExpectationSink {
         batch,
         assignment,
-        ranker: Ranker::new(ranking, workspace),
+        ranker: Ranker::new(Ranking { temperature: assignment.temperature(), ..ranking }, workspace),
         deviance: 0.0,
         first_row: 0,
         responsibilities: Responsibilities::new(
@@ -148,15 +157,10 @@ impl Sink<()> for ExpectationSink<'_> {
             return Err(tile.rows.unscorable(tile.range.start + row));
         }
         let posterior = &mut self.ranker.posterior;
-        let Assignment::Soft { negligible, temperature } = self.assignment else {
+        let Assignment::Soft { negligible, .. } = self.assignment else {
             self.responsibilities.give_to_winners(start, &posterior.winner[..height]);
             return Ok(());
         };
-        if temperature != 1.0 {
-            let sharpness = temperature.recip();
-            workspace.scores.update(|score| score * sharpness);
-            posterior.best.iter_mut().for_each(|best| *best *= sharpness);
-        }
         posterior.sum::<true>(&mut workspace.scores);
         self.deviance += deviance(weights, posterior);
         self.responsibilities.share(start, &workspace.scores, &posterior.total, negligible);

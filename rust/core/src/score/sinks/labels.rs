@@ -1,7 +1,6 @@
 //! Each row's label. Rows are screened in float32, and those left in doubt are scored again in float64.
 
 use crate::data::output::Out;
-use crate::data::rows::Rows;
 use crate::runtime::error::{Error, Result};
 use crate::score::ranking::Decider;
 use crate::score::sinks::screener::Screener;
@@ -82,11 +81,7 @@ fn answer_exactly(
     rows: &[usize],
 ) -> Result<Vec<u32>> {
     let values = span.rows.take(rows, span.context)?;
-    let copy = Place {
-        rows: &Rows::from_slice(&values, span.rows.width())?,
-        range: 0..rows.len(),
-        context: span.context,
-    };
+    let copy = Place { rows: &span.rows.over_copy(&values)?, range: 0..rows.len(), context: span.context };
     let mut answers = vec![0; rows.len()];
     match sweep_span(decider, workspace, &copy, Out::over(&mut answers)) {
         // The error counts rows in the copy.

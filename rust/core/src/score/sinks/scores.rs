@@ -42,8 +42,10 @@ pub(crate) struct Scores<'a> {
 impl<O: Real> Sink<Out<'_, O>> for Scores<'_> {
     fn take_tile(&mut self, workspace: &mut Workspace, tile: &Place, out: Out<O>) -> Result<()> {
         self.ranker.rank(workspace, tile)?;
-        if self.output == Output::Distances {
-            workspace.likeliest_distances(self.ranker.ranking.constants);
+        if self.output == Output::Distances && self.ranker.ranking.plan.members.is_some() {
+            let mut squares = Tile::new(workspace.simd(), workspace.scores.lines(), workspace.tile_rows());
+            self.ranker.squared_distances(workspace, &mut squares);
+            workspace.scores = squares;
         }
         let values = self.write(&mut workspace.scores, out);
         let may_be_infinite = |class: usize| match self.output {

@@ -1,0 +1,131 @@
+//! Reading and writing parts of a tile: single rows, single lines, and lists of rows.
+
+use fearless_simd::prelude::*;
+
+use crate::runtime::context::cut;
+use crate::score::tile::Tile;
+use crate::simd::dispatch::vectorize;
+use crate::simd::vector::{Real, VECTORS, Vector, lanes, line};
+
+/// The most rows that a strip has at any level.
+const LONGEST_STRIP: usize = 48;
+
+impl<T: Real> Tile<T> {
+    /// The value of one row in each line.
+    pub fn row(&self, row: usize) -> impl Iterator<Item = T> {
+        self.strip(row / self.strip_rows())[row % self.strip_rows()..]
+            .iter()
+            .step_by(self.strip_rows())
+            .copied()
+    }
+
+    pub fn set_row(&mut self, row: usize, values: &[T]) {
+        let strip_rows = self.strip_rows();
+        let targets = self.strip_mut(row / strip_rows)[row % strip_rows..].iter_mut().step_by(strip_rows);
+        targets.zip(values).for_each(|(target, &value)| *target = value);
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, row: usize, line: usize, value: T) {
+        let strip_rows = self.strip_rows();
+        self.strip_mut(row / strip_rows)[line * strip_rows + row % strip_rows] = value;
+    }
+
+    /// Sets one line to `value` in every row.
+    pub fn fill_line(&mut self, line: usize, value: T) {
+        let strip_rows = self.strip_rows();
+        (0..self.strip_count())
+            .for_each(|strip| self.strip_mut(strip)[line * strip_rows..][..strip_rows].fill(value));
+    }
+
+    /// Writes each line as one run of values. The runs start `stride` apart.
+    pub fn write_planes(&self, planes: &mut [T], stride: usize) {
+        for (strip, rows) in cut(0..self.rows(), self.strip_rows()).enumerate() {
+            for (line, values) in self.strip(strip).chunks_exact(self.strip_rows()).enumerate() {
+                planes[line * stride..][rows.clone()].copy_from_slice(&values[..rows.len()]);
+            }
+        }
+    }
+
+    /// Sets each line to one run of so many `rows`.
+    pub fn read_planes(&mut self, planes: &[T], rows: usize) {
+        self.set_rows(rows);
+        let strip_rows = self.strip_rows();
+        for (strip, own) in cut(0..rows, strip_rows).enumerate() {
+            for (target, plane) in
+                self.strip_mut(strip).chunks_exact_mut(strip_rows).zip(planes.chunks_exact(rows))
+            {
+                target[..own.len()].copy_from_slice(&plane[own.clone()]);
+            }
+        }
+    }
+
+    /// Sets this tile to some `rows` of `source`.
+    pub fn set_to_rows_of(&mut self, source: &Self, rows: &[u32]) {
+        self.set_rows(rows.len());
+        vectorize!(self.simd(), simd => self.gather(simd, source, rows));
+    }
+
+    #[inline(always)]
+    fn gather<S: Simd>(&mut self, simd: S, source: &Self, rows: &[u32]) {
+        let strip_rows = VECTORS * lanes::<S, T>(simd);
+        for (strip, rows) in rows.chunks(strip_rows).enumerate() {
+            let places = source.places(strip_rows, rows);
+            for (line, target) in self.strip_mut(strip).chunks_exact_mut(strip_rows).enumerate() {
+                let values = &source.values()[line * strip_rows..];
+                target.iter_mut().zip(&places).for_each(|(target, &place)| *target = values[place]);
+            }
+        }
+    }
+
+    /// Writes the lines of this tile to those `rows` of `target`, from its line `first_line` on.
+    pub fn scatter(&self, target: &mut Self, first_line: usize, rows: &[u32]) {
+        vectorize!(self.simd(), simd => self.scatter_strips(simd, target, first_line, rows));
+    }
+
+    #[inline(always)]
+    fn scatter_strips<S: Simd>(&self, simd: S, target: &mut Self, first_line: usize, rows: &[u32]) {
+        let strip_rows = VECTORS * lanes::<S, T>(simd);
+        for (strip, rows) in rows.chunks(strip_rows).enumerate() {
+            let places = target.places(strip_rows, rows);
+            for (line, values) in self.strip(strip).chunks_exact(strip_rows).enumerate() {
+                let target = &mut target.values_mut()[(first_line + line) * strip_rows..];
+                values[..rows.len()].iter().zip(&places).for_each(|(&value, &place)| target[place] = value);
+            }
+        }
+    }
+
+    /// Where the first line of each of a strip's worth of `rows` lies. The places after those are 0.
+    #[inline(always)]
+    fn places(&self, strip_rows: usize, rows: &[u32]) -> [usize; LONGEST_STRIP] {
+        let mut places = [0; LONGEST_STRIP];
+        for (place, &row) in places.iter_mut().zip(rows) {
+            *place = row as usize / strip_rows * self.strip_length() + row as usize % strip_rows;
+        }
+        places
+    }
+}
+
+/// Adds to `rows` those of one strip whose bits are set.
+#[inline(always)]
+pub(crate) fn list_lanes(mut bits: u64, first_row: usize, rows: &mut Vec<u32>) {
+    rows.extend((0..bits.count_ones()).map(|_| {
+        let lane = bits.trailing_zeros();
+        bits &= bits - 1;
+        first_row as u32 + lane
+    }));
+}
+
+/// A bit for each lane of a line in which `test` holds. It also gets the number of the vector.
+#[inline(always)]
+pub(crate) fn lanes_where<S: Simd, T: Real>(
+    simd: S,
+    values: &[T],
+    test: impl Fn(usize, Vector<S, T>) -> <Vector<S, T> as SimdBase<S>>::Mask,
+) -> u64 {
+    let mut bits = 0;
+    for (v, &values) in line::<S, T>(simd, values).iter().enumerate() {
+        bits |= test(v, values).to_bitmask() << (v * lanes::<S, T>(simd));
+    }
+    bits
+}

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import numpy as np
+
 from .. import _core
-from .._base.arguments import Data, choice
+from .._base.arguments import Data, integer
 from .._base.progress import Progress, reporting
 from .._data.dispatch import PixelResults, per_pixel
-from .._data.rows import Reading, read_table
+from .._data.rows import Reading, read_rule, read_table
 from .._results.classification import Classification
 from .estimator import Estimator
 from .thresholds import Thresholds
@@ -18,12 +22,19 @@ def classify(
     reading: Reading,
     thresholds: Thresholds,
     progress: Progress,
+    smooth: Any,
+    posteriors: bool,
 ) -> Classification:
     _, state = estimator._fitted()
-    choice("missing", reading.missing, "raise", "skip")
-    return Classification._of(
-        state.classes, per_pixel(estimator, _answers, X, reading, progress, thresholds=thresholds)
-    )
+    default = "use" if estimator.missing == "use" else "skip"
+    reading = reading._replace(missing=default if reading.missing is None else read_rule(reading.missing))
+    radius = None
+    if smooth is not None:
+        radius, is_odd = divmod(integer("smooth", smooth, 1), 2)
+        if not is_odd:
+            raise ValueError(f"smooth must be odd, so that the window has a middle pixel, not {smooth}")
+    options = {"thresholds": thresholds, "radius": radius, "wants_posteriors": bool(posteriors)}
+    return Classification._of(state.classes, per_pixel(estimator, _answers, X, reading, progress, **options))
 
 
 def _answers(
@@ -32,10 +43,21 @@ def _answers(
     reading: Reading,
     progress: Progress,
     thresholds: Thresholds,
+    radius: int | None,
+    wants_posteriors: bool,
 ) -> PixelResults:
     model, state = estimator._fitted()
     table = read_table(X, state.columns, reading)
+    if radius is not None and len(table.shape) != 2:
+        raise ValueError(
+            f"smooth is for an image whose pixels have two dimensions, but those of X have {tuple(table.shape)}"
+        )
     bounds = thresholds.for_classes(state.classes)
     with reporting(progress, table.rows.height) as report:
-        index, probability, distance = model.classify(table.rows, table.shape, bounds, report)
-    return PixelResults({"index": index, "probability": probability, "distance": distance}, table.shape)
+        index, probability, distance, posteriors = model.classify(
+            table.rows, table.shape, bounds, radius or None, wants_posteriors, report
+        )
+    parts = {"index": index, "probability": probability, "distance": distance}
+    if wants_posteriors:
+        parts["posteriors"] = np.moveaxis(posteriors, -1, reading.axis)
+    return PixelResults(parts, table.shape)

@@ -21,7 +21,8 @@ class Classification:
     """Each row's class, with the probability of that class and the distance to it.
 
     `index` is the position in `classes`, or `NO_DATA` or `REJECTED`. `probability` and `distance` are
-    float32, NaN for no data, and kept for rejected rows.
+    float32, NaN for no data, and kept for rejected rows. So are `posteriors`, which are `None` unless
+    `classify` was asked for them.
 
     >>> result = hp.QDA().fit(X, y).classify([X[0], [99, 0, 0, 0], [np.nan, 0, 0, 0]], min_p_value=1e-6)
     >>> result.index.tolist() == [0, hp.REJECTED, hp.NO_DATA]
@@ -32,7 +33,13 @@ class Classification:
     #: The shape of the rows that were classified. `evaluate` needs the coordinates that it may carry.
     _row_shape: tuple[int, ...] | None = None
 
-    def __init__(self, classes: Array, index: Array, probability: Array, distance: Array) -> None:
+    #: Those of all classes, if `classify` was asked for them.
+    posteriors: Array | None = None
+
+    def __init__(
+        self, classes: Array, index: Array, probability: Array, distance: Array, posteriors: Array | None = None
+    ) -> None:
+        self.posteriors = posteriors
         self.classes = classes
         self.index = index
         self.probability = probability

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hajipata_core::RejectionThresholds;
+use hajipata_core::{Classified, RejectionThresholds, Smoothing};
 use numpy::prelude::*;
 use pyo3::prelude::*;
 
@@ -23,6 +23,10 @@ impl HasComponents for hajipata_core::Classifier {
     fn components(&self) -> &hajipata_core::Components {
         self.components()
     }
+
+    fn temperature(&self) -> f64 {
+        self.temperature()
+    }
 }
 
 impl Classifier {
@@ -42,29 +46,37 @@ impl Classifier {
         Ok(result)
     }
 
-    /// Indices, probabilities and distances, each of this `shape`.
+    /// Indices, probabilities and distances, each of this `shape`, and posteriors with a further axis, which is
+    /// empty unless they are wanted. A smoothing `radius` is for an image.
     fn classify<'py>(
         &self,
-        py: Python<'py>,
-        rows: &Rows,
+        rows: Bound<'py, Rows>,
         shape: Vec<usize>,
         thresholds: [Option<Vec<f64>>; 3],
+        radius: Option<usize>,
+        wants_posteriors: bool,
         progress: Option<Py<PyAny>>,
-    ) -> PyResult<[Target<'py>; 3]> {
+    ) -> PyResult<[Target<'py>; 4]> {
+        let (py, rows) = (rows.py(), &rows.get().view);
         let [min_p_value, max_distance, min_probability] = thresholds;
         let thresholds = &RejectionThresholds { min_p_value, max_distance, min_probability };
+        let smoothing =
+            radius.zip(shape.last()).map(|(radius, &image_width)| Smoothing { image_width, radius });
         let is_short = self.0.class_count() <= 1 << 15;
         let index = if is_short { Target::of::<i16>(py, &shape) } else { Target::of::<i32>(py, &shape) };
-        let mut results = [index?, Target::of::<f32>(py, &shape)?, Target::of::<f32>(py, &shape)?];
-        let [index, probability, distance] = &mut results;
-        let (probability, distance) = (probability.out::<f32>()?, distance.out::<f32>()?);
-        let (call, rows) = (Call { progress: progress.as_ref(), classes: None }, &rows.view);
+        let with_classes = [&shape[..], &[if wants_posteriors { self.0.class_count() } else { 0 }]].concat();
+        let floats = |shape: &[usize]| Target::of::<f32>(py, shape);
+        let mut results = [index?, floats(&shape)?, floats(&shape)?, floats(&with_classes)?];
+        let [index, probability, distance, posteriors] = &mut results;
+        let (probability, distance, posteriors) =
+            (probability.out::<f32>()?, distance.out()?, posteriors.out()?);
+        let call = Call { progress: progress.as_ref(), classes: None };
         if is_short {
-            let target = (index.out::<i16>()?, probability, distance);
-            call.run(py, |context| self.0.classify(rows, thresholds, target, context))?;
+            let out = Classified { index: index.out::<i16>()?, probability, distance, posteriors };
+            call.run(py, |context| self.0.classify(rows, thresholds, smoothing, out, context))?;
         } else {
-            let target = (index.out::<i32>()?, probability, distance);
-            call.run(py, |context| self.0.classify(rows, thresholds, target, context))?;
+            let out = Classified { index: index.out::<i32>()?, probability, distance, posteriors };
+            call.run(py, |context| self.0.classify(rows, thresholds, smoothing, out, context))?;
         }
         Ok(results)
     }
@@ -91,6 +103,15 @@ impl Classifier {
     #[getter]
     fn shrinkage(&self) -> f64 {
         self.0.applied().shrinkage
+    }
+
+    #[getter]
+    fn temperature(&self) -> f64 {
+        self.0.temperature()
+    }
+
+    fn with_temperature(&self, py: Python, temperature: f64) -> PyResult<Py<Self>> {
+        Self::wrap(py, self.0.with_temperature(temperature).map_err(exception)?)
     }
 
     #[getter]

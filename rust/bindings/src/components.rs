@@ -22,6 +22,10 @@ const OUTPUTS: [(&str, Output); 7] = [
 /// A model that is a view of components.
 pub trait HasComponents: Send + Sync {
     fn components(&self) -> &Core;
+
+    fn temperature(&self) -> f64 {
+        1.0
+    }
 }
 
 /// The base class of the density models.
@@ -33,7 +37,9 @@ impl Components {
     fn scores<'py>(&self, py: Python<'py>, output: &str, rows: &Rows) -> PyResult<Target<'py>> {
         let (output, components) = (named(&OUTPUTS, output)?, self.0.components());
         filled_floats!(py, rows, components.output_width(output), |out| {
-            run(py, |context| components.scores(output, &rows.view, out, context))
+            run(py, |context| {
+                components.tempered_scores(output, self.0.temperature(), &rows.view, out, context)
+            })
         })
     }
 

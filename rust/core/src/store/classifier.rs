@@ -14,6 +14,7 @@ impl Classifier {
         archive.put_vector("model.pooling", &self.applied.pooling);
         archive.put_vector("model.shrinkage", &[self.applied.shrinkage]);
         archive.put("model.has_ridge", &[1], vec![u64::from(self.applied.has_ridge)]);
+        archive.put_vector("model.temperature", &[self.temperature()]);
         if let Some(costs) = &self.costs {
             archive.put_columns("model.costs", &costs.transpose());
         }
@@ -31,6 +32,11 @@ impl Classifier {
         };
         let costs = archive.has("model.costs").then(|| archive.columns("model.costs", count, count));
         let costs = costs.transpose()?.map(|costs| costs.transpose());
-        Ok(Some(Self::new(components, counts, applied, costs)))
+        let temperature = if archive.has("model.temperature") {
+            archive.finite("model.temperature", &[1])?[0]
+        } else {
+            1.0
+        };
+        Self::new(components, counts, applied, costs).with_temperature(temperature).map(Some)
     }
 }

@@ -2,26 +2,20 @@
 
 use crate::data::output::Out;
 use crate::data::rows::Rows;
-use crate::linalg::distributions::chi_squared_bound;
 use crate::models::classifier::Classifier;
+use crate::models::components::gaps::Scored;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
+use crate::score::acceptance::RejectionThresholds;
 use crate::score::plan::Plan;
-use crate::score::ranking::Decider;
-use crate::score::sinks::classify::{Acceptance, ClassIndex, ClassWriter, Classified};
+use crate::score::ranking::{Decider, Ranking};
+use crate::score::sinks::classify::ClassWriter;
 use crate::score::sinks::labels::LabelWriter;
 use crate::score::sinks::screener::Screener;
+use crate::score::smoothing::{SmoothedCall, Smoothing};
 use crate::score::sweep::{sweep, sweep_at_cost};
-use crate::score::workspace::Workspace;
+use crate::score::verdicts::{ClassIndex, Classified};
 use crate::simd::vector::Real;
-
-/// When to reject a row: one value for each answered class, or none.
-#[derive(Clone, Debug, Default)]
-pub struct RejectionThresholds {
-    pub min_p_value: Option<Vec<f64>>,
-    pub max_distance: Option<Vec<f64>>,
-    pub min_probability: Option<Vec<f64>>,
-}
 
 impl Classifier {
     /// Writes each row's label to `out`. `labels` holds one item of bytes for each class.
@@ -32,13 +26,15 @@ impl Classifier {
             label_size > 0 && label_size * self.class_count() == labels.len(),
             "there must be one label for each class"
         );
-        let (ranking, risks) = (self.components.ranking(context)?, self.risks());
+        let (ranking, risks) = (self.tempered(self.components.ranking(context)?), self.risks());
         // Rows that fit one float64 strip gain nothing from float32, and costs need every posterior.
         let is_screened = height > context.simd.strip_rows::<f64>() && risks.is_none();
         let screen = if is_screened { self.components.screen(context)? } else { None };
-        sweep(ranking.plan, rows, out.shaped(height, label_size)?, context, |workspace| {
-            let screening = screen.map(|screen| Screener::new(screen, context.simd, height));
-            LabelWriter::new(labels, label_size, Decider::new(ranking, risks, workspace), screening)
+        self.components.with_gaps(ranking, Scored::Discriminants, rows, |ranking| {
+            sweep(ranking.plan, rows, out.shaped(height, label_size)?, context, |workspace| {
+                let screening = screen.map(|screen| Screener::new(screen, context.simd, height));
+                LabelWriter::new(labels, label_size, Decider::new(ranking, risks, workspace), screening)
+            })
         })
     }
 
@@ -59,51 +55,35 @@ impl Classifier {
         &self,
         rows: &Rows,
         thresholds: &RejectionThresholds,
-        (index, probability, distance): Classified<I, O>,
+        smoothing: Option<Smoothing>,
+        out: Classified<I, O>,
         context: &Context,
     ) -> Result<()> {
-        self.components.check_rows(rows)?;
-        ensure!(
-            I::try_from(self.class_count() as u32 - 1).is_ok(),
-            "the index type is too small for the classes"
-        );
-        let (height, acceptance) = (rows.height(), self.acceptance(thresholds)?);
-        let out = (index.shaped(height, 1)?, probability.shaped(height, 1)?, distance.shaped(height, 1)?);
-        let (ranking, risks) = (self.components.ranking(context)?, self.risks());
-        let from_centre = self.components.distance_from_centre(context)?;
+        let (components, risks) = (&self.components, self.risks());
+        components.check_rows(rows)?;
+        let (out, features_in_use) =
+            (out.shaped(rows.height(), self.class_count())?, components.overview().features_in_use);
+        let acceptances = thresholds.acceptances(self.class_count(), features_in_use)?;
+        let acceptances = acceptances.as_ref();
+        if let Some(smoothing) = smoothing {
+            let ranking = self.tempered(components.discriminants(context)?);
+            return components.with_gaps(ranking, Scored::Discriminants, rows, |ranking| {
+                SmoothedCall { smoothing, ranking, risks, acceptances, features_in_use, rows }
+                    .run(out, context)
+            });
+        }
+        let (ranking, from_centre) =
+            (self.tempered(components.ranking(context)?), components.distance_from_centre(context)?);
         let row_cycles = ranking.plan.cycles_per_row() + from_centre.map_or(0.0, Plan::cycles_per_row);
-        sweep_at_cost(ranking.plan, row_cycles, rows, out, context, |workspace| {
-            let from_centre = from_centre.map(|plan| Workspace::beside(plan, workspace));
-            ClassWriter::new(Decider::new(ranking, risks, workspace), acceptance.as_deref(), from_centre)
+        components.with_gaps(ranking, Scored::Discriminants, rows, |ranking| {
+            sweep_at_cost(ranking.plan, row_cycles, rows, out, context, |workspace| {
+                let decider = Decider::new(ranking, risks, workspace);
+                ClassWriter::new(decider, features_in_use, acceptances, from_centre, workspace)
+            })
         })
     }
 
-    /// `None` if no threshold is given.
-    fn acceptance(&self, thresholds: &RejectionThresholds) -> Result<Option<Vec<Acceptance>>> {
-        let given = [&thresholds.min_p_value, &thresholds.max_distance, &thresholds.min_probability];
-        if given.iter().all(|values| values.is_none()) {
-            return Ok(None);
-        }
-        ensure!(
-            given.into_iter().flatten().all(|values| values.len() == self.class_count()),
-            "give one threshold for each class"
-        );
-        // Inverting χ² is slow, and the classes mostly have one p-value.
-        let (mut last_p_value, mut distance_of_p_value) = (0.0, f64::INFINITY);
-        let mut acceptance = Vec::new();
-        for class in 0..self.class_count() {
-            let [p_value, distance, probability] =
-                given.map(|values| values.as_ref().map(|values| values[class]));
-            if let Some(p_value) = p_value.filter(|&p_value| p_value != last_p_value) {
-                last_p_value = p_value;
-                distance_of_p_value =
-                    chi_squared_bound(p_value, self.components.overview().features_in_use).sqrt();
-            }
-            acceptance.push(Acceptance {
-                largest_distance: distance_of_p_value.min(distance.unwrap_or(f64::INFINITY)),
-                least_probability: probability.unwrap_or(0.0),
-            });
-        }
-        Ok(Some(acceptance))
+    fn tempered<'a>(&self, ranking: Ranking<'a>) -> Ranking<'a> {
+        Ranking { temperature: self.temperature, ..ranking }
     }
 }

@@ -197,7 +197,7 @@ impl<'a> Removal<'a> {
                 class,
                 problem: format!("{cause} without row {}", rows.start + i),
             })?;
-            softmax(scores, target);
+            softmax(scores, self.model.temperature(), target);
         }
         Ok(())
     }
@@ -257,9 +257,9 @@ impl<'a> Removal<'a> {
 }
 
 /// The posteriors of one row's `discriminants`, which are overwritten.
-fn softmax<O: Real>(discriminants: &mut [f64], posteriors: &mut [O]) {
+pub(crate) fn softmax<O: Real>(discriminants: &mut [f64], temperature: f64, posteriors: &mut [O]) {
     let best = discriminants.iter().copied().fold(f64::INFINITY, f64::min);
-    discriminants.iter_mut().for_each(|score| *score = ((best - *score) / 2.0).exp());
+    discriminants.iter_mut().for_each(|score| *score = ((best - *score) / (2.0 * temperature)).exp());
     let total: f64 = discriminants.iter().sum();
     posteriors
         .iter_mut()

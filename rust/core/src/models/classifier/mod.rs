@@ -8,6 +8,8 @@ pub mod mda;
 pub mod out_of_fold;
 pub mod search;
 
+use std::sync::Arc;
+
 use crate::estimate::covariance::RawCovariance;
 use crate::estimate::family::Family;
 use crate::estimate::regularise::{Applied, Estimate, estimate};
@@ -25,11 +27,13 @@ use crate::runtime::error::{Result, ensure};
 use crate::score::risks::Risks;
 
 pub struct Classifier {
-    pub(crate) components: Components,
+    pub(crate) components: Arc<Components>,
     /// Each class's sum of training weights, or 0 without data.
     pub(crate) counts: Vec<f64>,
     pub(crate) applied: Applied,
     pub(crate) costs: Option<Matrix>,
+    /// Posteriors are softmax(−g/2T) for this T, which is 1 until the model is calibrated.
+    temperature: f64,
     risks: Cached<Option<Risks>>,
 }
 
@@ -40,7 +44,34 @@ impl Classifier {
         applied: Applied,
         costs: Option<Matrix>,
     ) -> Self {
-        Self { components, counts, applied, costs, risks: Cached::default() }
+        Self {
+            components: Arc::new(components),
+            counts,
+            applied,
+            costs,
+            temperature: 1.0,
+            risks: Cached::default(),
+        }
+    }
+
+    /// The same model at another temperature.
+    pub fn with_temperature(&self, temperature: f64) -> Result<Self> {
+        ensure!(
+            temperature.is_normal() && temperature > 0.0,
+            "the temperature must be positive, not {temperature}"
+        );
+        Ok(Self {
+            components: self.components.clone(),
+            counts: self.counts.clone(),
+            applied: self.applied.clone(),
+            costs: self.costs.clone(),
+            temperature,
+            risks: Cached::default(),
+        })
+    }
+
+    pub fn temperature(&self) -> f64 {
+        self.temperature
     }
 
     pub fn fit(

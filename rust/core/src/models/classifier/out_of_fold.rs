@@ -4,11 +4,12 @@ use crate::data::batch::Batch;
 use crate::data::output::Out;
 use crate::estimate::folds::{Folds, Split};
 use crate::models::classifier::Classifier;
-use crate::models::classifier::answers::RejectionThresholds;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
+use crate::score::acceptance::RejectionThresholds;
+use crate::score::verdicts::Classified;
 
 /// Each row's distance to the class answered by the model that `fit` makes without the row's fold.
 ///
@@ -30,9 +31,13 @@ pub fn out_of_fold_distances(
             let (start, height) = (distances.len(), rows.height());
             distances.resize(start + height, 0.0);
             let (mut index, mut probability) = (vec![0i32; height], vec![0.0; height]);
-            let out =
-                (Out::over(&mut index), Out::over(&mut probability), Out::over(&mut distances[start..]));
-            model.classify(rows, &RejectionThresholds::default(), out, context)
+            let out = Classified {
+                index: Out::over(&mut index),
+                probability: Out::over(&mut probability),
+                distance: Out::over(&mut distances[start..]),
+                posteriors: Out::over(&mut []),
+            };
+            model.classify(rows, &RejectionThresholds::default(), None, out, context)
         })
     })?;
     ensure!(!distances.is_empty(), "no row can be held out: every class has only one");

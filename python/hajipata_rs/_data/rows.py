@@ -30,6 +30,10 @@ class Table(NamedTuple):
     names: Names
 
 
+def read_rule(missing: Any) -> str:
+    return choice("missing", missing, "raise", "skip", "use")
+
+
 class Reading(NamedTuple):
     """The keyword arguments that say how to read an image or a table with gaps."""
 
@@ -39,15 +43,17 @@ class Reading(NamedTuple):
     unlabeled: Any = UNSET
 
     def with_default(self, missing: str) -> Reading:
-        """Under an estimator's setting `missing`, which a call's own keywords override."""
-        return self._replace(missing=missing) if self.missing is None and self.nodata is None else self
+        """Under an estimator's setting `missing`, which a call's own keyword overrides."""
+        if self.missing is None and read_rule(missing) != "raise":
+            return self._replace(missing=missing)
+        return self
 
     @property
     def rule(self) -> str:
         """What becomes of a row with a missing value."""
         if self.missing is None:
             return "raise" if self.nodata is None else "skip"
-        return choice("missing", self.missing, "raise", "skip")
+        return read_rule(self.missing)
 
 
 def aligned(name: str, data: Data, shape: tuple[int, ...] | None, owner: str = "X") -> Data:
@@ -149,8 +155,10 @@ def _read_array(X: Data, reading: Reading | None, nodata: float | None) -> Table
     return Table(_core.Rows(values, mask, nodata), shape, None)
 
 
-def read_rows(X: Data, expected: Columns | None = None) -> _core.Rows:
-    """`X` as n × d rows."""
+def read_rows(X: Data, expected: Columns | None = None, missing: str = "raise") -> _core.Rows:
+    """`X` as n × d rows. Each needs a result, so none can be skipped."""
+    if missing != "raise" and read_rule(missing) == "use":
+        return read_rows(X, expected).with_missing(missing)
     # The commonest input takes the shortest way: a call on one row is mostly this function.
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.char in "dflH":
         width = X.shape[1]

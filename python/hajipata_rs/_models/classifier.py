@@ -82,7 +82,7 @@ class Classifier(Estimator[_core.Classifier]):
         model, state = self._fitted()
         if output == "decisions" and len(state.classes) == 2:
             output = "log_odds"
-        return model.scores(output, read_rows(X, state.columns))
+        return model.scores(output, read_rows(X, state.columns, self.missing))
 
     @per_row()
     def predict(self, X: Data) -> Array:
@@ -92,7 +92,7 @@ class Classifier(Estimator[_core.Classifier]):
         array([0, 1, 2])
         """
         model, state = self._fitted()
-        rows = read_rows(X, state.columns)
+        rows = read_rows(X, state.columns, self.missing)
         classes = state.classes
         if classes.dtype.hasobject:
             # The core copies labels as bytes, which it must not do with Python objects.
@@ -114,7 +114,7 @@ class Classifier(Estimator[_core.Classifier]):
     def _tally(self, X: Data, y: Data, sample_weight: Data) -> Floats:
         """The weight of the rows that are answered rightly, and of all."""
         model, state = self._fitted()
-        rows = read_rows(X, state.columns)
+        rows = read_rows(X, state.columns, self.missing)
         truth = Labels("y", in_row_order("y", y, X), None, (rows.height,))
         _, ours, theirs = union(state.classes, truth.classes)
         is_right = model.predict(rows, ours.astype(np.uint32)) == truth.number(theirs).numbers()
@@ -186,11 +186,14 @@ class Classifier(Estimator[_core.Classifier]):
         X: Data,
         axis: int = -1,
         nodata: Any = None,
-        missing: str = "skip",
+        missing: str | None = None,
         min_p_value: Threshold = None,
         max_distance: Threshold = None,
         min_probability: Threshold = None,
         progress: Progress = None,
+        *,
+        smooth: int | None = None,
+        posteriors: bool = False,
     ) -> Classification:
         """The class, its probability and the distance to it, for each row or pixel, in one pass.
 
@@ -198,12 +201,16 @@ class Classifier(Estimator[_core.Classifier]):
         class; `min_probability` rejects what lies between two. Each is a number, or a mapping from the
         answered label. `progress` is True for a bar, or a function of (rows_done, rows_total).
 
+        A row with a missing value is no data. With `missing="use"`, here or as the model's setting, it is
+        scored on the features that it has, and `"raise"` refuses it. `smooth=N` averages the posteriors over
+        the N × N pixels around each pixel before it answers. `posteriors=True` also keeps those of all classes.
+
         >>> scene = X.T.reshape(4, 15, 20)
         >>> hp.QDA().fit(X, y).classify(scene, axis=0).index.shape
         (15, 20)
         """
         thresholds = Thresholds(min_p_value, max_distance, min_probability)
-        return classify(self, X, Reading(axis, nodata, missing), thresholds, progress)
+        return classify(self, X, Reading(axis, nodata, missing), thresholds, progress, smooth, posteriors)
 
     def _labelled(self, X: Data, y: Data, state: State) -> _core.Batch:
         """Rows whose labels are all among the model's classes."""

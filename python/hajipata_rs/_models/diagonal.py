@@ -19,10 +19,13 @@ class NaiveBayes(StreamingClassifier):
     _family = "naive"
     _structures = ("diagonal", "full")
 
-    def __init__(self, priors: Any = None, costs: Any = None, ddof: float = 0) -> None:
+    def __init__(
+        self, priors: Any = None, costs: Any = None, ddof: float = 0, missing: str = "raise"
+    ) -> None:
         self.priors = priors
         self.costs = costs
         self.ddof = ddof
+        self.missing = missing
 
     @property
     def variances_(self) -> Floats:
@@ -42,9 +45,10 @@ class NearestMean(StreamingClassifier):
     _structures = ("diagonal", "pooled", "full")
     _default_priors = "equal"
 
-    def __init__(self, priors: Any = None, costs: Any = None) -> None:
+    def __init__(self, priors: Any = None, costs: Any = None, missing: str = "raise") -> None:
         self.priors = priors
         self.costs = costs
+        self.missing = missing
 
     @property
     def variance_(self) -> float:

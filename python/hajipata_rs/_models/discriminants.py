@@ -61,6 +61,8 @@ class QDA(StreamingClassifier):
     `pooling` moves each covariance towards the pooled one, and `shrinkage` towards `shrinkage_target`
     (`"diagonal"` or `"identity"`). Each is a number from 0 to 1, `"auto"`, or `None`: automatic while a
     class has few rows, fading to the textbook's estimate as it gains more.
+    `missing` says what becomes of a row with a gap: `"raise"` refuses it, `"skip"` leaves it out of a fit, and
+    `"use"` fits and scores it on the features that it has.
 
     >>> hp.QDA(priors="equal").fit(X, y).predict([[8, 8, 8, 8]])
     array([1])
@@ -77,6 +79,7 @@ class QDA(StreamingClassifier):
         shrinkage: float | str | None = None,
         shrinkage_target: str = "diagonal",
         ddof: float = 0,
+        missing: str = "raise",
     ) -> None:
         self.priors = priors
         self.costs = costs
@@ -84,6 +87,7 @@ class QDA(StreamingClassifier):
         self.shrinkage = shrinkage
         self.shrinkage_target = shrinkage_target
         self.ddof = ddof
+        self.missing = missing
 
     @classmethod
     def from_parameters(
@@ -147,6 +151,7 @@ class LDA(StreamingClassifier, Transformer[_core.Classifier]):
         shrinkage_target: str = "diagonal",
         ddof: float = 0,
         n_components: int | None = None,
+        missing: str = "raise",
     ) -> None:
         self.priors = priors
         self.costs = costs
@@ -154,6 +159,7 @@ class LDA(StreamingClassifier, Transformer[_core.Classifier]):
         self.shrinkage_target = shrinkage_target
         self.ddof = ddof
         self.n_components = n_components
+        self.missing = missing
 
     @classmethod
     def from_parameters(cls, means: Data, covariance: Data, priors: Any = None, classes: Data = None) -> Self:

@@ -19,6 +19,7 @@ from .._base.errors import NotFittedError, compatible
 from .._data.columns import Columns, Names, restore_names
 from .._data.ledger import Ledger, Settings, State, describe_moments, lacks_moments, restore_moments
 from .._data.left_out import LeftOut
+from .._data.rows import read_rule
 from .._store.stored import Description, Stored
 from . import scikit_learn
 
@@ -39,6 +40,9 @@ class Estimator(Stored, Generic[Model]):
     _purpose: ClassVar[str] = "model"
     #: The names of what a fit finds and saves besides the model, such as the errors of a search.
     _findings: ClassVar[tuple[str, ...]] = ()
+
+    #: What becomes of missing values. An estimator that can use them has this as a setting.
+    missing: str = "raise"
 
     # What a subclass defines.
 
@@ -105,6 +109,7 @@ class Estimator(Stored, Generic[Model]):
         """The settings for one fit, which no later change to the caller's lists can reach."""
         settings = self.get_params()
         self._check_settings(settings)
+        read_rule(self.missing)
         for name in ("priors", "costs"):
             if settings.get(name) is not None:
                 settings[name] = copy.deepcopy(settings[name])
@@ -286,4 +291,4 @@ class Estimator(Stored, Generic[Model]):
         return self
 
     def __sklearn_tags__(self) -> Any:
-        return scikit_learn.tags(self._estimator_type, self._is_transformer)
+        return scikit_learn.tags(self._estimator_type, self._is_transformer, self.missing == "use")

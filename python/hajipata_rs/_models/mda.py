@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base.arguments import Array, Floats, choice, integer, seed_from
+from .._base.arguments import Array, Floats, integer, seed_from
 from .._data.classes import locate, position
 from .._data.ledger import Settings, State
 from .._store.stored import Description
@@ -55,7 +55,6 @@ class MDA(SearchingClassifier):
         settings["random_state"] = seed_from(settings["random_state"])
         self._core_settings(settings, None)
         integer("folds", settings["folds"], 2)
-        choice("missing", settings["missing"], "raise", "skip")
 
     def _core_settings(self, settings: Settings, classes: Array | None) -> _core.MdaSettings:
         """Without `classes`, the priors are left out."""

@@ -88,7 +88,6 @@ class GaussianMixture(Estimator[_core.Classifier]):
 
     def _check_settings(self, settings: Settings) -> None:
         settings["random_state"] = seed_from(settings["random_state"])
-        choice("missing", settings["missing"], "raise", "skip")
         core_settings(settings, None)
 
     def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Classifier:
@@ -185,7 +184,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
 
     def _scores(self, output: str, X: Data) -> Array:
         model, state = self._fitted()
-        return model.scores(output, read_rows(X, state.columns))
+        return model.scores(output, read_rows(X, state.columns, self.missing))
 
     @per_row()
     def predict(self, X: Data) -> Array:
@@ -195,7 +194,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         3
         """
         model, state = self._fitted()
-        return model.predict(read_rows(X, state.columns), state.classes)
+        return model.predict(read_rows(X, state.columns, self.missing), state.classes)
 
     @per_row(columns=_components_of)
     def predict_proba(self, X: Data) -> Array:
@@ -227,7 +226,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
     def _tally(self, X: Data, sample_weight: Data) -> Floats:
         """The weighted sum of ln p(x), and the sum of the weights."""
         model, state = self._fitted()
-        rows = read_rows(X, state.columns)
+        rows = read_rows(X, state.columns, self.missing)
         if sample_weight is None:
             return np.array([model.log_likelihood(rows), rows.height])
         weights = in_row_order("sample_weight", sample_weight, X)
@@ -277,11 +276,14 @@ class GaussianMixture(Estimator[_core.Classifier]):
         X: Data,
         axis: int = -1,
         nodata: Any = None,
-        missing: str = "skip",
+        missing: str | None = None,
         min_p_value: Threshold = None,
         max_distance: Threshold = None,
         min_probability: Threshold = None,
         progress: Progress = None,
+        *,
+        smooth: int | None = None,
+        posteriors: bool = False,
     ) -> Classification:
         """The component, its probability and the distance to it, for each row or pixel. See `QDA.classify`.
 
@@ -289,7 +291,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         (15, 20)
         """
         thresholds = Thresholds(min_p_value, max_distance, min_probability)
-        return classify(self, X, Reading(axis, nodata, missing), thresholds, progress)
+        return classify(self, X, Reading(axis, nodata, missing), thresholds, progress, smooth, posteriors)
 
     def gaussian(self, k: int) -> Gaussian:
         """Component number `k`.

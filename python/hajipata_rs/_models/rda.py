@@ -17,8 +17,8 @@ from .searching import Search, SearchingClassifier
 class RDA(SearchingClassifier, GaussianClassifier):
     """Regularised discriminant analysis: QDA with pooling and shrinkage chosen by cross-validation.
 
-    A class's j-th row is in fold j mod `folds`. `priors` and `costs` are as in `QDA`. `cv_results_` has the
-    arrays `pooling`, `shrinkage` and `error`, which is infinite for a singular setting.
+    A class's j-th row is in fold j mod `folds`. `priors`, `costs` and `missing` are as in `QDA`.
+    `cv_results_` has the arrays `pooling`, `shrinkage` and `error`, which is infinite for a singular setting.
 
     >>> model = hp.RDA().fit(X, y)
     >>> float(model.cv_results_["error"].min())
@@ -28,10 +28,11 @@ class RDA(SearchingClassifier, GaussianClassifier):
     __module__ = "hajipata_rs"
     _family = "quadratic"
 
-    def __init__(self, priors: Any = None, costs: Any = None, folds: int = 5) -> None:
+    def __init__(self, priors: Any = None, costs: Any = None, folds: int = 5, missing: str = "raise") -> None:
         self.priors = priors
         self.costs = costs
         self.folds = folds
+        self.missing = missing
 
     def _search(self, search: Search) -> None:
         state = search.ledger.state

@@ -12,11 +12,12 @@ from typing import Any
 from .._base.arguments import UNSET, Unset
 
 
-def tags(kind: str | None, is_transformer: bool) -> Any:
+def tags(kind: str | None, is_transformer: bool, takes_gaps: bool) -> Any:
     from sklearn import utils
 
     return utils.Tags(
         estimator_type=kind,
+        input_tags=utils.InputTags(allow_nan=takes_gaps),
         target_tags=utils.TargetTags(required=kind in ("classifier", "regressor")),
         classifier_tags=utils.ClassifierTags() if kind == "classifier" else None,
         regressor_tags=utils.RegressorTags() if kind == "regressor" else None,

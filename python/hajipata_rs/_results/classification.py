@@ -37,7 +37,12 @@ class Classification:
     posteriors: Array | None = None
 
     def __init__(
-        self, classes: Array, index: Array, probability: Array, distance: Array, posteriors: Array | None = None
+        self,
+        classes: Array,
+        index: Array,
+        probability: Array,
+        distance: Array,
+        posteriors: Array | None = None,
     ) -> None:
         self.posteriors = posteriors
         self.classes = classes

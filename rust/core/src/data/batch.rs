@@ -38,9 +38,25 @@ pub(crate) struct Selection {
     missing: Vec<u8>,
 }
 
+impl Selection {
+    /// The position, the class and the weight of each row that counts.
+    pub fn counted(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+        let rows = self.classes.iter().enumerate().filter(|(_, class)| **class != NO_CLASS);
+        rows.map(|(row, &class)| (row, class as usize, self.weights.get(row).copied().unwrap_or(1.0)))
+    }
+}
+
 impl<'a> Batch<'a> {
     pub fn unlabelled(rows: &'a Rows<'a>) -> Self {
         Self { rows, classes: Classes::One, weights: None }
+    }
+
+    /// Calls `work` with the rows that have no gap.
+    pub(crate) fn with_complete_rows<R>(&self, work: impl FnOnce(&Batch) -> R) -> R {
+        if !self.rows.uses_gaps() {
+            return work(self);
+        }
+        work(&Batch { rows: &self.rows.clone().with_missing(Missing::Skip), ..self.clone() })
     }
 
     pub(crate) fn check_shapes(&self, class_count: usize) -> Result<()> {
@@ -83,7 +99,7 @@ impl<'a> Batch<'a> {
             for (i, (class, &weight)) in classes.iter_mut().zip(&*weights).enumerate() {
                 if *class != NO_CLASS && !(0.0..=MAX_MAGNITUDE).contains(&weight) {
                     let negative =
-                        || source.bad_value(format!("a negative value ({weight})"), rows.start + i, 0);
+                        || source.bad_value(format!("a negative value ({weight})"), rows.start + i, 0, "");
                     return Err(source.fault(rows.start + i, MAX_MAGNITUDE).unwrap_or_else(negative));
                 }
                 *class = if weight == 0.0 { NO_CLASS } else { *class };
@@ -109,27 +125,51 @@ impl<'a> Batch<'a> {
 
     /// Calls `visit` with some rows at a time, their selection and their values, row-major.
     ///
-    /// Fails on the first row that counts and cannot be accumulated.
+    /// Fails on the first row that counts and cannot be accumulated. If gaps are in use, they are NaN, and a row of
+    /// nothing else does not count.
     pub(crate) fn read_checked(
         &self,
         context: &Context,
         mut visit: impl FnMut(Range<usize>, &Selection, &[f64]),
     ) -> Result<()> {
-        let width = self.rows.width();
+        self.read_part(0..self.rows.height(), context, |rows, selection, values| {
+            visit(rows, selection, values);
+            Ok(())
+        })
+    }
+
+    /// [`Self::read_checked`] for a `part` of the rows, and a visit that can fail.
+    pub(crate) fn read_part(
+        &self,
+        part: Range<usize>,
+        context: &Context,
+        mut visit: impl FnMut(Range<usize>, &Selection, &[f64]) -> Result<()>,
+    ) -> Result<()> {
+        let (width, uses_gaps) = (self.rows.width(), self.rows.uses_gaps());
         let (mut selection, mut values) = (Selection::default(), Vec::new());
-        let in_range = |values: &[f64]| values.iter().fold(true, |all, x| all & (x.abs() <= MAX_MAGNITUDE));
-        for rows in cut(0..self.rows.height(), (SEARCHED_VALUES / width).max(16)) {
+        let in_range = |values: &[f64]| {
+            values.iter().fold(true, |all, x| all & ((x.abs() <= MAX_MAGNITUDE) | (uses_gaps & x.is_nan())))
+        };
+        for rows in cut(part, (SEARCHED_VALUES / width).max(16)) {
             context.check()?;
             self.select(context.simd, rows.clone(), &mut selection)?;
             values.resize(rows.len() * width, 0.0);
-            read_rows(context.simd, self.rows, rows.clone(), &mut values);
+            self.rows.read_with_gaps(context.simd, rows.clone(), &mut values);
+            if uses_gaps {
+                let empty = selection
+                    .classes
+                    .iter_mut()
+                    .zip(values.chunks(width))
+                    .filter(|(_, row)| row.iter().all(|x| x.is_nan()));
+                empty.for_each(|(class, _)| *class = NO_CLASS);
+            }
             if !in_range(&values) {
                 let fault = (rows.clone().zip(values.chunks(width)).zip(&selection.classes))
                     .filter(|&((_, values), &class)| class != NO_CLASS && !in_range(values))
                     .find_map(|((row, _), _)| self.rows.fault(row, MAX_MAGNITUDE));
                 fault.map_or(Ok(()), Err)?;
             }
-            visit(rows, &selection, &values);
+            visit(rows, &selection, &values)?;
         }
         Ok(())
     }

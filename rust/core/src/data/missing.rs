@@ -9,6 +9,9 @@ use crate::runtime::error::{Error, Result};
 use crate::runtime::level::SimdLevel;
 use crate::simd::dispatch::vectorize;
 
+const WAY_OUT: &str =
+    ". Drop or fill it, or let a classifier, mixture or Gaussian work around it with missing=\"use\"";
+
 /// Bits of a row's state.
 const MISSING: u8 = 1;
 const INFINITE: u8 = 2;
@@ -125,20 +128,21 @@ impl Rows<'_> {
                     _ => continue,
                 };
                 if fault.is_none() && (self.missing() == Missing::Raise || !is_missing) {
-                    fault = Some(self.bad_value(problem, row, column));
+                    let way_out = if is_missing && self.name == "X" { WAY_OUT } else { "" };
+                    fault = Some(self.bad_value(problem, row, column, way_out));
                 }
             }
         });
         fault
     }
 
-    pub(crate) fn bad_value(&self, value: String, row: usize, column: usize) -> Error {
+    pub(crate) fn bad_value(&self, value: String, row: usize, column: usize, way_out: &'static str) -> Error {
         let column = match self.column_names.get(column) {
             Some(name) => format!(", column {name}"),
             None if self.name == "X" => format!(", column {column}"),
             None => String::new(),
         };
-        Error::BadValue { argument: self.name, value, row, column }
+        Error::BadValue { argument: self.name, value, row, column, way_out }
     }
 }
 

@@ -38,8 +38,12 @@ struct Accumulation<'a> {
 }
 
 impl Moments {
-    /// After an error the moments are half updated.
+    /// Adds the rows that have no gap. After an error the moments are half updated.
     pub(crate) fn accumulate(&mut self, batch: &Batch, context: &Context) -> Result<LeftOut> {
+        batch.with_complete_rows(|batch| self.accumulate_complete(batch, context))
+    }
+
+    fn accumulate_complete(&mut self, batch: &Batch, context: &Context) -> Result<LeftOut> {
         let mut distinct = std::mem::take(&mut self.distinct);
         let per_feature =
             if self.structure == Structure::Diagonal { 1.5 } else { 1.5 + self.width as f64 / 16.0 };
@@ -209,7 +213,7 @@ impl Accumulation<'_> {
             (rows, rest) = rest.split_at(rest.len().min(gatherer.panel.room()));
             let segment = Segment { rows, ..*segment };
             if !gatherer.join(&segment, class, context) {
-                return Err(self.batch.rows.bad_value("a value that cannot be accumulated".into(), 0, 0));
+                return Err(self.batch.rows.bad_value("a value that cannot be accumulated".into(), 0, 0, ""));
             }
             is_counting = is_counting && self.count_distinct(number, &segment, gatherer, context);
             if is_scattered {

@@ -55,7 +55,7 @@ impl Addition {
         batch.rows.require_width(blank.width)?;
         batch.check_shapes(class_count)?;
         if singly {
-            return Self::copy(batch, class_count, context);
+            return batch.with_complete_rows(|batch| Self::copy(batch, class_count, context));
         }
         blank.make_room(&[], class_count)?;
         let left_out = blank.accumulate(batch, context)?;

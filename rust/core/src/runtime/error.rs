@@ -4,8 +4,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {
-    #[error("{argument} has {value} at row {row}{column}")]
-    BadValue { argument: &'static str, value: String, row: usize, column: String },
+    #[error("{argument} has {value} at row {row}{column}{way_out}")]
+    BadValue { argument: &'static str, value: String, row: usize, column: String, way_out: &'static str },
     #[error("X at row {row} is too far from the model to be scored in float64")]
     TooFar { row: usize },
     #[error("the result at row {row} is too large for float32: is that row far from the training data?")]

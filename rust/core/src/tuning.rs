@@ -106,6 +106,9 @@ pub const ROWS_WORTH_A_PLAN: usize = 100;
 /// The weights in all the plans of one call's patterns.
 pub const PATTERN_PLAN_VALUES: usize = 1 << 21;
 
+/// Values in the rows whose gaps are filled together.
+pub const FILLED_VALUES: usize = 1 << 17;
+
 // ---- Fitting: panels
 
 /// Two slabs of this many rows fit the first-level cache, and share one visit to the scatter matrix.

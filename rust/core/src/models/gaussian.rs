@@ -67,6 +67,26 @@ impl Gaussian {
         Self::of_raw(mean, self.0.covariances.of(0).marginal(features), Tolerance::STORED, context)
     }
 
+    /// The distribution of the features that are NaN in `point`, given the values of the others.
+    pub fn conditional(&self, point: &[f64], context: &Context) -> Result<Self> {
+        ensure!(point.len() == self.0.width(), "the point must have {} features", self.0.width());
+        let others: Vec<usize> = (0..point.len()).filter(|&j| point[j].is_nan()).collect();
+        Structure::Full.require_memory(others.len(), 1, 6.0)?;
+        let (mut mean, mut covariance) =
+            (Matrix::from_column_slice(point.len(), 1, point), Matrix::zeros(others.len(), others.len()));
+        let place = |feature: usize| others.partition_point(|&other| other < feature);
+        self.0.fill_gaps(0, &mut mean, context, |projection, _| {
+            projection.visit_covariances(|i, j, value| covariance[(place(j), place(i))] = value);
+        })?;
+        mirror_upper(&mut covariance);
+        Self::of_raw(
+            Means::exact(mean.select_rows(&others)),
+            RawCovariance::Matrix(covariance),
+            Tolerance::STORED,
+            context,
+        )
+    }
+
     /// The distribution of Ax + b.
     pub fn affine(&self, a: &Matrix, b: &[f64], context: &Context) -> Result<Self> {
         ensure!(

@@ -3,5 +3,6 @@
 pub mod classifier;
 pub mod components;
 pub mod gaussian;
+pub mod incomplete;
 pub mod mixture;
 pub mod transform;

@@ -24,7 +24,7 @@ impl Moments {
     }
 
     /// Each class's number of rows, whatever their weights.
-    pub(crate) fn row_counts(&self) -> Vec<u64> {
+    pub fn row_counts(&self) -> Vec<u64> {
         self.classes.iter().map(|class| class.rows).collect()
     }
 

@@ -149,3 +149,12 @@ impl Posterior {
         });
     }
 }
+
+/// Turns the discriminants of one row into its posteriors. Returns −2 ln Σ exp(−g/2) if the temperature is 1.
+pub(crate) fn softmax(scores: &mut [f64], temperature: f64) -> f64 {
+    let best = scores.iter().copied().fold(f64::INFINITY, f64::min);
+    scores.iter_mut().for_each(|score| *score = ((best - *score) / (2.0 * temperature)).exp());
+    let total: f64 = scores.iter().sum();
+    scores.iter_mut().for_each(|term| *term /= total);
+    best - 2.0 * total.ln()
+}

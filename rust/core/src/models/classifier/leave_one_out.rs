@@ -19,6 +19,7 @@ use crate::moments::sums::Moments;
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Error, Result, ensure};
 use crate::runtime::limits::require_memory;
+use crate::score::posterior::softmax;
 use crate::simd::vector::Real;
 use crate::tuning::{LEFT_OUT_TASK_VALUES, SPAN_GRAIN};
 
@@ -197,7 +198,8 @@ impl<'a> Removal<'a> {
                 class,
                 problem: format!("{cause} without row {}", rows.start + i),
             })?;
-            softmax(scores, self.model.temperature(), target);
+            softmax(scores, self.model.temperature());
+            target.iter_mut().zip(scores).for_each(|(target, posterior)| *target = O::from_f64(*posterior));
         }
         Ok(())
     }
@@ -254,15 +256,4 @@ impl<'a> Removal<'a> {
         }
         Ok(())
     }
-}
-
-/// The posteriors of one row's `discriminants`, which are overwritten.
-pub(crate) fn softmax<O: Real>(discriminants: &mut [f64], temperature: f64, posteriors: &mut [O]) {
-    let best = discriminants.iter().copied().fold(f64::INFINITY, f64::min);
-    discriminants.iter_mut().for_each(|score| *score = ((best - *score) / (2.0 * temperature)).exp());
-    let total: f64 = discriminants.iter().sum();
-    posteriors
-        .iter_mut()
-        .zip(discriminants)
-        .for_each(|(posterior, term)| *posterior = O::from_f64(*term / total));
 }

@@ -3,6 +3,7 @@
 //! A `Gaussian` is one component. A mixture is several. A classifier has one or several for each class. Component k
 //! scores a row with the discriminant g = D² + ln|Σ| − 2 ln w, where D is the Mahalanobis distance.
 
+pub mod filling;
 pub mod gaps;
 mod plans;
 mod scores;

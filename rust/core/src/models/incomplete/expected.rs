@@ -1,0 +1,158 @@
+//! The expected moments of the rows that have gaps. Complete rows are summed elsewhere, and far faster.
+
+use std::ops::Range;
+
+use crate::data::batch::{Batch, Classes};
+use crate::data::gaps::has_gap;
+use crate::data::rows::Rows;
+use crate::linalg::matrix::columns_mut;
+use crate::models::components::Components;
+use crate::models::components::filling::GapRows;
+use crate::moments::distinct::Distinct;
+use crate::moments::structure::Structure;
+use crate::moments::sums::Moments;
+use crate::runtime::context::Context;
+use crate::runtime::error::Result;
+use crate::score::posterior::softmax;
+use crate::score::sinks::expectation::{Assignment, Expectation};
+use crate::tuning::{MOST_PARTS, PART_ROWS_PER_CLASS, PART_ROWS_PER_MATRIX};
+
+/// Each filled value keeps at least this share of its feature's variance as uncertainty. A column that follows
+/// from the others would otherwise be ignored in one round, filled with its mean, and so be used again in the next.
+const LEAST_UNCERTAINTY: f64 = 1e-12;
+
+pub(crate) struct GapRound<'a> {
+    pub batch: &'a Batch<'a>,
+    pub components: &'a Components,
+    /// `None` if the components are the classes of the labels.
+    pub assignment: Option<Assignment>,
+    pub structure: Structure,
+}
+
+/// The rows that wait to be filled.
+#[derive(Default)]
+struct Waiting {
+    rows: GapRows,
+    classes: Vec<usize>,
+    weights: Vec<f64>,
+}
+
+/// The sums of one part of the rows.
+struct Sums {
+    filled: Expectation,
+    /// Only their scatters count: the sums of the conditional covariances.
+    uncertainty: Moments,
+}
+
+impl GapRound<'_> {
+    pub fn expect(&self, context: &Context) -> Result<Expectation> {
+        let (height, width, count) =
+            (self.batch.rows.height(), self.components.width(), self.components.count());
+        self.batch.rows.require_width(width)?;
+        self.batch.check_shapes(if self.assignment.is_some() { 1 } else { count })?;
+        self.structure.require_memory(width, count, 1.0 + 4.0 * context.threads_for(f64::MAX) as f64)?;
+        let part_rows = (height / MOST_PARTS).max(PART_ROWS_PER_MATRIX).max(PART_ROWS_PER_CLASS * count);
+        let mut total = self.blank()?;
+        context.fold(
+            (height * width) as f64 * (40 + width) as f64,
+            height.div_ceil(part_rows),
+            || (),
+            |(), part, context| {
+                self.expect_part(part * part_rows..height.min((part + 1) * part_rows), context)
+            },
+            |(), part, context| total.add(&part, context),
+        )?;
+        Ok(total)
+    }
+
+    /// Labelled rows count their distinct rows, by which a class is regularised.
+    fn blank(&self) -> Result<Expectation> {
+        let mut blank =
+            Expectation::of_no_rows(self.structure, self.components.width(), self.components.count())?;
+        if self.assignment.is_none() {
+            blank.moments.distinct.fill(Distinct::default());
+        }
+        Ok(blank)
+    }
+
+    fn expect_part(&self, part: Range<usize>, context: &Context) -> Result<Expectation> {
+        let (width, mut waiting) = (self.components.width(), Waiting::default());
+        let mut sums = Sums { filled: self.blank()?, uncertainty: self.blank()?.moments };
+        self.batch.read_part(part.clone(), context, |span, selection, values| {
+            for (row, class, weight) in selection.counted() {
+                let values = &values[row * width..][..width];
+                if has_gap(values) {
+                    waiting.rows.push(span.start + row, values);
+                    waiting.classes.push(class);
+                    waiting.weights.push(weight);
+                }
+            }
+            if waiting.weights.len() >= self.components.gap_rows_at_once() || span.end == part.end {
+                self.add(&std::mem::take(&mut waiting), &mut sums, context)?;
+            }
+            Ok(())
+        })?;
+        sums.filled.moments.add_scatters(&sums.uncertainty);
+        Ok(sums.filled)
+    }
+
+    fn add(&self, waiting: &Waiting, sums: &mut Sums, context: &Context) -> Result<()> {
+        let shares = self.shares(waiting, &mut sums.filled.deviance, context)?;
+        for (component, members) in shares.into_iter().enumerate().filter(|(_, members)| !members.is_empty())
+        {
+            let (members, weights): (Vec<usize>, Vec<f64>) = members.into_iter().unzip();
+            let (mut points, variances) =
+                (waiting.rows.select(&members), self.components.covariances.of(component).variances());
+            sums.uncertainty.allocate_class(component);
+            self.components.fill_gaps(component, &mut points, context, |projection, rows| {
+                let weight: f64 = rows.iter().map(|&row| weights[row]).sum();
+                projection.visit_covariances(|i, j, covariance| {
+                    let floor = if i == j { LEAST_UNCERTAINTY * variances[i] } else { 0.0 };
+                    sums.uncertainty.add_to_entry(component, i, j, weight * (covariance + floor));
+                });
+            })?;
+            let filled = Batch {
+                rows: &Rows::from_slice(points.as_slice(), points.nrows())?,
+                classes: Classes::Numbers(&vec![component as u32; members.len()], 0..self.components.count()),
+                weights: Some(&Rows::from_slice(&weights, 1)?),
+            };
+            sums.filled.moments.accumulate(&filled, context)?;
+        }
+        Ok(())
+    }
+
+    /// For each component, the waiting rows that have a share in it, with their weights there.
+    fn shares(
+        &self,
+        waiting: &Waiting,
+        deviance: &mut f64,
+        context: &Context,
+    ) -> Result<Vec<Vec<(usize, f64)>>> {
+        let mut shares = vec![Vec::new(); self.components.count()];
+        let Some(assignment) = self.assignment else {
+            (0..waiting.classes.len())
+                .for_each(|row| shares[waiting.classes[row]].push((row, waiting.weights[row])));
+            return Ok(shares);
+        };
+        let mut scores = self.components.score_gap_rows(&waiting.rows, self.batch.rows, context)?;
+        let (in_use, values) =
+            (self.components.is_in_use(), waiting.rows.values.chunks(self.components.width()));
+        for (row, ((scores, values), &weight)) in
+            columns_mut(&mut scores).zip(values).zip(&waiting.weights).enumerate()
+        {
+            let Assignment::Soft { negligible, temperature } = assignment else {
+                let nearest = (0..scores.len()).min_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0);
+                shares[nearest].push((row, weight));
+                continue;
+            };
+            // The deviance leaves out the density's constant for all the features, of which this row has fewer.
+            let absent =
+                values.iter().zip(&in_use).filter(|(value, is_in_use)| value.is_nan() && **is_in_use).count();
+            *deviance += weight * (softmax(scores, temperature) - absent as f64 * std::f64::consts::TAU.ln());
+            for (members, share) in shares.iter_mut().zip(scores).filter(|(_, share)| **share > negligible) {
+                members.push((row, weight * *share));
+            }
+        }
+        Ok(shares)
+    }
+}

@@ -4,7 +4,8 @@
 //! travel as bytes.
 
 use hajipata_core::{
-    Archive, Context, Draw, Expectation, Result, Round, RowSample, RowSource, SampledSource,
+    Archive, Components, Context, Draw, Expectation, IncompleteRows, Observed, Question, Result, Round,
+    RowSample, RowSource, SampledSource, Structure,
 };
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -12,28 +13,43 @@ use pyo3::prelude::*;
 use crate::inputs::Batch;
 use crate::runtime::{Callbacks, run};
 
-/// A Python object with the methods `expect(round)` and `sample(draw)`.
+/// A Python object with the methods `answer(question)` and `sample(draw)`.
 pub struct Blocks<'a> {
     pub blocks: &'a Py<PyAny>,
     pub callbacks: &'a Callbacks,
 }
 
-fn encode(store: impl FnOnce(&mut Archive)) -> Result<Vec<u8>> {
+fn encode(store: impl FnOnce(&mut Archive) -> Result<()>) -> Result<Vec<u8>> {
     let mut archive = Archive::default();
-    store(&mut archive);
+    store(&mut archive)?;
     archive.encode("null")
 }
 
-fn decode_expectation(contents: &[u8]) -> Result<Expectation> {
-    Expectation::restore(&Archive::decode(contents)?.0)
+impl Blocks<'_> {
+    fn ask(&self, question: Question) -> Result<Archive> {
+        let question = encode(|archive| {
+            question.store(archive);
+            Ok(())
+        })?;
+        let answer: Vec<u8> =
+            self.callbacks.call(|py| self.blocks.call_method1(py, "answer", (question,))?.extract(py))?;
+        Ok(Archive::decode(&answer)?.0)
+    }
 }
 
 impl RowSource for Blocks<'_> {
     fn expect(&self, round: Round, _: &Context) -> Result<Expectation> {
-        let question = encode(|archive| round.store(archive))?;
-        let answer: Vec<u8> =
-            self.callbacks.call(|py| self.blocks.call_method1(py, "expect", (question,))?.extract(py))?;
-        decode_expectation(&answer)
+        Expectation::restore(&self.ask(Question::Round(round))?)
+    }
+}
+
+impl IncompleteRows for Blocks<'_> {
+    fn observe(&self, class_count: usize, _: &Context) -> Result<Observed> {
+        Observed::restore(&self.ask(Question::Observe { class_count })?)
+    }
+
+    fn fill(&self, classes: &Components, structure: Structure, _: &Context) -> Result<Expectation> {
+        Expectation::restore(&self.ask(Question::Fill { classes, structure })?)
     }
 }
 
@@ -42,27 +58,26 @@ impl SampledSource for Blocks<'_> {
         self.callbacks.call(|py| {
             let answer = self.blocks.bind(py).call_method1("sample", ((rate, distinct, seed),))?;
             let (values, weights): (PyReadonlyArray1<f64>, PyReadonlyArray1<f64>) = answer.extract()?;
-            Ok(RowSample { values: values.as_slice()?.to_vec(), weights: weights.as_slice()?.to_vec() })
+            Ok(RowSample::new(values.as_slice()?.to_vec(), weights.as_slice()?.to_vec()))
         })
     }
 }
 
 #[pyfunction]
-pub fn expect_block(py: Python, round: &[u8], batch: &Batch) -> PyResult<Vec<u8>> {
+pub fn answer_block(py: Python, question: &[u8], batch: &Batch) -> PyResult<Vec<u8>> {
     batch.with(py, |batch| {
         run(py, |context| {
-            let expectation = Round::run_stored(&Archive::decode(round)?.0, batch, context)?;
-            encode(|archive| expectation.store(archive))
+            encode(|answer| Question::answer(&Archive::decode(question)?.0, batch, answer, context))
         })
     })
 }
 
 #[pyfunction]
-pub fn add_expectations(py: Python, first: &[u8], second: &[u8]) -> PyResult<Vec<u8>> {
+pub fn add_answers(py: Python, first: &[u8], second: &[u8]) -> PyResult<Vec<u8>> {
     run(py, |context| {
-        let mut total = decode_expectation(first)?;
-        total.add(&decode_expectation(second)?, context)?;
-        encode(|archive| total.store(archive))
+        encode(|total| {
+            Question::add_answers(&Archive::decode(first)?.0, &Archive::decode(second)?.0, total, context)
+        })
     })
 }
 

@@ -43,6 +43,12 @@ impl Components {
         })
     }
 
+    fn impute<'py>(&self, py: Python<'py>, rows: &Rows) -> PyResult<Target<'py>> {
+        let components = self.0.components();
+        filled_floats!(py, rows, Some(components.width()), |out| run(py, |context| components
+            .impute(&rows.view, out, context)))
+    }
+
     fn log_likelihood(&self, py: Python, rows: &Rows) -> PyResult<f64> {
         run(py, |context| self.0.components().log_likelihood(&rows.view, context))
     }

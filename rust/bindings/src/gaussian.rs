@@ -60,6 +60,10 @@ impl Gaussian {
         Self::wrap(py, run(py, |context| self.0.marginal(&features, context))?)
     }
 
+    fn conditional(&self, py: Python, point: Vec<f64>) -> PyResult<Py<Self>> {
+        Self::wrap(py, run(py, |context| self.0.conditional(&point, context))?)
+    }
+
     fn affine(&self, py: Python, matrix: PyReadonlyArray2<f64>, shift: Vec<f64>) -> PyResult<Py<Self>> {
         let matrix = columns_from(&matrix).transpose();
         Self::wrap(py, run(py, |context| self.0.affine(&matrix, &shift, context))?)

@@ -162,6 +162,11 @@ impl Batch {
     fn height(&self) -> usize {
         self.rows.get().view.height()
     }
+
+    #[getter]
+    fn uses_gaps(&self) -> bool {
+        self.rows.get().view.missing() == Missing::Use
+    }
 }
 
 impl Batch {

@@ -45,6 +45,10 @@ impl Moments {
         vector(py, &self.0.counts())
     }
 
+    fn row_counts(&self) -> Vec<u64> {
+        self.0.row_counts()
+    }
+
     fn means<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
         into_rows(py, self.0.means().rounded)
     }

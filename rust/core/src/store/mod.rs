@@ -3,7 +3,7 @@
 pub mod archive;
 pub mod classifier;
 pub mod components;
-pub mod expectation;
 pub mod moments;
 pub mod polynomial;
+pub mod rounds;
 pub mod transform;

@@ -1,23 +1,30 @@
-//! A round of EM and its result, on their way between the workers of one fit.
+//! The question of a round of EM, and its answers, on their way between the workers of one fit.
 
+use crate::data::batch::Batch;
 use crate::models::components::Components;
+use crate::models::incomplete::completion::IncompleteRows;
 use crate::models::mixture::source::{Round, RowSource};
+use crate::moments::observed::{Observed, ObservedFeature};
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
-use crate::runtime::error::{Error, Result};
+use crate::runtime::error::Result;
 use crate::score::sinks::expectation::{Assignment, Expectation};
 use crate::store::archive::Archive;
+
+// needs: IncompleteRows
+// needs: RowSource
 
 const STRUCTURES: [Structure; 3] = [Structure::Full, Structure::Pooled, Structure::Diagonal];
 
 impl Expectation {
-    pub fn store(&self, archive: &mut Archive) {
+    fn store(&self, archive: &mut Archive) {
         let mut moments = self.moments.clone();
         let present: Vec<u64> =
             moments.drop_empty_classes().into_iter().map(|number| number as u64).collect();
         if !present.is_empty() {
             moments.store(archive);
+            moments.store_hashes(archive);
         }
         let shape = [self.moments.structure() as usize, self.moments.width(), self.moments.class_count()];
         archive.put("round.present", &[present.len()], present);
@@ -37,25 +44,88 @@ impl Expectation {
     }
 }
 
-impl Round<'_> {
-    pub fn store(&self, archive: &mut Archive) {
-        self.components.store(archive);
-        archive.put("round.structure", &[1], vec![self.structure as u64]);
-        if let Assignment::Soft { negligible, temperature } = self.assignment {
-            archive.put_vector("round.softness", &[negligible, temperature]);
-        }
+impl Observed {
+    fn store(&self, archive: &mut Archive) {
+        let values =
+            self.features.iter().flat_map(|own| [own.rows, own.weight, own.mean, own.scatter]).collect();
+        archive.put("observed", &[self.classes().len(), self.width, 4], values);
     }
 
-    /// Does the round that `archive` holds on the rows of `source`.
-    pub fn run_stored(archive: &Archive, source: &dyn RowSource, context: &Context) -> Result<Expectation> {
-        let components = &Components::restore(archive, context)?
-            .ok_or_else(|| Error::Invalid("it holds no components".into()))?;
-        let structure = STRUCTURES[archive.get::<u64>("round.structure", &[1])?[0] as usize];
-        let assignment =
-            match archive.has("round.softness").then(|| archive.get("round.softness", &[2])).transpose()? {
-                Some(softness) => Assignment::Soft { negligible: softness[0], temperature: softness[1] },
-                None => Assignment::Hard,
+    pub fn restore(archive: &Archive) -> Result<Self> {
+        let shape = archive.shape::<3>("observed")?;
+        let feature =
+            |&[rows, weight, mean, scatter]: &[f64; 4]| ObservedFeature { rows, weight, mean, scatter };
+        Ok(Self {
+            width: shape[1],
+            features: archive.get("observed", &shape)?.as_chunks().0.iter().map(feature).collect(),
+        })
+    }
+}
+
+/// What a pass over one block of rows is to find.
+pub enum Question<'a> {
+    Round(Round<'a>),
+    Observe { class_count: usize },
+    Fill { classes: &'a Components, structure: Structure },
+}
+
+impl Question<'_> {
+    pub fn store(&self, archive: &mut Archive) {
+        let (components, structure) = match *self {
+            Self::Observe { class_count } => {
+                return archive.put("round.class_count", &[1], vec![class_count as u64]);
+            }
+            Self::Fill { classes, structure } => (classes, structure),
+            Self::Round(Round { components, assignment, structure }) => {
+                match assignment {
+                    Assignment::Soft { negligible, temperature } => {
+                        archive.put_vector("round.softness", &[negligible, temperature])
+                    }
+                    Assignment::Hard => archive.put_vector("round.softness", &[]),
+                }
+                (components, structure)
+            }
+        };
+        components.store(archive);
+        archive.put("round.structure", &[1], vec![structure as u64]);
+    }
+
+    /// Puts in `answer` what the rows of `batch` say to the stored `question`.
+    pub fn answer(question: &Archive, batch: &Batch, answer: &mut Archive, context: &Context) -> Result<()> {
+        let Some(components) = &Components::restore(question, context)? else {
+            let class_count = question.get::<u64>("round.class_count", &[1])?[0] as usize;
+            return batch.observe(class_count, context).map(|observed| observed.store(answer));
+        };
+        let structure = STRUCTURES[question.get::<u64>("round.structure", &[1])?[0] as usize];
+        let expectation = if question.has("round.softness") {
+            let assignment = match *question.vector("round.softness")? {
+                [negligible, temperature] => Assignment::Soft { negligible, temperature },
+                _ => Assignment::Hard,
             };
-        source.expect(Round { components, assignment, structure }, context)
+            batch.expect(Round { components, assignment, structure }, context)?
+        } else {
+            batch.fill(components, structure, context)?
+        };
+        expectation.store(answer);
+        Ok(())
+    }
+
+    /// Puts in `total` the sum of the answers of two blocks.
+    pub fn add_answers(
+        first: &Archive,
+        second: &Archive,
+        total: &mut Archive,
+        context: &Context,
+    ) -> Result<()> {
+        if first.has("observed") {
+            let mut sum = Observed::restore(first)?;
+            sum.add(&Observed::restore(second)?);
+            sum.store(total);
+        } else {
+            let mut sum = Expectation::restore(first)?;
+            sum.add(&Expectation::restore(second)?, context)?;
+            sum.store(total);
+        }
+        Ok(())
     }
 }

@@ -5,7 +5,7 @@
 
 use crate::estimate::covariance::RawCovariance;
 use crate::linalg::cholesky::Tolerance;
-use crate::linalg::matrix::Matrix;
+use crate::linalg::matrix::{Matrix, column};
 use crate::linalg::means::Means;
 use crate::models::components::Components;
 use crate::models::mixture::sample::RowSample;
@@ -102,20 +102,23 @@ impl KMeans<'_> {
             let points = Matrix::from_iterator(
                 width,
                 candidates.len(),
-                candidates.iter().flat_map(|&number| row(number)).copied(),
+                candidates.iter().flat_map(|&number| self.sample.row_without_gaps(number)),
             );
-            let squares = self.clusters(points, context)?.squared_distances(&self.sample.values, context)?;
+            let squares =
+                self.clusters(points.clone(), context)?.squared_distances(&self.sample.values, context)?;
             let potential = |k: usize| {
                 (0..weights.len()).map(|i| weights[i] * nearest[i].min(squares[(k, i)])).sum::<f64>()
             };
             let potentials: Vec<f64> = (0..candidates.len()).map(potential).collect();
             let best =
                 (0..candidates.len()).min_by(|&a, &b| potentials[a].total_cmp(&potentials[b])).unwrap_or(0);
-            let chosen = row(candidates[best]);
+            let chosen = column(&points, best);
             seeds.extend_from_slice(chosen);
+            let is_seed =
+                |row: &[f64]| row.iter().zip(chosen).all(|(value, seed)| value == seed || value.is_nan());
             for (i, nearest) in nearest.iter_mut().enumerate() {
                 // Rounding can leave a copy of the seed a tiny distance away.
-                *nearest = if row(i) == chosen { 0.0 } else { nearest.min(squares[(best, i)]) };
+                *nearest = if is_seed(row(i)) { 0.0 } else { nearest.min(squares[(best, i)]) };
                 chances[i] = weights[i] * *nearest;
             }
         }

@@ -1,10 +1,12 @@
 //! Some weighted rows in memory that stand for all of them.
 
 use foldhash::HashSet;
+use std::sync::Arc;
 
 use crate::data::batch::Batch;
-use crate::data::labels::NO_CLASS;
-use crate::data::rows::Rows;
+use crate::data::gaps::has_gap;
+use crate::data::rows::{Missing, Rows};
+use crate::models::incomplete::loan::Loan;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::random::uniform;
@@ -18,6 +20,10 @@ pub struct RowSample {
     pub values: Vec<f64>,
     /// A row's weight includes that of the rows which it stands for.
     pub weights: Vec<f64>,
+    /// Whether any value is NaN.
+    has_gaps: bool,
+    /// The features that these rows of one class never have.
+    pub(crate) loan: Option<Arc<Loan>>,
 }
 
 /// Which rows to draw.
@@ -42,14 +48,20 @@ impl Draw {
 }
 
 impl RowSample {
+    pub fn new(values: Vec<f64>, weights: Vec<f64>) -> Self {
+        Self { has_gaps: has_gap(&values), values, weights, loan: None }
+    }
+
+    pub(crate) fn with_loan(loan: Option<Arc<Loan>>) -> Self {
+        Self { loan, ..Self::default() }
+    }
+
     pub fn draw(batch: &Batch, draw: Draw, context: &Context) -> Result<Self> {
         let (width, mut sample, mut seen) = (batch.rows.width(), Self::default(), HashSet::default());
         batch.check_shapes(1)?;
         batch.read_checked(context, |span, selection, values| {
-            for (i, row) in
-                values.chunks(width).enumerate().filter(|(i, _)| selection.classes[*i] != NO_CLASS)
-            {
-                let weight = selection.weights.get(i).copied().unwrap_or(1.0);
+            for (i, _, weight) in selection.counted() {
+                let row = &values[i * width..][..width];
                 // Adding 0 makes −0 the same as 0.
                 let is_needed = seen.len() < draw.distinct
                     && seen.insert(Vec::from_iter(row.iter().map(|x| (x + 0.0).to_bits())));
@@ -66,6 +78,16 @@ impl RowSample {
     pub(crate) fn push(&mut self, row: &[f64], weight: f64) {
         self.values.extend_from_slice(row);
         self.weights.push(weight);
+        self.has_gaps |= has_gap(row);
+    }
+
+    /// One row, with each gap filled by the nearest row after it that has the feature, or by 0 if none has.
+    pub(crate) fn row_without_gaps(&self, number: usize) -> Vec<f64> {
+        let (height, width) = (self.height(), self.width());
+        let first_value = |j: usize| {
+            (number..height).chain(0..number).map(|row| self.values[row * width + j]).find(|x| !x.is_nan())
+        };
+        (0..width).map(|j| first_value(j).unwrap_or(0.0)).collect()
     }
 
     pub(crate) fn height(&self) -> usize {
@@ -80,6 +102,7 @@ impl RowSample {
     pub(crate) fn with_batch<R>(&self, work: impl FnOnce(&Batch) -> Result<R>) -> Result<R> {
         let (rows, weights) =
             (Rows::from_slice(&self.values, self.width())?, Rows::from_slice(&self.weights, 1)?);
+        let rows = rows.with_missing(if self.has_gaps { Missing::Use } else { Missing::Raise });
         work(&Batch { weights: Some(&weights), ..Batch::unlabelled(&rows) })
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::data::batch::Batch;
 use crate::models::components::Components;
+use crate::models::incomplete::expected::GapRound;
 use crate::models::mixture::sample::{Draw, RowSample};
 use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
@@ -36,7 +37,14 @@ impl RowSource for Batch<'_> {
             Assignment::Hard => components.ranking(context)?,
             Assignment::Soft { .. } => components.discriminants(context)?,
         };
-        expect(ranking, components.means(), assignment, structure, self, context)
+        let mut total = self.with_complete_rows(|batch| {
+            expect(ranking, components.means(), assignment, structure, batch, context)
+        })?;
+        if self.rows.uses_gaps() {
+            let incomplete = GapRound { batch: self, components, assignment: Some(assignment), structure };
+            total.add(&incomplete.expect(context)?, context)?;
+        }
+        Ok(total)
     }
 }
 
@@ -48,6 +56,8 @@ impl SampledSource for Batch<'_> {
 
 impl RowSource for RowSample {
     fn expect(&self, round: Round, context: &Context) -> Result<Expectation> {
-        self.with_batch(|batch| batch.expect(round, context))
+        let mut found = self.with_batch(|batch| batch.expect(round, context))?;
+        self.loan.as_ref().map_or(Ok(()), |loan| loan.lend_to_all(&mut found.moments, context))?;
+        Ok(found)
     }
 }

@@ -1,13 +1,15 @@
 //! The training rows of the mixtures: a sample in memory for the search, and all of a class's for the last rounds.
 
-use std::ops::Range;
+use std::sync::Arc;
 
 use crate::data::batch::Batch;
 use crate::data::labels::NO_CLASS;
 use crate::estimate::rules::Rules;
 use crate::models::classifier::require_two_classes;
+use crate::models::incomplete::loan::{Lack, Loan};
 use crate::models::mixture::sample::{Draw, RowSample};
 use crate::models::mixture::source::{Round, RowSource};
+use crate::moments::structure::Structure;
 use crate::moments::sums::{Moments, check_positions};
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
@@ -37,6 +39,8 @@ pub(crate) struct LabelledSample {
     pub groups: Vec<u32>,
     /// For each class, the share of its rows that are here.
     pub shares: Vec<f64>,
+    /// For each class, the features that it never has.
+    pub loans: Vec<Option<Arc<Loan>>>,
 }
 
 impl<'a> Training<'a> {
@@ -56,17 +60,20 @@ impl<'a> Training<'a> {
         context: &Context,
         mut visit: impl FnMut(usize, usize, f64, &[f64]) -> Result<()>,
     ) -> Result<()> {
-        let (width, mut outcome) = (self.batch.rows.width(), Ok(()));
-        self.batch.read_checked(context, |span: Range<usize>, selection, values| {
-            for (i, &label) in selection.classes.iter().enumerate().filter(|(_, label)| **label != NO_CLASS) {
-                let (class, weight) =
-                    (self.class_of_label[label as usize], selection.weights.get(i).copied().unwrap_or(1.0));
-                if class != NO_CLASS && outcome.is_ok() {
-                    outcome = visit(span.start + i, class as usize, weight, &values[i * width..][..width]);
-                }
+        let width = self.batch.rows.width();
+        self.batch.read_part(0..self.batch.rows.height(), context, |span, selection, values| {
+            for (i, label, weight) in
+                selection.counted().filter(|&(_, label, _)| self.class_of_label[label] != NO_CLASS)
+            {
+                visit(
+                    span.start + i,
+                    self.class_of_label[label] as usize,
+                    weight,
+                    &values[i * width..][..width],
+                )?;
             }
-        })?;
-        outcome
+            Ok(())
+        })
     }
 
     pub fn sample(&self, groups: Option<&[u32]>, seed: u64, context: &Context) -> Result<LabelledSample> {
@@ -93,7 +100,24 @@ impl<'a> Training<'a> {
             Ok(())
         })?;
         sample.shares.iter_mut().zip(rows).for_each(|(share, rows)| *share /= rows as f64);
+        sample.loans = self.loans(&sample, context)?;
         Ok(sample)
+    }
+
+    fn loans(&self, sample: &LabelledSample, context: &Context) -> Result<Vec<Option<Arc<Loan>>>> {
+        let (count, width) = (self.sizes.len(), self.moments.width());
+        let mut present = vec![vec![0.0; width]; count];
+        for (row, &class) in sample.rows.values.chunks(width).zip(&sample.classes) {
+            present[class as usize]
+                .iter_mut()
+                .zip(row)
+                .for_each(|(rows, value)| *rows += f64::from(!value.is_nan()));
+        }
+        let mut loans = vec![None; count];
+        for lack in Lack::find_all(&present, Structure::Full) {
+            loans[lack.class] = Some(Arc::new(lack.loan(self.moments, context)?));
+        }
+        Ok(loans)
     }
 
     /// What the weights of a class are multiplied by, so that they sum to its size.
@@ -103,7 +127,7 @@ impl<'a> Training<'a> {
 
     /// The sampled rows of each class that `is_kept`, with weights that count rows.
     pub fn by_class(&self, sample: &LabelledSample, is_kept: impl Fn(usize) -> bool) -> Vec<RowSample> {
-        let mut classes = vec![RowSample::default(); self.sizes.len()];
+        let mut classes: Vec<RowSample> = sample.loans.iter().cloned().map(RowSample::with_loan).collect();
         for (number, row) in
             sample.rows.values.chunks(self.moments.width()).enumerate().filter(|(number, _)| is_kept(*number))
         {
@@ -134,6 +158,7 @@ fn fair_quota(rows: &[u64], total: u64) -> u64 {
 pub(crate) struct WholeClass<'a> {
     pub training: &'a Training<'a>,
     pub class: usize,
+    pub loan: Option<Arc<Loan>>,
 }
 
 impl RowSource for WholeClass<'_> {
@@ -154,6 +179,7 @@ impl RowSource for WholeClass<'_> {
         if gathered.height() > 0 {
             total.add(&gathered.expect(round, context)?, context)?;
         }
+        self.loan.as_ref().map_or(Ok(()), |loan| loan.lend_to_all(&mut total.moments, context))?;
         Ok(total)
     }
 }

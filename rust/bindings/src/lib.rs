@@ -11,6 +11,7 @@ mod classifier;
 mod components;
 mod gaussian;
 mod inputs;
+mod learner;
 mod ledger;
 mod mda;
 mod mixture;
@@ -33,7 +34,7 @@ mod _core {
     }
 
     #[pymodule_export]
-    use crate::blocks::{add_expectations, expect_block, sample_block};
+    use crate::blocks::{add_answers, answer_block, sample_block};
     #[pymodule_export]
     use crate::classifier::Classifier;
     #[pymodule_export]
@@ -42,6 +43,8 @@ mod _core {
     use crate::gaussian::Gaussian;
     #[pymodule_export]
     use crate::inputs::{Batch, Labels, Rows, number_objects, text_keys};
+    #[pymodule_export]
+    use crate::learner::Learner;
     #[pymodule_export]
     use crate::ledger::{Addition, Ledger};
     #[pymodule_export]

@@ -1,7 +1,9 @@
 //! Fitting a classifier with a mixture for each class.
 
-use hajipata_core::{Decision, MdaChoice, Split, Structure, out_of_fold_distances};
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use crate::learner::Learner;
+use hajipata_core::Method;
+use hajipata_core::{Decision, MdaChoice, Split};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::choices::{decision, split};
@@ -80,29 +82,16 @@ impl MdaSettings {
         Ok((Classifier::wrap(py, fitted.model)?, choice, rda.into_iter().chain(mixtures).collect()))
     }
 
-    fn out_of_fold_distances<'py>(
-        &self,
-        choice: Choice,
-        batch: &Batch,
-        classes: Bound<'py, PyAny>,
-        folds: usize,
-        groups: Option<PyReadonlyArray1<u32>>,
-    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let (py, count, settings) = (classes.py(), classes.len()?, self.with_split(split(folds, &groups)?));
-        let choice = match choice {
+    /// Without an earlier `choice`, the search is repeated for each fold, over so many `folds` of its own.
+    fn learner(&self, folds: usize, choice: Option<Choice>) -> Learner {
+        let choice = choice.map(|choice| match choice {
             Choice::Mixtures { n_components, prior_strength, rounds } => {
                 MdaChoice::Mixtures { most_components: n_components, strength: prior_strength, rounds }
             }
             Choice::Rda { pooling, shrinkage } => MdaChoice::Rda { pooling, shrinkage },
-        };
-        let distances = batch.with(py, |batch| {
-            Call::naming(classes.as_unbound()).run(py, |context| {
-                let fit =
-                    |rows: &hajipata_core::Batch, moments: &_| settings.refit(choice, rows, moments, context);
-                out_of_fold_distances(batch, count, settings.split, Structure::Full, fit, context)
-            })
-        })?;
-        Ok(PyArray1::from_vec(py, distances))
+        });
+        let method = Method::Mda { most_components: self.most_components, folds, seed: self.seed, choice };
+        Learner(hajipata_core::Learner { method, decision: self.decision.clone() })
     }
 }
 

@@ -1,10 +1,14 @@
 //! A classifier's settings, and the ways of fitting one.
 
+use crate::blocks::Blocks;
+use crate::learner::Learner;
+use crate::runtime::Callbacks;
+use hajipata_core::Method;
 use hajipata_core::{
-    Decision, Family, Means, RawCovariance, Regularisation, Rules, Target as ShrinkageTarget, Trial,
-    out_of_fold_distances, try_amounts,
+    Completed, Completion, Decision, Family, IncompleteRows, Means, RawCovariance, Regularisation, Rules,
+    Target as ShrinkageTarget, Trial, try_amounts,
 };
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::arrays::{columns_from, symmetric_from};
@@ -66,6 +70,30 @@ impl Settings {
         Classifier::wrap(py, Call::naming(&classes).run(py, fit)?)
     }
 
+    /// The moments that `rows` are expected to have, given those of the `complete` ones, and whether they converged.
+    ///
+    /// `rows` is a batch, or blocks of rows that are elsewhere. `positions` are those of the complete rows' classes.
+    fn complete(
+        &self,
+        rows: Bound<PyAny>,
+        complete: &Moments,
+        positions: Vec<usize>,
+        classes: Bound<PyAny>,
+    ) -> PyResult<(Moments, bool)> {
+        let (py, callbacks, count) = (rows.py(), Callbacks::default(), classes.len()?);
+        let completion = self.completion();
+        let run = |rows: &(dyn IncompleteRows + Sync)| {
+            Call::naming(classes.as_unbound())
+                .run(py, |context| completion.run_from(rows, &complete.0, &positions, count, context))
+        };
+        let completed = match rows.cast::<Batch>() {
+            Ok(batch) => batch.get().with(py, |batch| run(batch)),
+            Err(_) => run(&Blocks { blocks: rows.as_unbound(), callbacks: &callbacks }),
+        };
+        let Completed { moments, has_converged } = callbacks.raise_or(completed)?;
+        Ok((Moments(moments.into()), has_converged))
+    }
+
     fn build(
         &self,
         means: PyReadonlyArray2<f64>,
@@ -108,30 +136,15 @@ impl Settings {
         Ok((trials.iter().map(|trial| [trial.pooling, trial.shrinkage, trial.error]).collect(), best))
     }
 
-    fn out_of_fold_distances<'py>(
-        &self,
-        batch: &Batch,
-        classes: Bound<'py, PyAny>,
-        folds: usize,
-        groups: Option<PyReadonlyArray1<u32>>,
-    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let (py, count, split) = (classes.py(), classes.len()?, split(folds, &groups)?);
-        let distances = batch.with(py, |batch| {
-            Call::naming(classes.as_unbound()).run(py, |context| {
-                let fit = |_: &hajipata_core::Batch, moments: &_| self.fit_moments(moments, context);
-                out_of_fold_distances(batch, count, split, self.family.structure(), fit, context)
-            })
-        })?;
-        Ok(PyArray1::from_vec(py, distances))
+    /// With `search_folds`, the amounts are chosen again for each fold, as RDA chooses them.
+    fn learner(&self, search_folds: Option<usize>) -> Learner {
+        let method = search_folds.map_or(Method::Gaussians(self.completion()), |folds| Method::Rda { folds });
+        Learner(hajipata_core::Learner { method, decision: self.decision.clone() })
     }
 }
 
 impl Settings {
-    fn fit_moments(
-        &self,
-        moments: &hajipata_core::Moments,
-        context: &hajipata_core::Context,
-    ) -> hajipata_core::Result<hajipata_core::Classifier> {
-        hajipata_core::Classifier::fit(self.family, moments, &self.regularisation, &self.decision, context)
+    fn completion(&self) -> Completion {
+        Completion { family: self.family, regularisation: self.regularisation }
     }
 }

@@ -1,17 +1,16 @@
 //! Cross-validation from the moments of each fold. A fold's training set is the sum of the other folds, so the
 //! rows are read once for all the models.
 
-use crate::data::batch::{Batch, Classes, Selection};
-use crate::data::copy::read_rows;
+use crate::data::batch::{Batch, Classes};
 use crate::data::labels::NO_CLASS;
 use crate::data::rows::Rows;
 use crate::estimate::groups::folds_of_grouped_rows;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
-use crate::runtime::context::{Context, cut};
+use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::limits::{MAX_CLASSES, require_memory};
-use crate::tuning::{HELD_OUT_VALUES, SEARCHED_VALUES};
+use crate::tuning::HELD_OUT_VALUES;
 
 /// How rows are dealt to folds.
 #[derive(Clone, Copy)]
@@ -39,6 +38,8 @@ pub(crate) struct Folds<'a> {
 #[derive(Default)]
 pub(crate) struct HeldOut {
     values: Vec<f64>,
+    /// Their numbers in the batch.
+    pub positions: Vec<usize>,
     pub classes: Vec<usize>,
     pub weights: Vec<f64>,
 }
@@ -80,6 +81,11 @@ impl<'a> Folds<'a> {
         self.class_count
     }
 
+    /// The rows of the batch, whether they count or not.
+    pub fn height(&self) -> usize {
+        self.cells.len()
+    }
+
     /// Holds out only the first fold, which is enough where there are many rows.
     pub fn test_only_the_first(&mut self) {
         self.tested = self.tested.min(1);
@@ -98,37 +104,48 @@ impl<'a> Folds<'a> {
         fold * self.class_count..(fold + 1) * self.class_count
     }
 
-    /// Calls `train` with each fold and the moments of all other rows.
+    /// Calls `train` with each fold, all the other rows, and the moments of those among them that are complete.
+    ///
+    /// The labels of the rows are the numbers of their classes.
     pub fn for_each(
         &self,
         structure: Structure,
         context: &Context,
-        mut train: impl FnMut(usize, &Moments) -> Result<()>,
+        mut train: impl FnMut(usize, &Batch, Moments) -> Result<()>,
     ) -> Result<()> {
-        let width = self.batch.rows.width();
-        structure.require_memory(width, self.class_count, self.count as f64 + 2.0)?;
-        let moments_of = |fold: usize| {
-            let batch =
-                Batch { classes: Classes::Numbers(&self.cells, self.cells_of(fold)), ..self.batch.clone() };
-            Moments::of(structure, &batch, self.class_count, context)
-        };
-        let by_fold: Vec<Moments> = (0..=self.count).map(moments_of).collect::<Result<_>>()?;
+        let (height, width) = (self.batch.rows.height(), self.batch.rows.width());
+        // Where the moments outweigh the rows, reading the rows again is cheaper than keeping those of every fold.
+        let keeps_folds = structure.floats(width, self.class_count) < (height * width) as f64;
+        let kept = if keeps_folds { self.count + 1 } else { 0 };
+        structure.require_memory(width, self.class_count, kept as f64 + 1.0)?;
+        let moments_of = |fold: usize| Moments::of(structure, &self.rows_of(fold), self.class_count, context);
+        let by_fold: Vec<Moments> = (0..kept).map(moments_of).collect::<Result<_>>()?;
         for fold in 0..self.tested {
-            let others = by_fold[..fold].iter().chain(&by_fold[fold + 1..]);
-            train(fold, &Moments::sum(structure, width, self.class_count, others, context)?)?;
+            let held_out = self.cells_of(fold);
+            let class_of = |&cell: &u32| match cell == NO_CLASS || held_out.contains(&(cell as usize)) {
+                true => NO_CLASS,
+                false => cell % self.class_count as u32,
+            };
+            let classes: Vec<u32> = self.cells.iter().map(class_of).collect();
+            let rows =
+                Batch { classes: Classes::Numbers(&classes, 0..self.class_count), ..self.batch.clone() };
+            let moments = match keeps_folds {
+                true => Moments::sum(
+                    structure,
+                    width,
+                    self.class_count,
+                    by_fold[..fold].iter().chain(&by_fold[fold + 1..]),
+                    context,
+                ),
+                false => Moments::of(structure, &rows, self.class_count, context),
+            };
+            train(fold, &rows, moments?)?;
         }
         Ok(())
     }
 
-    /// Calls `train` with the rows outside `fold`, whose labels are the numbers of their classes.
-    pub fn with_rows_outside<R>(&self, fold: usize, train: impl FnOnce(&Batch) -> R) -> R {
-        let held_out = self.cells_of(fold);
-        let class_of = |&cell: &u32| match cell == NO_CLASS || held_out.contains(&(cell as usize)) {
-            true => NO_CLASS,
-            false => cell % self.class_count as u32,
-        };
-        let classes: Vec<u32> = self.cells.iter().map(class_of).collect();
-        train(&Batch { classes: Classes::Numbers(&classes, 0..self.class_count), ..self.batch.clone() })
+    fn rows_of(&self, fold: usize) -> Batch<'_> {
+        Batch { classes: Classes::Numbers(&self.cells, self.cells_of(fold)), ..self.batch.clone() }
     }
 
     /// Calls `visit` with the rows of `fold`, some at a time.
@@ -138,30 +155,21 @@ impl<'a> Folds<'a> {
         context: &Context,
         mut visit: impl FnMut(&Rows, &HeldOut) -> Result<()>,
     ) -> Result<()> {
-        let (source, cells) = (self.batch.rows, self.cells_of(fold));
-        let width = source.width();
-        let (mut held, mut values, mut weights) = (HeldOut::default(), Vec::new(), Vec::new());
-        for span in cut(0..source.height(), SEARCHED_VALUES.div_ceil(width)) {
-            context.check()?;
-            values.resize(span.len() * width, 0.0);
-            weights.resize(span.len(), 1.0);
-            read_rows(context.simd, source, span.clone(), &mut values);
-            if let Some(source) = self.batch.weights {
-                read_rows(context.simd, source, span.clone(), &mut weights);
+        let (source, mut held) = (self.batch.rows, HeldOut::default());
+        let (height, width) = (source.height(), source.width());
+        self.rows_of(fold).read_part(0..height, context, |span, selection, values| {
+            for (row, class, weight) in selection.counted() {
+                held.values.extend_from_slice(&values[row * width..][..width]);
+                held.positions.push(span.start + row);
+                held.classes.push(class);
+                held.weights.push(weight);
             }
-            for (i, &cell) in self.cells[span.clone()].iter().enumerate() {
-                if cells.contains(&(cell as usize)) {
-                    held.values.extend_from_slice(&values[i * width..][..width]);
-                    held.classes.push(cell as usize - cells.start);
-                    held.weights.push(weights[i]);
-                }
-            }
-            if held.values.len() >= HELD_OUT_VALUES || span.end == source.height() {
-                visit(&Rows::from_slice(&held.values, width)?, &held)?;
+            if held.classes.len() * width.max(self.class_count) >= HELD_OUT_VALUES || span.end == height {
+                visit(&source.over_copy(&held.values)?, &held)?;
                 held = HeldOut::default();
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 
@@ -169,11 +177,7 @@ impl<'a> Folds<'a> {
 fn labels_of_rows(batch: &Batch, context: &Context) -> Result<Vec<u32>> {
     let height = batch.rows.height();
     require_memory(height as f64 / 2.0, || format!("the folds of {height} rows"))?;
-    let (mut labels, mut selection) = (Vec::with_capacity(height), Selection::default());
-    for span in cut(0..height, SEARCHED_VALUES) {
-        context.check()?;
-        batch.select(context.simd, span, &mut selection)?;
-        labels.extend_from_slice(&selection.classes);
-    }
+    let mut labels = Vec::with_capacity(height);
+    batch.read_checked(context, |_, selection, _| labels.extend_from_slice(&selection.classes))?;
     Ok(labels)
 }

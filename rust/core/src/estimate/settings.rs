@@ -26,3 +26,9 @@ pub struct Regularisation {
     pub ddof: f64,
     pub rules: Rules,
 }
+
+impl Regularisation {
+    pub(crate) fn fixed(pooling: f64, shrinkage: f64) -> Self {
+        Self { pooling: Amount::Fixed(pooling), shrinkage: Amount::Fixed(shrinkage), ..Self::default() }
+    }
+}

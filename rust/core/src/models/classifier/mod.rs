@@ -1,11 +1,13 @@
 //! Gaussian classifiers: components for each class, and a way to choose among them.
 
 pub mod answers;
+mod calibration;
 pub mod decision;
 mod inspect;
+pub mod learner;
 mod leave_one_out;
 pub mod mda;
-pub mod out_of_fold;
+mod out_of_fold;
 pub mod search;
 
 use std::sync::Arc;

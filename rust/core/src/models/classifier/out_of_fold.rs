@@ -2,32 +2,52 @@
 
 use crate::data::batch::Batch;
 use crate::data::output::Out;
-use crate::estimate::folds::{Folds, Split};
+use crate::data::rows::Rows;
+use crate::estimate::folds::{Folds, HeldOut};
 use crate::models::classifier::Classifier;
+use crate::models::classifier::calibration::Calibration;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 use crate::score::acceptance::RejectionThresholds;
+use crate::score::sinks::scores::Output;
 use crate::score::verdicts::Classified;
+use crate::simd::vector::Real;
 
-/// Each row's distance to the class answered by the model that `fit` makes without the row's fold.
-///
-/// `fit` gets the other rows, and their moments.
-pub fn out_of_fold_distances(
-    batch: &Batch,
-    class_count: usize,
-    split: Split,
-    structure: Structure,
-    fit: impl Fn(&Batch, &Moments) -> Result<Classifier>,
-    context: &Context,
-) -> Result<Vec<f64>> {
-    let folds = Folds::new(batch, class_count, split, context)?;
-    ensure!(folds.class_count() == class_count, "y must have rows of every class of the model");
-    let mut distances = Vec::new();
-    folds.for_each(structure, context, |fold, training| {
-        let model = folds.with_rows_outside(fold, |rows| fit(rows, training))?;
-        folds.held_out(fold, context, |rows, _| {
+/// Makes a model from some rows, whose labels are the numbers of their classes, and the moments of the complete ones.
+pub(crate) type Refit<'a> = dyn Fn(&Batch, Moments) -> Result<Classifier> + 'a;
+
+pub(crate) struct OutOfFold<'a> {
+    pub folds: &'a Folds<'a>,
+    /// What the moments must keep.
+    pub structure: Structure,
+    pub refit: &'a Refit<'a>,
+}
+
+impl OutOfFold<'_> {
+    /// Calls `visit` with some held-out rows at a time, and the model that has not seen them.
+    fn for_each(
+        &self,
+        context: &Context,
+        mut visit: impl FnMut(&Classifier, &Rows, &HeldOut) -> Result<()>,
+    ) -> Result<()> {
+        let mut has_rows = false;
+        self.folds.for_each(self.structure, context, |fold, rows, complete| {
+            let model = (self.refit)(rows, complete)?;
+            self.folds.held_out(fold, context, |rows, held| {
+                has_rows |= rows.height() > 0;
+                visit(&model, rows, held)
+            })
+        })?;
+        ensure!(has_rows, "no row can be held out: every class has only one");
+        Ok(())
+    }
+
+    /// The distance of each held-out row from the class that it is answered with.
+    pub fn distances(&self, context: &Context) -> Result<Vec<f64>> {
+        let mut distances = Vec::<f64>::new();
+        self.for_each(context, |model, rows, _| {
             let (start, height) = (distances.len(), rows.height());
             distances.resize(start + height, 0.0);
             let (mut index, mut probability) = (vec![0i32; height], vec![0.0; height]);
@@ -38,8 +58,44 @@ pub fn out_of_fold_distances(
                 posteriors: Out::over(&mut []),
             };
             model.classify(rows, &RejectionThresholds::default(), None, out, context)
+        })?;
+        // A row may have none of the features that its model uses.
+        distances.retain(|distance| !distance.is_nan());
+        Ok(distances)
+    }
+
+    /// Fills `out` with the posteriors of every row, which are NaN if it is never held out.
+    pub fn posteriors<O: Real>(&self, out: Out<O>, context: &Context) -> Result<()> {
+        let count = self.folds.class_count();
+        let out = out.shaped(self.folds.height(), count)?.fill(std::iter::repeat(O::from_f64(f64::NAN)));
+        self.for_each(context, |model, rows, held| {
+            let mut posteriors = vec![O::default(); rows.height() * count];
+            model.components.tempered_scores(
+                Output::Probabilities,
+                model.temperature(),
+                rows,
+                Out::over(&mut posteriors),
+                context,
+            )?;
+            for (posteriors, position) in posteriors.chunks(count).zip(&held.positions) {
+                out[position * count..][..count].copy_from_slice(posteriors);
+            }
+            Ok(())
         })
-    })?;
-    ensure!(!distances.is_empty(), "no row can be held out: every class has only one");
-    Ok(distances)
+    }
+
+    /// The temperature at which the held-out rows have the least log loss.
+    pub fn temperature(&self, context: &Context) -> Result<f64> {
+        let count = self.folds.class_count();
+        let mut calibration = Calibration::new(count);
+        self.for_each(context, |model, rows, held| {
+            let mut logs = vec![0.0; rows.height() * count];
+            model.components.scores(Output::LogProbabilities, rows, Out::over(&mut logs), context)?;
+            logs.chunks(count)
+                .enumerate()
+                .for_each(|(row, logs)| calibration.add(logs, held.classes[row], held.weights[row]));
+            Ok(())
+        })?;
+        calibration.temperature(context)
+    }
 }

@@ -9,6 +9,7 @@ use crate::estimate::rules::Rules;
 use crate::estimate::settings::Regularisation;
 use crate::models::classifier::decision::Decision;
 use crate::models::classifier::{Classifier, require_two_classes};
+use crate::models::incomplete::completion::Completion;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
@@ -28,6 +29,10 @@ pub struct Trial {
 }
 
 impl Trial {
+    pub(crate) fn regularisation(&self) -> Regularisation {
+        Regularisation::fixed(self.pooling, self.shrinkage)
+    }
+
     /// The lowest error of trials in the order of [`try_amounts`]. Ties go to more pooling, then shrinkage.
     pub fn best(trials: &[Self]) -> Option<Self> {
         let least = trials.iter().map(|trial| trial.error).fold(f64::INFINITY, f64::min);
@@ -53,8 +58,9 @@ pub(crate) fn try_amounts_on(folds: &Folds, decision: &Decision, context: &Conte
     let with_pooling = |pooling| SHRINKAGES.map(|shrinkage| Trial { pooling, shrinkage, error: 0.0 });
     let mut trials: Vec<Trial> = POOLINGS.into_iter().flat_map(with_pooling).collect();
     let mut held_out_weight = 0.0;
-    folds.for_each(Structure::Full, context, |fold, training| {
-        held_out_weight += try_on_fold(folds, fold, training, decision, &mut trials, context)?;
+    folds.for_each(Structure::Full, context, |fold, rows, complete| {
+        let training = Completion::for_search().moments_of(rows, complete, context)?;
+        held_out_weight += try_on_fold(folds, fold, &training, decision, &mut trials, context)?;
         Ok(())
     })?;
     if held_out_weight > 0.0 {

@@ -3,18 +3,20 @@
 use crate::data::batch::{Batch, Classes};
 use crate::estimate::family::Family;
 use crate::estimate::folds::{Folds, Split};
-use crate::estimate::settings::{Amount, Regularisation};
+use crate::estimate::settings::Regularisation;
 use crate::models::classifier::Classifier;
 use crate::models::classifier::decision::Decision;
 use crate::models::classifier::mda::recipe::{PRIOR_STRENGTHS, Recipe};
 use crate::models::classifier::mda::search::{MixtureTrial, Search};
 use crate::models::classifier::mda::training::{LabelledSample, Training, WholeClass};
+use crate::models::classifier::out_of_fold::OutOfFold;
 use crate::models::classifier::search::{Trial, try_amounts_on};
+use crate::models::incomplete::completion::Completion;
 use crate::models::mixture::sample::RowSample;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
-use crate::runtime::error::{Result, ensure};
+use crate::runtime::error::{Error, Result, ensure};
 
 /// With more rows than this, one fold tells the settings apart well enough.
 const ROWS_WORTH_ALL_FOLDS: usize = 10_000;
@@ -48,9 +50,24 @@ pub struct FittedMda {
 
 struct Findings {
     trials: Vec<MixtureTrial>,
-    /// The setting for mixtures, if any was tried.
-    chosen: Option<MixtureTrial>,
+    choice: MdaChoice,
     rda: Option<Trial>,
+    temperature: f64,
+}
+
+impl MdaChoice {
+    /// `chosen` is the setting for mixtures, if any was tried.
+    fn between(trials: &[MixtureTrial], chosen: Option<MixtureTrial>, rda: Option<Trial>) -> Self {
+        // Mixtures cost more to score, so they must be clearly better.
+        let beats_rda = |best: &MixtureTrial| rda.is_none_or(|rda| best.clearly_beats(rda.error));
+        match (MixtureTrial::best(trials).filter(beats_rda).and(chosen), rda) {
+            (Some(MixtureTrial { most_components, strength, rounds, .. }), _) => {
+                Self::Mixtures { most_components, strength, rounds }
+            }
+            (None, Some(Trial { pooling, shrinkage, .. })) => Self::Rda { pooling, shrinkage },
+            (None, None) => Self::Rda { pooling: 1.0, shrinkage: 1.0 },
+        }
+    }
 }
 
 impl MdaSettings<'_> {
@@ -71,27 +88,15 @@ impl MdaSettings<'_> {
         let training = Training::new(batch, moments, labels, label_count)?;
         let recipe = Recipe::new(moments, self.seed, context)?;
         let sample = training.sample(self.split.groups, self.seed, context)?;
-        let Findings { trials, chosen, rda } = self.search(&training, &sample, &recipe, context)?;
-        // Mixtures cost more to score, so they must be clearly better.
-        let beats_rda = |best: &MixtureTrial| rda.is_none_or(|rda| best.clearly_beats(rda.error));
-        let mixtures = MixtureTrial::best(&trials).filter(beats_rda).and(chosen);
-        let choice = match (mixtures, rda) {
-            (Some(MixtureTrial { most_components, strength, rounds, .. }), _) => {
-                MdaChoice::Mixtures { most_components, strength, rounds }
-            }
-            (None, Some(Trial { pooling, shrinkage, .. })) => MdaChoice::Rda { pooling, shrinkage },
-            (None, None) => MdaChoice::Rda { pooling: 1.0, shrinkage: 1.0 },
-        };
-        Ok(FittedMda {
-            model: self.fit_chosen(choice, &training, &sample, &recipe, context)?,
-            choice,
-            trials,
-            rda,
-        })
+        let Findings { trials, choice, rda, temperature } =
+            self.search(&training, &sample, &recipe, context)?;
+        let model =
+            self.fit_chosen(choice, &training, &sample, &recipe, context)?.with_temperature(temperature)?;
+        Ok(FittedMda { model, choice, trials, rda })
     }
 
     /// The model of an earlier `choice` on other rows, whose labels are the numbers of their classes.
-    pub fn refit(
+    pub(crate) fn refit(
         &self,
         choice: MdaChoice,
         batch: &Batch,
@@ -140,8 +145,23 @@ impl MdaSettings<'_> {
             let simplest = MixtureTrial::simplest_of_the_best(&trials);
             let chosen =
                 simplest.map(|trial| search.try_more_rounds(trial, &mut trials, context)).transpose()?;
-            Ok(Findings { trials, chosen, rda })
+            drop(search);
+            let choice = MdaChoice::between(&trials, chosen, rda);
+            let temperature =
+                if self.most_components.is_none() { self.temperature(choice, &folds, context)? } else { 1.0 };
+            Ok(Findings { trials, choice, rda, temperature })
         })
+    }
+
+    fn temperature(&self, choice: MdaChoice, folds: &Folds, context: &Context) -> Result<f64> {
+        let refit = |rows: &Batch, complete| {
+            self.refit(choice, rows, &Completion::for_search().moments_of(rows, complete, context)?, context)
+        };
+        match (OutOfFold { folds, structure: Structure::Full, refit: &refit }).temperature(context) {
+            // There are too few rows to hold any out, or the others are all alike. That tells no temperature.
+            Err(Error::Invalid(_)) => Ok(1.0),
+            outcome => outcome,
+        }
     }
 
     fn fit_chosen(
@@ -155,8 +175,7 @@ impl MdaSettings<'_> {
         let (most, strength, rounds) = match choice {
             MdaChoice::Mixtures { most_components, strength, rounds } => (most_components, strength, rounds),
             MdaChoice::Rda { pooling, shrinkage } => {
-                let (pooling, shrinkage) = (Amount::Fixed(pooling), Amount::Fixed(shrinkage));
-                let amounts = Regularisation { pooling, shrinkage, ..Default::default() };
+                let amounts = Regularisation::fixed(pooling, shrinkage);
                 return Classifier::fit(
                     Family::Quadratic,
                     training.moments,
@@ -178,8 +197,13 @@ impl MdaSettings<'_> {
         {
             let last_rounds = rounds.saturating_sub(ROUNDS_ON_ALL_ROWS)..rounds;
             let start = mixture.select(&Vec::from_iter(0..mixture.count()), mixture.weights().to_vec());
-            *mixture =
-                recipe.refine(start, &WholeClass { training, class }, strength, last_rounds, context)?;
+            *mixture = recipe.refine(
+                start,
+                &WholeClass { training, class, loan: sample.loans[class].clone() },
+                strength,
+                last_rounds,
+                context,
+            )?;
         }
         Classifier::of_mixtures(&Vec::from_iter(&mixtures), training.moments.counts(), self.decision)
     }

@@ -20,10 +20,10 @@ from .columns import Columns
 from .dask.calls import map_blocks, map_blocks_to_parts, reduce_blocks
 from .kinds import is_dask, refuse_images
 from .ledger import Ledger, Settings, State
-from .passes import Blocks
-from .rows import Reading, in_row_order, read_rows, read_table, read_weights
+from .passes import Blocks, read_batch
+from .rows import Reading, in_row_order, read_rows, read_weights
 
-_Method = TypeVar("_Method", bound=Callable[[Any, Any], Any])
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 def _frozen_copy(model: Any) -> Any:
@@ -32,7 +32,7 @@ def _frozen_copy(model: Any) -> Any:
     return duplicate.set_output(transform="default") if hasattr(duplicate, "set_output") else duplicate
 
 
-def per_row(columns: Callable[[Any], Array] | None = None) -> Callable[[_Method], _Method]:
+def per_row(columns: Callable[[Any], Any] | None = None) -> Callable[[_Method], _Method]:
     """Let a method `(self, X)` that has a result for each row take a Dask collection too.
 
     `columns(self)` names the columns of the result, for when that is a lazy frame.
@@ -40,13 +40,15 @@ def per_row(columns: Callable[[Any], Array] | None = None) -> Callable[[_Method]
 
     def decorate(method: _Method) -> _Method:
         @functools.wraps(method)
-        def call(self: Any, X: Data) -> Any:
+        def call(self: Any, X: Data, **options: Any) -> Any:
             # A call on one row is mostly overhead, so a plain array skips even the test.
             if type(X) is np.ndarray or not is_dask(X):
-                return method(self, X)
+                return method(self, X, **options)
             names = columns(self) if columns else None
             refuse_images(X)
-            return map_blocks(getattr(_frozen_copy(self), method.__name__), X, names)
+            return map_blocks(
+                functools.partial(getattr(_frozen_copy(self), method.__name__), **options), X, names
+            )
 
         return cast(_Method, call)
 
@@ -120,14 +122,15 @@ def update_ledger(
     ledger.add(added, settings)
 
 
-def rows_for_passes(ledger: Ledger, X: Data, weights: Data, reading: Reading) -> _core.Batch | Blocks:
-    """Rows that the core can pass over many times. The first pass checks them, and adds them to `ledger`."""
+def rows_for_passes(
+    X: Data, y: Data, weights: Data, reading: Reading, columns: Columns, classes: Array
+) -> _core.Batch | Blocks:
+    """Rows that the core can pass over many times. An earlier pass has found their `columns` and `classes`."""
     if not is_dask(X):
-        table = read_table(X, None, reading)
-        return ledger.add_table(table, None, read_weights(weights, table.shape), None)
-    update_ledger(ledger, X, UNSET, weights, reading)
-    reduce = functools.partial(reduce_blocks, X=X, others={"sample_weight": weights}, axis=reading.axis)
-    return Blocks(reduce, ledger.state.columns, reading._replace(axis=-1))
+        return read_batch(columns, reading, classes, X, weights, y)
+    others = {"sample_weight": weights, "y": y}
+    reduce = functools.partial(reduce_blocks, X=X, others=others, axis=reading.axis)
+    return Blocks(reduce, columns, reading._replace(axis=-1), classes)
 
 
 def _ledger_of_block(

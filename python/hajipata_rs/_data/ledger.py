@@ -16,7 +16,7 @@ from .._base.arguments import UNSET, Array, Data, choice, frozen
 from .classes import locate, union
 from .columns import Columns, restore_names
 from .labels import Labels
-from .left_out import LeftOut, add_left_out, refuse_vanished_classes
+from .left_out import LeftOut, add_left_out, refuse_incomplete_rows, refuse_vanished_classes
 from .rows import Reading, Table, read_table, read_weights
 
 Settings = dict[str, Any]
@@ -116,7 +116,9 @@ class Ledger:
         labels: Labels | None,
         weights: _core.Rows | None,
         settings: Settings | None,
+        leaves_gaps: bool = False,
     ) -> _core.Batch:
+        """With `leaves_gaps`, rows that are to be used with their gaps are counted as left out, for now."""
         classes = labels.classes if labels else ONE_CLASS
         width = table.rows.width
         if self.purpose and len(classes) > len(self.state.classes):
@@ -128,6 +130,8 @@ class Ledger:
         if lost:
             positions, rows, gaps = zip(*lost, strict=True)
             left_out = LeftOut(classes[list(positions)], np.array(rows, np.int64), np.array(gaps, np.int64))
+            if batch.uses_gaps and not leaves_gaps:
+                refuse_incomplete_rows(left_out, table.names)
         classes = classes if len(present) == len(classes) else classes[present]
         self._commit(addition, State(Columns("", width, table.names), classes, left_out), settings)
         return batch

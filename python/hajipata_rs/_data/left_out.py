@@ -31,6 +31,11 @@ class LeftOut(NamedTuple):
         gaps = np.asarray(stored["gaps"], np.int64)
         return cls(classes, rows.reshape(len(classes)), gaps.reshape(len(classes), width))
 
+    def have_values(self) -> Array:
+        """For each class, whether any of its lost rows has a value."""
+        have_values: Array = (self.gaps < self.rows[:, None]).any(axis=1)
+        return have_values
+
     def rows_of(self, classes: Array) -> Array:
         """How many rows each of the sorted `classes` lost."""
         both, ours, theirs = union(self.classes, classes)
@@ -76,4 +81,16 @@ def refuse_vanished_classes(left_out: LeftOut, classes: Array, names: Names, is_
     if len(vanished) > _MOST_NAMED:
         causes.append(f"the same goes for {len(vanished) - _MOST_NAMED} more classes")
     cure = "Drop or fill those columns" + (", or remove the class from the labels" if is_labelled else "")
+    if left_out.have_values()[vanished].any():
+        cure += '. With missing="use", a classifier, mixture or Gaussian keeps such rows'
     raise ValueError(f"{'; '.join(causes)}. {cure}")
+
+
+def refuse_incomplete_rows(left_out: LeftOut, names: Names) -> None:
+    """For moments that grow by batches, under `missing="use"`. A row without any value may be left out."""
+    if left_out.have_values().any():
+        raise ValueError(
+            f"X has missing values ({describe_gaps(left_out.gaps.sum(axis=0), names)}), which this call cannot "
+            "use: filling a gap takes many passes over all the rows, and only the fit of a classifier, mixture "
+            'or Gaussian makes those. Call that with all the rows, or pass missing="skip"'
+        )

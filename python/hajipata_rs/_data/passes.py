@@ -10,54 +10,73 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base.arguments import Data, Floats
+from .._base.arguments import UNSET, Array, Data, Floats
+from .classes import union
 from .columns import Columns
+from .labels import Labels
+from .ledger import ONE_CLASS
 from .rows import Reading, read_table, read_weights
 
 _Draw = tuple[float, int, int]
 
 
 @dataclasses.dataclass
-class _Expectation:
-    """What a round learned from some blocks."""
+class _Answer:
+    """What a pass learned from some blocks."""
 
     contents: bytes
 
-    def __add__(self, other: _Expectation) -> _Expectation:
-        return _Expectation(_core.add_expectations(self.contents, other.contents))
+    def __add__(self, other: _Answer) -> _Answer:
+        return _Answer(_core.add_answers(self.contents, other.contents))
 
 
-def _expect(round: bytes, batch: _core.Batch) -> _Expectation:
-    return _Expectation(_core.expect_block(round, batch))
+def _answer(question: bytes, batch: _core.Batch) -> _Answer:
+    return _Answer(_core.answer_block(question, batch))
 
 
 def _sample(draw: _Draw, batch: _core.Batch) -> list[list[Floats]]:
     return [_core.sample_block(draw, batch)]
 
 
-def _on_block(
-    ask: Callable[[_core.Batch], Any], columns: Columns, reading: Reading, X: Data, weights: Data
-) -> Any:
+def read_batch(
+    columns: Columns, reading: Reading, classes: Array, X: Data, weights: Data, y: Data = UNSET
+) -> _core.Batch:
+    """Rows whose labels are numbered by `classes`. A row of any other label does not count."""
     table = read_table(X, columns, reading)
-    return ask(_core.Batch(table.rows, None, read_weights(weights, table.shape)))
+    numbers = None
+    if y is not UNSET:
+        labels = Labels("y", y, reading.unlabeled, table.shape)
+        both, ours, theirs = union(classes, labels.classes)
+        positions = np.full(len(both), _core.NO_CLASS)
+        positions[ours] = np.arange(len(classes))
+        numbers = labels.number(positions[theirs])
+    return _core.Batch(table.rows, numbers, read_weights(weights, table.shape))
+
+
+def _on_block(ask: Callable[[_core.Batch], Any], read: Callable[..., _core.Batch], *block: Data) -> Any:
+    return ask(read(*block))
 
 
 @dataclasses.dataclass
 class Blocks:
-    """The core calls `expect` and `sample`."""
+    """The core calls `answer` and `sample`."""
 
-    #: Runs a function of (X, sample_weight) on each block, and adds the results.
+    #: Runs a function of (X, sample_weight), and of y if there are labels, on each block. It adds the results.
     reduce: Callable[[Any], Any]
     columns: Columns
     reading: Reading
+    classes: Array = dataclasses.field(default_factory=lambda: ONE_CLASS)
+
+    @property
+    def uses_gaps(self) -> bool:
+        return self.reading.rule == "use"
 
     def _ask(self, ask: Callable[..., Any], question: Any) -> Any:
-        return self.reduce(
-            functools.partial(_on_block, functools.partial(ask, question), self.columns, self.reading)
-        )
+        read = functools.partial(read_batch, self.columns, self.reading, self.classes)
+        return self.reduce(functools.partial(_on_block, functools.partial(ask, question), read))
 
-    def expect(self, round: bytes) -> bytes:
-        total: _Expectation = self._ask(_expect, round)
+    def answer(self, question: bytes) -> bytes:
+        total: _Answer = self._ask(_answer, question)
         return total.contents
 
     def sample(self, draw: _Draw) -> tuple[Floats, Floats]:

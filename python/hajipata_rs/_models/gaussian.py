@@ -5,19 +5,34 @@ It has no settings and never changes, so it is not an estimator. `Gaussian.fit` 
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from .. import _core
-from .._base.arguments import Data, Floats, amount, frozen, integer, number, parameter, symmetry_tolerance
+from .._base.arguments import (
+    UNSET,
+    Data,
+    Floats,
+    amount,
+    frozen,
+    integer,
+    number,
+    parameter,
+    symmetry_tolerance,
+)
 from .._data.columns import Columns, Names, restore_names
-from .._data.dispatch import ledger_of, per_row, sum_over_rows
+from .._data.completion import plain_model, with_all_rows
+from .._data.dispatch import per_row, sum_over_rows
 from .._data.kinds import is_data_array
+from .._data.ledger import Ledger
 from .._data.rows import Reading, as_points, in_row_order, read_rows
 from .._store.stored import Description, Stored
+
+Features: TypeAlias = int | str | Iterable[int | str]
 
 #: `sample` draws about this many numbers at a time, so that the noise takes little memory.
 _VALUES_DRAWN = 1 << 21
@@ -36,22 +51,24 @@ class Gaussian(Stored):
     """
 
     __module__ = "hajipata_rs"
-    _described = ("_model", "_columns")
+    _described = ("_model", "_columns", "_missing")
     _model: _core.Gaussian
     _columns: Columns
+    #: The default of the calls that score rows.
+    _missing: str
 
     def __init__(self, mean: Data, covariance: Data) -> None:
         means = parameter("mean", np.atleast_1d(mean), 1)
         matrix = parameter("covariance", np.atleast_2d(covariance), 2)
         self._wrap(_core.Gaussian.from_parameters(means[None], matrix, symmetry_tolerance(covariance)), None)
 
-    def _wrap(self, core: _core.Gaussian, names: Names) -> None:
-        vars(self).update(_model=core, _columns=Columns("Gaussian", core.width, names))
+    def _wrap(self, core: _core.Gaussian, names: Names, missing: str = "raise") -> None:
+        vars(self).update(_model=core, _columns=Columns("Gaussian", core.width, names), _missing=missing)
 
     @classmethod
-    def _of(cls, core: _core.Gaussian, names: Names = None) -> Self:
+    def _of(cls, core: _core.Gaussian, names: Names = None, missing: str = "raise") -> Self:
         gaussian = object.__new__(cls)
-        gaussian._wrap(core, names)
+        gaussian._wrap(core, names, missing)
         return gaussian
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -73,6 +90,7 @@ class Gaussian(Stored):
 
         By default a column that is a combination of earlier ones is ignored, and the covariance is shrunk
         towards its diagonal only if there are too few rows. A given `shrinkage` keeps such a column.
+        With `missing="use"` it keeps the rows that have gaps, and the result scores such rows too.
 
         >>> hp.Gaussian.fit([1, 2, 3, 6]).mean
         array([3.])
@@ -84,9 +102,13 @@ class Gaussian(Stored):
         X = as_points(X)
         if getattr(X, "ndim", 2) == 1:
             X = X[:, None]
-        ledger = ledger_of(X, sample_weight, "full", Reading(axis, nodata, missing), "model")
+        reading = Reading(axis, nodata, missing)
+        empty = Ledger.empty("full", "Moments", "model")
+        ledger = with_all_rows(empty, X, UNSET, sample_weight, reading, plain_model("linear", shrinkage))
         moments, state = ledger.snapshot()
-        return cls._of(_core.Gaussian.fit(moments, shrinkage, ddof), state.columns.names)
+        state.require_rows(is_labelled=False)
+        core = _core.Gaussian.fit(moments, shrinkage, ddof)
+        return cls._of(core, state.columns.names, "use" if reading.rule == "use" else "raise")
 
     @property
     def mean(self) -> Floats:
@@ -101,7 +123,7 @@ class Gaussian(Stored):
     def _feature_names(self) -> Names:
         return self._columns.names
 
-    def _rows(self, X: Data) -> tuple[_core.Rows, bool]:
+    def _rows(self, X: Data, missing: str | None) -> tuple[_core.Rows, bool]:
         """The rows, and whether `X` was a single point."""
         X = as_points(X)
         dimensions = getattr(X, "ndim", 2)
@@ -109,51 +131,64 @@ class Gaussian(Stored):
         if dimensions < 2:
             X = X.reshape((-1, 1) if is_scalar else (1, -1))
         is_point = dimensions == 0 if is_scalar else dimensions < 2
-        return read_rows(X, self._columns), is_point
+        return read_rows(X, self._columns, self._missing if missing is None else missing), is_point
 
-    def _per_point(self, output: str, X: Data) -> Any:
-        rows, is_point = self._rows(X)
+    def _per_point(self, output: str, X: Data, missing: str | None) -> Any:
+        rows, is_point = self._rows(X, missing)
         result = self._model.scores(output, rows).reshape(-1)
         return result[0] if is_point else result
 
     @per_row()
-    def logpdf(self, X: Data) -> Any:
+    def logpdf(self, X: Data, *, missing: str | None = None) -> Any:
         """ln N(x) for each row. A flat array is one point or, in one dimension, many.
+
+        With `missing="use"`, a row with gaps gets the density of the features that it has.
 
         >>> hp.Gaussian(0, 1).logpdf([0, 1]).round(3)
         array([-0.919, -1.419])
         """
-        return self._per_point("log_density", X)
+        return self._per_point("log_density", X, missing)
 
-    def pdf(self, X: Data) -> Any:
+    def pdf(self, X: Data, *, missing: str | None = None) -> Any:
         """N(x) for each row.
 
         >>> hp.Gaussian(0, 1).pdf([0, 1]).round(3)
         array([0.399, 0.242])
         """
-        logs = self.logpdf(X)
+        logs = self.logpdf(X, missing=missing)
         return np.exp(logs, out=logs) if type(logs) is np.ndarray else np.exp(logs)
 
     @per_row()
-    def mahalanobis(self, X: Data) -> Any:
+    def mahalanobis(self, X: Data, *, missing: str | None = None) -> Any:
         """Each row's distance from the mean, in standard deviations (not its square).
 
         >>> hp.Gaussian(10, 4).mahalanobis([10, 16])
         array([0., 3.])
         """
-        return self._per_point("distances", X)
+        return self._per_point("distances", X, missing)
 
-    def log_likelihood(self, X: Data) -> float:
+    def log_likelihood(self, X: Data, *, missing: str | None = None) -> float:
         """The sum of `logpdf`, in float64.
 
         >>> round(hp.Gaussian(0, 1).log_likelihood([0, 1]), 3)
         -2.338
         """
-        return float(sum_over_rows(self._log_likelihood, X))
+        return float(sum_over_rows(functools.partial(self._log_likelihood, missing), X))
 
-    def _log_likelihood(self, X: Data) -> float:
-        rows, _ = self._rows(X)
+    def _log_likelihood(self, missing: str | None, X: Data) -> float:
+        rows, _ = self._rows(X, missing)
         return self._model.log_likelihood(rows)
+
+    @per_row(columns=lambda self: self._feature_names())
+    def impute(self, X: Data) -> Any:
+        """`X` as an array, with each gap replaced by its conditional mean.
+
+        >>> hp.Gaussian([0, 0], [[1, 0.5], [0.5, 1]]).impute([[2, np.nan]])
+        array([[2., 1.]])
+        """
+        rows, _ = self._rows(X, "use")
+        filled = self._model.impute(rows)
+        return filled.reshape(np.shape(X)) if getattr(as_points(X), "ndim", 2) < 2 else filled
 
     def sample(self, n: int, rng: Any = None) -> Floats:
         """`n` rows drawn from the distribution. `rng` is a seed or a NumPy generator.
@@ -172,12 +207,7 @@ class Gaussian(Stored):
             part = samples[start : start + step]
             self._model.colour(_core.Rows(generator.standard_normal(part.shape)), part)
 
-    def marginal(self, features: int | str | Iterable[int | str]) -> Self:
-        """The distribution of some features, given by position, by name or as a boolean mask.
-
-        >>> hp.Gaussian([1, 2], [[3, 1], [1, 4]]).marginal([1]).covariance
-        array([[4.]])
-        """
+    def _positions(self, features: Features) -> list[int]:
         _, width, names = self._columns
         chosen: list[Any] = [features] if isinstance(features, str | int | np.integer) else list(features)
         if len(chosen) == width and all(isinstance(each, bool | np.bool_) for each in chosen):
@@ -190,7 +220,40 @@ class Gaussian(Stored):
         positions = [integer("a feature", each, -width, width - 1) % width for each in chosen]
         if len(set(positions)) < len(positions):
             raise ValueError(f"features names one twice: {positions}")
-        return self._of(self._model.marginal(positions), names and tuple(names[j] for j in positions))
+        return positions
+
+    def _of_features(self, core: _core.Gaussian, positions: list[int]) -> Self:
+        names = self._columns.names
+        return self._of(core, names and tuple(names[j] for j in positions), self._missing)
+
+    def marginal(self, features: Features) -> Self:
+        """The distribution of some features, given by position, by name or as a boolean mask.
+
+        >>> hp.Gaussian([1, 2], [[3, 1], [1, 4]]).marginal([1]).covariance
+        array([[4.]])
+        """
+        positions = self._positions(features)
+        return self._of_features(self._model.marginal(positions), positions)
+
+    def conditional(self, features: Features, values: Data) -> Self:
+        """The distribution of the other features, in their order, once these `features` have these `values`.
+
+        >>> given = hp.Gaussian([0, 0], [[1, 0.5], [0.5, 1]]).conditional([0], [2])
+        >>> given.mean, given.covariance
+        (array([1.]), array([[0.75]]))
+        """
+        positions = self._positions(features)
+        known = parameter("values", np.atleast_1d(values), 1)
+        if len(known) != len(positions) or not np.isfinite(known).all():
+            raise ValueError(
+                f"values must be {len(positions)} finite number(s), one for each of the features"
+            )
+        if len(positions) == self._columns.width:
+            raise ValueError("features names every feature, which leaves none to have a distribution")
+        point = np.full(self._columns.width, np.nan)
+        point[positions] = known
+        others = np.flatnonzero(np.isnan(point)).tolist()
+        return self._of_features(self._model.conditional(point.tolist()), others)
 
     def affine(self, A: Data, b: Data = 0) -> Self:
         """The distribution of Ax + b. A scalar `A` scales every feature.
@@ -220,8 +283,8 @@ class Gaussian(Stored):
 
     def _describe(self, archive: _core.Archive) -> Description:
         self._model.store(archive)
-        return {"feature_names": self._columns.names}
+        return {"feature_names": self._columns.names, "missing": self._missing}
 
     def _restore(self, description: Description, archive: _core.Archive) -> None:
         core = _core.Gaussian.restore(archive)
-        self._wrap(core, restore_names(description, core.width))
+        self._wrap(core, restore_names(description, core.width), description.get("missing", "raise"))

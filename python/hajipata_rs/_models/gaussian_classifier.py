@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, Floats, amount, choice, number
 from .._data.classes import position
+from .._data.completion import with_all_rows
 from .._data.labels import Labels
 from .._data.ledger import Settings, State
 from .._data.rows import Reading
@@ -53,11 +54,8 @@ class GaussianClassifier(Classifier):
             raise ValueError("its model is not the one that it describes")
         return model
 
-    def _out_of_fold_distances(
-        self, batch: _core.Batch, state: State, folds: int, groups: Array | None
-    ) -> Floats:
-        settings = self._core_settings(state.settings, state.classes)
-        return settings.out_of_fold_distances(batch, state.classes, folds, groups)
+    def _learner(self, settings: Settings, classes: Array, fitted: State | None) -> _core.Learner:
+        return self._core_settings(settings, classes).learner(None)
 
     def boundary(self, a: Any, b: Any) -> Boundary:
         """The boundary between the classes labelled `a` and `b`.
@@ -90,7 +88,7 @@ class GaussianClassifier(Classifier):
 
     @property
     def moments_(self) -> ClassMoments | None:
-        """A copy of the moments of the training rows; `None` for a model made from parameters."""
+        """A copy of the moments of the training rows; `None` for a model that came without them."""
         has_moments = self._snapshot()[0].class_count > 0
         return ClassMoments._of(self._ledger) if self._ledger and has_moments else None
 
@@ -112,13 +110,18 @@ class StreamingClassifier(GaussianClassifier):
         """Fit to rows `X` with labels `y`, in one pass. A weight of 3 counts as three rows.
 
         `X` may be an image with its features along `axis`. A value is missing when it is NaN, null,
-        masked or equal to `nodata`; `missing` is `"raise"` or `"skip"` (the default with `nodata`).
-        Rows labelled `unlabeled` are left out.
+        masked or equal to `nodata`; `missing` overrides the setting of that name, and `nodata` turns its
+        `"raise"` into `"skip"`. Using gaps takes further passes. Rows labelled `unlabeled` are left out.
 
         >>> hp.QDA().fit(X, y, unlabeled=2).classes_
         array([0, 1])
         """
-        fitting.fit(self, X, y, sample_weight, Reading(axis, nodata, missing, unlabeled))
+        settings = self._checked_settings()
+        reading = Reading(axis, nodata, missing, unlabeled).with_default(self.missing)
+        model = self._core_settings(settings, None)
+        fitting.adopt(
+            self, with_all_rows(fitting.empty_ledger(self), X, y, sample_weight, reading, model, settings)
+        )
         return self
 
     def partial_fit(
@@ -136,12 +139,14 @@ class StreamingClassifier(GaussianClassifier):
         """Add a batch, of old or new classes. The model is that of one `fit` on all rows so far.
 
         It is factored on first use, so batches stay cheap. `classes`, if given, only checks the labels.
+        A batch cannot use gaps, so under `missing="use"` an incomplete row is an error.
 
         >>> hp.LDA().partial_fit(X[:100], y[:100]).partial_fit(X[100:], y[100:]).score(X, y)
         1.0
         """
         allowed = None if classes is None else Labels("classes", classes, None).classes
-        fitting.partial_fit(self, X, y, sample_weight, Reading(axis, nodata, missing, unlabeled), allowed)
+        reading = Reading(axis, nodata, missing, unlabeled).with_default(self.missing)
+        fitting.partial_fit(self, X, y, sample_weight, reading, allowed)
         return self
 
     def fit_moments(self, moments: ClassMoments) -> Self:

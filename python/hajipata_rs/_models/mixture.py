@@ -12,12 +12,13 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
-from .._base.arguments import Array, Data, Floats, choice, frozen, integer, parameter, seed_from
+from .._base.arguments import UNSET, Array, Data, Floats, choice, frozen, integer, parameter, seed_from
 from .._base.errors import ConvergenceWarning, compatible
 from .._base.progress import Progress, reporting
 from .._data.columns import Columns, Names
-from .._data.dispatch import per_row, rows_for_passes, sum_over_rows
-from .._data.ledger import Ledger, Settings, State
+from .._data.completion import completed, plain_model
+from .._data.dispatch import per_row, rows_for_passes, sum_over_rows, update_ledger
+from .._data.ledger import ONE_CLASS, Ledger, Settings, State
 from .._data.passes import Blocks
 from .._data.rows import Reading, in_row_order, read_rows
 from .._results.classification import Classification
@@ -50,7 +51,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
 
     `n_components="auto"` takes the lowest BIC of 1 to 16. `covariance_type` is `"full"`, `"tied"`, `"diag"`
     or `"spherical"`. A number for `reg_covar` is added to every variance; `None` keeps components from
-    collapsing whatever the columns' units are. `missing` is the default of `fit`.
+    collapsing whatever the columns' units are. `missing` is as in `QDA`.
 
     >>> hp.GaussianMixture("auto").fit(X).weights_.round(2)
     array([0.33, 0.33, 0.33])
@@ -148,16 +149,20 @@ class GaussianMixture(Estimator[_core.Classifier]):
         """
         settings = self._checked_settings()
         ledger = Ledger.empty("diagonal", type(self).__name__)
-        rows = rows_for_passes(
-            ledger, X, sample_weight, Reading(axis, nodata, missing).with_default(settings["missing"])
-        )
+        reading = Reading(axis, nodata, missing).with_default(self.missing)
+        update_ledger(ledger, X, UNSET, sample_weight, reading.of_complete_rows())
+        if not ledger.state.columns.width:
+            ledger.state.require_rows(is_labelled=False)
+        rows = rows_for_passes(X, UNSET, sample_weight, reading, ledger.state.columns, ONE_CLASS)
         self._fit_to(rows, ledger, settings, progress)
         return self
 
     def _fit_to(
         self, rows: _core.Batch | Blocks, ledger: Ledger, settings: Settings, progress: Progress
     ) -> None:
-        """`ledger` has the variances of all the `rows`."""
+        """`ledger` has the variances of the complete `rows`."""
+        if rows.uses_gaps:
+            ledger = completed(ledger, lambda _: rows, plain_model("naive"))
         totals, seen = ledger.snapshot()
         seen.require_rows(is_labelled=False)
         core = core_settings(settings, totals.width)
@@ -222,6 +227,17 @@ class GaussianMixture(Estimator[_core.Classifier]):
         array([-0.919])
         """
         return self._scores("log_density", X)
+
+    @per_row(columns=lambda self: self._feature_names())
+    def impute(self, X: Data) -> Array:
+        """`X` as an array, with each gap replaced by its conditional mean.
+
+        >>> mixture = hp.GaussianMixture.from_parameters([0.5, 0.5], [[0, 0], [9, 5]], np.eye(2), "tied")
+        >>> mixture.impute([[9, np.nan]]).round(3)
+        array([[9., 5.]])
+        """
+        model, state = self._fitted()
+        return model.impute(read_rows(X, state.columns, "use"))
 
     def _tally(self, X: Data, sample_weight: Data) -> Floats:
         """The weighted sum of ln p(x), and the sum of the weights."""

@@ -8,7 +8,8 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _core
-from .._base.arguments import Floats
+from .._base.arguments import Array, Floats, integer
+from .._data.ledger import Settings, State
 from . import fitting
 from .gaussian_classifier import GaussianClassifier
 from .searching import Search, SearchingClassifier
@@ -44,7 +45,11 @@ class RDA(SearchingClassifier, GaussianClassifier):
             )
             state.settings["pooling"], state.settings["shrinkage"] = best or (1.0, 1.0)
         search.record(trials, "pooling", "shrinkage", "error")
-        fitting.adopt(self, search.ledger)
+        fitting.adopt(self, search.ledger_under(self._core_settings(state.settings, None)))
+
+    def _learner(self, settings: Settings, classes: Array, fitted: State | None) -> _core.Learner:
+        search_folds = None if fitted else integer("folds", settings["folds"], 2)
+        return self._core_settings(settings, classes).learner(search_folds)
 
     @property
     def covariances_(self) -> Floats:

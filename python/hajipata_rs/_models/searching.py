@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, Floats, frozen, integer
+from .._data.completion import completed, plain_model
 from .._data.groups import read_groups
 from .._data.kinds import refuse_dask
 from .._data.labels import Labels
 from .._data.ledger import Ledger
+from .._data.passes import read_batch
 from .._data.rows import Reading, read_table, read_weights
 from . import fitting, scikit_learn
 from .classifier import Classifier
@@ -27,6 +31,14 @@ class Search(NamedTuple):
     labels: Array
     folds: int
     groups: Array | None
+    #: The moments again, with any gaps filled under another model.
+    refill: Callable[[_core.Settings], Ledger]
+
+    def ledger_under(self, model: _core.Settings) -> Ledger:
+        """The ledger, for the `model` that the search has chosen."""
+        ledger = self.refill(model)
+        ledger.state.findings = self.ledger.state.findings
+        return ledger
 
     def record(self, trials: list[list[float]], *names: str) -> None:
         """Keep a table of the settings that were tried, as `cv_results_`."""
@@ -66,15 +78,25 @@ class SearchingClassifier(Classifier):
         refuse_dask("X", X)
         settings = self._checked_settings()
         folds = integer("folds", settings["folds"], 2)
-        reading = Reading(axis, nodata, missing, unlabeled).with_default(settings.get("missing", "raise"))
+        reading = Reading(axis, nodata, missing, unlabeled).with_default(self.missing)
         table = read_table(X, None, reading)
         labels = Labels("y", y, reading.unlabeled, table.shape)
         weights = read_weights(sample_weight, table.shape)
         group_numbers = read_groups(groups, table.shape)
-        ledger = fitting.empty_ledger(self)
-        batch = ledger.add_table(table, labels, weights, settings)
+        complete = fitting.empty_ledger(self)
+        batch = complete.add_table(table, labels, weights, settings, leaves_gaps=True)
+
+        def refill(model: _core.Settings) -> Ledger:
+            if not batch.uses_gaps:
+                return complete
+            read = functools.partial(
+                read_batch, complete.state.columns, reading, X=X, weights=sample_weight, y=y
+            )
+            return completed(complete, read, model)
+
+        ledger = refill(plain_model("quadratic"))
         ledger.state.require_rows(is_labelled=True)
-        self._search(Search(ledger, batch, labels.classes, folds, group_numbers))
+        self._search(Search(ledger, batch, labels.classes, folds, group_numbers, refill))
         return self
 
     def set_fit_request(self, *, sample_weight: Any = UNSET, groups: Any = UNSET) -> Self:

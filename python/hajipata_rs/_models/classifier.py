@@ -12,22 +12,22 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import (
+    UNSET,
     Array,
     Data,
     Floats,
     choice,
     frozen,
-    integer,
     is_mapping,
     number,
     parameter,
 )
 from .._base.progress import Progress
-from .._data.classes import by_class, locate, lookup_type, union
+from .._data.classes import by_class, lookup_type, union
 from .._data.dispatch import per_row, sum_over_rows
-from .._data.groups import read_groups
+from .._data.folded import FoldedRows, read_folded
 from .._data.labels import Labels
-from .._data.ledger import State
+from .._data.ledger import Settings, State
 from .._data.rows import Reading, in_row_order, read_rows
 from .._results.classification import Classification
 from .._results.model_text import summarise
@@ -72,10 +72,8 @@ class Classifier(Estimator[_core.Classifier]):
 
     _estimator_type = "classifier"
 
-    def _out_of_fold_distances(
-        self, batch: _core.Batch, state: State, folds: int, groups: Array | None
-    ) -> Floats:
-        """Each row's distance under a model of the same settings, fitted without the row's fold."""
+    def _learner(self, settings: Settings, classes: Array, fitted: State | None) -> _core.Learner:
+        """How to fit these `settings` again. What a search has chosen in a `fitted` state is kept."""
         raise NotImplementedError
 
     def _scores(self, output: str, X: Data) -> Array:
@@ -212,11 +210,74 @@ class Classifier(Estimator[_core.Classifier]):
         thresholds = Thresholds(min_p_value, max_distance, min_probability)
         return classify(self, X, Reading(axis, nodata, missing), thresholds, progress, smooth, posteriors)
 
-    def _labelled(self, X: Data, y: Data, state: State) -> _core.Batch:
-        """Rows whose labels are all among the model's classes."""
-        rows = read_rows(X, state.columns)
-        labels = Labels("y", in_row_order("y", y, X), None, (rows.height,))
-        return _core.Batch(rows, labels.number(locate("y", labels.classes, state.classes)), None)
+    def _folded(
+        self,
+        X: Data,
+        y: Data,
+        folds: int,
+        groups: Data,
+        weights: Data,
+        reading: Reading,
+        fitted: State | None,
+    ) -> FoldedRows:
+        return read_folded(X, y, folds, groups, weights, reading.with_default(self.missing), fitted)
+
+    def out_of_fold(
+        self,
+        X: Data,
+        y: Data,
+        folds: int = 5,
+        groups: Data = None,
+        *,
+        sample_weight: Data = None,
+        axis: int = -1,
+        nodata: Any = None,
+        missing: str | None = None,
+        unlabeled: Any = UNSET,
+    ) -> Array:
+        """Each row's posteriors, (n, K), from a model of these settings that is fitted without the row's fold.
+
+        The columns are the sorted labels of `y`. Rows of one of the `groups` stay in one fold, and a row that is
+        never held out gets NaN. The model need not be fitted, and is not changed. The keywords are those of `fit`.
+
+        >>> float((hp.LDA().out_of_fold(X, y).argmax(axis=1) == y).mean())
+        1.0
+        """
+        rows = self._folded(
+            X, y, folds, groups, sample_weight, Reading(axis, nodata, missing, unlabeled), None
+        )
+        posteriors = self._learner(self._checked_settings(), rows.classes, None).posteriors(rows.core)
+        return np.moveaxis(posteriors.reshape(*rows.shape, len(rows.classes)), -1, axis)
+
+    def calibrate(
+        self,
+        X: Data,
+        y: Data,
+        folds: int = 5,
+        groups: Data = None,
+        *,
+        sample_weight: Data = None,
+        axis: int = -1,
+        nodata: Any = None,
+        missing: str | None = None,
+        unlabeled: Any = UNSET,
+    ) -> Self:
+        """Make the probabilities as sure as the model is right, given its training rows.
+
+        It sets `temperature_` to give the least log loss out of fold. Without costs, no label changes. The
+        arguments are those of `out_of_fold`.
+
+        >>> noisy = np.where(np.arange(300) % 10 == 0, 0, y)
+        >>> hp.QDA().fit(X, noisy).calibrate(X, noisy).temperature_ != 1
+        True
+        """
+        model, state = self._fitted()
+        rows = self._folded(
+            X, y, folds, groups, sample_weight, Reading(axis, nodata, missing, unlabeled), state
+        )
+        temperature = self._learner(state.settings, state.classes, state).temperature(rows.core)
+        self._replace_model(state, model.with_temperature(temperature))
+        return self
 
     def distance_threshold(
         self, X: Data, y: Data, rate: float = 0.01, folds: int = 5, *, groups: Data = None
@@ -231,10 +292,8 @@ class Classifier(Estimator[_core.Classifier]):
         """
         _, state = self._fitted()
         rate = number("rate", rate, 0, 1)
-        folds = integer("folds", folds, 2)
-        batch = self._labelled(X, y, state)
-        groups = read_groups(in_row_order("groups", groups, X), (batch.height,))
-        distances = self._out_of_fold_distances(batch, state, folds, groups)
+        rows = self._folded(X, y, folds, groups, None, Reading(), state)
+        distances = self._learner(state.settings, state.classes, state).distances(rows.core)
         return float(np.quantile(distances, 1 - rate, overwrite_input=True))
 
     def summary(self) -> str:
@@ -268,6 +327,11 @@ class Classifier(Estimator[_core.Classifier]):
         if state.model is None and moments.class_count:
             return frozen(moments.means())
         return self._derived("means", _core.Classifier.means)
+
+    @property
+    def temperature_(self) -> float:
+        """T in the posteriors softmax(−g/2T). It is 1 until the model is calibrated."""
+        return self._fitted()[0].temperature
 
     @property
     def priors_(self) -> Floats:

@@ -11,11 +11,12 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import Array, Data, Floats, integer, is_mapping, parameter, symmetry_tolerance
+from .._data.classes import locate
 from .._data.columns import Columns
 from .._data.dispatch import per_row
 from .._data.labels import Labels
 from .._data.ledger import Settings, State
-from .._data.rows import read_rows
+from .._data.rows import in_row_order, read_rows
 from .gaussian_classifier import GaussianClassifier, StreamingClassifier
 from .transformer import Transformer
 
@@ -50,7 +51,10 @@ def _from_parameters(
 
 def _leave_one_out(estimator: GaussianClassifier, X: Data, y: Data) -> Array:
     model, state = estimator._fitted()
-    return model.leave_one_out(estimator._labelled(X, y, state), state.settings["ddof"], state.classes)
+    rows = read_rows(X, state.columns)
+    labels = Labels("y", in_row_order("y", y, X), None, (rows.height,))
+    batch = _core.Batch(rows, labels.number(locate("y", labels.classes, state.classes)), None)
+    return model.leave_one_out(batch, state.settings["ddof"], state.classes)
 
 
 class QDA(StreamingClassifier):
@@ -207,6 +211,10 @@ class LDA(StreamingClassifier, Transformer[_core.Classifier]):
         (300, 2)
         """
         axes = self._axes()
+        if self.missing == "use":
+            # A row's place on the axes is linear in its features, so this gives its expected place.
+            filled = self._fitted()[0].impute(read_rows(X, self._columns(), "use"))
+            return self._contain(axes.apply(_core.Rows(filled)), X)
         return self._contain(axes.apply(read_rows(X, self._columns())), X)
 
     def fit_transform(self, X: Data, y: Data, sample_weight: Data = None) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base.arguments import Array, Floats, integer, seed_from
+from .._base.arguments import Array, integer, seed_from
 from .._data.classes import locate, position
 from .._data.ledger import Settings, State
 from .._store.stored import Description
@@ -21,8 +21,8 @@ class MDA(SearchingClassifier):
     """Mixture discriminant analysis: several Gaussians for each class, so a class may have any shape.
 
     `n_components` is the most components that a class gets. `"auto"` chooses that by cross-validation, and
-    takes the model of `RDA` unless mixtures are clearly better. `priors` and `costs` are as in `QDA`.
-    `random_state` seeds k-means, and `missing` is the default of `fit`.
+    takes the model of `RDA` unless mixtures are clearly better. It also calibrates the posteriors.
+    `priors`, `costs` and `missing` are as in `QDA`, and `random_state` seeds k-means.
 
     `cv_results_` has the arrays `n_components`, `prior_strength`, `rounds` and `error`. The row of one
     component is RDA's.
@@ -81,11 +81,9 @@ class MDA(SearchingClassifier):
             raise ValueError("its model is not the one that it describes")
         return model
 
-    def _out_of_fold_distances(
-        self, batch: _core.Batch, state: State, folds: int, groups: Array | None
-    ) -> Floats:
-        settings = self._core_settings(state.settings, state.classes)
-        return settings.out_of_fold_distances(state.findings["choice"], batch, state.classes, folds, groups)
+    def _learner(self, settings: Settings, classes: Array, fitted: State | None) -> _core.Learner:
+        choice = fitted.findings["choice"] if fitted else None
+        return self._core_settings(settings, classes).learner(settings["folds"], choice)
 
     def mixture(self, label: Any) -> GaussianMixture:
         """p(x | class) for one label.

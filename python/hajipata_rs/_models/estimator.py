@@ -122,6 +122,15 @@ class Estimator(Stored, Generic[Model]):
         state.model = model
         self._ledger = Ledger(_core.Moments(self._structures[0], 0), state, self._purpose)
 
+    def _replace_model(self, fitted: State, model: Model) -> None:
+        """Copies of the estimator share its state, so that is replaced too."""
+        moments, state = self._snapshot()
+        if state is not fitted:
+            raise ValueError(f"this {type(self).__name__} was fitted again during the call")
+        state = copy.copy(state)
+        state.model = model
+        self._ledger = Ledger(moments, state, self._purpose)
+
     def _snapshot(self) -> tuple[_core.Moments, State]:
         """The moments, which have no classes if the model came without them, and their state."""
         if self._ledger is None:
@@ -185,11 +194,13 @@ class Estimator(Stored, Generic[Model]):
 
     # Files and pickles.
 
-    def save(self, path: Any) -> None:
+    def _to_save(self, moments: bool) -> Self:
         self._columns()
-        super().save(path)
-
-    save.__doc__ = Stored.save.__doc__
+        if moments:
+            return self
+        compact = copy.copy(self)
+        compact._hold(*self._fitted())
+        return compact
 
     def _describe(self, archive: _core.Archive) -> Description:
         description: Description = {"settings": self.get_params()}

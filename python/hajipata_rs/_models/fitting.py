@@ -50,5 +50,8 @@ def partial_fit(
     # Of several threads that make the first call, `setdefault` gives all the same ledger.
     ledger = estimator._ledger or vars(estimator).setdefault("_ledger", empty_ledger(estimator))
     if lacks_moments(*ledger.snapshot()):
-        raise ValueError("a model made by from_parameters has no moments for partial_fit to add to")
+        raise ValueError(
+            "this model has no moments for partial_fit to add to: it was made by from_parameters, or saved "
+            "with moments=False"
+        )
     update_ledger(ledger, X, y, weights, reading, settings, allowed)

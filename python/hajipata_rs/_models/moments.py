@@ -48,6 +48,13 @@ class Accumulator(Stored):
     def _feature_names(self) -> Names:
         return self._ledger.state.columns.names
 
+    def _to_save(self, moments: bool) -> Self:
+        if not moments:
+            raise ValueError(
+                f"a {type(self).__name__} is nothing but moments, so it cannot be saved without them"
+            )
+        return self
+
     def _describe(self, archive: _core.Archive) -> Description:
         return describe_moments(*self._ledger.snapshot(), archive)
 

@@ -47,14 +47,20 @@ class Stored:
             raise AttributeError("feature_names_in_ exists only after fitting on a table with named columns")
         return np.array(names, object)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def _to_save(self, moments: bool) -> Self:
+        """The object, or without `moments` one that has only what scoring needs."""
+        return self
+
+    def save(self, path: str | os.PathLike[str], moments: bool = True) -> None:
         """Write one safetensors file that `load` reads. An earlier file survives any failure.
+
+        With `moments=False` it has only what scoring needs. It is smaller, but its model cannot `partial_fit`.
 
         >>> hp.LDA().fit(X, y).save("model.safetensors")
         """
         kind = next(each.__name__ for each in type(self).__mro__ if each in self._kinds.values())
         archive = _core.Archive()
-        contents = archive.encode(to_json({"kind": kind, **self._describe(archive)}))
+        contents = archive.encode(to_json({"kind": kind, **self._to_save(moments)._describe(archive)}))
         with replacing(path) as draft, open(draft, "wb") as file:
             file.write(contents)
 

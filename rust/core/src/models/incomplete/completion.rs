@@ -123,7 +123,7 @@ fn start(observed: &Observed, context: &Context) -> Result<Components> {
     }
     ensure!(covariances.len() == count, "X has a spread that is outside 1e-140 to 1e140: rescale it");
     let means = Means::exact(Matrix::from_vec(observed.width, count, means));
-    Ok(Components::new(means, Covariances::Separate(covariances), vec![1.0; count]))
+    Ok(Components::new(means, Covariances::Separate(covariances), vec![1.0 / count as f64; count]))
 }
 
 fn largest_change(before: &Components, after: &Components) -> f64 {

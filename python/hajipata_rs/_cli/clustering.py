@@ -49,23 +49,31 @@ class _StoredBlocks:
         return functools.reduce(operator.add, (work(block, None) for block in self))
 
 
+def _without_mask(rows: Array) -> Array:
+    """A file keeps no mask, so masked values become NaN."""
+    if not np.ma.is_masked(rows):
+        return np.asarray(rows)
+    return np.ma.filled(rows.astype(np.result_type(rows, np.float32)), np.nan)
+
+
 def fit_to_batches(
     model: GaussianMixture, batches: Iterable[tuple[Array, Array]], reading: Reading, names: Names
 ) -> None:
-    """Each batch is some rows, and which of them are complete. The others are counted and left out."""
+    """Each batch is some rows, and which are complete. The rest are left out, unless the model uses gaps."""
+    uses_gaps = model.missing == "use"
     ledger = Ledger.empty("diagonal", type(model).__name__)
     with tempfile.TemporaryFile() as file, warnings.catch_warnings():
         # The summary says whether the fit converged.
         warnings.simplefilter("ignore", ConvergenceWarning)
         blocks = _StoredBlocks(file)
         for rows, is_complete in batches:
-            ledger.add_table(
-                read_table(rows, None, reading._replace(missing="skip"))._replace(names=names),
-                None,
-                None,
-                None,
-            )
-            blocks.add(np.asarray(rows) if is_complete.all() else np.asarray(rows)[is_complete])
+            table = read_table(rows, None, reading._replace(missing="skip"))
+            ledger.add_table(table._replace(names=names), None, None, None)
+            if uses_gaps or is_complete.all():
+                blocks.add(_without_mask(rows))
+            else:
+                blocks.add(np.asarray(rows)[is_complete])
+        rereading = reading._replace(missing="use") if uses_gaps else Reading()
         model._fit_to(
-            Blocks(blocks.reduce, ledger.state.columns, Reading()), ledger, model._checked_settings(), None
+            Blocks(blocks.reduce, ledger.state.columns, rereading), ledger, model._checked_settings(), None
         )

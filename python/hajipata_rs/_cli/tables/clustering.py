@@ -20,13 +20,14 @@ def cluster(model: GaussianMixture, options: Namespace) -> str:
     """Returns the model's summary."""
     table = Table(options)
     features = choose_features(table, options.features, [])
+    takes_gaps = options.skip_missing or options.missing == "use"
 
     def batches() -> Iterator[tuple[Array, Array]]:
         for batch in table.batches(features, []):
             is_missing = np.isnan(batch.features)
             # A row with nothing at all is a blank line.
             is_row = np.asarray(~is_missing.all(axis=1))
-            refuse_unfit_cells(table, features, batch, is_row, options.skip_missing)
+            refuse_unfit_cells(table, features, batch, is_row, takes_gaps)
             yield batch.features[is_row], np.asarray(~is_missing[is_row].any(axis=1))
 
     fit_to_batches(model, batches(), Reading(), features.names)

@@ -26,6 +26,6 @@ def reports(model: Classifier, options: Namespace) -> Iterator[Report]:
         checks.check(truth)
         if len(truth.values):
             with rows_from(batch.first_row):
-                result = model.classify(batch.features)
+                result = model.classify(batch.features, missing=options.missing)
             result.index = result.index[truth.has_label]
             yield evaluate(truth.values, result)

@@ -14,13 +14,16 @@ import numpy as np
 from ..._base.arguments import Floats
 from ..._base.errors import require
 from ..._models.classifier import Classifier
+from ..._models.searching import SearchingClassifier
 from ..fit_report import build_and_report
-from .labels import NotWholeNumbers, whole_number_reader
+from .groups import number_groups
+from .labels import NotWholeNumbers, Reader, whole_number_reader
 from .table import Table
-from .training_rows import TrainingRows
+from .training_rows import LabelledBatch, TrainingRows
 
-#: No column of a file has this name.
+#: No column of a file has these names.
 _LABEL_COLUMN = "\0label"
+_GROUP_COLUMN = "\0group"
 
 
 def _named(features: Floats, names: list[str]) -> Any:
@@ -28,41 +31,61 @@ def _named(features: Floats, names: list[str]) -> Any:
 
 
 def _fit_streaming(model: Any, rows: TrainingRows) -> None:
-    for features, labels in rows:
+    for features, labels, _ in rows:
         # Once the model has the names, an array will do. That saves much time on a wide table.
         has_names = hasattr(model, "feature_names_in_")
         model.partial_fit(features if has_names else _named(features, rows.names), labels, missing="skip")
     rows.refuse_unlabelled()
 
 
-def _fit_from_disk(model: Any, rows: TrainingRows) -> None:
-    """Cross-validation passes over the rows many times, so they wait in a file that can be mapped."""
-    arrow = require("pyarrow", "cli")
-    tables = (
-        _named(features, rows.names).append_column(_LABEL_COLUMN, arrow.array(labels))
-        for features, labels in rows
+def _stored(batch: LabelledBatch, names: list[str]) -> Any:
+    table = _named(batch.features, names).append_column(
+        _LABEL_COLUMN, require("pyarrow", "cli").array(batch.labels)
     )
-    if (first := next(tables, None)) is None:
+    return table if batch.groups is None else table.append_column(_GROUP_COLUMN, batch.groups)
+
+
+def _fit_at_once(model: Any, stored: Any, table: Table, options: Namespace) -> None:
+    features = stored.select(
+        [name for name in stored.column_names if name not in (_LABEL_COLUMN, _GROUP_COLUMN)]
+    )
+    labels = stored[_LABEL_COLUMN]
+    groups = None if options.groups is None else number_groups(stored[_GROUP_COLUMN], table, options)
+    missing = options.missing or "skip"
+    for_search = {"groups": groups} if isinstance(model, SearchingClassifier) else {}
+    model.fit(features, labels, missing=missing, **for_search)
+    if options.calibrate:
+        model.calibrate(features, labels, groups=groups, missing=missing)
+
+
+def _fit_from_disk(model: Any, rows: TrainingRows, table: Table, options: Namespace) -> None:
+    """Folds and gaps need many passes over the rows, so they wait in a file that can be mapped."""
+    arrow = require("pyarrow", "cli")
+    parts = (_stored(batch, rows.names) for batch in rows)
+    if (first := next(parts, None)) is None:
         rows.refuse_unlabelled()
         return
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = os.path.join(folder, "rows.arrow")
         with arrow.ipc.new_file(path, first.schema) as writer:
-            for table in itertools.chain([first], tables):
-                writer.write_table(table)
+            for part in itertools.chain([first], parts):
+                writer.write_table(part)
         rows.refuse_unlabelled()
         with arrow.memory_map(path) as mapped:
-            stored = arrow.ipc.open_file(mapped).read_all()
-            model.fit(stored.drop_columns(_LABEL_COLUMN), stored[_LABEL_COLUMN], missing="skip")
+            _fit_at_once(model, arrow.ipc.open_file(mapped).read_all(), table, options)
 
 
-def _fit(unfitted: Classifier, rows: TrainingRows) -> Classifier:
+def _fit(unfitted: Classifier, table: Table, reader: Reader, options: Namespace) -> tuple[Classifier, str]:
     model = copy.copy(unfitted)
-    if hasattr(model, "partial_fit"):
-        _fit_streaming(model, rows)
+    rows = TrainingRows(table, reader, options)
+    if isinstance(model, SearchingClassifier) or options.calibrate or options.missing:
+        _fit_from_disk(model, rows, table, options)
     else:
-        _fit_from_disk(model, rows)
-    return model
+        _fit_streaming(model, rows)
+    report = build_and_report(model, options.data)
+    if rows.unlabelled_rows:
+        report += f"\nPassed over {rows.unlabelled_rows} row(s) without a label."
+    return model, report
 
 
 def fit(model: Classifier, options: Namespace) -> tuple[Classifier, str]:
@@ -70,14 +93,10 @@ def fit(model: Classifier, options: Namespace) -> tuple[Classifier, str]:
 
     Also returns the report of the rows used.
     """
+    if options.groups is not None and not (options.calibrate or isinstance(model, SearchingClassifier)):
+        raise ValueError(f"--groups is for rda, mda and --calibrate, but {options.model} alone has no folds")
     table = Table(options)
     try:
-        rows = TrainingRows(table, whole_number_reader(options.label, table.has_decimal_commas), options)
-        fitted = _fit(model, rows)
+        return _fit(model, table, whole_number_reader(options.label, table.has_decimal_commas), options)
     except NotWholeNumbers:
-        rows = TrainingRows(table, str, options)
-        fitted = _fit(model, rows)
-    report = build_and_report(fitted, options.data)
-    if rows.unlabelled_rows:
-        report += f"\nPassed over {rows.unlabelled_rows} row(s) without a label."
-    return fitted, report
+        return _fit(model, table, str, options)

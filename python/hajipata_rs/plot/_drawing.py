@@ -1,7 +1,8 @@
-"""What the pictures share: colours, axes, the rows to draw, and ellipses."""
+"""What the pictures share: colours, axes, legends, the rows to draw, and ellipses."""
 
 from __future__ import annotations
 
+import colorsys
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ from .._base.arguments import Array, Data
 from .._base.errors import require
 from .._data.columns import Columns
 from .._data.rows import read_table
-from .._models.gaussian import Gaussian
 from .._models.statistics import symmetric_eigen
 
 pyplot = require("matplotlib.pyplot", "plot")
@@ -20,6 +20,9 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F
 MARKERS = "os^Dv<>PX*h"
 _MOST_POINTS = 5000
 GRID = 400
+#: A longer legend would leave the picture no room.
+MOST_CLASSES_LISTED = 40
+_LONGEST_NAME = 30
 
 
 def axes_or_new(ax: Any) -> Any:
@@ -43,6 +46,7 @@ def plain(text: object) -> str:
 def points_of(X: Data, expected: Columns | None = None) -> tuple[Array, Array, list[str]]:
     """Some rows as float64, their positions, and the names of the features."""
     rows, _, names = read_table(X, expected)
+    names = (expected and expected.names) or names
     shown = rows_to_draw(rows.height)
     return (
         rows.take(shown.tolist()),
@@ -51,13 +55,13 @@ def points_of(X: Data, expected: Columns | None = None) -> tuple[Array, Array, l
     )
 
 
-def draw_ellipse(ax: Any, gaussian: Gaussian, lw: float = 2, **style: Any) -> Any:
+def draw_ellipse(ax: Any, mean: Array, covariance: Array, lw: float = 2, **style: Any) -> Any:
     """The points at Mahalanobis distance 2."""
-    variances, axes = symmetric_eigen(gaussian.covariance)
+    variances, axes = symmetric_eigen(covariance)
     width, height = 4 * np.sqrt(np.maximum(variances, 0))
     angle = np.degrees(np.arctan2(axes[1, 0], axes[0, 0]))
     ellipse = require("matplotlib.patches", "plot").Ellipse(
-        gaussian.mean, width, height, angle=angle, fill=False, lw=lw, **style
+        mean, width, height, angle=angle, fill=False, lw=lw, **style
     )
     return ax.add_patch(ellipse)
 
@@ -68,4 +72,25 @@ def class_colours(count: int) -> list[Any]:
     # Ten strong hues come first, and then darker ones, which still show on a tinted region.
     palette = [*pyplot.get_cmap("tab10").colors, *pyplot.get_cmap("tab20b").colors[::4], "k"]
     palette += pyplot.get_cmap("tab20b").colors[2::4]
-    return [palette[k % len(palette)] for k in range(count)]
+    # Steps of the golden ratio never give a hue twice.
+    palette += [colorsys.hsv_to_rgb(k * 0.618034 % 1, 0.8, 0.9 - 0.2 * (k % 3)) for k in range(count)]
+    return palette[:count]
+
+
+def legend_title(noun: str, listed: int, count: int) -> str:
+    return noun if listed == count else f"{noun} ({listed} of {count})"
+
+
+def add_legend(
+    ax: Any, entries: list[tuple[Any, object]], title: str, is_beside: bool = False, **style: Any
+) -> None:
+    """`entries` are handles with their labels. A long legend stands beside the picture, not over it."""
+    if is_beside or len(entries) > 6:
+        style |= {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "fontsize": "small"}
+    if len(entries) > 20:
+        style |= {"ncols": 2, "fontsize": "x-small"}
+    # The names are set afterwards, because older Matplotlib drops those that start with an underscore.
+    legend = ax.legend([handle for handle, _ in entries], ["class"] * len(entries), title=title, **style)
+    for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
+        name = str(label)
+        text.set_text(plain(name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"))

@@ -40,7 +40,8 @@ def transforms(X: Data) -> Any:
         # Data of rank 1 whitens to a single column.
         pair = np.pad(values[:, :2], [(0, 0), (0, max(0, 2 - values.shape[1]))])
         ax.scatter(*pair.T, s=8, color=COLOURS[0], alpha=0.6, linewidths=0, label="rows")
-        draw_ellipse(ax, Gaussian.fit(pair, shrinkage=1e-9), color=COLOURS[5], label="2σ ellipse")
+        gaussian = Gaussian.fit(pair, shrinkage=1e-9)
+        draw_ellipse(ax, gaussian.mean, gaussian.covariance, color=COLOURS[5], label="2σ ellipse")
         ax.set(title=title, xlabel=labels[0], ylabel=labels[1])
         ax.set_aspect("equal", adjustable="datalim")
     axes[0, 0].legend()

@@ -81,6 +81,10 @@ class ClassTotals(NamedTuple):
     truth: Array
     answers: Array
 
+    def worst_first(self) -> Array:
+        """The classes by rising recall, and then by falling size. One without rows has NaN, which is last."""
+        return np.lexsort((-self.truth, rate(self.right, self.truth)))
+
 
 def class_totals(cells: Cells, count: int) -> ClassTotals:
     right = cells.where(cells.truth == cells.answer)

@@ -13,6 +13,7 @@ from .._data.classes import union
 from .areas import estimate_areas
 from .confusion import Cells, ClassTotals, cells_of, class_totals, merge_cells, rate
 from .report_text import commonest_confusions_text, matrix_text, worst_classes_text
+from .result_html import report_html
 
 #: A report of more classes than this prints a summary in place of the whole matrix.
 _MOST_CLASSES_PRINTED = 20
@@ -113,6 +114,9 @@ class Report:
         classes, ours, theirs = union(self.classes, other.classes)
         cells = merge_cells([self._cells().renumbered(ours), other._cells().renumbered(theirs)], len(classes))
         return Report(classes, cells, self.rejected + other.rejected, self.no_data + other.no_data)
+
+    def _repr_html_(self) -> str:
+        return report_html(self, self._totals(), len(self.classes) <= _MOST_CLASSES_PRINTED)
 
     def __repr__(self) -> str:
         if len(self.classes) <= _MOST_CLASSES_PRINTED:

@@ -25,8 +25,7 @@ def worst_classes_text(classes: Array, totals: ClassTotals) -> str:
     recall = rate(totals.right, totals.truth)
     precision = rate(totals.right, totals.answers)
     rows = [["class", "rows", "recall", "precision"]]
-    # Among equal recalls the larger class comes first. A class without rows has NaN, which sorts last.
-    for k in np.lexsort((-totals.truth, recall))[:_SUMMARY_LENGTH]:
+    for k in totals.worst_first()[:_SUMMARY_LENGTH]:
         rows.append([str(classes[k]), str(totals.truth[k]), f"{recall[k]:.4f}", f"{precision[k]:.4f}"])
     return f"The worst of {len(classes)} classes:\n{table(rows)}"
 

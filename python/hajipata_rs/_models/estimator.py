@@ -20,6 +20,7 @@ from .._data.columns import Columns, Names, restore_names
 from .._data.ledger import Ledger, Settings, State, describe_moments, lacks_moments, restore_moments
 from .._data.left_out import LeftOut
 from .._data.rows import read_rule
+from .._results.model_html import estimator_html
 from .._store.stored import Description, Stored
 from . import scikit_learn
 
@@ -101,6 +102,9 @@ class Estimator(Stored, Generic[Model]):
             if repr(value) != repr(defaults[name])
         )
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    def _repr_html_(self) -> str:
+        return estimator_html(self)
 
     def _restore_params(self, settings: dict[str, Any]) -> None:
         vars(self).update({name: settings.get(name, default) for name, default in self._defaults().items()})

@@ -30,6 +30,7 @@ from .._data.dispatch import per_row, sum_over_rows
 from .._data.kinds import is_data_array
 from .._data.ledger import Ledger
 from .._data.rows import Reading, as_points, in_row_order, read_rows
+from .._results.model_html import gaussian_html
 from .._store.stored import Description, Stored
 
 Features: TypeAlias = int | str | Iterable[int | str]
@@ -280,6 +281,9 @@ class Gaussian(Stored):
 
     def __repr__(self) -> str:
         return f"<Gaussian with mean {np.array2string(self.mean, precision=4, threshold=8)}>"
+
+    def _repr_html_(self) -> str:
+        return gaussian_html(self)
 
     def _describe(self, archive: _core.Archive) -> Description:
         self._model.store(archive)

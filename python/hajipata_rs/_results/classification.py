@@ -10,6 +10,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import Array
 from .._data.dispatch import PixelResults, look_up
+from .result_html import classification_html
 
 #: The `index` of a row with a missing value.
 NO_DATA = _core.NO_DATA
@@ -70,6 +71,9 @@ class Classification:
 
     def __repr__(self) -> str:
         return f"<Classification of shape {self.index.shape} into {len(self.classes)} classes>"
+
+    def _repr_html_(self) -> str:
+        return classification_html(self.classes, self.index)
 
 
 def _common_type(classes: Array, fill: Any) -> np.dtype[Any]:

@@ -206,3 +206,9 @@ def test_what_cannot_be_drawn():
         plot.spectra(hp.Whitener())
     with pytest.raises(hp.NotFittedError):
         plot.spectra(hp.QDA())
+
+
+def test_a_large_model_gets_a_coarser_grid():
+    X, y = blobs(3, 384, 150)
+    (ax,) = plot.decision_regions(hp.NearestMean().fit(X, y), X, y, features=(0, 1)).axes
+    assert ax.images[0].get_array().shape == (100, 100, 4)

@@ -31,6 +31,9 @@ from ._drawing import (
 _MOST_LARGE_POINTS = 1000
 #: The grid of a wide model is classified about so many values at a time.
 _GRID_VALUES = 1 << 22
+#: The grid gets coarser where it would take more multiply-adds than this, down to so many points a side.
+_GRID_WORK = 2e11
+_COARSEST_GRID = 100
 
 
 def _feature_position(feature: int | str, columns: Columns) -> int:
@@ -62,11 +65,11 @@ def _draw_ellipses(ax: Any, components: Components, pair: list[int], **style: An
         draw_ellipse(ax, gaussian.mean[pair], gaussian.covariance[np.ix_(pair, pair)], lw=lw, **style)
 
 
-def _grid(ax: Any) -> tuple[Array, Array]:
+def _grid(ax: Any, side: int = GRID) -> tuple[Array, Array]:
     """Points across and up all that has been drawn."""
     ax.autoscale_view()
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
-    return np.linspace(left, right, GRID), np.linspace(bottom, top, GRID)
+    return np.linspace(left, right, side), np.linspace(bottom, top, side)
 
 
 def _answers_in_plane(model: Model, pair: list[int], points: Array) -> Array:
@@ -81,9 +84,11 @@ def _answers_in_plane(model: Model, pair: list[int], points: Array) -> Array:
 
 
 def _draw_regions(ax: Any, model: Model, pair: list[int], colours: list[Any]) -> None:
-    across, up = _grid(ax)
+    affordable = int((_GRID_WORK / len(colours)) ** 0.5 / model.n_features_in_)
+    side = min(GRID, max(_COARSEST_GRID, affordable))
+    across, up = _grid(ax, side)
     grid = np.stack(np.meshgrid(across, up), axis=-1)
-    regions = _answers_in_plane(model, pair, grid.reshape(-1, 2)).reshape(GRID, GRID)
+    regions = _answers_in_plane(model, pair, grid.reshape(-1, 2)).reshape(side, side)
     tints = require("matplotlib.colors", "plot").to_rgba_array(colours, alpha=0.16)
     ax.imshow(
         tints[regions], extent=(*ax.get_xlim(), *ax.get_ylim()), origin="lower", aspect="auto", zorder=0

@@ -141,6 +141,7 @@ def test_groups_stay_with_their_rows_among_gaps(run, option, missing):
     [
         ("plots.csv", lambda row, plot: f"{plot}.0" if row % 2 else f" {plot}", "NA"),
         ("plots.csv", lambda row, plot: f"plot {plot:02}" + " " * (row % 2), ""),
+        ("plots.csv", lambda row, plot: (" ", "\xa0", "  ")[row % 3].join(["plot", f"{plot:02}"]), ""),
         ("plots.parquet", lambda row, plot: 10.5 + plot, np.nan),
         ("plots.parquet", lambda row, plot: pd.Timestamp(2024, 1, 1 + plot), None),
         ("plots.parquet", lambda row, plot: f"{plot:03}", None),

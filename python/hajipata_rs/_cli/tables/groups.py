@@ -25,6 +25,11 @@ def group_cells(cells: Any, column: str) -> Any:
     return cells.cast(arrow.large_string()) if is_text else cells
 
 
+def _evenly_spaced(cell: Any) -> str:
+    """A no-break space looks like any other, and must not split a group between folds."""
+    return " ".join(str(cell).split())
+
+
 def number_groups(cells: Any, table: Table, options: Namespace) -> Array:
     """Each row's group as a number, masked if it has none. Cells are read as labels are, so 1.0 is 1."""
     encoded = cells.dictionary_encode(null_encoding="encode").combine_chunks()
@@ -33,7 +38,7 @@ def number_groups(cells: Any, table: Table, options: Namespace) -> Array:
             encoded.dictionary, whole_number_reader(options.groups, table.has_decimal_commas)
         )
     except (NotWholeNumbers, ValueError):
-        distinct = BatchLabels(encoded.dictionary, str)
+        distinct = BatchLabels(encoded.dictionary, _evenly_spaced)
     if not distinct.has_label.any():
         raise ValueError(
             f"{table.path} has no groups: the column {options.groups!r} is empty in every labelled row"

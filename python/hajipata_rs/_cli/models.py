@@ -21,7 +21,7 @@ def classes_of(model: Model) -> Array:
 
 def uses_gaps(model: Model, options: Namespace) -> bool:
     """Whether incomplete rows count. A model that was fitted with them answers for them too."""
-    return "use" in (options.missing, model.get_params().get("missing"))
+    return "use" in (options.missing, model.missing)
 
 
 def load_model(path: str) -> Model:
@@ -31,8 +31,8 @@ def load_model(path: str) -> Model:
     return model
 
 
-def save_and_report(model: Model, path: str, report: str, **how: bool) -> None:
-    model.save(path, **how)
+def save_and_report(model: Model, path: str, report: str, moments: bool = True) -> None:
+    model.save(path, moments=moments)
     # Without a stderr, print would write to stdout.
     if sys.stderr is not None:
         print(report, file=sys.stderr)

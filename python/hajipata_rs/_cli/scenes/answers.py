@@ -64,11 +64,11 @@ def answered_windows(model: Model, codes: Array, reader: PixelReader, question: 
     # The indices of missing and rejected pixels are negative, and find the two zeros at the end.
     codes_by_index = np.append(codes, np.zeros(2, codes.dtype))
     can_be_quick = reader.stores_integers and question.needs_only_classes
-    asked: dict[str, Any] = question.thresholds | {"missing": question.missing}
-    if question.margin:
-        asked["smooth"] = question.smooth
-    if question.wants_probabilities:
-        asked["posteriors"] = True
+    asked: dict[str, Any] = question.thresholds | {
+        "missing": question.missing,
+        "smooth": question.smooth,
+        "posteriors": question.wants_probabilities,
+    }
 
     def answer(window: Any, wider: Any, pixels: Array) -> Answer:
         if can_be_quick and (question.missing == "skip" or not _has_incomplete_pixels(reader, pixels)):
@@ -78,7 +78,7 @@ def answered_windows(model: Model, codes: Array, reader: PixelReader, question: 
         top, left = window.row_off - wider.row_off, window.col_off - wider.col_off
         inner = np.s_[..., top : top + window.height, left : left + window.width]
         layers = [codes_by_index.take(result.index[inner])[None]]
-        if question.wants_probabilities:
+        if result.posteriors is not None:
             layers.append(np.ascontiguousarray(result.posteriors[inner]))
         if question.wants_confidence:
             layers.append(np.stack([result.probability[inner], result.distance[inner]]))

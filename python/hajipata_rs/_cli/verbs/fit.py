@@ -56,4 +56,4 @@ def _new_model(options: Namespace) -> Classifier:
 
 def run(options: Namespace) -> None:
     model, report = source_of(options).fit(_new_model(options), options)
-    save_and_report(model, options.output, report, **({"moments": False} if options.compact else {}))
+    save_and_report(model, options.output, report, moments=not options.compact)

@@ -117,6 +117,18 @@ def test_nulls_are_gaps(make, cell, feature):
 
 
 @each_kind
+def test_gaps_in_lists_can_be_used(make):
+    lists = with_cell(77, None)
+    lists[3][1] = None
+    values = np.array([cell or [None] * 3 for cell in lists], float)
+    expected = hp.QDA(missing="use").fit(values, Y).calibrate(values, Y)
+    for rows in (make(lists), make(lists)["e"]):
+        model = hp.QDA(missing="use").fit(rows, Y).calibrate(rows, Y)
+        close(model.predict_proba(rows), expected.predict_proba(values))
+        close(model.gaussian(0).impute(rows), expected.gaussian(0).impute(values))
+
+
+@each_kind
 def test_a_batch_of_only_nulls(make):
     frame = make([None, None])
     for rows in (frame, frame["e"]):

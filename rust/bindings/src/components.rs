@@ -64,10 +64,8 @@ impl Components {
     }
 
     /// Each matrix, or each set of variances, one after the other.
-    fn covariances<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
-        let covariances = self.0.components().covariances().distinct();
-        let parts: Vec<&[f64]> = covariances.iter().map(|covariance| covariance.values()).collect();
-        PyArray1::from_vec(py, parts.concat())
+    fn covariances<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        Ok(PyArray1::from_vec(py, run(py, |_| self.0.components().covariances().values())?))
     }
 
     /// The inverses of `covariances`.

@@ -167,6 +167,13 @@ pub const SCALED_ROW_VALUES: usize = 2304;
 /// A part of a round of EM is at least this long, so that making and merging its moments costs little.
 pub const SHORTEST_ROUND_PART_CYCLES: f64 = 2e6;
 
+// ---- Thin classes
+
+/// The low-rank form has no float32 screen, so it is taken if it needs at most this share of the multiply-adds.
+pub const LOW_RANK_COST_SHARE: f64 = 0.4;
+/// The diagonal part of a class costs as much as so many columns of its low-rank part.
+pub const LOW_RANK_CLASS_COST: f64 = 4.0;
+
 // ---- Cross-validation
 
 /// Values in the held-out rows that are copied at a time.

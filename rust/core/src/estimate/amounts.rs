@@ -5,6 +5,7 @@
 //! there on. No single row changes the model by much, and a small class hardly changes the others.
 
 use crate::estimate::baseline::Baseline;
+use crate::estimate::low_rank::Shares;
 use crate::estimate::settings::{Amount, Regularisation};
 use crate::linalg::matrix::{dot, inverse_spreads};
 use crate::runtime::error::Result;
@@ -119,6 +120,12 @@ impl Amounts {
             pooling,
             shrinkage: resolve(settings.shrinkage, automatic_shrinkage(baseline, settings)),
         }
+    }
+
+    /// What one covariance takes of its own matrix, of the pooled one and of the target.
+    pub fn shares(&self, number: usize) -> Shares {
+        let (pooling, unshrunk) = (self.pooling[number], 1.0 - self.shrinkage);
+        Shares { own: unshrunk * (1.0 - pooling), pooled: unshrunk * pooling, target: self.shrinkage }
     }
 
     pub fn are_zero(&self) -> bool {

@@ -2,13 +2,17 @@
 //!
 //! A feature that a model ignores keeps its place, with a variance of 0 and no covariance with the others.
 
+use std::borrow::Cow;
+
 use crate::estimate::family::Family;
+use crate::estimate::low_rank::LowRank;
 use crate::linalg::cholesky::{Factor, Tolerance};
 use crate::linalg::map::{Map, Shape};
 use crate::linalg::matrix::{Matrix, inverse_spreads, mirror_upper, product, view};
 use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
+use crate::runtime::limits::require_memory;
 
 /// A covariance as bare numbers, which may be singular.
 #[derive(Clone, Debug)]
@@ -97,8 +101,16 @@ pub(crate) fn clear_feature(matrix: &mut Matrix, feature: usize) {
 /// A covariance Σ = LLᵀ that is positive definite over the features in use, with its factor.
 #[derive(Clone, Debug)]
 pub enum Covariance {
-    Full { matrix: Matrix, whitening: InverseFactor },
-    Diagonal { variances: Vec<f64>, whitening: InverseFactor },
+    Full {
+        matrix: Matrix,
+        whitening: InverseFactor,
+    },
+    Diagonal {
+        variances: Vec<f64>,
+        whitening: InverseFactor,
+    },
+    /// Never shared, and all the covariances of a model have one basis.
+    LowRank(LowRank),
 }
 
 #[derive(Clone, Debug)]
@@ -116,7 +128,7 @@ impl Covariance {
             let invert = |&variance: &f64| if variance > 0.0 { variance.recip() } else { 0.0 };
             return Ok(RawCovariance::Variances(variances.iter().map(invert).collect()));
         }
-        let width = self.values().len().isqrt();
+        let width = self.variances().len();
         let mut inverse = self.solve(&Matrix::identity(width, width), context)?;
         mirror_upper(&mut inverse);
         Ok(RawCovariance::Matrix(inverse))
@@ -133,32 +145,29 @@ impl Covariance {
         })
     }
 
-    fn factor(&self) -> &InverseFactor {
-        let (Self::Full { whitening, .. } | Self::Diagonal { whitening, .. }) = self;
-        whitening
-    }
-
-    /// L⁻¹, under which the covariance is the identity.
-    pub(crate) fn whitening(&self) -> &Map {
-        &self.factor().map
+    /// L⁻¹, under which the covariance is the identity. The low-rank form keeps none, and must make it.
+    pub(crate) fn whitening(&self, context: &Context) -> Result<Cow<'_, Map>> {
+        Ok(match self {
+            Self::Full { whitening, .. } | Self::Diagonal { whitening, .. } => Cow::Borrowed(&whitening.map),
+            Self::LowRank(own) => {
+                let matrix = Factor::new(&own.to_matrix(), Tolerance::STORED, context)?.whitening;
+                Cow::Owned(Map { shape: Shape::Triangular, matrix })
+            }
+        })
     }
 
     pub(crate) fn log_determinant(&self) -> f64 {
-        self.factor().log_determinant
-    }
-
-    /// The entries of the matrix, or the variances.
-    pub fn values(&self) -> &[f64] {
         match self {
-            Self::Full { matrix, .. } => matrix.as_slice(),
-            Self::Diagonal { variances, .. } => variances,
+            Self::Full { whitening, .. } | Self::Diagonal { whitening, .. } => whitening.log_determinant,
+            Self::LowRank(own) => own.log_determinant,
         }
     }
 
-    pub(crate) fn to_raw(&self) -> RawCovariance {
+    pub fn to_raw(&self) -> RawCovariance {
         match self {
             Self::Full { matrix, .. } => RawCovariance::Matrix(matrix.clone()),
             Self::Diagonal { variances, .. } => RawCovariance::Variances(variances.clone()),
+            Self::LowRank(own) => RawCovariance::Matrix(own.to_matrix()),
         }
     }
 
@@ -166,24 +175,25 @@ impl Covariance {
         match self {
             Self::Full { matrix, .. } => matrix.diagonal().as_slice().to_vec(),
             Self::Diagonal { variances, .. } => variances.clone(),
+            Self::LowRank(own) => own.variances(),
         }
     }
 
     pub fn to_matrix(&self) -> Result<Matrix> {
-        Structure::Full.require_memory(self.whitening().inputs(), 1, 2.0)?;
-        Ok(match self {
-            Self::Full { matrix, .. } => matrix.clone(),
-            Self::Diagonal { variances, .. } => Matrix::from_diagonal(&variances.clone().into()),
+        Structure::Full.require_memory(self.variances().len(), 1, 2.0)?;
+        Ok(match self.to_raw() {
+            RawCovariance::Matrix(matrix) => matrix,
+            RawCovariance::Variances(variances) => Matrix::from_diagonal(&variances.into()),
         })
     }
 
     /// The covariance of some `features` alone.
     pub(crate) fn marginal(&self, features: &[usize]) -> RawCovariance {
-        match self {
-            Self::Full { matrix, .. } => {
+        match self.to_raw() {
+            RawCovariance::Matrix(matrix) => {
                 RawCovariance::Matrix(matrix.select_columns(features).select_rows(features))
             }
-            Self::Diagonal { variances, .. } => {
+            RawCovariance::Variances(variances) => {
                 RawCovariance::Variances(features.iter().map(|&j| variances[j]).collect())
             }
         }
@@ -195,14 +205,14 @@ impl Covariance {
 
     /// L⁻¹ · `points`.
     pub(crate) fn whiten(&self, points: &Matrix, context: &Context) -> Result<Matrix> {
-        self.whitening().apply_to_columns(points, context)
+        self.whitening(context)?.apply_to_columns(points, context)
     }
 
     /// L⁻ᵀ · `weights`: weights of whitened features as weights of the raw ones.
     pub(crate) fn weights_in_units(&self, weights: &Matrix, context: &Context) -> Result<Matrix> {
         match self {
-            Self::Full { .. } => product(view(&self.whitening().matrix), view(weights), context),
             Self::Diagonal { .. } => self.whiten(weights, context),
+            _ => product(view(&self.whitening(context)?.matrix), view(weights), context),
         }
     }
 
@@ -239,6 +249,35 @@ impl Covariances {
         }
     }
 
+    /// `None` unless they are of low rank.
+    pub(crate) fn low_rank(&self) -> Option<Vec<&LowRank>> {
+        self.distinct()
+            .iter()
+            .map(|each| if let Covariance::LowRank(own) = each { Some(own) } else { None })
+            .collect()
+    }
+
+    /// L⁻¹ for each of [`Self::distinct`].
+    pub(crate) fn whitenings(&self, context: &Context) -> Result<Vec<Cow<'_, Map>>> {
+        let (all, mut cycles) = (self.distinct(), 0.0);
+        if self.low_rank().is_some() {
+            let width = all[0].variances().len();
+            Structure::Full.require_memory(width, all.len(), 1.0)?;
+            cycles = (all.len() * width * width) as f64 * width as f64 / 16.0;
+        }
+        context.map(cycles, all.iter(), |covariance, context| covariance.whitening(context))
+    }
+
+    /// The entries of each matrix of [`Self::distinct`], or each set of variances, one after the other.
+    pub fn values(&self) -> Result<Vec<f64>> {
+        let (all, width) = (self.distinct(), self.of(0).variances().len());
+        let length = all.len() * if self.family().is_diagonal() { width } else { width * width };
+        require_memory(length as f64, || format!("the covariances of {width} features"))?;
+        let mut values = Vec::with_capacity(length);
+        all.iter().for_each(|covariance| values.extend_from_slice(covariance.to_raw().values()));
+        Ok(values)
+    }
+
     /// The one that all share, or one for each.
     pub fn distinct(&self) -> &[Covariance] {
         match self {
@@ -256,8 +295,8 @@ impl Covariances {
 
     pub fn family(&self) -> Family {
         match (self, self.of(0)) {
-            (Self::Separate(_), Covariance::Full { .. }) => Family::Quadratic,
-            (Self::Shared(_), Covariance::Full { .. }) => Family::Linear,
+            (Self::Separate(_), Covariance::Full { .. } | Covariance::LowRank(_)) => Family::Quadratic,
+            (Self::Shared(_), Covariance::Full { .. } | Covariance::LowRank(_)) => Family::Linear,
             (Self::Separate(_), Covariance::Diagonal { .. }) => Family::Naive,
             (Self::Shared(_), Covariance::Diagonal { .. }) => Family::Spherical,
         }

@@ -6,6 +6,7 @@
 use crate::estimate::covariance::{Covariance, RawCovariance};
 use crate::linalg::cholesky::Tolerance;
 use crate::linalg::eigen::symmetric_eigen;
+use crate::linalg::map::Map;
 use crate::linalg::matrix::{Matrix, mirror_upper, product, view};
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
@@ -116,7 +117,10 @@ fn floored(
         ),
         RawCovariance::Matrix(matrix) => {
             let plain = RawCovariance::Matrix(matrix.clone()).factor(Tolerance::USUAL, context)?;
-            if plain.as_ref().is_some_and(|plain| is_above_floor(plain, floors, in_use.len())) {
+            if let Some(own) = &plain
+                && own.features_in_use().len() == in_use.len()
+                && is_above_floor(&*own.whitening(context)?, floors)
+            {
                 return Ok(plain);
             }
             RawCovariance::Matrix(raise_eigenvalues(matrix, floors, &in_use, context)?)
@@ -126,9 +130,8 @@ fn floored(
 }
 
 /// In units of the floors, the trace of the inverse bounds the reciprocal of every eigenvalue.
-fn is_above_floor(covariance: &Covariance, floors: &[f64], in_use: usize) -> bool {
-    let traces = covariance.whitening().sum_terms(floors, |weight, floor| weight * floor * weight);
-    covariance.features_in_use().len() == in_use && traces.iter().sum::<f64>() <= 1.0
+fn is_above_floor(whitening: &Map, floors: &[f64]) -> bool {
+    whitening.sum_terms(floors, |weight, floor| weight * floor * weight).iter().sum::<f64>() <= 1.0
 }
 
 /// Raises to 1 each eigenvalue that is below it in units of the floors.

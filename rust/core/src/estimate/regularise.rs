@@ -6,6 +6,7 @@ use crate::estimate::covariance::{Covariance, Covariances, RawCovariance};
 use crate::estimate::family::Family;
 use crate::estimate::rules::Rules;
 use crate::estimate::settings::{Amount, Regularisation, Target};
+use crate::estimate::thin::ThinClasses;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result};
@@ -57,7 +58,15 @@ pub(crate) fn estimate(
         textbook
     } else {
         drop(textbook);
-        baseline.blend(&amounts, settings.target, context)?
+        // Without shrinkage any target will do, and the diagonal one keeps the basis well scaled.
+        let target = if amounts.shrinkage == 0.0 { Target::Diagonal } else { settings.target };
+        let own = |number: usize| baseline.filled(number, &amounts);
+        let thin = if settings.rules == Rules::Current {
+            ThinClasses::new(&baseline, target, own, context)?
+        } else {
+            None
+        };
+        baseline.blend(&amounts, target, thin.as_ref(), context)?
     };
     if let Some(class) = covariances.iter().position(Option::is_none) {
         let problem = "is singular with the given amounts: raise `shrinkage`, or leave the amounts at None";
@@ -91,16 +100,25 @@ impl Baseline<'_> {
         Amounts { pooling: vec![pooling; count], shrinkage, fills_zeros: vec![false; count] }
     }
 
+    /// What [`Self::with_amounts`] can use for all amounts, if the classes are thin.
+    pub(crate) fn thin_classes(&self, context: &Context) -> Result<Option<ThinClasses>> {
+        ThinClasses::new(self, Target::Diagonal, |class| self.class(class), context)
+    }
+
     /// The estimate for these amounts and the diagonal target, unless a covariance is singular.
     pub(crate) fn with_amounts(
         &self,
-        pooling: f64,
-        shrinkage: f64,
+        (pooling, shrinkage): (f64, f64),
+        thin: Option<&ThinClasses>,
         context: &Context,
     ) -> Result<Option<Estimate>> {
         let amounts = self.fixed(pooling, shrinkage);
+        // A thin class has no variance where the pooled matrix has none, and cannot make up for a missing base.
+        if thin.is_some_and(|thin| thin.has_singular_base(amounts.shares(0))) {
+            return Ok(None);
+        }
         let covariances: Option<Vec<_>> =
-            self.blend(&amounts, Target::Diagonal, context)?.into_iter().collect();
+            self.blend(&amounts, Target::Diagonal, thin, context)?.into_iter().collect();
         Ok(covariances.map(|covariances| self.finish(covariances, amounts)))
     }
 
@@ -121,24 +139,35 @@ impl Baseline<'_> {
         if self.family.is_shared() { Ok(self.pooled.clone()) } else { self.class(number) }
     }
 
+    /// One covariance before it is blended, with its zeros filled if the `amounts` say so.
+    fn filled(&self, number: usize, amounts: &Amounts) -> Result<RawCovariance> {
+        let mut matrix = self.unblended(number)?;
+        if amounts.fills_zeros[number] {
+            fill_zeros(&mut matrix, &self.pooled.variances(), 1.0);
+        }
+        Ok(matrix)
+    }
+
     /// Friedman's regularised covariances, with `None` for each that is singular.
-    fn blend(&self, amounts: &Amounts, target: Target, context: &Context) -> Result<Vec<Option<Covariance>>> {
-        let (target, pooled_variances) = (self.target(target), self.pooled.variances());
+    fn blend(
+        &self,
+        amounts: &Amounts,
+        target: Target,
+        thin: Option<&ThinClasses>,
+        context: &Context,
+    ) -> Result<Vec<Option<Covariance>>> {
+        if let Some(covariances) = thin.map(|thin| thin.covariances(amounts, context)).transpose()?.flatten()
+        {
+            return Ok(covariances.into_iter().map(Some).collect());
+        }
+        let target = self.target(target);
         self.factor_each(context, |number| {
-            let mut matrix = self.unblended(number)?;
-            if amounts.fills_zeros[number] {
-                fill_zeros(&mut matrix, &pooled_variances, 1.0);
-            }
-            let (pooling, shrinkage) = (amounts.pooling[number], amounts.shrinkage);
-            matrix.blend(
-                (1.0 - shrinkage) * (1.0 - pooling),
-                (1.0 - shrinkage) * pooling,
-                self.pooled.values(),
-            );
+            let (mut matrix, shares) = (self.filled(number, amounts)?, amounts.shares(number));
+            matrix.blend(shares.own, shares.pooled, self.pooled.values());
             matrix
                 .variances_mut()
                 .zip(&target)
-                .for_each(|(variance, target)| *variance += shrinkage * target);
+                .for_each(|(variance, target)| *variance += shares.target * target);
             Ok(Some(matrix))
         })
     }

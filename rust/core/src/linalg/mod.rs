@@ -8,4 +8,5 @@ pub mod map;
 pub mod matrix;
 pub mod means;
 pub mod patterns;
+pub mod pivoted;
 pub mod projection;

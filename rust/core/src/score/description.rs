@@ -48,7 +48,14 @@ pub(crate) enum Formula<'a> {
     /// One squared distance for each component.
     Distances(Vec<Distance<'a>>),
     /// ‖map(x − centre) − point‖² for each column of `points`, with the map applied once for all.
-    SharedDistances { map: &'a Map, points: &'a Matrix },
+    /// If there are `metrics`, each difference is measured by one of those.
+    SharedDistances { map: &'a Map, points: &'a Matrix, metrics: Vec<Metric<'a>> },
+}
+
+/// The squared length ‖scales(z)‖² − ‖correction(z)‖².
+pub(crate) struct Metric<'a> {
+    pub scales: &'a Map,
+    pub correction: Option<&'a Map>,
 }
 
 impl<'a> Description<'a> {

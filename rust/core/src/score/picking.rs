@@ -38,6 +38,19 @@ impl<T: Real> Tile<T> {
             .for_each(|strip| self.strip_mut(strip)[line * strip_rows..][..strip_rows].fill(value));
     }
 
+    /// Takes the first line of `amounts` off one line, but leaves no number below `least`.
+    pub fn lower_line(&mut self, line: usize, amounts: &Self, least: T) {
+        let strip_rows = self.strip_rows();
+        for strip in 0..self.strip_count() {
+            for (value, &amount) in
+                self.strip_mut(strip)[line * strip_rows..].iter_mut().zip(&amounts.strip(strip)[..strip_rows])
+            {
+                let lowered = *value - amount;
+                *value = if lowered < least { least } else { lowered };
+            }
+        }
+    }
+
     /// Writes each line as one run of values. The runs start `stride` apart.
     pub fn write_planes(&self, planes: &mut [T], stride: usize) {
         for (strip, rows) in cut(0..self.rows(), self.strip_rows()).enumerate() {

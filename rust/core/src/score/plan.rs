@@ -7,7 +7,7 @@ use crate::linalg::map::Map;
 use crate::linalg::matrix::{add_multiple, columns};
 use crate::score::apply::weights::Weights;
 use crate::score::coordinates::Coordinates;
-use crate::score::description::{Description, Distance, Formula};
+use crate::score::description::{Description, Distance, Formula, Metric};
 use crate::simd::kernel::BLOCK;
 use crate::simd::vector::Real;
 use crate::tuning::{
@@ -36,8 +36,9 @@ pub(crate) enum Maps<T> {
     Distances(Vec<Weights<T>>),
     /// The same for components that are too far apart to share a centre. Each subtracts its own mean first.
     DistancesFromOwnMeans { means: Vec<Vec<T>>, components: Vec<Weights<T>> },
-    /// The same for components that all start from the outputs of one map.
-    SharedDistances { shared: Weights<T>, components: Vec<Weights<T>> },
+    /// The same for components that all start from the outputs of one map. The squared length of a
+    /// component's correction, if it has one, is taken off its score.
+    SharedDistances { shared: Weights<T>, components: Vec<Weights<T>>, corrections: Vec<Option<Weights<T>>> },
 }
 
 impl<T> Maps<T> {
@@ -56,7 +57,12 @@ impl<T> Maps<T> {
             Self::Affine(first) | Self::SharedDistances { shared: first, .. } => Some(first),
             _ => None,
         };
-        first.into_iter().chain(self.components())
+        first.into_iter().chain(self.components()).chain(self.corrections().iter().flatten())
+    }
+
+    /// One for each component, or none.
+    pub fn corrections(&self) -> &[Option<Weights<T>>] {
+        if let Self::SharedDistances { corrections, .. } = self { corrections } else { &[] }
     }
 }
 
@@ -118,11 +124,21 @@ impl<T: Real> Plan<T> {
             Formula::Distances(components) => Maps::Distances(
                 components.iter().map(|each| weights(each.map, &each.bias_about(centre))).collect(),
             ),
-            Formula::SharedDistances { map, points } => {
-                let negate = Map::diagonal(vec![-1.0; map.outputs()]);
+            Formula::SharedDistances { map, points, metrics } => {
+                let about = |map: &Map, point: &[f64]| {
+                    Weights::new(map, &map.sum_terms(point, |weight, x| -weight * x), &round)
+                };
+                let unscaled = Map::diagonal(vec![1.0; map.outputs()]);
+                let scales_of = |number: usize| metrics.get(number).map_or(&unscaled, |metric| metric.scales);
+                let correct =
+                    |(metric, point): (&Metric, &[f64])| metric.correction.map(|map| about(map, point));
                 Maps::SharedDistances {
                     shared: shifted(map, &vec![0.0; map.outputs()]),
-                    components: columns(points).map(|point| Weights::new(&negate, point, &round)).collect(),
+                    components: columns(points)
+                        .enumerate()
+                        .map(|(number, point)| about(scales_of(number), point))
+                        .collect(),
+                    corrections: metrics.iter().zip(columns(points)).map(correct).collect(),
                 }
             }
         };

@@ -107,7 +107,7 @@ impl Screen {
                 }
                 constants
             }
-            // These are used for means so far apart that float32 could decide nothing.
+            // These subtract squares, or are for means so far apart that float32 could decide nothing.
             Formula::SharedDistances { .. } => return None,
         };
         Self::with_bound(Plan::about(description, centre, scale, round), constants, gain, offset)

@@ -23,6 +23,8 @@ pub(crate) struct Workspace<'a, T = f64> {
     carry: Tile<T>,
     /// The inputs of the components, where those are not the packed rows.
     between: Tile<T>,
+    /// What is to be taken off one component's score.
+    correction: Tile<T>,
     /// The scores of the components, where a class can have several.
     members: Tile<T>,
     /// One line for each class.
@@ -58,6 +60,7 @@ impl<'a, T: Real> Workspace<'a, T> {
             inputs: tile(plan.width()),
             carry: tile(carry_lines),
             between: tile(between_lines),
+            correction: tile(plan.maps.corrections().len().min(1)),
             members: tile(if plan.members.is_some() { plan.outputs() } else { 0 }),
             scores: tile(plan.lines()),
             ahead: Lookahead::idle(),
@@ -153,7 +156,13 @@ impl<'a, T: Real> Workspace<'a, T> {
             Maps::SharedDistances { .. } => &self.between,
         };
         let target = if self.plan.members.is_some() { &mut self.members } else { &mut self.scores };
+        let Squares { line, constant, .. } = squares;
         weights.sum_squares(inputs, &mut self.carry, target, squares, &mut self.ahead);
+        if let Some(Some(correction)) = self.plan.maps.corrections().get(line) {
+            let squares = Squares { line: 0, constant: T::default(), thresholds: None };
+            correction.sum_squares(inputs, &mut self.carry, &mut self.correction, squares, &mut self.ahead);
+            target.lower_line(line, &self.correction, constant);
+        }
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Components in a model file. The file holds the fitted numbers, so later rules cannot change them.
 
-use crate::estimate::covariance::{Covariance, RawCovariance};
+use crate::estimate::covariance::RawCovariance;
 use crate::estimate::family::Family;
 use crate::linalg::cholesky::Tolerance;
 use crate::linalg::matrix::Matrix;
@@ -11,6 +11,7 @@ use crate::models::gaussian::Gaussian;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result, ensure};
 use crate::store::archive::Archive;
+use crate::store::low_rank::{LOADINGS, restore_low_rank, store_low_rank};
 
 const FAMILIES: [(Family, &str); 4] = [
     (Family::Quadratic, "model.class_covariances"),
@@ -26,13 +27,20 @@ fn covariance_shape(family: Family, width: usize, count: usize) -> Vec<usize> {
 
 impl Components {
     pub fn store(&self, archive: &mut Archive) {
-        let family = self.covariances.family();
-        let values = self.covariances.distinct().iter().flat_map(Covariance::values).copied().collect();
-        archive.put(
-            FAMILIES[family as usize].1,
-            &covariance_shape(family, self.width(), self.count()),
-            values,
-        );
+        if let Some(all) = self.covariances.low_rank() {
+            store_low_rank(&all, archive);
+        } else {
+            let (family, mut values) = (self.covariances.family(), Vec::new());
+            self.covariances
+                .distinct()
+                .iter()
+                .for_each(|covariance| values.extend_from_slice(covariance.to_raw().values()));
+            archive.put(
+                FAMILIES[family as usize].1,
+                &covariance_shape(family, self.width(), self.count()),
+                values,
+            );
+        }
         archive.put_columns("model.means", &self.means.rounded);
         archive.put_columns("model.mean_residuals", &self.means.residual);
         archive.put_vector("model.priors", self.priors());
@@ -48,13 +56,19 @@ impl Components {
 
     /// `None` if the archive holds no components.
     pub(crate) fn restore(archive: &Archive, context: &Context) -> Result<Option<Self>> {
-        let Some(&(family, name)) = FAMILIES.iter().find(|(_, name)| archive.has(name)) else {
+        let family = FAMILIES.iter().find(|(_, name)| archive.has(name));
+        if family.is_none() && !archive.has(LOADINGS) {
             return Ok(None);
-        };
+        }
         let [count, width] = archive.shape("model.means")?;
         let means = Means {
             rounded: archive.columns("model.means", width, count)?,
             residual: archive.columns("model.mean_residuals", width, count)?,
+        };
+        let stored = Decision { priors: Some(archive.vector("model.priors")?.to_vec()), costs: None };
+        let Some(&(family, name)) = family else {
+            let covariances = restore_low_rank(archive, width, count, context)?;
+            return Ok(Some(Self::new(means, covariances, stored.checked_priors(&vec![0.0; count])?)));
         };
         let values = archive.finite(name, &covariance_shape(family, width, count))?;
         let matrix = |values| RawCovariance::Matrix(Matrix::from_column_slice(width, width, values));
@@ -62,7 +76,6 @@ impl Components {
             true => values.chunks(width).map(|values| RawCovariance::Variances(values.to_vec())).collect(),
             false => values.chunks(width * width).map(matrix).collect(),
         };
-        let stored = Decision { priors: Some(archive.vector("model.priors")?.to_vec()), costs: None };
         let with_weights = |weights| {
             Self::from_parameters(means, covariances, family.is_shared(), weights, Tolerance::STORED, context)
         };

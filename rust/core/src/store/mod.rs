@@ -3,6 +3,7 @@
 pub mod archive;
 pub mod classifier;
 pub mod components;
+pub mod low_rank;
 pub mod moments;
 pub mod polynomial;
 pub mod rounds;

@@ -97,7 +97,7 @@ impl Classifier {
             }
             let (first, second) = (self.components.covariances.of(a), self.components.covariances.of(b));
             let mut average = first.to_raw();
-            average.blend(0.5, 0.5, second.values());
+            average.blend(0.5, 0.5, second.to_raw().values());
             let problem = || Error::Class {
                 class: a,
                 problem: "has a covariance too near to singular to compare".into(),

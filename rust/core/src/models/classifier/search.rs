@@ -7,6 +7,7 @@ use crate::estimate::family::Family;
 use crate::estimate::folds::{Folds, HeldOut, Split};
 use crate::estimate::rules::Rules;
 use crate::estimate::settings::Regularisation;
+use crate::estimate::thin::ThinClasses;
 use crate::models::classifier::decision::Decision;
 use crate::models::classifier::{Classifier, require_two_classes};
 use crate::models::incomplete::completion::Completion;
@@ -84,11 +85,12 @@ fn try_on_fold(
         return Ok(0.0);
     }
     let baseline = Baseline::new(training, Family::Quadratic, &Regularisation::default(), context)?;
+    let thin = baseline.thin_classes(context)?;
     let fit = |trial: &Trial, context: &Context| {
-        let estimate = baseline.with_amounts(trial.pooling, trial.shrinkage, context)?;
+        let estimate = baseline.with_amounts((trial.pooling, trial.shrinkage), thin.as_ref(), context)?;
         estimate.map(|estimate| Classifier::of_estimate(training, estimate, decision)).transpose()
     };
-    let model_values = training.class_count() * width * width;
+    let model_values = thin.as_ref().map_or(training.class_count() * width * width, ThinClasses::values);
     let mut weight = 0.0;
     for trials in trials.chunks_mut((VALUES_IN_TRIED_MODELS / model_values).max(1)) {
         let values = (trials.len() * model_values) as f64;

@@ -52,14 +52,14 @@ impl Components {
         context: &Context,
         mut visit: impl FnMut(&Projection, &[usize]),
     ) -> Result<()> {
-        let whitening = self.covariances.of(component).whitening();
+        let whitening = self.covariances.of(component).whitening(context)?;
         let whitened =
             whitening.apply_to_columns(&deviations_without_gaps(points, &self.means, component), context)?;
         let (patterns, mut projection) = (Patterns::new(points, &self.is_in_use()), Projection::default());
         let (mean, residual) =
             (column(&self.means.rounded, component), column(&self.means.residual, component));
         for (absent, rows) in patterns.groups() {
-            vectorize!(context.simd, simd => projection.reset(simd, whitening, absent));
+            vectorize!(context.simd, simd => projection.reset(simd, &whitening, absent));
             for &row in rows {
                 vectorize!(context.simd, simd => projection.squared_distance(simd, column(&whitened, row), &[]));
                 projection

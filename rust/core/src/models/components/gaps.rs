@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use crate::data::gaps::has_gap;
 use crate::data::rows::Rows;
 use crate::estimate::covariance::{Covariance, Covariances};
+use crate::estimate::family::Family;
 use crate::linalg::cholesky::Tolerance;
+use crate::linalg::map::Map;
 use crate::linalg::matrix::{add_multiple, columns_mut};
 use crate::models::components::Components;
 use crate::runtime::cached::Cached;
@@ -16,7 +18,6 @@ use crate::runtime::random::another_seed;
 use crate::score::gaps::{FrequentPattern, GapModel, GapSource, Terms};
 use crate::score::plan::Plan;
 use crate::score::ranking::Ranking;
-use crate::simd::kernel::BLOCK;
 use crate::tuning::{
     MOST_SAMPLED_PATTERNS, PATTERN_PLAN_VALUES, RAREST_PLANNED_PATTERN, ROWS_PER_SAMPLED_PATTERN,
     ROWS_WORTH_A_PLAN,
@@ -51,6 +52,13 @@ impl Components {
         work(Ranking { gaps: rows.uses_gaps().then_some(&gaps as &dyn GapSource), ..ranking })
     }
 
+    /// The whitenings of low-rank covariances, which take long to make.
+    fn made_whitenings(&self, context: &Context) -> Result<&Vec<Map>> {
+        self.compiled
+            .whitenings
+            .try_get(|| Ok(self.covariances.whitenings(context)?.into_iter().map(Cow::into_owned).collect()))
+    }
+
     pub(crate) fn is_in_use(&self) -> Vec<bool> {
         self.covariances.of(0).variances().iter().map(|&variance| variance > 0.0).collect()
     }
@@ -72,11 +80,15 @@ impl<'a> Gaps<'a> {
         if self.scored == Scored::LinearDecisions {
             points.extend(self.components.about_average().0.relative_to(&centre).iter().copied());
         }
-        let whitening = |covariance: &'a Covariance| {
-            (Cow::Borrowed(covariance.whitening()), covariance.log_determinant())
+        let whitenings = match covariances.low_rank() {
+            Some(_) => self.components.made_whitenings(context)?.iter().map(Cow::Borrowed).collect(),
+            None => covariances.whitenings(context)?,
         };
         let mut model = GapModel {
-            whitenings: covariances.distinct().iter().map(whitening).collect(),
+            whitenings: whitenings
+                .into_iter()
+                .zip(covariances.distinct().iter().map(Covariance::log_determinant))
+                .collect(),
             means: centred,
             in_use: self.components.is_in_use(),
             whitened_means: covariances.shared().map(|shared| shared.whiten(&points, context)).transpose()?,
@@ -120,7 +132,12 @@ impl<'a> Gaps<'a> {
         };
         let mut patterns: Vec<_> = counts.into_iter().filter(|(_, count)| is_frequent(*count)).collect();
         patterns.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-        let most = PATTERN_PLAN_VALUES.div_ceil(self.components.discriminants(context)?.plan.steps() * BLOCK);
+        let for_each_component = if self.components.covariances.family() == Family::Quadratic {
+            width * width.div_ceil(2)
+        } else {
+            width
+        };
+        let most = PATTERN_PLAN_VALUES.div_ceil(self.components.count() * for_each_component);
         Ok(patterns.into_iter().take(most).map(|(absent, _)| absent).collect())
     }
 

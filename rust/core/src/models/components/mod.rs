@@ -48,6 +48,7 @@ struct Compiled {
     linear: Cached<Option<Linear>>,
     linear_decisions: Cached<Plan>,
     screen: Cached<Option<Screen>>,
+    whitenings: Cached<Vec<Map>>,
 }
 
 /// What the components come to together.

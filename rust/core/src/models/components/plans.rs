@@ -1,5 +1,7 @@
 //! Describing the components for scoring, and keeping the plans that are compiled from that.
 
+use std::borrow::Cow;
+
 use crate::data::rows::Rows;
 use crate::estimate::covariance::{Covariance, Covariances};
 use crate::linalg::map::{Map, Shape};
@@ -8,7 +10,7 @@ use crate::models::components::{Components, Linear, Overview};
 use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result};
-use crate::score::description::{Description, Distance, Formula};
+use crate::score::description::{Description, Distance, Formula, Metric};
 use crate::score::plan::Plan;
 use crate::score::ranking::Ranking;
 use crate::score::screen::Screen;
@@ -60,9 +62,9 @@ impl Components {
         }
     }
 
-    fn describe_distances<'a>(&'a self, centre: &'a [f64]) -> Description<'a> {
+    fn describe_distances<'a>(&'a self, whitenings: &'a [Cow<Map>], centre: &'a [f64]) -> Description<'a> {
         let distance = |number: usize| Distance {
-            map: self.covariances.of(number).whitening(),
+            map: &whitenings[number],
             mean: column(&self.means.rounded, number),
             residual: column(&self.means.residual, number),
         };
@@ -72,11 +74,21 @@ impl Components {
 
     /// The plan of the squared distances, for rows that are measured from `centre`.
     pub(super) fn distances_about(&self, centre: &[f64], context: &Context) -> Result<Plan> {
-        let Some(shared) = self.covariances.shared() else {
-            return Ok(Plan::new(&self.describe_distances(centre)));
+        let (map, metrics) = match (self.covariances.shared(), self.covariances.low_rank()) {
+            (Some(shared), _) => (shared.whitening(context)?, Vec::new()),
+            (None, Some(all)) => {
+                let metrics =
+                    all.iter().map(|own| Metric { scales: &own.scales, correction: own.correction.as_ref() });
+                (Cow::Borrowed(&all[0].basis.map), metrics.collect())
+            }
+            (None, None) => {
+                return Ok(Plan::new(
+                    &self.describe_distances(&self.covariances.whitenings(context)?, centre),
+                ));
+            }
         };
-        let points = &shared.whiten(&self.means.relative_to(centre), context)?;
-        let scores = Formula::SharedDistances { map: shared.whitening(), points };
+        let points = &map.apply_to_columns(&self.means.relative_to(centre), context)?;
+        let scores = Formula::SharedDistances { map: &map, points, metrics };
         Ok(Plan::new(&Description { centre, scores, members: None }))
     }
 
@@ -137,10 +149,11 @@ impl Components {
     pub(crate) fn distance_from_centre(&self, context: &Context) -> Result<Option<&Plan>> {
         let make = || {
             let (centre, residual) = (&self.overview().centre, &vec![0.0; self.width()]);
-            let distance = Distance { map: self.covariances.of(0).whitening(), mean: centre, residual };
-            Plan::new(&Description::distances(vec![distance], centre))
+            let distance =
+                Distance { map: &*self.covariances.of(0).whitening(context)?, mean: centre, residual };
+            Ok(Plan::new(&Description::distances(vec![distance], centre)))
         };
-        Ok(self.linear(context)?.map(|linear| linear.from_centre.get(make)))
+        self.linear(context)?.map(|linear| linear.from_centre.try_get(make)).transpose()
     }
 
     /// The discriminants less the squared distance from the weighted mean.
@@ -163,9 +176,13 @@ impl Components {
     pub(crate) fn screen(&self, context: &Context) -> Result<Option<&Screen>> {
         let Overview { centre, constants, spreads, .. } = self.overview();
         let make = || {
+            if self.covariances.low_rank().is_some() {
+                return Ok(None);
+            }
+            let whitenings = self.covariances.whitenings(context)?;
             let description = match (self.linear(context)?, &self.covariances) {
                 (Some(linear), _) => Description::affine(&linear.map, centre, &linear.bias),
-                (None, Covariances::Separate(_)) => self.describe_distances(centre),
+                (None, Covariances::Separate(_)) => self.describe_distances(&whitenings, centre),
                 (None, Covariances::Shared(_)) => return Ok(None),
             };
             Ok(Screen::new(&description, constants, spreads))

@@ -87,6 +87,10 @@ impl Transform {
         into_rows(py, self.0.matrix().clone())
     }
 
+    fn mean<'py>(&self, py: Python<'py>) -> Floats<'py> {
+        vector(py, self.0.mean())
+    }
+
     fn scales<'py>(&self, py: Python<'py>) -> Floats<'py> {
         vector(py, self.0.scales())
     }

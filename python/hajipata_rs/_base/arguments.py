@@ -18,6 +18,8 @@ from numpy.typing import NDArray
 Data: TypeAlias = Any
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
+#: Where the features of an image lie. A `DataArray` also knows its dimensions by name.
+Axis: TypeAlias = int | str
 
 
 class Unset(enum.Enum):

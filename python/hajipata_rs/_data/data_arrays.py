@@ -1,20 +1,25 @@
-"""xarray's `DataArray`: its fill values, and pairing its pixels by their coordinates.
+"""xarray's `DataArray`: its fill values, pairing its pixels by their coordinates, and results that keep those.
 
 Only the array's own methods are called, so xarray is never imported here.
 """
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 import re
 from typing import Any, Self
 
 import numpy as np
 
-from .._base.arguments import Array, Data
+from .._base.arguments import Array, Axis, Data, integer
+from .kinds import is_dask, is_data_array
 
 #: Coordinates agree within this part of a pixel, which allows for those that were stored as float32.
 _TOLERANCE = 0.1
+#: The attributes that say where the pixels lie. The others describe the values, and do not fit a result.
+_GEOREFERENCING = ("crs", "grid_mapping", "transform")
 
 
 class Grid(tuple[int, ...]):
@@ -37,6 +42,44 @@ class Grid(tuple[int, ...]):
             if name not in array.indexes and coordinate.dims and set(coordinate.dims) <= set(dims)
         }
         return grid
+
+    @classmethod
+    def of_rows(cls, array: Data, axis: int) -> Self:
+        """That of all dimensions but the features'."""
+        return cls.of(array, tuple(dim for dim in array.dims if dim != array.dims[axis]))
+
+
+def axis_number(X: Data, axis: Axis) -> int:
+    """`axis` as a position. A `DataArray` may give it by name."""
+    if not is_data_array(X):
+        if isinstance(axis, str):
+            raise ValueError(f"axis is {axis!r}, but only an xarray DataArray has names for its dimensions")
+        return axis
+    if not isinstance(axis, str):
+        return integer("axis", axis, -max(X.ndim, 1), max(X.ndim, 1) - 1)
+    if axis not in X.dims:
+        raise ValueError(f"axis is {axis!r}, but the dimensions of X are {X.dims}")
+    return int(X.get_axis_num(axis))
+
+
+def like(array: Data, axis: int, values: Data, dimension: str | None, labels: Any) -> Data:
+    """`values` for the pixels of `array`, with their coordinates.
+
+    If there are several for each pixel, they lie on `axis`, with these `labels`, in a `dimension` of their own or
+    else in that of the features.
+    """
+    features = array.dims[axis]
+    attributes = {name: array.attrs[name] for name in _GEOREFERENCING if name in array.attrs}
+    if values.shape == array.shape and dimension is None:
+        return type(array)(values, array.coords, array.dims, attrs=attributes)
+    coords = array.drop_vars([name for name, each in array.coords.items() if features in each.dims]).coords
+    dims = [dim for dim in array.dims if dim != features]
+    if values.ndim < array.ndim:
+        return type(array)(values, coords, dims, attrs=attributes)
+    name = features if dimension is None or dimension in dims or dimension in coords else dimension
+    dims.insert(axis % array.ndim, name)
+    result = type(array)(values, coords, dims, attrs=attributes)
+    return result if labels is None else result.assign_coords({name: np.asarray(labels)})
 
 
 def fill_values(name: str, array: Data, dtype: np.dtype[Any]) -> list[Any]:
@@ -66,13 +109,23 @@ def _is_fill(values: Array, fill: Any) -> Array:
     return np.asarray(values == fill)
 
 
+def _without_fills(values: Array, fills: list[Any]) -> Array:
+    mask = functools.reduce(operator.or_, (_is_fill(values, fill) for fill in fills), np.False_)
+    return np.ma.array(values, mask=mask) if mask.any() else values
+
+
 def masked(name: str, array: Data) -> Array:
     """The values of `array`, masked where they are fill values."""
     values = np.asarray(array)
-    mask = None
-    for fill in fill_values(name, array, values.dtype):
-        mask = _is_fill(values, fill) if mask is None else mask | _is_fill(values, fill)
-    return np.ma.array(values, mask=mask) if mask is not None and mask.any() else values
+    return _without_fills(values, fill_values(name, array, values.dtype))
+
+
+def lazy_values(name: str, array: Data) -> Data:
+    """The Dask array of a chunked `DataArray`, masked block by block. Anything else comes back as it is."""
+    if not is_data_array(array) or array.chunks is None or not is_dask(array.data):
+        return array
+    fills = fill_values(name, array, array.dtype)
+    return array.data.map_blocks(_without_fills, fills, meta=array.data._meta) if fills else array.data
 
 
 def align(name: str, array: Data, grid: Grid, owner: str) -> Data:

@@ -8,22 +8,25 @@ from __future__ import annotations
 
 import copy
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from .. import _core
-from .._base.arguments import UNSET, Array, Data
+from .._base.arguments import UNSET, Array, Axis, Data
+from . import data_arrays
 from .classes import locate
 from .columns import Columns
 from .dask.calls import map_blocks, map_blocks_to_parts, reduce_blocks
-from .kinds import is_dask, refuse_images
+from .images import Image
+from .kinds import is_dask, is_data_array, refuse_images
 from .ledger import Ledger, Settings, State
 from .passes import Blocks, read_batch
 from .rows import Reading, in_row_order, read_rows, read_weights
 
-_Method = TypeVar("_Method", bound=Callable[..., Any])
+_Result = TypeVar("_Result")
 
 
 def _frozen_copy(model: Any) -> Any:
@@ -32,48 +35,100 @@ def _frozen_copy(model: Any) -> Any:
     return duplicate.set_output(transform="default") if hasattr(duplicate, "set_output") else duplicate
 
 
-def per_row(columns: Callable[[Any], Any] | None = None) -> Callable[[_Method], _Method]:
-    """Let a method `(self, X)` that has a result for each row take a Dask collection too.
+def _of_block(model: Any, name: str, options: dict[str, Any]) -> Callable[[Data], Any]:
+    return functools.partial(getattr(_frozen_copy(model), name), **options)
 
-    `columns(self)` names the columns of the result, for when that is a lazy frame.
+
+def per_value(method: Callable[[Any, Data], _Result]) -> Callable[[Any, Data], _Result]:
+    """Let a method `(self, x)` of one number for each row take a Dask collection too."""
+
+    @functools.wraps(method)
+    def call(self: Any, x: Data) -> Any:
+        if not is_dask(x):
+            return method(self, x)
+        refuse_images(x)
+        return map_blocks(_of_block(self, method.__name__, {}), x)
+
+    return call
+
+
+def per_row(
+    columns: Callable[[Any], Any] | None = None, dimension: str | None = None
+) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
+    """Let a method `(self, X)` that has a result for each row take `axis`, images, xarray and Dask too.
+
+    `columns(self)` names the columns of the result, for a lazy frame or a `DataArray`. In the latter they lie
+    along this `dimension`, or else along that of the features.
     """
 
-    def decorate(method: _Method) -> _Method:
-        @functools.wraps(method)
-        def call(self: Any, X: Data, **options: Any) -> Any:
-            # A call on one row is mostly overhead, so a plain array skips even the test.
-            if type(X) is np.ndarray or not is_dask(X):
+    def decorate(method: Callable[..., _Result]) -> Callable[..., _Result]:
+        def on_values(self: Any, X: Data, axis: int, options: dict[str, Any]) -> Any:
+            if is_dask(X):
+                work = _of_block(self, method.__name__, options)
+                return map_blocks(work, X, columns(self) if columns else None, axis)
+            if axis == -1 and getattr(X, "ndim", 2) <= 2:
                 return method(self, X, **options)
-            names = columns(self) if columns else None
-            refuse_images(X)
-            return map_blocks(
-                functools.partial(getattr(_frozen_copy(self), method.__name__), **options), X, names
-            )
+            image = Image(X, axis)
+            with image.naming_pixels():
+                return image.shaped(method(self, image, **options))
 
-        return cast(_Method, call)
+        @functools.wraps(method)
+        def call(self: Any, X: Data, axis: Axis = -1, **options: Any) -> Any:
+            # A call on one row is mostly overhead, so a plain table skips every other test.
+            if type(X) is np.ndarray and X.ndim <= 2 and axis == -1:
+                return method(self, X, **options)
+            number = data_arrays.axis_number(X, axis)
+            if not is_data_array(X) or X.ndim < 2:
+                return on_values(self, X, number, options)
+            values = on_values(self, data_arrays.lazy_values("X", X), number, options)
+            if not isinstance(values, np.ndarray) and not is_dask(values):
+                return values  # `set_output` has asked for a frame.
+            return data_arrays.like(X, number, values, dimension, columns(self) if columns else None)
+
+        own = list(inspect.signature(method).parameters.values())
+        axis = inspect.Parameter("axis", inspect.Parameter.POSITIONAL_OR_KEYWORD, default=-1)
+        vars(call)["__signature__"] = inspect.Signature([*own[:2], axis, *own[2:]])
+        return call
 
     return decorate
 
 
 class PixelResults(NamedTuple):
-    #: Arrays by name, each with one value for each row or pixel.
+    #: Arrays by name. Each has one value for each row or pixel, or several along the axis of the features.
     parts: dict[str, Array]
-    #: The shape of the rows, with their coordinates if they have any. Lazy results have None.
+    #: The shape of the rows, with their coordinates if they have any. Other lazy results have None.
     row_shape: tuple[int, ...] | None
 
 
 def per_pixel(
-    model: Any, method: Callable[..., PixelResults], X: Data, reading: Reading, progress: Any, **options: Any
+    model: Any,
+    method: Callable[..., PixelResults],
+    X: Data,
+    reading: Reading,
+    progress: Any,
+    margin: int,
+    **options: Any,
 ) -> PixelResults:
-    """`method(model, X, reading, progress, **options)`, which takes images and returns several arrays."""
-    if not is_dask(X):
-        return method(model, X, reading, progress, **options)
-    if progress:
+    """`method(model, X, reading, progress, **options)`, which takes images and returns several arrays.
+
+    A pixel's results may depend on the pixels within this `margin` of it.
+    """
+    axis = data_arrays.axis_number(X, reading.axis)
+    values = data_arrays.lazy_values("X", X)
+    if not is_dask(values):
+        results = method(model, X, reading._replace(axis=axis), progress, **options)
+    elif progress:
         raise ValueError(
             "a lazy result has no progress to report: use Dask's own progress bar when computing it"
         )
-    work = functools.partial(_parts_of_block, method, _frozen_copy(model), reading, options)
-    return PixelResults(map_blocks_to_parts(work, X, reading.axis), None)
+    else:
+        work = functools.partial(_parts_of_block, method, _frozen_copy(model), reading, options)
+        results = PixelResults(map_blocks_to_parts(work, values, axis, margin), None)
+    if not is_data_array(X):
+        return results
+    classes = model._current().classes
+    parts = {name: data_arrays.like(X, axis, part, "class", classes) for name, part in results.parts.items()}
+    return PixelResults(parts, data_arrays.Grid.of_rows(X, axis))
 
 
 def _parts_of_block(
@@ -84,10 +139,28 @@ def _parts_of_block(
 
 
 def look_up(table: Array, index: Data) -> Array:
-    """`table[index]`, which is lazy if `index` is."""
+    """`table[index]`, which is lazy if `index` is, and has its coordinates."""
+    if is_data_array(index):
+        return cast(Array, index.copy(deep=False, data=look_up(table, index.data)))
     if not is_dask(index):
         return table[index]
     return cast(Array, index.map_blocks(table.__getitem__, dtype=table.dtype, meta=table[:0]))
+
+
+def _as_blocks(X: Data, y: Data, weights: Data, reading: Reading) -> tuple[Data, Data, Data, Reading]:
+    """A chunked `DataArray` as a Dask array, with the labels and weights in the order of its pixels."""
+    values = data_arrays.lazy_values("X", X)
+    if values is X:
+        return X, y, weights, reading
+    axis = data_arrays.axis_number(X, reading.axis)
+    grid = data_arrays.Grid.of_rows(X, axis)
+    y, weights = (
+        data_arrays.lazy_values(name, data_arrays.align(name, data, grid, "X"))
+        if is_data_array(data)
+        else data
+        for name, data in (("y", y), ("sample_weight", weights))
+    )
+    return values, y, weights, reading._replace(axis=axis)
 
 
 def sum_over_rows(work: Callable[..., Any], X: Data, **others: Data) -> Any:
@@ -110,13 +183,16 @@ def update_ledger(
     allowed: Array | None = None,
 ) -> None:
     """`Ledger.update` for any rows. A Dask collection is added as one batch, or not at all."""
+    X, y, weights, reading = _as_blocks(X, y, weights, reading)
     if not is_dask(X):
         ledger.update(X, y, weights, reading, settings, allowed)
         return
     work = functools.partial(
         _ledger_of_block, ledger.structure, ledger.state.columns, ledger.purpose, reading
     )
-    added = reduce_blocks(work, X, {"y": y, "sample_weight": weights}, reading.axis)
+    added = reduce_blocks(
+        work, X, {"y": y, "sample_weight": weights}, data_arrays.axis_number(X, reading.axis)
+    )
     if allowed is not None:
         locate("y", added.state.classes, allowed)
     ledger.add(added, settings)
@@ -126,10 +202,13 @@ def rows_for_passes(
     X: Data, y: Data, weights: Data, reading: Reading, columns: Columns, classes: Array
 ) -> _core.Batch | Blocks:
     """Rows that the core can pass over many times. An earlier pass has found their `columns` and `classes`."""
+    X, y, weights, reading = _as_blocks(X, y, weights, reading)
     if not is_dask(X):
         return read_batch(columns, reading, classes, X, weights, y)
     others = {"sample_weight": weights, "y": y}
-    reduce = functools.partial(reduce_blocks, X=X, others=others, axis=reading.axis)
+    reduce = functools.partial(
+        reduce_blocks, X=X, others=others, axis=data_arrays.axis_number(X, reading.axis)
+    )
     return Blocks(reduce, columns, reading._replace(axis=-1), classes)
 
 

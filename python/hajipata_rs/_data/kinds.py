@@ -72,5 +72,5 @@ def refuse_dask(name: str, data: Data) -> None:
 def refuse_images(X: Data) -> None:
     if getattr(X, "ndim", 2) > 2:
         raise ValueError(
-            f"X must be rows by features, but its shape is {X.shape}; fits and classify take images"
+            f"X must be rows by features, but its shape is {X.shape}, and this call takes no images"
         )

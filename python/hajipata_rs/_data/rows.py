@@ -6,19 +6,17 @@ gaps. Weights and other columns of numbers are read the same way, and paired wit
 
 from __future__ import annotations
 
-import contextlib
 import math
 import numbers
-import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
-from .._base.arguments import UNSET, Array, Data, choice, integer, real_array
+from .._base.arguments import UNSET, Array, Axis, Data, choice, integer, real_array
 from . import data_arrays, frames
 from .columns import Columns, Names
+from .images import Image
 from .kinds import is_dask, is_data_array, is_frame, is_series, refuse_dask, refuse_images
 from .lists import find_lists
 
@@ -37,7 +35,7 @@ def read_rule(missing: Any) -> str:
 class Reading(NamedTuple):
     """The keyword arguments that say how to read an image or a table with gaps."""
 
-    axis: int = -1
+    axis: Axis = -1
     nodata: Any = None
     missing: str | None = None
     unlabeled: Any = UNSET
@@ -110,6 +108,10 @@ def _nodata(value: Any) -> int | float | None:
 
 def read_table(X: Data, expected: Columns | None = None, reading: Reading | None = None) -> Table:
     """`X` as rows. Only with `reading` may it be an image."""
+    if type(X) is Image:
+        X, reading = X.values, Reading(X.axis)
+    if reading and isinstance(reading.axis, str):
+        reading = reading._replace(axis=data_arrays.axis_number(X, reading.axis))
     nodata = _nodata(reading.nodata) if reading else None
     rows, names = (
         frames.read(X, expected, nodata) if is_frame(X) else (frames.read_lists(X, expected, nodata), None)
@@ -154,8 +156,7 @@ def _read_array(X: Data, reading: Reading | None, nodata: float | None) -> Table
         raise ValueError(f"X has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required.")
     shape = values.shape[:-1]
     if is_gridded:
-        feature_dim = X.dims[reading.axis if reading else -1]
-        shape = data_arrays.Grid.of(X, tuple(dim for dim in X.dims if dim != feature_dim))
+        shape = data_arrays.Grid.of_rows(X, data_arrays.axis_number(X, reading.axis if reading else -1))
     return Table(_core.Rows(values, mask, nodata), shape, None)
 
 
@@ -196,30 +197,13 @@ def read_weights(sample_weight: Data, shape: tuple[int, ...]) -> _core.Rows | No
     return None if sample_weight is None else read_column("sample_weight", sample_weight, shape)
 
 
-@contextlib.contextmanager
-def rows_from(top: int, left: int = 0, width: int | None = None) -> Iterator[None]:
-    """Make an error about a row of a part name its place in the whole: a row, or with `width` a pixel."""
-
-    def place(match: re.Match[str]) -> str:
-        if width is None:
-            return f"at row {top + int(match[1])}"
-        line, sample = divmod(int(match[1]), width)
-        return f"at pixel ({top + line}, {left + sample})"
-
-    try:
-        yield
-    except ValueError as error:
-        error.args = (re.sub(r"at row (\d+)", place, str(error), count=1),)
-        raise
-
-
 def as_points(X: Data) -> Data:
     """`X` as something with `ndim`, unless it is a table or a column of lists."""
     if lists := find_lists("X", X):
         return lists
     if is_dask(X) and hasattr(type(X), "to_frame"):
         return X.to_frame(0)
-    if isinstance(X, np.ndarray) or is_dask(X) or is_frame(X) or (is_data_array(X) and X.ndim > 1):
+    if isinstance(X, np.ndarray | Image) or is_dask(X) or is_frame(X) or (is_data_array(X) and X.ndim > 1):
         return X
     values, mask = values_and_mask("X", X)
     return values if mask is None else np.ma.array(values, mask=mask)

@@ -9,6 +9,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import Data, integer
 from .._base.progress import Progress, reporting
+from .._data.data_arrays import axis_number
 from .._data.dispatch import PixelResults, per_pixel
 from .._data.rows import Reading, read_rule, read_table
 from .._results.classification import Classification
@@ -34,7 +35,8 @@ def classify(
         if not is_odd:
             raise ValueError(f"smooth must be odd, so that the window has a middle pixel, not {smooth}")
     options = {"thresholds": thresholds, "radius": radius, "wants_posteriors": bool(posteriors)}
-    return Classification._of(state.classes, per_pixel(estimator, _answers, X, reading, progress, **options))
+    results = per_pixel(estimator, _answers, X, reading, progress, radius or 0, **options)
+    return Classification._of(state.classes, results)
 
 
 def _answers(
@@ -59,5 +61,5 @@ def _answers(
         )
     parts = {"index": index, "probability": probability, "distance": distance}
     if wants_posteriors:
-        parts["posteriors"] = np.moveaxis(posteriors, -1, reading.axis)
+        parts["posteriors"] = np.moveaxis(posteriors, -1, axis_number(X, reading.axis))
     return PixelResults(parts, table.shape)

@@ -14,6 +14,7 @@ from .. import _core
 from .._base.arguments import (
     UNSET,
     Array,
+    Axis,
     Data,
     Floats,
     choice,
@@ -24,8 +25,10 @@ from .._base.arguments import (
 )
 from .._base.progress import Progress
 from .._data.classes import by_class, lookup_type, union
+from .._data.data_arrays import axis_number, like
 from .._data.dispatch import per_row, sum_over_rows
 from .._data.folded import FoldedRows, read_folded
+from .._data.kinds import is_data_array
 from .._data.labels import Labels
 from .._data.ledger import Settings, State
 from .._data.rows import Reading, in_row_order, read_rows
@@ -123,7 +126,7 @@ class Classifier(Estimator[_core.Classifier]):
         right = tally.count * tally.mean[0] if tally.count else 0.0
         return np.array([right, tally.count])
 
-    @per_row(columns=_classes_of)
+    @per_row(columns=_classes_of, dimension="class")
     def predict_proba(self, X: Data) -> Array:
         """The posterior of each class, (n, K).
 
@@ -132,7 +135,7 @@ class Classifier(Estimator[_core.Classifier]):
         """
         return self._scores("probabilities", X)
 
-    @per_row(columns=_classes_of)
+    @per_row(columns=_classes_of, dimension="class")
     def predict_log_proba(self, X: Data) -> Array:
         """The logarithm of `predict_proba`, which stays finite where that underflows.
 
@@ -141,7 +144,7 @@ class Classifier(Estimator[_core.Classifier]):
         """
         return self._scores("log_probabilities", X)
 
-    @per_row(columns=_classes_of)
+    @per_row(columns=_classes_of, dimension="class")
     def discriminants(self, X: Data) -> Array:
         """g = D² + ln|Σ| − 2 ln P for each class, (n, K). The smallest wins.
 
@@ -150,7 +153,7 @@ class Classifier(Estimator[_core.Classifier]):
         """
         return self._scores("discriminants", X)
 
-    @per_row(columns=_classes_of)
+    @per_row(columns=_classes_of, dimension="class")
     def decision_function(self, X: Data) -> Array:
         """A score for each class, (n, K), of which the largest wins. With two classes, the second's log odds.
 
@@ -161,7 +164,7 @@ class Classifier(Estimator[_core.Classifier]):
         """
         return self._scores("decisions", X)
 
-    @per_row(columns=_classes_of)
+    @per_row(columns=_classes_of, dimension="class")
     def mahalanobis(self, X: Data) -> Array:
         """The distance to each class, (n, K).
 
@@ -182,7 +185,7 @@ class Classifier(Estimator[_core.Classifier]):
     def classify(
         self,
         X: Data,
-        axis: int = -1,
+        axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,
         min_p_value: Threshold = None,
@@ -230,7 +233,7 @@ class Classifier(Estimator[_core.Classifier]):
         groups: Data = None,
         *,
         sample_weight: Data = None,
-        axis: int = -1,
+        axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,
         unlabeled: Any = UNSET,
@@ -247,7 +250,9 @@ class Classifier(Estimator[_core.Classifier]):
             X, y, folds, groups, sample_weight, Reading(axis, nodata, missing, unlabeled), None
         )
         posteriors = self._learner(self._checked_settings(), rows.classes, None).posteriors(rows.core)
-        return np.moveaxis(posteriors.reshape(*rows.shape, len(rows.classes)), -1, axis)
+        number = axis_number(X, axis)
+        posteriors = np.moveaxis(posteriors.reshape(*rows.shape, len(rows.classes)), -1, number)
+        return like(X, number, posteriors, "class", rows.classes) if is_data_array(X) else posteriors
 
     def calibrate(
         self,
@@ -257,7 +262,7 @@ class Classifier(Estimator[_core.Classifier]):
         groups: Data = None,
         *,
         sample_weight: Data = None,
-        axis: int = -1,
+        axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,
         unlabeled: Any = UNSET,

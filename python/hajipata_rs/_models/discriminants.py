@@ -203,7 +203,7 @@ class LDA(StreamingClassifier, Transformer[_core.Classifier]):
     def _output_names(self, inputs: list[str]) -> list[str]:
         return self._numbered_names(self._axes().outputs)
 
-    @per_row(columns=lambda self: self.get_feature_names_out())
+    @per_row(columns=lambda self: self.get_feature_names_out(), dimension="feature")
     def transform(self, X: Data) -> Any:
         """The rows on Fisher's axes, about the prior-weighted mean. There the pooled covariance is I.
 

@@ -15,6 +15,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import (
     UNSET,
+    Axis,
     Data,
     Floats,
     amount,
@@ -83,7 +84,7 @@ class Gaussian(Stored):
         shrinkage: float | str | None = None,
         ddof: float = 0,
         *,
-        axis: int = -1,
+        axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,
     ) -> Self:
@@ -150,13 +151,13 @@ class Gaussian(Stored):
         """
         return self._per_point("log_density", X, missing)
 
-    def pdf(self, X: Data, *, missing: str | None = None) -> Any:
+    def pdf(self, X: Data, axis: Axis = -1, *, missing: str | None = None) -> Any:
         """N(x) for each row.
 
         >>> hp.Gaussian(0, 1).pdf([0, 1]).round(3)
         array([0.399, 0.242])
         """
-        logs = self.logpdf(X, missing=missing)
+        logs = self.logpdf(X, axis, missing=missing)
         return np.exp(logs, out=logs) if type(logs) is np.ndarray else np.exp(logs)
 
     @per_row()

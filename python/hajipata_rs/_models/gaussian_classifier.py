@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any, ClassVar, Self
 
 from .. import _core
-from .._base.arguments import UNSET, Array, Data, Floats, amount, choice, number
+from .._base.arguments import UNSET, Array, Axis, Data, Floats, amount, choice, number
 from .._data.classes import position
 from .._data.completion import with_all_rows
 from .._data.labels import Labels
@@ -102,7 +102,7 @@ class StreamingClassifier(GaussianClassifier):
         y: Data,
         sample_weight: Data = None,
         *,
-        axis: int = -1,
+        axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,
         unlabeled: Any = UNSET,
@@ -131,7 +131,7 @@ class StreamingClassifier(GaussianClassifier):
         classes: Data = None,
         sample_weight: Data = None,
         *,
-        axis: int = -1,
+        axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,
         unlabeled: Any = UNSET,

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
-from .._base.arguments import UNSET, Array, Data, Floats, choice, frozen, integer, parameter, seed_from
+from .._base.arguments import UNSET, Array, Axis, Data, Floats, choice, frozen, integer, parameter, seed_from
 from .._base.errors import ConvergenceWarning, compatible
 from .._base.progress import Progress, reporting
 from .._data.columns import Columns, Names
@@ -135,7 +135,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         sample_weight: Data = None,
         progress: Progress = None,
         *,
-        axis: int = -1,
+        axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,
     ) -> Self:
@@ -179,13 +179,13 @@ class GaussianMixture(Estimator[_core.Classifier]):
         }
         self._hold(model, state)
 
-    def fit_predict(self, X: Data, y: Data = None, sample_weight: Data = None) -> Array:
+    def fit_predict(self, X: Data, y: Data = None, sample_weight: Data = None, *, axis: Axis = -1) -> Array:
         """`fit`, and then `predict` on the same rows.
 
         >>> np.bincount(hp.GaussianMixture(3).fit_predict(X))
         array([100, 100, 100])
         """
-        return self.fit(X, y, sample_weight).predict(X)
+        return self.fit(X, y, sample_weight, axis=axis).predict(X, axis)
 
     def _scores(self, output: str, X: Data) -> Array:
         model, state = self._fitted()
@@ -201,7 +201,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         model, state = self._fitted()
         return model.predict(read_rows(X, state.columns, self.missing), state.classes)
 
-    @per_row(columns=_components_of)
+    @per_row(columns=_components_of, dimension="component")
     def predict_proba(self, X: Data) -> Array:
         """The posterior of each component, (n, K).
 
@@ -210,7 +210,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         """
         return self._scores("probabilities", X)
 
-    @per_row(columns=_components_of)
+    @per_row(columns=_components_of, dimension="component")
     def mahalanobis(self, X: Data) -> Array:
         """The distance to each component, (n, K).
 
@@ -290,7 +290,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
     def classify(
         self,
         X: Data,
-        axis: int = -1,
+        axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,
         min_p_value: Threshold = None,

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any, Self
 
 from .. import _core
-from .._base.arguments import UNSET, Array, Data, Floats, choice, number
+from .._base.arguments import UNSET, Array, Axis, Data, Floats, choice, number
 from .._base.errors import NotFittedError, compatible
 from .._data.columns import Names
 from .._data.dispatch import update_ledger
@@ -82,7 +82,7 @@ class Moments(Accumulator):
         X: Data,
         sample_weight: Data = None,
         *,
-        axis: int = -1,
+        axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,
     ) -> Self:
@@ -149,7 +149,7 @@ class ClassMoments(Accumulator):
         y: Data,
         sample_weight: Data = None,
         *,
-        axis: int = -1,
+        axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,
         unlabeled: Any = UNSET,

@@ -14,7 +14,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import Array, Data, Floats, frozen, integer, number, parameter
 from .._data.columns import Columns, Names, restore_names
-from .._data.dispatch import per_row
+from .._data.dispatch import per_value
 from .._data.kinds import is_frame
 from .._data.ledger import ONE_CLASS, State
 from .._data.rows import in_row_order, read_column, read_table, read_weights
@@ -107,7 +107,7 @@ class PolynomialRegression(Estimator[_core.Polynomial]):
         # Arithmetic keeps a lazy curve's type and its blocks.
         return curve, curve * 0 + self.sigma_
 
-    @per_row()
+    @per_value
     def _curve(self, X: Data) -> Any:
         polynomial, state = self._fitted()
         rows, _ = _read_x(X, state.columns)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from .. import _core
-from .._base.arguments import UNSET, Array, Data, Floats, frozen, integer
+from .._base.arguments import UNSET, Array, Axis, Data, Floats, frozen, integer
 from .._data.completion import completed, plain_model
 from .._data.groups import read_groups
 from .._data.kinds import refuse_dask
@@ -62,7 +62,7 @@ class SearchingClassifier(Classifier):
         sample_weight: Data = None,
         *,
         groups: Data = None,
-        axis: int = -1,
+        axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,
         unlabeled: Any = UNSET,

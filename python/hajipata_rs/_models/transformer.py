@@ -11,6 +11,7 @@ import numpy as np
 from .._base.arguments import Array, Data, choice
 from .._base.errors import require
 from .._data.columns import Names, sources_of
+from .._data.images import Image
 from .._data.kinds import library
 from .estimator import Estimator, Model
 
@@ -72,7 +73,7 @@ class Transformer(Estimator[Model]):
         container = vars(self).get("_sklearn_output_config", {}).get("transform")
         if container is None and (get_config := getattr(sys.modules.get("sklearn"), "get_config", None)):
             container = get_config()["transform_output"]
-        if container in (None, "default"):
+        if container in (None, "default") or isinstance(X, Image):
             return values
         frame_type = require(container, "frames").DataFrame
         names = list(self.get_feature_names_out())

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any, Self
 
 from .. import _core
-from .._base.arguments import UNSET, Array, Data, Floats, choice, integer, number
+from .._base.arguments import UNSET, Array, Axis, Data, Floats, choice, integer, number
 from .._data import frames
 from .._data.columns import Columns
 from .._data.dispatch import per_row
@@ -41,7 +41,7 @@ class LinearTransformer(Transformer[_core.Transform]):
         y: Data = None,
         sample_weight: Data = None,
         *,
-        axis: int = -1,
+        axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,
     ) -> Self:
@@ -59,7 +59,7 @@ class LinearTransformer(Transformer[_core.Transform]):
         y: Data = None,
         sample_weight: Data = None,
         *,
-        axis: int = -1,
+        axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,
     ) -> Self:
@@ -80,7 +80,7 @@ class LinearTransformer(Transformer[_core.Transform]):
         fitting.fit_moments(self, moments, Moments)
         return self
 
-    @per_row(columns=lambda self: self.get_feature_names_out())
+    @per_row(columns=lambda self: self.get_feature_names_out(), dimension="feature")
     def transform(self, X: Data) -> Any:
         """The transformed rows: float32 for float32 input, otherwise float64.
 
@@ -90,13 +90,13 @@ class LinearTransformer(Transformer[_core.Transform]):
         model, state = self._fitted()
         return self._contain(model.apply(read_rows(X, state.columns)), X)
 
-    def fit_transform(self, X: Data, y: Data = None, sample_weight: Data = None) -> Any:
+    def fit_transform(self, X: Data, y: Data = None, sample_weight: Data = None, *, axis: Axis = -1) -> Any:
         """`fit`, then `transform`.
 
         >>> hp.Standardizer().fit_transform([[1], [3]]).ravel()
         array([-1.,  1.])
         """
-        return self.fit(X, y, sample_weight).transform(X)
+        return self.fit(X, y, sample_weight, axis=axis).transform(X, axis)
 
     @per_row()
     def inverse_transform(self, X: Data) -> Array:
@@ -119,9 +119,7 @@ class LinearTransformer(Transformer[_core.Transform]):
     def mean_(self) -> Floats:
         """The mean of the training rows."""
         moments = self._snapshot()[0]
-        if not moments.class_count:
-            raise self._not_fitted()
-        return moments.means().ravel()
+        return moments.means().ravel() if moments.class_count else self._fitted()[0].mean()
 
 
 class Standardizer(LinearTransformer):

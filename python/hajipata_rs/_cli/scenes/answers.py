@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.arguments import Array
-from ..._data.rows import read_rows, rows_from
+from ..._data.places import rows_from
+from ..._data.rows import read_rows
 from ..models import Model
 from .pixels import PixelReader
 from .windows import with_margin

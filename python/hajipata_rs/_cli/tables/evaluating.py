@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from ... import Report, evaluate
-from ..._data.rows import rows_from
+from ..._data.places import rows_from
 from ..._models.classifier import Classifier
 from .features import model_features
 from .label_checks import LabelChecks

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..._base.arguments import Array, Data
 from ..._base.errors import require
-from ..rows import rows_from
+from ..places import rows_from
 from .blocks import by_rows, delayed, has_sizes, is_array, paired_blocks, shared
 from .expressions import as_argument
 from .graphs import repeatable_array
@@ -86,6 +86,8 @@ def _on_partition(partition: Any, work: Any, columns: Any) -> Any:
     values = work(partition)
     if values.ndim == 1 and not values.dtype.names:
         return pandas.Series(values, index=partition.index)
+    if values.dtype.names and any(values.dtype[name].shape for name in values.dtype.names):
+        raise TypeError("classify keeps no posteriors for a Dask frame: call predict_proba for those")
     return pandas.DataFrame(values, index=partition.index, columns=columns)
 
 
@@ -103,24 +105,39 @@ def map_blocks(work: Any, X: Data, columns: Any = None, axis: int = -1) -> Any:
         shape = {"drop_axis": list(range(len(row_chunks), X.ndim)), "chunks": row_chunks}
     else:
         shape = {"chunks": (*row_chunks, example.shape[-1:])}
-    return X.map_blocks(_on_block, shared_work, dtype=example.dtype, meta=example[..., :0], **shape)
+    results = X.map_blocks(_on_block, shared_work, dtype=example.dtype, meta=example[..., :0], **shape)
+    return results if example.ndim == len(row_chunks) else np.moveaxis(results, -1, axis)
 
 
 def _as_records(work: Any, X: Data) -> Array:
     parts = work(X)
     shape = next(iter(parts.values())).shape
-    records = np.empty(shape, [(name, part.dtype) for name, part in parts.items()])
+    records = np.empty(shape, [(name, part.dtype, part.shape[len(shape) :]) for name, part in parts.items()])
     for name, part in parts.items():
         records[name] = part
     return records
 
 
-def map_blocks_to_parts(work: Any, X: Data, axis: int) -> dict[str, Array]:
-    """`map_blocks` for `work` that returns a dict of arrays of one shape. Each becomes a lazy array."""
+def map_blocks_to_parts(work: Any, X: Data, axis: int, margin: int) -> dict[str, Array]:
+    """`map_blocks` for `work` that returns a dict of arrays. Each becomes a lazy array.
+
+    A block of an image comes with a `margin` of its neighbours' pixels, whose results are dropped.
+    """
+    X, overlap = by_rows(X, axis), require("dask.array.overlap", "dask")
+    depths = {}
+    if margin and is_array(X) and X.ndim == 3:
+        # A margin can be no wider than a block. One block has no neighbours, and needs none.
+        X = X.rechunk({side: -1 for side in (0, 1) if margin > X.shape[side]})
+        depths = {side: margin if X.numblocks[side] > 1 else 0 for side in (0, 1)}
+        X = overlap.overlap(X, {**depths, 2: 0}, "none")
     # A task has one result, so the parts travel as the fields of one array.
-    records = map_blocks(functools.partial(_as_records, work), X, axis=axis)
+    records = map_blocks(functools.partial(_as_records, work), X)
     if is_array(records):
+        records = overlap.trim_internal(records, depths, "none") if depths else records
         parts = {name: records[name] for name in records.dtype.names}
+        parts |= {
+            name: np.moveaxis(part, -1, axis) for name, part in parts.items() if part.ndim > records.ndim
+        }
     else:
         parts = {name: records[name].to_dask_array() for name in records.columns}
     # The parts may be computed one at a time, and must still list the rows in one order.

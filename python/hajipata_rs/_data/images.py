@@ -1,0 +1,36 @@
+"""An image on its way through a call that is written for rows."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+import numpy as np
+
+from .._base.arguments import Array, Data, integer
+from .places import rows_from
+
+
+class Image:
+    """Its pixels count as rows, in reading order. They are read where they lie."""
+
+    ndim = 2
+
+    def __init__(self, values: Data, axis: int) -> None:
+        shape = list(np.shape(values))
+        if len(shape) < 2:
+            raise ValueError(f"X must have pixels and features for an axis, but its shape is {tuple(shape)}")
+        self.values = values
+        self.axis = integer("axis", axis, -len(shape), len(shape) - 1)
+        del shape[self.axis]
+        self._pixels = tuple(shape)
+
+    def naming_pixels(self) -> contextlib.AbstractContextManager[Any]:
+        """Makes an error name its pixel in place of its row."""
+        return rows_from(0, 0, self._pixels[1]) if len(self._pixels) == 2 else contextlib.nullcontext()
+
+    def shaped(self, results: Array) -> Array:
+        """The results of the rows in the image's shape, with those of one pixel along the axis."""
+        if results.ndim == 1:
+            return results.reshape(self._pixels)
+        return np.moveaxis(results.reshape(*self._pixels, results.shape[1]), -1, self.axis)

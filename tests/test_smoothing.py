@@ -57,7 +57,7 @@ def test_costs_and_thresholds_apply_to_the_averages():
 
 
 def test_the_cut_changes_no_bit(threads):
-    X, y, image = scene(200, 500)
+    X, _, image = scene(200, 500)
     model = hp.GaussianMixture(4).fit(X[:2000])
     threads(1)
     whole = model.classify(image, smooth=5)

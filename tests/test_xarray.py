@@ -35,7 +35,7 @@ def test_fill_values_are_missing(dtype, fill, attrs):
     model = hp.QDA().fit(cube, LABELS, axis=0, missing="skip")
     close(model.means_, hp.QDA().fit(rows[~IS_GAP], Y[~IS_GAP]).means_)
     for nodata in (None, 30_000):
-        same(model.classify(cube, axis=0, nodata=nodata).index.ravel() == hp.NO_DATA, IS_GAP)
+        same(model.classify(cube, axis=0, nodata=nodata).index.values.ravel() == hp.NO_DATA, IS_GAP)
     table = xr.DataArray(rows, attrs=attrs)
     for call in (model.predict, hp.mean, hp.Gaussian.fit, lambda rows: hp.QDA().fit(rows, Y)):
         with pytest.raises(ValueError, match=r"missing.*row 5, column 2"):

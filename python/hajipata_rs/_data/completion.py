@@ -1,7 +1,7 @@
 """Bringing the rows with gaps into moments that have left them out.
 
-A fit under `missing="use"` first sums the complete rows, as any fit does. If that leaves rows out, the core passes
-over those until it knows what moments they are expected to have.
+A fit under `missing="use"` first sums the complete rows, as any fit does. If that leaves rows out, the core
+passes over those until it knows what moments they are expected to have.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""xarray's `DataArray`: its fill values, pairing its pixels by their coordinates, and results that keep those.
+"""xarray's `DataArray`: its fill values, pairing its pixels by coordinates, and results that keep those.
 
 Only the array's own methods are called, so xarray is never imported here.
 """
@@ -65,8 +65,8 @@ def axis_number(X: Data, axis: Axis) -> int:
 def like(array: Data, axis: int, values: Data, dimension: str | None, labels: Any) -> Data:
     """`values` for the pixels of `array`, with their coordinates.
 
-    If there are several for each pixel, they lie on `axis`, with these `labels`, in a `dimension` of their own or
-    else in that of the features.
+    If there are several for each pixel, they lie on `axis`, with these `labels`, in a `dimension` of their
+    own or else in that of the features.
     """
     features = array.dims[axis]
     attributes = {name: array.attrs[name] for name in _GEOREFERENCING if name in array.attrs}

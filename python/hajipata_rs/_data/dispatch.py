@@ -70,7 +70,7 @@ def per_row(
                 return method(self, X, **options)
             image = Image(X, axis)
             with image.naming_pixels():
-                return image.shaped(method(self, image, **options))
+                return image.shaped(cast(Array, method(self, image, **options)))
 
         @functools.wraps(method)
         def call(self: Any, X: Data, axis: Axis = -1, **options: Any) -> Any:
@@ -201,7 +201,7 @@ def update_ledger(
 def rows_for_passes(
     X: Data, y: Data, weights: Data, reading: Reading, columns: Columns, classes: Array
 ) -> _core.Batch | Blocks:
-    """Rows that the core can pass over many times. An earlier pass has found their `columns` and `classes`."""
+    """Rows that the core can pass over many times. An earlier pass found their `columns` and `classes`."""
     X, y, weights, reading = _as_blocks(X, y, weights, reading)
     if not is_dask(X):
         return read_batch(columns, reading, classes, X, weights, y)

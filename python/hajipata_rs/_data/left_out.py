@@ -33,8 +33,7 @@ class LeftOut(NamedTuple):
 
     def have_values(self) -> Array:
         """For each class, whether any of its lost rows has a value."""
-        have_values: Array = (self.gaps < self.rows[:, None]).any(axis=1)
-        return have_values
+        return np.asarray((self.gaps < self.rows[:, None]).any(axis=1))
 
     def rows_of(self, classes: Array) -> Array:
         """How many rows each of the sorted `classes` lost."""
@@ -90,7 +89,7 @@ def refuse_incomplete_rows(left_out: LeftOut, names: Names) -> None:
     """For moments that grow by batches, under `missing="use"`. A row without any value may be left out."""
     if left_out.have_values().any():
         raise ValueError(
-            f"X has missing values ({describe_gaps(left_out.gaps.sum(axis=0), names)}), which this call cannot "
-            "use: filling a gap takes many passes over all the rows, and only the fit of a classifier, mixture "
-            'or Gaussian makes those. Call that with all the rows, or pass missing="skip"'
+            f"X has missing values ({describe_gaps(left_out.gaps.sum(axis=0), names)}), which this call "
+            "cannot use: filling a gap takes many passes over all the rows, and only the fit of a "
+            'classifier, mixture or Gaussian makes those. Give that all the rows, or pass missing="skip"'
         )

@@ -27,7 +27,7 @@ def classify(
     posteriors: bool,
 ) -> Classification:
     _, state = estimator._fitted()
-    default = "use" if estimator.missing == "use" else "skip"
+    default = "use" if estimator._missing == "use" else "skip"
     reading = reading._replace(missing=default if reading.missing is None else read_rule(reading.missing))
     radius = None
     if smooth is not None:
@@ -52,7 +52,7 @@ def _answers(
     table = read_table(X, state.columns, reading)
     if radius is not None and len(table.shape) != 2:
         raise ValueError(
-            f"smooth is for an image whose pixels have two dimensions, but those of X have {tuple(table.shape)}"
+            f"smooth needs pixels in two dimensions, but those of X have the shape {tuple(table.shape)}"
         )
     bounds = thresholds.for_classes(state.classes)
     with reporting(progress, table.rows.height) as report:

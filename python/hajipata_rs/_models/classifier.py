@@ -6,7 +6,7 @@ each class are in `gaussian_classifier.py`.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -83,7 +83,7 @@ class Classifier(Estimator[_core.Classifier]):
         model, state = self._fitted()
         if output == "decisions" and len(state.classes) == 2:
             output = "log_odds"
-        return model.scores(output, read_rows(X, state.columns, self.missing))
+        return model.scores(output, read_rows(X, state.columns, self._missing))
 
     @per_row()
     def predict(self, X: Data) -> Array:
@@ -93,7 +93,7 @@ class Classifier(Estimator[_core.Classifier]):
         array([0, 1, 2])
         """
         model, state = self._fitted()
-        rows = read_rows(X, state.columns, self.missing)
+        rows = read_rows(X, state.columns, self._missing)
         classes = state.classes
         if classes.dtype.hasobject:
             # The core copies labels as bytes, which it must not do with Python objects.
@@ -115,7 +115,7 @@ class Classifier(Estimator[_core.Classifier]):
     def _tally(self, X: Data, y: Data, sample_weight: Data) -> Floats:
         """The weight of the rows that are answered rightly, and of all."""
         model, state = self._fitted()
-        rows = read_rows(X, state.columns, self.missing)
+        rows = read_rows(X, state.columns, self._missing)
         truth = Labels("y", in_row_order("y", y, X), None, (rows.height,))
         _, ours, theirs = union(state.classes, truth.classes)
         is_right = model.predict(rows, ours.astype(np.uint32)) == truth.number(theirs).numbers()
@@ -204,7 +204,8 @@ class Classifier(Estimator[_core.Classifier]):
 
         A row with a missing value is no data. With `missing="use"`, here or as the model's setting, it is
         scored on the features that it has, and `"raise"` refuses it. `smooth=N` averages the posteriors over
-        the N × N pixels around each pixel before it answers. `posteriors=True` also keeps those of all classes.
+        the N × N pixels around each pixel before it answers. `posteriors=True` also keeps those of all
+        classes.
 
         >>> scene = X.T.reshape(4, 15, 20)
         >>> hp.QDA().fit(X, y).classify(scene, axis=0).index.shape
@@ -223,7 +224,7 @@ class Classifier(Estimator[_core.Classifier]):
         reading: Reading,
         fitted: State | None,
     ) -> FoldedRows:
-        return read_folded(X, y, folds, groups, weights, reading.with_default(self.missing), fitted)
+        return read_folded(X, y, folds, groups, weights, reading.with_default(self._missing), fitted)
 
     def out_of_fold(
         self,
@@ -240,8 +241,9 @@ class Classifier(Estimator[_core.Classifier]):
     ) -> Array:
         """Each row's posteriors, (n, K), from a model of these settings that is fitted without the row's fold.
 
-        The columns are the sorted labels of `y`. Rows of one of the `groups` stay in one fold, and a row that is
-        never held out gets NaN. The model need not be fitted, and is not changed. The keywords are those of `fit`.
+        The columns are the sorted labels of `y`. Rows of one of the `groups` stay in one fold, and a row that
+        is never held out gets NaN. The model need not be fitted, and is not changed. The keywords are those
+        of `fit`.
 
         >>> float((hp.LDA().out_of_fold(X, y).argmax(axis=1) == y).mean())
         1.0

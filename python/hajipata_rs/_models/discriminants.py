@@ -65,8 +65,8 @@ class QDA(StreamingClassifier):
     `pooling` moves each covariance towards the pooled one, and `shrinkage` towards `shrinkage_target`
     (`"diagonal"` or `"identity"`). Each is a number from 0 to 1, `"auto"`, or `None`: automatic while a
     class has few rows, fading to the textbook's estimate as it gains more.
-    `missing` says what becomes of a row with a gap: `"raise"` refuses it, `"skip"` leaves it out of a fit, and
-    `"use"` fits and scores it on the features that it has.
+    `missing` says what becomes of a row with a gap: `"raise"` refuses it, `"skip"` leaves it out of a fit,
+    and `"use"` fits and scores it on the features that it has.
 
     >>> hp.QDA(priors="equal").fit(X, y).predict([[8, 8, 8, 8]])
     array([1])
@@ -211,7 +211,7 @@ class LDA(StreamingClassifier, Transformer[_core.Classifier]):
         (300, 2)
         """
         axes = self._axes()
-        if self.missing == "use":
+        if self._missing == "use":
             # A row's place on the axes is linear in its features, so this gives its expected place.
             filled = self._fitted()[0].impute(read_rows(X, self._columns(), "use"))
             return self._contain(axes.apply(_core.Rows(filled)), X)

@@ -42,9 +42,6 @@ class Estimator(Stored, Generic[Model]):
     #: The names of what a fit finds and saves besides the model, such as the errors of a search.
     _findings: ClassVar[tuple[str, ...]] = ()
 
-    #: What becomes of missing values. An estimator that can use them has this as a setting.
-    missing: str = "raise"
-
     # What a subclass defines.
 
     def _check_settings(self, settings: Settings) -> None:
@@ -106,6 +103,11 @@ class Estimator(Stored, Generic[Model]):
     def _repr_html_(self) -> str:
         return estimator_html(self)
 
+    @property
+    def _missing(self) -> str:
+        """The setting `missing`, which not every estimator has. Unlike the others, it takes effect at once."""
+        return getattr(self, "missing", "raise")
+
     def _restore_params(self, settings: dict[str, Any]) -> None:
         vars(self).update({name: settings.get(name, default) for name, default in self._defaults().items()})
 
@@ -113,7 +115,7 @@ class Estimator(Stored, Generic[Model]):
         """The settings for one fit, which no later change to the caller's lists can reach."""
         settings = self.get_params()
         self._check_settings(settings)
-        read_rule(self.missing)
+        read_rule(self._missing)
         for name in ("priors", "costs"):
             if settings.get(name) is not None:
                 settings[name] = copy.deepcopy(settings[name])
@@ -306,4 +308,4 @@ class Estimator(Stored, Generic[Model]):
         return self
 
     def __sklearn_tags__(self) -> Any:
-        return scikit_learn.tags(self._estimator_type, self._is_transformer, self.missing == "use")
+        return scikit_learn.tags(self._estimator_type, self._is_transformer, self._missing == "use")

@@ -117,7 +117,7 @@ class StreamingClassifier(GaussianClassifier):
         array([0, 1])
         """
         settings = self._checked_settings()
-        reading = Reading(axis, nodata, missing, unlabeled).with_default(self.missing)
+        reading = Reading(axis, nodata, missing, unlabeled).with_default(self._missing)
         model = self._core_settings(settings, None)
         fitting.adopt(
             self, with_all_rows(fitting.empty_ledger(self), X, y, sample_weight, reading, model, settings)
@@ -145,7 +145,7 @@ class StreamingClassifier(GaussianClassifier):
         1.0
         """
         allowed = None if classes is None else Labels("classes", classes, None).classes
-        reading = Reading(axis, nodata, missing, unlabeled).with_default(self.missing)
+        reading = Reading(axis, nodata, missing, unlabeled).with_default(self._missing)
         fitting.partial_fit(self, X, y, sample_weight, reading, allowed)
         return self
 

@@ -149,7 +149,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         """
         settings = self._checked_settings()
         ledger = Ledger.empty("diagonal", type(self).__name__)
-        reading = Reading(axis, nodata, missing).with_default(self.missing)
+        reading = Reading(axis, nodata, missing).with_default(self._missing)
         update_ledger(ledger, X, UNSET, sample_weight, reading.of_complete_rows())
         if not ledger.state.columns.width:
             ledger.state.require_rows(is_labelled=False)
@@ -189,7 +189,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
 
     def _scores(self, output: str, X: Data) -> Array:
         model, state = self._fitted()
-        return model.scores(output, read_rows(X, state.columns, self.missing))
+        return model.scores(output, read_rows(X, state.columns, self._missing))
 
     @per_row()
     def predict(self, X: Data) -> Array:
@@ -199,7 +199,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         3
         """
         model, state = self._fitted()
-        return model.predict(read_rows(X, state.columns, self.missing), state.classes)
+        return model.predict(read_rows(X, state.columns, self._missing), state.classes)
 
     @per_row(columns=_components_of, dimension="component")
     def predict_proba(self, X: Data) -> Array:
@@ -242,7 +242,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
     def _tally(self, X: Data, sample_weight: Data) -> Floats:
         """The weighted sum of ln p(x), and the sum of the weights."""
         model, state = self._fitted()
-        rows = read_rows(X, state.columns, self.missing)
+        rows = read_rows(X, state.columns, self._missing)
         if sample_weight is None:
             return np.array([model.log_likelihood(rows), rows.height])
         weights = in_row_order("sample_weight", sample_weight, X)

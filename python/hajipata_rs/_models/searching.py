@@ -78,7 +78,7 @@ class SearchingClassifier(Classifier):
         refuse_dask("X", X)
         settings = self._checked_settings()
         folds = integer("folds", settings["folds"], 2)
-        reading = Reading(axis, nodata, missing, unlabeled).with_default(self.missing)
+        reading = Reading(axis, nodata, missing, unlabeled).with_default(self._missing)
         table = read_table(X, None, reading)
         labels = Labels("y", y, reading.unlabeled, table.shape)
         weights = read_weights(sample_weight, table.shape)

@@ -34,9 +34,6 @@ class Classification:
     #: The shape of the rows that were classified. `evaluate` needs the coordinates that it may carry.
     _row_shape: tuple[int, ...] | None = None
 
-    #: Those of all classes, if `classify` was asked for them.
-    posteriors: Array | None = None
-
     def __init__(
         self,
         classes: Array,

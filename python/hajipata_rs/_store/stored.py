@@ -54,7 +54,8 @@ class Stored:
     def save(self, path: str | os.PathLike[str], moments: bool = True) -> None:
         """Write one safetensors file that `load` reads. An earlier file survives any failure.
 
-        With `moments=False` it has only what scoring needs. It is smaller, but its model cannot `partial_fit`.
+        With `moments=False` it has only what scoring needs. It is smaller, but its model cannot
+        `partial_fit`.
 
         >>> hp.LDA().fit(X, y).save("model.safetensors")
         """

@@ -134,7 +134,7 @@ def test_wrong_shapes_give_both_numbers():
         (lambda: model.score(X, Y[1:]), "599 labels.*600 rows"),
         (lambda: model.fit(X, Y, np.ones(5)), r"\(5,\).*\(600,\)"),
         (lambda: model.predict(X[0]), "Reshape"),
-        (lambda: model.score(X[None], y), "no images"),
+        (lambda: model.score(X[None], Y), "no images"),
         (lambda: hp.mean(X[None]), "rows by features"),
         (lambda: model.classify(X, axis=2), "axis"),
         (lambda: model.predict([[1, 2, 3, 4], [1]]), "regular"),

@@ -61,7 +61,7 @@ def _on_block(ask: Callable[[_core.Batch], Any], read: Callable[..., _core.Batch
 class Blocks:
     """The core calls `answer` and `sample`."""
 
-    #: Runs a function of (X, sample_weight), and of y if there are labels, on each block. It adds the results.
+    #: Runs a function of (X, sample_weight), and of any y, on each block, and adds the results.
     reduce: Callable[[Any], Any]
     columns: Columns
     reading: Reading

@@ -239,7 +239,7 @@ class Classifier(Estimator[_core.Classifier]):
         missing: str | None = None,
         unlabeled: Any = UNSET,
     ) -> Array:
-        """Each row's posteriors, (n, K), from a model of these settings that is fitted without the row's fold.
+        """Each row's posteriors, (n, K), from a model of these settings fitted without the row's fold.
 
         The columns are the sorted labels of `y`. Rows of one of the `groups` stay in one fold, and a row that
         is never held out gets NaN. The model need not be fitted, and is not changed. The keywords are those

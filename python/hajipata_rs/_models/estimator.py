@@ -105,7 +105,7 @@ class Estimator(Stored, Generic[Model]):
 
     @property
     def _missing(self) -> str:
-        """The setting `missing`, which not every estimator has. Unlike the others, it takes effect at once."""
+        """The setting `missing`, which not every estimator has. It takes effect without a new fit."""
         return getattr(self, "missing", "raise")
 
     def _restore_params(self, settings: dict[str, Any]) -> None:

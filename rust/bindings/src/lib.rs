@@ -58,7 +58,9 @@ mod _core {
     #[pymodule_export]
     use crate::results::empty_rows;
     #[pymodule_export]
-    use crate::runtime::{get_threads, require_memory, set_simd, set_threads, simd, simd_available};
+    use crate::runtime::{
+        get_threads, rehearse, require_memory, set_simd, set_threads, simd, simd_available,
+    };
     #[pymodule_export]
     use crate::settings::Settings;
     #[pymodule_export]

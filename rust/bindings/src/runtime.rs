@@ -3,9 +3,12 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 
+use hajipata_core::Timings;
 use hajipata_core::{Context, Error, SimdLevel, Watch, catching_panics};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
+use std::sync::PoisonError;
+use std::sync::atomic::AtomicBool;
 
 static LEVELS: LazyLock<Vec<SimdLevel>> = LazyLock::new(SimdLevel::available);
 static LEVEL: AtomicUsize = AtomicUsize::new(0);
@@ -20,6 +23,20 @@ pub fn get_threads() -> usize {
 #[pyfunction]
 pub fn set_threads(count: usize) {
     THREADS.store(count, Relaxed);
+}
+
+static IS_REHEARSING: AtomicBool = AtomicBool::new(false);
+static TIMINGS: Timings = Timings::new(Vec::new());
+
+/// For the benchmarks: calls `work` with every task on this thread. Returns the threads and the seconds of the tasks
+/// of each job that would have been shared.
+#[pyfunction]
+pub fn rehearse(work: Bound<PyAny>) -> PyResult<Vec<(usize, Vec<f64>)>> {
+    IS_REHEARSING.store(true, Relaxed);
+    let outcome = work.call0();
+    IS_REHEARSING.store(false, Relaxed);
+    let timings = std::mem::take(&mut *TIMINGS.lock().unwrap_or_else(PoisonError::into_inner));
+    outcome.map(|_| timings)
 }
 
 #[pyfunction]
@@ -116,6 +133,7 @@ impl<'a> Call<'a> {
         };
         let watch = Watch::new(&keep_going);
         let context = Context::new(LEVELS[LEVEL.load(Relaxed)], get_threads(), Some(&watch));
+        let context = if IS_REHEARSING.load(Relaxed) { context.rehearsing(&TIMINGS) } else { context };
         let result = py.detach(|| catching_panics(|| work(&context)));
         callbacks.raise_or(Ok(()))?;
         match (result, self.classes) {

@@ -68,7 +68,7 @@ pub use moments::sums::Moments;
 pub use polynomial::model::Polynomial;
 pub use polynomial::sample::Sample;
 pub use polynomial::solve::{Criteria, Fits};
-pub use runtime::context::{Context, Watch};
+pub use runtime::context::{Context, Timings, Watch};
 pub use runtime::error::{Error, Result, catching_panics};
 pub use runtime::level::SimdLevel;
 pub use runtime::limits::{MAX_CLASSES, MAX_DEGREE, require_memory};

@@ -150,14 +150,16 @@ pub const LARGEST_PRIVATE_MOMENTS: f64 = (1 << 20) as f64;
 pub const WIDTH_WORTH_SLABS: usize = 768;
 /// So many matrices keep all threads busy with one each, however wide they are.
 pub const MATRICES_WORTH_A_TASK_EACH: usize = 16;
+/// Classes are cut until there are about so many tasks of equal length.
+pub const FEWEST_CLASS_TASKS: usize = 14;
 /// The rows are cut into this many parts with moments of their own, or more where those would be longer than
 /// so many cycles.
-pub const PARTS_WANTED: usize = 8;
+pub const PARTS_WANTED: usize = 32;
 pub const LONG_PART_CYCLES: f64 = 4e6;
 pub const MOST_PARTS: usize = 128;
 /// A part needs so many rows to outweigh the cost of merging its moments.
 pub const PART_ROWS_PER_MATRIX: usize = 1024;
-pub const PART_ROWS_PER_CLASS: usize = 64;
+pub const PART_ROWS_PER_CLASS: usize = 12;
 /// What it costs to pick one row out for a component and weigh it, whatever its width.
 pub const CYCLES_TO_PICK_A_ROW: f64 = 25.0;
 /// Up to this width, a matrix of sums with a vector for each entry stays in a cache.

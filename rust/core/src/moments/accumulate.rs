@@ -20,7 +20,7 @@ use crate::runtime::error::{Error, Result};
 use crate::runtime::sync::lock;
 use crate::simd::lookahead::Lookahead;
 use crate::tuning::{
-    FEWEST_SORTED_VALUES, HASHED_VALUES, LARGEST_PRIVATE_MOMENTS, LONG_PART_CYCLES,
+    FEWEST_CLASS_TASKS, FEWEST_SORTED_VALUES, HASHED_VALUES, LARGEST_PRIVATE_MOMENTS, LONG_PART_CYCLES,
     MATRICES_WORTH_A_TASK_EACH, MOST_PARTS, MOST_SORTED_ROWS, MOST_SORTED_VALUES, PANEL_ROWS,
     PART_ROWS_PER_CLASS, PART_ROWS_PER_MATRIX, PARTS_WANTED, SMALLEST_TASK_CYCLES, SORTED_ROWS_PER_CLASS,
     SORTED_ROWS_PER_MATRIX, SORTED_ROWS_PER_TASK, WIDE_PANEL_ROWS, WIDTH_BEYOND_CACHE, WIDTH_WORTH_A_CHECK,
@@ -128,7 +128,7 @@ impl Accumulation<'_> {
             return self.add_rows(moments, 0..height, &sharing, &mut scratch(), context);
         };
         let boundary = |part: usize| height.min(part * height.div_ceil(parts));
-        context.fold(
+        let total = context.reduce(
             self.row_cycles * height as f64,
             parts,
             scratch,
@@ -139,8 +139,9 @@ impl Accumulation<'_> {
                 let rows = boundary(number)..boundary(number + 1);
                 self.add_rows(&mut part, rows, &sharing, scratch, context).map(|()| part)
             },
-            |_, part, context| moments.merge(&part, 0.., context),
-        )
+            |total, part, context| total.merge(&part, 0.., context),
+        )?;
+        total.map_or(Ok(()), |total| moments.merge(&total, 0.., context))
     }
 
     fn gatherer(&self, context: &Context) -> Gatherer {
@@ -155,45 +156,65 @@ impl Accumulation<'_> {
         (sorted, gatherer): &mut (SortedSpan, Gatherer),
         context: &Context,
     ) -> Result<()> {
-        let Moments { classes, pooled, varies, .. } = moments;
-        let steps = gatherer.panel.steps_per_row();
-        for rows in cut(rows, self.span_rows(classes.len(), sharing)) {
+        let (steps, class_count) = (gatherer.panel.steps_per_row(), moments.classes.len());
+        for rows in cut(rows, self.span_rows(class_count, sharing)) {
             context.check()?;
-            let segments = sorted.read(self.batch, rows.clone(), classes.len(), &self.left_out, context)?;
+            let segments = sorted.read(self.batch, rows.clone(), class_count, &self.left_out, context)?;
             if let Sharing::Classes = sharing {
-                self.add_classes_apart(classes, &segments, varies, context)?;
+                self.add_classes_apart(moments, &segments, context)?;
                 continue;
             }
             gatherer.panel.ahead = Lookahead::after(self.batch.rows, rows.clone(), steps * rows.len());
             for (number, segment) in &segments {
-                self.add_class((*number, &mut classes[*number]), segment, pooled, false, gatherer, context)?;
+                self.add_class(
+                    (*number, &mut moments.classes[*number]),
+                    segment,
+                    &mut moments.pooled,
+                    false,
+                    gatherer,
+                    context,
+                )?;
             }
         }
-        gatherer.note_variation(varies);
-        gatherer.panel.flush(pooled, context)
+        gatherer.note_variation(&mut moments.varies);
+        gatherer.panel.flush(&mut moments.pooled, context)
     }
 
-    /// Each class is one task, the largest first.
+    /// Each class is a task, the largest first. A class with a large share of the rows is cut into several, each
+    /// after the first with sums of its own.
     fn add_classes_apart(
         &self,
-        classes: &mut [Class],
+        moments: &mut Moments,
         segments: &[(usize, Segment)],
-        varies: &mut [bool],
         context: &Context,
     ) -> Result<()> {
-        let mut rest = classes.iter_mut().enumerate();
-        let mut tasks: Vec<_> = (segments.iter())
-            .filter_map(|(number, segment)| Some((rest.find(|(other, _)| other == number)?, segment)))
-            .collect();
-        tasks.sort_by_key(|(_, segment)| std::cmp::Reverse(segment.rows.len()));
-        let rows: usize = tasks.iter().map(|(_, segment)| segment.rows.len() + 16).sum();
-        let (varies, gatherer) = (Mutex::new(varies), || self.gatherer(context));
-        let add = |gatherer: &mut Gatherer, (class, segment), context: &Context| {
-            self.add_class(class, segment, &mut [], true, gatherer, context)?;
+        let rows: usize = segments.iter().map(|(_, segment)| segment.rows.len() + 16).sum();
+        let most_rows = (rows / FEWEST_CLASS_TASKS).max(PART_ROWS_PER_MATRIX);
+        let (mut firsts, mut others) = (Vec::new(), Vec::new());
+        for (number, segment) in segments {
+            let size = segment.rows.len().div_ceil(segment.rows.len().div_ceil(most_rows));
+            let mut pieces = segment.rows.chunks(size).map(|rows| (*number, Segment { rows, ..*segment }));
+            firsts.extend(pieces.next());
+            others.extend(pieces);
+        }
+        let mut further = Moments::new(self.structure, self.width);
+        further.make_room(&[], others.len())?;
+        further.distinct.clear();
+        let mut classes = moments.classes.iter_mut().enumerate();
+        let own_sums =
+            firsts.iter().filter_map(|task| Some((classes.find(|(number, _)| *number == task.0)?.1, task)));
+        let mut tasks: Vec<_> = own_sums.chain(further.classes.iter_mut().zip(&others)).collect();
+        tasks.sort_by_key(|(_, (_, segment))| std::cmp::Reverse(segment.rows.len()));
+        let (varies, gatherer) = (Mutex::new(&mut moments.varies), || self.gatherer(context));
+        let add = |gatherer: &mut Gatherer,
+                   (class, (number, segment)): (_, &(usize, Segment)),
+                   context: &Context| {
+            self.add_class((*number, class), segment, &mut [], true, gatherer, context)?;
             gatherer.note_variation(&mut lock(&varies));
             Ok(())
         };
-        context.map_with(self.row_cycles * rows as f64, tasks.into_iter(), gatherer, add).map(drop)
+        context.map_with(self.row_cycles * rows as f64, tasks.into_iter(), gatherer, add)?;
+        moments.merge(&further, others.iter().map(|(number, _)| *number), context)
     }
 
     /// With `is_scattered`, the rows lie over more memory than the caches hold, and are fetched ahead one by one.

@@ -4,9 +4,9 @@
 //! never depends on which thread was faster.
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Condvar, Mutex};
 use std::thread;
 use std::time::Instant;
 
@@ -41,6 +41,9 @@ impl<'a> Watch<'a> {
     }
 }
 
+/// For each job that threads would share: how many of them, and the seconds of each task in order.
+pub type Timings = Mutex<Vec<(usize, Vec<f64>)>>;
+
 /// What a call may use. Results depend on the SIMD level, never on the thread count.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -48,11 +51,17 @@ pub struct Context<'a> {
     threads: usize,
     watch: Option<&'a Watch<'a>>,
     on_calling_thread: bool,
+    timings: Option<&'a Timings>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(simd: SimdLevel, threads: usize, watch: Option<&'a Watch<'a>>) -> Self {
-        Self { simd, threads: threads.max(1), watch, on_calling_thread: true }
+        Self { simd, threads: threads.max(1), watch, on_calling_thread: true, timings: None }
+    }
+
+    /// Work is cut as for this context's threads, but runs on one, and the time of each task is noted.
+    pub fn rehearsing(self, timings: &'a Timings) -> Self {
+        Self { timings: Some(timings), ..self }
     }
 
     /// For a short change in place, which must not be left half done.
@@ -103,6 +112,17 @@ impl<'a> Context<'a> {
             let mut scratch = scratch();
             return items.map(|item| self.check().and_then(|()| task(&mut scratch, item, self))).collect();
         }
+        if let Some(timings) = self.timings {
+            let (mut scratch, mut seconds, context) =
+                (scratch(), Vec::new(), Context { threads: 1, ..*self });
+            let timed = |item| {
+                let start = Instant::now();
+                task(&mut scratch, item, &context).inspect(|_| seconds.push(start.elapsed().as_secs_f64()))
+            };
+            let results = items.map(timed).collect();
+            lock(timings).push((threads, seconds));
+            return results;
+        }
         let queue = Mutex::new(items.enumerate());
         let (failed, results) = (AtomicBool::new(false), Mutex::new(Vec::new()));
         let drain = |on_calling_thread| {
@@ -117,50 +137,47 @@ impl<'a> Context<'a> {
             }
         };
         let poll = || _ = self.check();
-        with_helpers(threads - 1, &|| drain(false), || drain(self.on_calling_thread), poll);
+        with_helpers(threads - 1, self.threads - 1, &|| drain(false), || drain(self.on_calling_thread), poll);
         let mut results = std::mem::take(&mut *lock(&results));
         self.check()?;
         results.sort_unstable_by_key(|(position, _)| *position);
         results.into_iter().map(|(_, result)| result).collect()
     }
 
-    /// Makes `count` parts in parallel and hands them to `merge` in order, holding only a few at a time.
-    pub(crate) fn fold<S, R: Send>(
+    /// Makes `count` parts in parallel, and returns their total. `add` adds a later total to an earlier one.
+    ///
+    /// The parts are the leaves of a binary tree. Whichever thread finishes the second half of a branch adds the two,
+    /// so the adding is shared too, its order is fixed, and only a few totals exist at a time.
+    pub(crate) fn reduce<S, R: Send>(
         &self,
         cycles: f64,
         count: usize,
         scratch: impl Fn() -> S + Sync,
         make: impl Fn(&mut S, usize, &Context) -> Result<R> + Sync,
-        merge: impl FnMut(&mut S, R, &Context) -> Result<()> + Send,
-    ) -> Result<()> {
-        let window = 2 * self.threads;
-        let queue = Mutex::new((0, BTreeMap::new(), merge));
-        let (advanced, failed) = (Condvar::new(), AtomicBool::new(false));
-        let step = |scratch: &mut S, position: usize, context: &Context| {
-            while !failed.load(Relaxed) {
-                context.check()?;
-                let queue = lock(&queue);
-                if position < queue.0 + window {
-                    break;
+        add: impl Fn(&mut R, R, &Context) -> Result<()> + Sync,
+    ) -> Result<Option<R>> {
+        // Totals by their first part and their number of parts. Each waits for the other half of its branch.
+        let waiting = Mutex::new(BTreeMap::new());
+        self.map_with(cycles, 0..count, scratch, |scratch, mut first, context| {
+            let (mut total, mut size) = (make(scratch, first, context)?, 1);
+            while size < count {
+                if first ^ size < count {
+                    let mut waiting = lock(&waiting);
+                    let Some(mut other) = waiting.remove(&(first ^ size, size)) else {
+                        waiting.insert((first, size), total);
+                        return Ok(None);
+                    };
+                    drop(waiting);
+                    if first & size != 0 {
+                        std::mem::swap(&mut total, &mut other);
+                    }
+                    add(&mut total, other, context)?;
                 }
-                drop(advanced.wait_timeout(queue, POLL_INTERVAL));
+                (first, size) = (first & !size, 2 * size);
             }
-            let part = make(scratch, position, context)?;
-            let (next, waiting, merge) = &mut *lock(&queue);
-            waiting.insert(position, part);
-            while let Some(part) = waiting.remove(next) {
-                merge(scratch, part, context)?;
-                *next += 1;
-            }
-            Ok(())
-        };
-        self.map_with(cycles, 0..count, scratch, |scratch, position, context| {
-            let result = catching_panics(|| step(scratch, position, context));
-            failed.fetch_or(result.is_err(), Relaxed);
-            advanced.notify_all();
-            result
+            Ok(Some(total))
         })
-        .map(drop)
+        .map(|totals| totals.into_iter().flatten().next())
     }
 
     /// Runs work that cannot poll on a thread of its own, which an interruption leaves behind.
@@ -208,7 +225,10 @@ mod tests {
         let expected = Err(Error::Panicked("part 3".into()));
         let make = |part: usize| if part == 3 { panic!("part {part}") } else { Ok(()) };
         assert_eq!(context.map(1e12, 0..99, |part, _| make(part)).map(drop), expected);
-        assert_eq!(context.fold(1e12, 99, || (), |(), part, _| make(part), |(), (), _| Ok(())), expected);
+        assert_eq!(
+            context.reduce(1e12, 99, || (), |(), part, _| make(part), |(), (), _| Ok(())).map(drop),
+            expected
+        );
         assert_eq!(context.abandonable(1e12, move || make(3)).map(drop), expected);
     }
 }

@@ -47,6 +47,8 @@ pub(crate) trait Reducer: Sink<()> {
 
     /// Returns the total of the tiles since the last call.
     fn take_total(&mut self, context: &Context) -> Result<Self::Total>;
+
+    fn add(total: &mut Self::Total, later: Self::Total, context: &Context) -> Result<()>;
 }
 
 /// Packs each tile of `span`, and hands it to `sink`.
@@ -99,7 +101,7 @@ pub(crate) fn sweep_at_cost<P: PerRow, S: Sink<P>>(
     context.map_with(row_cycles * height as f64, tasks.into_iter(), new_worker, run).map(drop)
 }
 
-/// Runs `plan` over all `rows`, and gives `merge` the total of each part of so many `part_rows`, in order.
+/// Runs `plan` over all `rows`, and adds the totals of parts of so many `part_rows`. Without rows there is none.
 ///
 /// The parts do not depend on the number of threads, so neither does the rounding of the sum.
 pub(crate) fn sweep_and_reduce<S: Reducer>(
@@ -108,8 +110,7 @@ pub(crate) fn sweep_and_reduce<S: Reducer>(
     part_rows: usize,
     context: &Context,
     new_sink: impl Fn(&Workspace) -> S + Sync,
-    mut merge: impl FnMut(S::Total, &Context) -> Result<()> + Send,
-) -> Result<()> {
+) -> Result<Option<S::Total>> {
     rows.require_width(plan.width())?;
     let (height, row_cycles) = (rows.height(), plan.cycles_per_row());
     let new_worker = || Worker::new(plan, row_cycles, height, context, &new_sink);
@@ -119,9 +120,7 @@ pub(crate) fn sweep_and_reduce<S: Reducer>(
         worker.sink.take_total(context)
     };
     let cycles = row_cycles * height as f64;
-    context.fold(cycles, height.div_ceil(part_rows), new_worker, total_of, |_, total, context| {
-        merge(total, context)
-    })
+    context.reduce(cycles, height.div_ceil(part_rows), new_worker, total_of, S::add)
 }
 
 /// Long tasks come first, so that threads seldom fault in the same page of a result. Short ones even out the end.

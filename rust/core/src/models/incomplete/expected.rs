@@ -52,17 +52,16 @@ impl GapRound<'_> {
         self.batch.check_shapes(if self.assignment.is_some() { 1 } else { count })?;
         self.structure.require_memory(width, count, 1.0 + 4.0 * context.threads_for(f64::MAX) as f64)?;
         let part_rows = (height / MOST_PARTS).max(PART_ROWS_PER_MATRIX).max(PART_ROWS_PER_CLASS * count);
-        let mut total = self.blank()?;
-        context.fold(
+        let total = context.reduce(
             (height * width) as f64 * (40 + width) as f64,
             height.div_ceil(part_rows),
             || (),
             |(), part, context| {
                 self.expect_part(part * part_rows..height.min((part + 1) * part_rows), context)
             },
-            |(), part, context| total.add(&part, context),
+            |total, part, context| total.add(&part, context),
         )?;
-        Ok(total)
+        total.map_or_else(|| self.blank(), Ok)
     }
 
     /// Labelled rows count their distinct rows, by which a class is regularised.

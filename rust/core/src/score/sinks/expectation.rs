@@ -120,21 +120,7 @@ pub(crate) fn expect(
     let fewest_rows = (SHORTEST_ROUND_PART_CYCLES / ranking.plan.cycles_per_row()) as usize;
     let part_rows =
         (height / MOST_PARTS).max(fewest_rows).max(PART_ROWS_PER_MATRIX).next_multiple_of(SPAN_GRAIN);
-    let mut total: Option<Expectation> = None;
-    sweep_and_reduce(
-        ranking.plan,
-        batch.rows,
-        part_rows,
-        context,
-        new_sink,
-        |part, context| match &mut total {
-            Some(total) => total.add(&part, context),
-            None => {
-                total = Some(part);
-                Ok(())
-            }
-        },
-    )?;
+    let total = sweep_and_reduce(ranking.plan, batch.rows, part_rows, context, new_sink)?;
     total.map_or_else(|| Expectation::of_no_rows(structure, width, count), Ok)
 }
 
@@ -236,5 +222,9 @@ impl Reducer for ExpectationSink<'_> {
             moments.merge(&others, 0.., context)?;
         }
         Ok(Expectation { moments, deviance: std::mem::take(&mut self.deviance) })
+    }
+
+    fn add(total: &mut Expectation, later: Expectation, context: &Context) -> Result<()> {
+        total.add(&later, context)
     }
 }

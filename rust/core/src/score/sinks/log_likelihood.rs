@@ -30,6 +30,11 @@ impl Reducer for LogLikelihood<'_> {
         self.densities.clear();
         Ok(total)
     }
+
+    fn add(total: &mut f64, later: f64, _: &Context) -> Result<()> {
+        *total += later;
+        Ok(())
+    }
 }
 
 /// `ranking` must give the discriminants themselves, in a space of so many `dimensions`.
@@ -45,10 +50,5 @@ pub(crate) fn sum_log_densities(
         densities: Vec::new(),
     };
     let part_rows = (VALUES_IN_A_SUMMED_PART / rows.width()).max(1).next_multiple_of(SPAN_GRAIN);
-    let mut sum = 0.0;
-    sweep_and_reduce(ranking.plan, rows, part_rows, context, new_sink, |part, _| {
-        sum += part;
-        Ok(())
-    })?;
-    Ok(sum)
+    Ok(sweep_and_reduce(ranking.plan, rows, part_rows, context, new_sink)?.unwrap_or(0.0))
 }

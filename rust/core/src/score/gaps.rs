@@ -137,8 +137,7 @@ impl<'a> GapScorer<'a> {
                 }
             }
             set_line(counts, target);
-            let in_tile = (1 << strip_rows.min(inputs.rows() - strip * strip_rows)) - 1;
-            self.unscored[strip] = in_tile
+            self.unscored[strip] = inputs.lanes_in_use(strip)
                 & lanes_where::<S, f64>(
                     simd,
                     target,
@@ -163,8 +162,8 @@ impl<'a> GapScorer<'a> {
             own.inputs.set_to_rows_of(&workspace.inputs, &self.rows[start..]);
             pattern.absent.iter().for_each(|&feature| own.inputs.fill_line(feature, 0.0));
             own.score(&pattern.constants, context)?.scatter(
+                0..pattern.constants.len(),
                 workspace.component_scores_mut(),
-                0,
                 &self.rows[start..],
             );
             self.groups.push((self.rows.len(), pattern.features_present));

@@ -1,5 +1,7 @@
 //! Reading and writing parts of a tile: single rows, single lines, and lists of rows.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 
 use crate::runtime::context::cut;
@@ -91,18 +93,19 @@ impl<T: Real> Tile<T> {
         }
     }
 
-    /// Writes the lines of this tile to those `rows` of `target`, from its line `first_line` on.
-    pub fn scatter(&self, target: &mut Self, first_line: usize, rows: &[u32]) {
-        vectorize!(self.simd(), simd => self.scatter_strips(simd, target, first_line, rows));
+    /// Writes some `lines` of this tile to the same lines of those `rows` of `target`.
+    pub fn scatter(&self, lines: Range<usize>, target: &mut Self, rows: &[u32]) {
+        vectorize!(self.simd(), simd => self.scatter_strips(simd, lines, target, rows));
     }
 
     #[inline(always)]
-    fn scatter_strips<S: Simd>(&self, simd: S, target: &mut Self, first_line: usize, rows: &[u32]) {
+    fn scatter_strips<S: Simd>(&self, simd: S, lines: Range<usize>, target: &mut Self, rows: &[u32]) {
         let strip_rows = VECTORS * lanes::<S, T>(simd);
         for (strip, rows) in rows.chunks(strip_rows).enumerate() {
             let places = target.places(strip_rows, rows);
-            for (line, values) in self.strip(strip).chunks_exact(strip_rows).enumerate() {
-                let target = &mut target.values_mut()[(first_line + line) * strip_rows..];
+            for line in lines.clone() {
+                let (values, target) =
+                    (&self.strip(strip)[line * strip_rows..], &mut target.values_mut()[line * strip_rows..]);
                 values[..rows.len()].iter().zip(&places).for_each(|(&value, &place)| target[place] = value);
             }
         }
@@ -112,11 +115,60 @@ impl<T: Real> Tile<T> {
     #[inline(always)]
     fn places(&self, strip_rows: usize, rows: &[u32]) -> [usize; LONGEST_STRIP] {
         let mut places = [0; LONGEST_STRIP];
-        for (place, &row) in places.iter_mut().zip(rows) {
-            *place = row as usize / strip_rows * self.strip_length() + row as usize % strip_rows;
-        }
+        places
+            .iter_mut()
+            .zip(rows)
+            .for_each(|(place, &row)| *place = place_of(row, strip_rows, self.strip_length()));
         places
     }
+
+    /// Sets each line to the one of `source` that `order` names for it.
+    pub fn set_to_lines_of(&mut self, source: &Self, order: &[usize]) {
+        self.set_rows(source.rows());
+        vectorize!(self.simd(), simd => {
+            let strip_rows = VECTORS * lanes::<_, T>(simd);
+            for strip in 0..source.strip_count() {
+                for (target, line) in self.strip_mut(strip).chunks_exact_mut(strip_rows).zip(order) {
+                    target.copy_from_slice(&source.strip(strip)[line * strip_rows..][..strip_rows]);
+                }
+            }
+        });
+    }
+
+    /// Sets `rows` to those whose value in one `line` is not above their limit. A limit of NaN admits no row.
+    pub fn list_rows_up_to(&self, line: usize, limits: &[T], rows: &mut Vec<u32>) {
+        rows.clear();
+        vectorize!(self.simd(), simd => self.list_strips(simd, line, limits, rows));
+    }
+
+    #[inline(always)]
+    fn list_strips<S: Simd>(&self, simd: S, own_line: usize, limits: &[T], rows: &mut Vec<u32>) {
+        let strip_rows = VECTORS * lanes::<S, T>(simd);
+        for strip in 0..self.strip_count() {
+            let limits = line::<S, T>(simd, &limits[strip * strip_rows..]);
+            let values = &self.strip(strip)[own_line * strip_rows..];
+            let bits = lanes_where::<S, T>(
+                simd,
+                values,
+                #[inline(always)]
+                |v, value| !(value.simd_gt(limits[v]) | limits[v].is_nan()),
+            );
+            list_lanes(bits & self.lanes_in_use(strip), strip * strip_rows, rows);
+        }
+    }
+
+    /// A bit for each lane of a strip that holds a row.
+    #[inline(always)]
+    pub fn lanes_in_use(&self, strip: usize) -> u64 {
+        (1 << self.strip_rows().min(self.rows() - strip * self.strip_rows())) - 1
+    }
+}
+
+/// Where the first line of a `row` lies among the values of a tile.
+#[inline(always)]
+pub(crate) fn place_of(row: u32, strip_rows: usize, strip_length: usize) -> usize {
+    let strip_rows = strip_rows as u32;
+    (row / strip_rows) as usize * strip_length + (row % strip_rows) as usize
 }
 
 /// Adds to `rows` those of one strip whose bits are set.

@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 
 use crate::runtime::level::SimdLevel;
 use crate::simd::dispatch::vectorize;
-use crate::simd::kernel::BLOCK;
+use crate::simd::kernel::{BLOCK, add_squared};
 use crate::simd::memory::Aligned;
 use crate::simd::vector::{Real, VECTORS, lanes, line, set_line, splat};
 
@@ -103,6 +103,23 @@ impl<T: Real> Tile<T> {
             for lane in 0..self.strip_rows.min(self.rows - first) {
                 visit(first + lane, values[line_of(first + lane) * self.strip_rows + lane]);
             }
+        }
+    }
+
+    /// Writes the sum of the squares of each row, for whole strips.
+    pub fn write_squared_lengths(&self, lengths: &mut [T]) {
+        vectorize!(self.simd, simd => self.sum_squared_lines(simd, lengths));
+    }
+
+    #[inline(always)]
+    fn sum_squared_lines<S: Simd>(&self, simd: S, lengths: &mut [T]) {
+        let strip_rows = VECTORS * lanes::<S, T>(simd);
+        for strip in 0..self.strip_count() {
+            let mut squares = [splat(simd, T::default()); VECTORS];
+            for values in self.strip(strip).chunks_exact(strip_rows) {
+                add_squared(&mut squares, line::<S, T>(simd, values));
+            }
+            set_line(squares, &mut lengths[strip * strip_rows..]);
         }
     }
 

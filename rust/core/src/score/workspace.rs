@@ -7,7 +7,6 @@ use crate::data::rows::Rows;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::level::SimdLevel;
-use crate::score::apply::pass::Squares;
 use crate::score::plan::{Maps, Plan};
 use crate::score::tile::Tile;
 use crate::simd::lookahead::Lookahead;
@@ -45,7 +44,7 @@ impl<'a, T: Real> Workspace<'a, T> {
         Self::with_tile_rows(plan, other.simd(), other.tile_rows)
     }
 
-    fn with_tile_rows(plan: &'a Plan<T>, simd: SimdLevel, tile_rows: usize) -> Self {
+    pub fn with_tile_rows(plan: &'a Plan<T>, simd: SimdLevel, tile_rows: usize) -> Self {
         let strip_rows = simd.strip_rows::<T>();
         let carry_lines = plan.maps.all().map(|weights| weights.carry_lines(strip_rows)).max().unwrap_or(0);
         let between_lines = match &plan.maps {
@@ -98,15 +97,8 @@ impl<'a, T: Real> Workspace<'a, T> {
 
     /// Scores the packed rows. Each squared distance starts from its constant, or from 0 if there are none.
     ///
-    /// A class of several components gets the lowest of their scores.
+    /// Returns a line for each component, or for each output of an affine plan.
     pub fn score(&mut self, constants: &[T], context: &Context) -> Result<&mut Tile<T>> {
-        self.score_components(constants, context)?;
-        self.take_lowest_members();
-        Ok(&mut self.scores)
-    }
-
-    /// The first half of [`Self::score`], which fills [`Self::component_scores`].
-    pub fn score_components(&mut self, constants: &[T], context: &Context) -> Result<()> {
         match &self.plan.maps {
             Maps::Affine(map) => map.apply(&self.inputs, &mut self.carry, &mut self.scores, &mut self.ahead),
             Maps::SharedDistances { shared, .. } => {
@@ -116,16 +108,9 @@ impl<'a, T: Real> Workspace<'a, T> {
         }
         for line in 0..self.plan.maps.components().len() {
             let constant = constants.get(line).copied().unwrap_or_default();
-            self.score_component(Squares { line, constant, thresholds: None }, context)?;
+            self.score_component(line, constant, context)?;
         }
-        Ok(())
-    }
-
-    /// Sets the scores of the classes, once every component has been scored.
-    pub fn take_lowest_members(&mut self) {
-        if let Some(members) = &self.plan.members {
-            self.scores.set_to_lowest(&self.members, members);
-        }
+        Ok(self.component_scores_mut())
     }
 
     /// One line for each component.
@@ -142,25 +127,29 @@ impl<'a, T: Real> Workspace<'a, T> {
 
     /// Scores one component of a plan that has no shared map, or whose shared map has been applied.
     #[inline]
-    pub fn score_component(&mut self, squares: Squares<T>, context: &Context) -> Result<()> {
-        let weights = &self.plan.maps.components()[squares.line];
+    pub fn score_component(&mut self, line: usize, constant: T, context: &Context) -> Result<()> {
+        let weights = &self.plan.maps.components()[line];
         if weights.steps() >= STEPS_WORTH_A_CHECK {
             context.check()?;
         }
         let inputs = match &self.plan.maps {
             Maps::Affine(_) | Maps::Distances(_) => &self.inputs,
             Maps::DistancesFromOwnMeans { means, .. } => {
-                self.between.set_to_difference(&self.inputs, &means[squares.line]);
+                self.between.set_to_difference(&self.inputs, &means[line]);
                 &self.between
             }
             Maps::SharedDistances { .. } => &self.between,
         };
         let target = if self.plan.members.is_some() { &mut self.members } else { &mut self.scores };
-        let Squares { line, constant, .. } = squares;
-        weights.sum_squares(inputs, &mut self.carry, target, squares, &mut self.ahead);
+        weights.sum_squares(inputs, &mut self.carry, target, (line, constant), &mut self.ahead);
         if let Some(Some(correction)) = self.plan.maps.corrections().get(line) {
-            let squares = Squares { line: 0, constant: T::default(), thresholds: None };
-            correction.sum_squares(inputs, &mut self.carry, &mut self.correction, squares, &mut self.ahead);
+            correction.sum_squares(
+                inputs,
+                &mut self.carry,
+                &mut self.correction,
+                (0, T::default()),
+                &mut self.ahead,
+            );
             target.lower_line(line, &self.correction, constant);
         }
         Ok(())
@@ -168,9 +157,14 @@ impl<'a, T: Real> Workspace<'a, T> {
 
     /// Scores the rows that `other` has packed. The plan must be one squared distance, about the same centre.
     pub fn score_rows_of(&mut self, other: &Workspace<T>) -> &Tile<T> {
-        let squares = Squares { line: 0, constant: T::default(), thresholds: None };
         let weights = &self.plan.maps.components()[0];
-        weights.sum_squares(&other.inputs, &mut self.carry, &mut self.scores, squares, &mut self.ahead);
+        weights.sum_squares(
+            &other.inputs,
+            &mut self.carry,
+            &mut self.scores,
+            (0, T::default()),
+            &mut self.ahead,
+        );
         &self.scores
     }
 }
@@ -178,8 +172,8 @@ impl<'a, T: Real> Workspace<'a, T> {
 impl Workspace<'_> {
     /// Sets the discriminants of the classes, once every component has been scored.
     pub fn merge_members(&mut self) {
-        self.take_lowest_members();
         if let Some(members) = &self.plan.members {
+            self.scores.set_to_lowest(&self.members, members);
             self.scores.add_other_members(&self.members, members);
         }
     }

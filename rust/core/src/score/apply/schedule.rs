@@ -6,14 +6,14 @@ use std::ops::Range;
 
 use crate::linalg::map::Shape;
 use crate::runtime::context::cut;
-use crate::score::apply::pass::{Cursor, DropThresholds, Pass, Squares};
+use crate::score::apply::pass::{Cursor, Pass};
 use crate::score::apply::weights::Weights;
 use crate::score::tile::Tile;
 use crate::simd::dispatch::vectorize;
 use crate::simd::kernel::BLOCK;
 use crate::simd::lookahead::Lookahead;
 use crate::simd::vector::{Real, VECTORS};
-use crate::tuning::{PASS_BYTES, STAGE_BLOCKS, STAGES_WHEN_DROPPING};
+use crate::tuning::{PASS_BYTES, STAGE_BLOCKS};
 
 impl<T: Real> Weights<T> {
     /// Lines of scratch that the unfinished sums need. A map that takes all its inputs in one pass needs none.
@@ -30,33 +30,56 @@ impl<T: Real> Weights<T> {
         assert!(target.lines() == self.outputs);
         let first = self.cursor(inputs, carry, target, 0);
         // SAFETY: `cursor` has checked the tiles, and a tile has room for whole blocks of lines.
-        unsafe { self.run::<false>(inputs, first, None, None, ahead) }
+        unsafe { self.run::<false>(inputs, first, None, ahead) }
     }
 
-    /// Sets one line of `target` to the squared length of the map of `inputs`.
+    /// Sets one `line` of `target` to `constant` plus the squared length of the map of `inputs`.
     pub fn sum_squares(
         &self,
         inputs: &Tile<T>,
         carry: &mut Tile<T>,
         target: &mut Tile<T>,
-        squares: Squares<T>,
+        (line, constant): (usize, T),
         ahead: &mut Lookahead,
     ) {
-        assert!(squares.line < target.lines());
-        let first = self.cursor(inputs, carry, target, squares.line);
-        let (simd, strips, constant) = (inputs.simd(), inputs.strip_count(), squares.constant);
+        assert!(line < target.lines());
+        let first = self.cursor(inputs, carry, target, line);
+        let (simd, strips) = (inputs.simd(), inputs.strip_count());
         macro_rules! unrolled_for {
             ($($width:literal),+) => {
                 match (self.shape, self.inputs) {
                     $((Shape::Triangular, $width) => {
                         vectorize!(simd, simd => self.run_narrow::<_, $width>(simd, first, strips, constant, ahead))
                     })+
-                    _ => self.run::<true>(inputs, first, Some(constant), squares.thresholds, ahead),
+                    _ => self.run::<true>(inputs, first, Some(constant), ahead),
                 }
             };
         }
         // SAFETY: `cursor` has checked the tiles.
         unsafe { unrolled_for!(2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12) }
+    }
+
+    /// Adds the squares of some `outputs` of a triangular map to `sums`, which has a place for each row of whole strips.
+    ///
+    /// The outputs must be whole blocks. They read only the lines of `inputs` before their end.
+    pub fn add_squares(&self, inputs: &Tile<T>, carry: &mut Tile<T>, outputs: Range<usize>, sums: &mut [T]) {
+        let strip_rows = inputs.strip_rows();
+        assert!(
+            self.shape == Shape::Triangular
+                && inputs.lines() == self.inputs
+                && sums.len() >= inputs.strip_count() * strip_rows
+        );
+        assert!(carry.lines() >= self.carry_lines(strip_rows) && carry.strip_rows() == strip_rows);
+        carry.set_rows(inputs.rows());
+        let first = Cursor {
+            strides: [inputs.strip_length(), carry.strip_length(), strip_rows],
+            inputs: inputs.values().as_ptr(),
+            carry: carry.values_mut().as_mut_ptr(),
+            target: sums.as_mut_ptr(),
+        };
+        let blocks = (outputs.start - self.singles) / BLOCK..(outputs.end - self.singles) / BLOCK;
+        // SAFETY: the tiles and the sums were just checked.
+        unsafe { self.run_blocks::<true>(inputs, first, blocks, None, &mut Lookahead::idle()) }
     }
 
     /// The first strips, with `line` as the first of the target. Panics unless the tiles suit this map.
@@ -85,7 +108,6 @@ impl<T: Real> Weights<T> {
         inputs: &Tile<T>,
         first: Cursor<T>,
         mut constant: Option<T>,
-        thresholds: Option<&DropThresholds<T>>,
         ahead: &mut Lookahead,
     ) {
         let (simd, strip_rows) = (inputs.simd(), inputs.strip_rows());
@@ -102,15 +124,24 @@ impl<T: Real> Weights<T> {
                 vectorize!(simd, simd => self.run_row::<_, SQUARE>(simd, first, strip_rows, constant))
             };
         }
-        let stage_blocks = match thresholds {
-            Some(_) => self.blocks.len().div_ceil(STAGES_WHEN_DROPPING).clamp(1, STAGE_BLOCKS),
-            None => STAGE_BLOCKS,
-        };
-        for blocks in cut(0..self.blocks.len(), stage_blocks) {
-            // Sums that have not begun cannot have passed a threshold.
-            let thresholds = thresholds.filter(|_| constant.is_none());
-            for (first_input, end_input) in self.passes(&blocks, strip_rows) {
-                let pass = Pass { blocks: blocks.clone(), first_input, end_input, constant, thresholds };
+        // SAFETY: the caller's promise.
+        unsafe { self.run_blocks::<SQUARE>(inputs, first, 0..self.blocks.len(), constant, ahead) }
+    }
+
+    /// # Safety
+    /// As for [`Self::run`].
+    #[inline(always)]
+    unsafe fn run_blocks<const SQUARE: bool>(
+        &self,
+        inputs: &Tile<T>,
+        first: Cursor<T>,
+        blocks: Range<usize>,
+        mut constant: Option<T>,
+        ahead: &mut Lookahead,
+    ) {
+        for blocks in cut(blocks, STAGE_BLOCKS) {
+            for (first_input, end_input) in self.passes(&blocks, inputs.strip_rows()) {
+                let pass = Pass { blocks: blocks.clone(), first_input, end_input, constant };
                 // SAFETY: the caller's promise. A map of more than one pass has lines of carry.
                 unsafe { self.run_on_all_strips::<SQUARE>(inputs, first, pass, ahead) };
             }
@@ -156,7 +187,7 @@ impl<T: Real> Weights<T> {
                 vectorize!(simd, simd => self.run_pass::<_, SQUARE, false, VECTORS>(simd, &pass, first, full, ahead));
             }
             if full < strips {
-                let (pass, last) = (Pass { thresholds: None, ..pass }, first.skip(full));
+                let last = first.skip(full);
                 vectorize!(simd, simd => self.run_pass::<_, SQUARE, false, 1>(simd, &pass, last, 1, ahead));
             }
         }

@@ -5,11 +5,9 @@ use fearless_simd::prelude::*;
 use crate::linalg::map::Shape;
 use crate::score::apply::pass::{Cursor, Pass};
 use crate::score::apply::weights::Weights;
-use crate::simd::kernel::{
-    BLOCK, add_block_squared, add_squared, load_line, store_line, sum_block, sum_single,
-};
+use crate::simd::kernel::{BLOCK, add_block_squared, add_squared, store_line, sum_block, sum_single};
 use crate::simd::lookahead::Lookahead;
-use crate::simd::vector::{Real, VECTORS, lanes, line, splat};
+use crate::simd::vector::{Real, VECTORS, lanes, splat};
 
 impl<T: Real> Weights<T> {
     /// # Safety
@@ -67,19 +65,11 @@ impl<T: Real> Weights<T> {
             (self.common_depth(pass.blocks.start), self.singles + BLOCK * pass.blocks.start);
         // A copy, so that it lives in registers.
         let mut ahead = *lookahead;
-        for number in 0..strips {
-            let strip = first.skip(number);
+        for strip in (0..strips).map(|strip| first.skip(strip)) {
             // SAFETY: the caller's promise; a block holds its biases and weights for every input that it reads.
             unsafe {
                 if SQUARE && let Some(constant) = pass.constant {
                     store_line::<S, T, N>([splat(simd, constant); N], strip.target);
-                }
-                if SQUARE
-                    && let Some(thresholds) = pass.thresholds
-                    && has_passed(simd, strip.target, &thresholds.by_row[number * strip_rows..])
-                {
-                    thresholds.spared.set(thresholds.spared.get() + 1);
-                    continue;
                 }
                 for (block, &offset) in offsets.iter().enumerate() {
                     let carry = strip.carry.wrapping_add(block * BLOCK * strip_rows);
@@ -150,14 +140,4 @@ impl<T: Real> Weights<T> {
         }
         *lookahead = ahead;
     }
-}
-
-/// # Safety
-/// `sums` must be valid for one line of a strip.
-#[inline(always)]
-unsafe fn has_passed<S: Simd, T: Real>(simd: S, sums: *const T, thresholds: &[T]) -> bool {
-    // SAFETY: the caller's promise.
-    let ([a, b, c], [x, y, z]) =
-        (unsafe { load_line::<S, T, VECTORS>(simd, sums) }, line::<S, T>(simd, thresholds));
-    (a.simd_gt(x) & b.simd_gt(y) & c.simd_gt(z)).all_true()
 }

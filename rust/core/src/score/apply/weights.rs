@@ -45,6 +45,15 @@ impl<T: Real> Weights<T> {
         Self { shape, inputs, outputs, singles, values, blocks }
     }
 
+    /// A triangular map of only so many `outputs`, which must end a block.
+    pub fn first_outputs(&self, outputs: usize) -> Self {
+        assert!(self.shape == Shape::Triangular && outputs % BLOCK == self.singles);
+        let end = self.blocks.get(outputs / BLOCK).copied().unwrap_or(self.values.len());
+        let mut values = Aligned::zeros(end);
+        values.copy_from_slice(&self.values[..end]);
+        Self { inputs: outputs, outputs, values, blocks: self.blocks[..outputs / BLOCK].to_vec(), ..*self }
+    }
+
     pub fn shape(&self) -> Shape {
         self.shape
     }

@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use crate::linalg::map::Map;
 use crate::score::description::{Description, Formula};
 use crate::score::plan::Plan;
-use crate::simd::vector::{Real, Vector};
+use crate::simd::vector::{Real, Vector, lanes, load, splat, store};
 
 /// Stands for the infinite constant of a class that never wins. A winner must score well below it.
 const NEVER: f64 = 1e30;
@@ -23,6 +23,9 @@ const MOST_FEATURES: usize = 50_000;
 /// Covers those terms, the rounding of the bound itself, and the error of float64 scoring.
 const MARGIN: f64 = 1.02;
 
+/// Covers the rounding of a cut-off, and leaves a row room to be certain.
+const CUT_OFF_EXCESS: f32 = 1.0005;
+
 pub(crate) struct Screen {
     pub plan: Plan<f32>,
     pub constants: Vec<f32>,
@@ -33,8 +36,6 @@ pub(crate) struct Screen {
     offset: f32,
     /// What float64 loses to the size of its constants.
     slack: f32,
-    /// The most by which the other components of a class can lower its score below their lowest.
-    pub mixture_margin: f32,
 }
 
 fn round(value: f64) -> f32 {
@@ -46,7 +47,7 @@ fn length(values: &[f64]) -> f64 {
 }
 
 /// Powers of two that bring each column near unit spread; 0 for a column without any.
-fn scales(spreads: &[f64]) -> Vec<f64> {
+pub(crate) fn scales(spreads: &[f64]) -> Vec<f64> {
     spreads
         .iter()
         .map(|&spread| if spread > 0.0 { 2f64.powi(-spread.log2().round() as i32) } else { 0.0 })
@@ -54,7 +55,7 @@ fn scales(spreads: &[f64]) -> Vec<f64> {
 }
 
 /// The nearest centre that lets float32 rows be packed without widening them, unless that is far off.
-fn rounded(centre: &[f64], scale: &[f64]) -> Vec<f64> {
+pub(crate) fn rounded(centre: &[f64], scale: &[f64]) -> Vec<f64> {
     let round = |(&centre, &scale): (&f64, &f64)| {
         if scale > 0.0 && (centre * scale).abs() < 1e5 {
             f64::from((centre * scale) as f32) / scale
@@ -116,19 +117,47 @@ impl Screen {
     fn with_bound(plan: Plan<f32>, constants: &[f64], gain: f64, offset: f64) -> Option<Self> {
         let terms = MARGIN * (plan.width() + 4) as f64;
         let gamma = terms * f32::ROUNDOFF;
-        let most_members = plan.members.iter().flatten().map(|members| members.len()).max().unwrap_or(1);
         let least = constants.iter().copied().fold(f64::INFINITY, f64::min);
         let largest =
             constants.iter().filter(|c| c.is_finite()).fold(0.0f64, |largest, c| largest.max(c.abs()));
         (plan.width() <= MOST_FEATURES && gain <= LARGEST_WEIGHT && offset <= LARGEST_WEIGHT).then(|| Self {
             plan,
             constants: constants.iter().map(|constant| (constant - least).min(NEVER) as f32).collect(),
-            mixture_margin: (MARGIN * 2.0 * (most_members as f64).ln()) as f32,
             gamma: gamma as f32,
             gain: (2.0 * (gamma * gain + FLOOR).powi(2)) as f32,
             offset: (2.0 * (gamma * offset + FLOOR * (1.0 + terms * terms * gain)).powi(2)) as f32,
             slack: (terms * f64::ROUNDOFF * largest + FLOOR) as f32,
         })
+    }
+
+    /// Widens the bound for scores that may differ from those of the float64 plan by this `share` of their size.
+    pub fn allow_for(mut self, share: f64) -> Self {
+        self.gamma += share as f32;
+        self
+    }
+
+    /// The most by which a squared distance's `score` can be wrong, for rows of this squared `length`.
+    #[inline(always)]
+    pub fn error<S: Simd>(&self, score: Vector<S, f32>, length: Vector<S, f32>) -> Vector<S, f32> {
+        let error_squared = length.mul_add(self.gain, self.offset);
+        (error_squared * score).sqrt() * 2.0 + error_squared + score.mul_add(self.gamma, self.slack)
+    }
+
+    /// Raises each of the `scores` to a cut-off. Whatever lies above that is certain to trail it by over `margin`.
+    ///
+    /// A row with NaN gets NaN, and one that float32 cannot hold gets infinity.
+    #[inline(always)]
+    pub fn raise_to_cut_offs<S: Simd>(&self, simd: S, scores: &mut [f32], lengths: &[f32], margin: f32) {
+        for at in (0..scores.len()).step_by(lanes::<S, f32>(simd)) {
+            let (score, length) = (load::<S, f32>(simd, scores, at), load::<S, f32>(simd, lengths, at));
+            let error_squared = length.mul_add(self.gain, self.offset);
+            let wanted = score + self.error::<S>(score, length) + (margin + self.slack);
+            let root = ((wanted + error_squared * 2.0).sqrt() + error_squared.sqrt())
+                * (CUT_OFF_EXCESS / (1.0 - self.gamma));
+            let cut_off =
+                (root * root).simd_lt((NEVER / 10.0) as f32).select(root * root, splat(simd, f32::INFINITY));
+            store(length.is_nan().select(length, cut_off), scores, at);
+        }
     }
 
     /// Where the `best` score is certain to beat the `second` in float64 too, for rows of this squared `length`.
@@ -143,7 +172,7 @@ impl Screen {
         let error_squared = length.mul_add(self.gain, self.offset);
         let (mut room, mut needed) = ((second - best) * 0.5, error_squared);
         if !self.constants.is_empty() {
-            room -= second.mul_add(self.gamma, self.slack + self.mixture_margin / 2.0) + error_squared;
+            room -= second.mul_add(self.gamma, self.slack) + error_squared;
             needed *= second * 4.0;
         }
         // A value that is not finite makes `needed` infinite or NaN, and the comparison false.

@@ -47,3 +47,18 @@ pub(crate) fn exp_of_negative<S: Simd, const N: usize>(simd: S, mut x: [Vector<S
     }
     sums
 }
+
+/// eˣ for −80 ≤ x ≤ 0, with a relative error under [`ROUGH_EXP_ERROR`].
+#[inline(always)]
+pub(crate) fn rough_exp<S: Simd>(simd: S, x: Vector<S, f32>) -> Vector<S, f32> {
+    const ROUNDER: f32 = 12_582_912.0 + 127.0;
+    let rounded = x.mul_add(std::f32::consts::LOG2_E, ROUNDER);
+    let rest = (rounded - ROUNDER).mul_add(-std::f32::consts::LN_2, x);
+    let mut sum = splat(simd, TAYLOR[4] as f32);
+    for &term in TAYLOR[..4].iter().rev() {
+        sum = sum.mul_add(rest, term as f32);
+    }
+    sum * <Vector<S, f32> as SimdFloat<S>>::from_bits(rounded.to_bits() << 23)
+}
+
+pub(crate) const ROUGH_EXP_ERROR: f32 = 1e-4;

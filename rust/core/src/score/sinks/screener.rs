@@ -1,98 +1,106 @@
 //! The float32 sink: each row's winner, or the word that only float64 can tell.
-//!
-//! A sum of squares only grows. So once a component's partial sum is clearly above the best score in every row of
-//! a strip, the component is *dropped* there, and its partial sum stands in for its score.
+
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
 use crate::data::output::Out;
-use crate::linalg::map::Shape;
-use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::level::SimdLevel;
-use crate::score::apply::pass::{DropThresholds, Squares};
+use crate::score::contenders::Pruned;
 use crate::score::posterior::{lowest, small_integer};
+use crate::score::pruning::Pruner;
 use crate::score::screen::Screen;
 use crate::score::sweep::{Place, Sink};
 use crate::score::tile::Tile;
 use crate::score::workspace::Workspace;
 use crate::simd::dispatch::vectorize;
-use crate::simd::kernel::add_squared;
-use crate::simd::vector::{VECTORS, lanes, line, set_line, splat};
-use crate::tuning::{COMPONENTS_PER_SPARED_PASS, FEATURES_WORTH_DROPPING, TILES_OF_BACK_OFF};
+use crate::simd::exp::{ROUGH_EXP_ERROR, rough_exp};
+use crate::simd::vector::{VECTORS, Vector, lanes, load, splat};
 
 /// The answer for a row that needs float64.
 const DOUBTFUL: u32 = (1 << 22) - 1;
+/// A component that trails the best by more is counted as if it trailed by this.
+const FARTHEST_COUNTED: f32 = 60.0;
 
 pub(crate) struct Screener<'a> {
-    screen: &'a Screen,
-    answers: Vec<u32>,
+    judge: Judge<'a>,
+    pruner: Option<Pruner<'a>>,
+    lengths: Vec<f32>,
     /// The rows that need float64, as the call counts them. Their answers mean nothing.
     pub doubtful: Vec<usize>,
-    /// `None` where dropping cannot pay.
-    thresholds: Option<DropThresholds<f32>>,
-    back_off: usize,
-    /// Neighbouring rows often share a class, and an early winner lets the others be dropped.
-    last_winner: usize,
 }
 
 impl<'a> Screener<'a> {
     /// A screener, and the workspace that it takes its tiles from.
-    pub fn new(screen: &'a Screen, simd: SimdLevel, height: usize) -> (Self, Workspace<'a, f32>) {
-        let workspace = Workspace::new(&screen.plan, simd, height);
-        let has_triangles = screen.plan.maps.components().iter().any(|map| map.shape() == Shape::Triangular);
-        let thresholds = (has_triangles && screen.plan.width() >= FEATURES_WORTH_DROPPING)
-            .then(|| DropThresholds { by_row: vec![0.0; workspace.tile_rows()], spared: 0.into() });
-        let answers = vec![0; workspace.tile_rows()];
-        (Self { screen, answers, doubtful: Vec::new(), thresholds, back_off: 0, last_winner: 0 }, workspace)
-    }
-
-    /// Passes over a strip that dropping has spared so far.
-    #[cfg(test)]
-    pub fn spared_passes(&self) -> usize {
-        self.thresholds.as_ref().map_or(0, |thresholds| thresholds.spared.get())
-    }
-
-    fn score(&mut self, workspace: &mut Workspace<f32>, context: &Context) -> Result<()> {
-        let constants = &self.screen.constants;
-        self.back_off = self.back_off.saturating_sub(1);
-        let Some(thresholds) = self.thresholds.as_mut().filter(|_| self.back_off == 0) else {
-            return workspace.score(constants, context).map(drop);
+    pub fn new(
+        screen: &'a Screen,
+        pruned: Option<Pruned<'a>>,
+        simd: SimdLevel,
+        height: usize,
+    ) -> (Self, Workspace<'a, f32>) {
+        let workspace = match pruned {
+            Some(pruned) => Workspace::with_tile_rows(&screen.plan, simd, pruned.pruning.tile_rows()),
+            None => Workspace::new(&screen.plan, simd, height),
         };
-        let spared_before = thresholds.spared.get();
-        thresholds.by_row.fill(f32::INFINITY);
-        let first = self
-            .screen
-            .plan
-            .members
-            .as_ref()
-            .map_or(self.last_winner, |members| members[self.last_winner].start);
-        for line in (first..constants.len()).chain(0..first) {
-            let squares = Squares { line, constant: constants[line], thresholds: Some(thresholds) };
-            workspace.score_component(squares, context)?;
-            let (scores, margin) = (workspace.component_scores(), 0.25 + self.screen.mixture_margin);
-            vectorize!(context.simd, simd => lower_thresholds(simd, scores, line, margin, &mut thresholds.by_row));
-        }
-        workspace.take_lowest_members();
-        let spared = thresholds.spared.get() - spared_before;
-        if COMPONENTS_PER_SPARED_PASS * spared < constants.len() * workspace.scores.strip_count() {
-            self.back_off = TILES_OF_BACK_OFF;
+        let rows = workspace.tile_rows();
+        let screener = Self {
+            judge: Judge {
+                screen: pruned.map_or(screen, |pruned| &pruned.pruning.screen),
+                answers: vec![0; rows],
+            },
+            pruner: pruned.map(|pruned| Pruner::new(pruned.pruning, pruned.margin, simd, rows)),
+            lengths: vec![0.0; rows],
+            doubtful: Vec::new(),
+        };
+        (screener, workspace)
+    }
+}
+
+impl Sink<Out<'_, u32>, f32> for Screener<'_> {
+    fn take_tile(&mut self, workspace: &mut Workspace<f32>, tile: &Place, out: Out<u32>) -> Result<()> {
+        let has_doubts = if let Some(pruner) = &mut self.pruner {
+            pruner.score(&workspace.inputs, tile.context)?;
+            self.judge.judge(&pruner.scores, &pruner.lengths, Some(&pruner.cut_offs))
+        } else {
+            workspace.inputs.write_squared_lengths(&mut self.lengths);
+            self.judge.judge(
+                workspace.score(&self.judge.screen.constants, tile.context)?,
+                &self.lengths,
+                None,
+            )
+        };
+        let answers = out.fill(self.judge.answers.iter().copied());
+        if has_doubts {
+            let rows = tile.range.clone().zip(&*answers);
+            self.doubtful.extend(rows.filter(|(_, answer)| **answer == DOUBTFUL).map(|(row, _)| row));
         }
         Ok(())
     }
+}
 
+struct Judge<'a> {
+    screen: &'a Screen,
+    answers: Vec<u32>,
+}
+
+impl Judge<'_> {
     /// Fills `answers`. Returns whether any of them, or a stale lane, is [`DOUBTFUL`].
-    #[inline(always)]
-    fn judge<S: Simd>(&mut self, simd: S, inputs: &Tile<f32>, scores: &Tile<f32>) -> bool {
-        let lanes = lanes::<S, f32>(simd);
-        let mut has_doubts = false;
-        for (strip, answers) in
-            self.answers.chunks_exact_mut(VECTORS * lanes).enumerate().take(scores.strip_count())
-        {
-            let mut squares = [splat(simd, 0.0f32); VECTORS];
-            for values in inputs.strip(strip).chunks_exact(VECTORS * lanes) {
-                add_squared(&mut squares, line::<S, f32>(simd, values));
+    ///
+    /// A score above its row's cut-off may be unfinished. It is then a lower bound, and counts only against the winner.
+    fn judge(&mut self, scores: &Tile<f32>, lengths: &[f32], cut_offs: Option<&[f32]>) -> bool {
+        match &self.screen.plan.members {
+            Some(members) => {
+                vectorize!(scores.simd(), simd => self.judge_mixtures(simd, scores, lengths, cut_offs, members))
             }
+            None => vectorize!(scores.simd(), simd => self.judge_scores(simd, scores, lengths)),
+        }
+    }
+
+    #[inline(always)]
+    fn judge_scores<S: Simd>(&mut self, simd: S, scores: &Tile<f32>, lengths: &[f32]) -> bool {
+        let (lanes, mut has_doubts) = (lanes::<S, f32>(simd), false);
+        for strip in 0..scores.strip_count() {
             let mut second = [splat(simd, f32::INFINITY); VECTORS];
             let lowest = lowest::<S, f32>(
                 simd,
@@ -100,57 +108,80 @@ impl<'a> Screener<'a> {
                 #[inline(always)]
                 |v, score, best| second[v] = second[v].min(score.max(best)),
             );
-            for (v, answers) in answers.chunks_exact_mut(lanes).enumerate() {
-                let is_sure = self.screen.is_sure::<S>(lowest.score[v], second[v], squares[v]);
-                has_doubts |= is_sure.any_false();
-                let lines = is_sure.select(lowest.line[v], splat(simd, DOUBTFUL as f32));
-                answers
-                    .iter_mut()
-                    .zip(lines.as_slice())
-                    .for_each(|(answer, &line)| *answer = small_integer(line));
+            for (v, &second) in second.iter().enumerate() {
+                let first_row = (strip * VECTORS + v) * lanes;
+                let is_sure = self.screen.is_sure::<S>(
+                    lowest.score[v],
+                    second,
+                    load::<S, f32>(simd, lengths, first_row),
+                );
+                has_doubts |= self.answer(simd, first_row, lowest.line[v], is_sure);
             }
         }
         has_doubts
     }
-}
 
-impl Sink<Out<'_, u32>, f32> for Screener<'_> {
-    fn take_tile(&mut self, workspace: &mut Workspace<f32>, tile: &Place, out: Out<u32>) -> Result<()> {
-        self.score(workspace, tile.context)?;
-        let has_doubts =
-            vectorize!(tile.context.simd, simd => self.judge(simd, &workspace.inputs, &workspace.scores));
-        let answers = out.fill(self.answers.iter().copied());
-        if has_doubts {
-            let rows = tile.range.clone().zip(&*answers);
-            self.doubtful.extend(rows.filter(|(_, answer)| **answer == DOUBTFUL).map(|(row, _)| row));
+    /// A class wins for certain if the least that its density can be is above the most that any other's can be.
+    #[inline(always)]
+    fn judge_mixtures<S: Simd>(
+        &mut self,
+        simd: S,
+        scores: &Tile<f32>,
+        lengths: &[f32],
+        cut_offs: Option<&[f32]>,
+        members: &[Range<usize>],
+    ) -> bool {
+        let (lanes, zero, mut has_doubts) = (lanes::<S, f32>(simd), splat(simd, 0.0f32), false);
+        for strip in 0..scores.strip_count() {
+            let values = scores.strip(strip);
+            for (v, &best) in lowest::<S, f32>(simd, values, |_, _, _| ()).score.iter().enumerate() {
+                let (first_row, farthest) = ((strip * VECTORS + v) * lanes, best + FARTHEST_COUNTED);
+                let finished = match cut_offs {
+                    Some(cut_offs) => load::<S, f32>(simd, cut_offs, first_row).min(farthest),
+                    None => farthest,
+                };
+                let (mut winner, mut winners_least, mut winners_most, mut rivals_most) =
+                    (zero, zero, zero, zero);
+                for (class, members) in members.iter().enumerate() {
+                    let (mut least, mut most) = (zero, zero);
+                    for member in members.clone() {
+                        let score = load::<S, f32>(simd, values, (member * VECTORS + v) * lanes);
+                        let term = rough_exp(simd, (best - score.min(farthest)) * 0.5);
+                        (least, most) = (least + score.simd_le(finished).select(term, zero), most + term);
+                    }
+                    let leads = most.simd_gt(winners_most);
+                    rivals_most = rivals_most.max(most.min(winners_most));
+                    winner = leads.select(splat(simd, class as f32), winner);
+                    (winners_least, winners_most) =
+                        (leads.select(least, winners_least), most.max(winners_most));
+                }
+                // Each side errs by a factor of exp(error/2), and exp(x) is below 1 + 2x up to x = 1.
+                let rounding = 2.0 * (ROUGH_EXP_ERROR + scores.lines() as f32 * f32::EPSILON);
+                let error =
+                    self.screen.error::<S>(farthest, load::<S, f32>(simd, lengths, first_row)) + rounding;
+                let is_sure =
+                    winners_least.simd_gt(rivals_most * error.mul_add(2.0, 1.0)) & error.simd_lt(1.0);
+                has_doubts |= self.answer(simd, first_row, winner, is_sure);
+            }
         }
-        if let Some(&last) = answers.last().filter(|&&last| last != DOUBTFUL) {
-            self.last_winner = last as usize;
-        }
-        Ok(())
+        has_doubts
     }
-}
 
-/// Lowers each row's threshold to a little above its score in one `score_line`.
-///
-/// A dropped component's partial sum is judged like any score, so the labels are right whatever that margin is.
-/// It only makes it likely that the row is then certain.
-#[inline(always)]
-fn lower_thresholds<S: Simd>(
-    simd: S,
-    scores: &Tile<f32>,
-    score_line: usize,
-    margin: f32,
-    thresholds: &mut [f32],
-) {
-    let strip_rows = VECTORS * lanes::<S, f32>(simd);
-    for strip in 0..scores.strip_count() {
-        let thresholds = &mut thresholds[strip * strip_rows..];
-        let mut lowered = line::<S, f32>(simd, thresholds);
-        let scores = line::<S, f32>(simd, &scores.strip(strip)[score_line * strip_rows..]);
-        for (threshold, score) in lowered.iter_mut().zip(&scores) {
-            *threshold = threshold.min(score.mul_add(1.0 + 1.0 / 32.0, margin));
-        }
-        set_line(lowered, thresholds);
+    /// Writes the answers of one vector of rows. Returns whether any is in doubt.
+    #[inline(always)]
+    fn answer<S: Simd>(
+        &mut self,
+        simd: S,
+        first_row: usize,
+        winners: Vector<S, f32>,
+        is_sure: <Vector<S, f32> as SimdBase<S>>::Mask,
+    ) -> bool {
+        let winners = is_sure.select(winners, splat(simd, DOUBTFUL as f32));
+        let answers = &mut self.answers[first_row..][..lanes::<S, f32>(simd)];
+        answers
+            .iter_mut()
+            .zip(winners.as_slice())
+            .for_each(|(answer, &winner)| *answer = small_integer(winner));
+        is_sure.any_false()
     }
 }

@@ -16,12 +16,14 @@ use crate::linalg::matrix::{Matrix, dot};
 use crate::linalg::means::Means;
 use crate::models::classifier::Classifier;
 use crate::models::classifier::decision::Decision;
+use crate::models::components::pruning::Wanted;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::polynomial::sample::Sample;
 use crate::polynomial::solve::Fits;
 use crate::runtime::context::Context;
 use crate::runtime::level::SimdLevel;
+use crate::score::contenders::Pruned;
 use crate::score::description::{Description, Distance};
 use crate::score::plan::Plan;
 use crate::score::ranking::{Ranker, Ranking};
@@ -32,7 +34,7 @@ use crate::score::sinks::screener::Screener;
 use crate::score::sweep::{Place, sweep, sweep_span};
 use crate::score::workspace::Workspace;
 use crate::simd::dispatch::vectorize;
-use crate::simd::exp::exp_of_negative;
+use crate::simd::exp::{ROUGH_EXP_ERROR, exp_of_negative, rough_exp};
 use crate::simd::vector::splat;
 
 fn contexts() -> impl Iterator<Item = Context<'static>> {
@@ -74,17 +76,17 @@ fn discriminants(plan: &Plan, constants: &[f64], rows: &Rows, context: &Context)
     values
 }
 
-struct Screened {
-    winners: Vec<u32>,
-    doubtful: Vec<usize>,
-    spared_passes: usize,
-}
-
-fn screened(screen: &Screen, rows: &Rows, context: &Context) -> Screened {
-    let (mut screener, mut workspace) = Screener::new(screen, context.simd, rows.height());
+/// The winners by the screen, and the rows that it leaves in doubt.
+fn screened(
+    screen: &Screen,
+    pruned: Option<Pruned>,
+    rows: &Rows,
+    context: &Context,
+) -> (Vec<u32>, Vec<usize>) {
+    let (mut screener, mut workspace) = Screener::new(screen, pruned, context.simd, rows.height());
     let (span, mut winners) = (Place { rows, range: 0..rows.height(), context }, vec![0; rows.height()]);
     sweep_span(&mut screener, &mut workspace, &span, Out::over(&mut winners)).expect("nothing interrupts it");
-    Screened { winners, spared_passes: screener.spared_passes(), doubtful: screener.doubtful }
+    (winners, screener.doubtful)
 }
 
 fn shapes() -> impl Strategy<Value = Shape> {
@@ -133,7 +135,7 @@ proptest! {
         let screen = Screen::new(&description, &constants, &vec![0.3; width]).expect("the weights are small");
         for context in contexts() {
             assert_close(&discriminants(&plan, &constants, &rows, &context), &expected);
-            let Screened { winners, doubtful, .. } = screened(&screen, &rows, &context);
+            let (winners, doubtful) = screened(&screen, None, &rows, &context);
             prop_assert!(is_far || doubtful.len() <= 1 + height / 4);
             for (row, scores) in expected.chunks(3).enumerate().filter(|(row, _)| !doubtful.contains(row)) {
                 prop_assert!(scores.iter().all(|&score| score >= scores[winners[row] as usize]));
@@ -181,7 +183,7 @@ fn exp_is_within_three_units_in_the_last_place() {
     }
 }
 
-/// Two near classes of unit spread and four distant ones, in so many features that dropping is tried.
+/// Two near classes of unit spread and four distant ones, in so many features that pruning is tried.
 ///
 /// Classes 0 and 1 differ only in the last feature, so no partial sum can tell them apart.
 fn near_and_far_classes() -> Classifier {
@@ -204,36 +206,42 @@ fn near_and_far_classes() -> Classifier {
 const WIDE: usize = 48;
 
 #[test]
-fn screening_decides_plain_rows_and_drops_distant_classes() {
-    let (model, values) = (near_and_far_classes(), noise(2000 * WIDE, 5));
+fn pruning_is_chosen_for_distant_classes_and_leaves_few_rows_in_doubt() {
+    let (model, values) = (near_and_far_classes(), noise(5000 * WIDE, 5));
     let rows = Rows::from_slice(&values, WIDE).unwrap();
     for context in contexts() {
-        let Screened { doubtful, spared_passes, .. } = screened(
-            model.components.screen(&context).unwrap().expect("the model is screened"),
-            &rows,
-            &context,
-        );
-        assert!(doubtful.len() < 200, "{} rows were left to float64", doubtful.len());
-        let strips = rows.height() / context.simd.strip_rows::<f32>();
-        assert!(spared_passes >= 4 * strips, "only {spared_passes} passes were spared");
+        let pruned = model.components.pruned(&rows, Wanted::Winner, 0.0, &context).unwrap().expect("it pays");
+        let (_, doubtful) = screened(pruned.screen, Some(pruned), &rows, &context);
+        assert!(doubtful.len() < 500, "{} rows were left to float64", doubtful.len());
+        assert!(model.components.pruned(&rows, Wanted::Contenders, 1e6, &context).unwrap().is_none());
     }
 }
 
 #[test]
-fn dropping_classes_never_decides_a_near_tie_wrongly() {
-    let (model, mut values) = (near_and_far_classes(), noise(2000 * WIDE, 6));
+fn pruning_never_decides_a_near_tie_wrongly() {
+    let (model, mut values) = (near_and_far_classes(), noise(5000 * WIDE, 6));
     // The last feature puts the rows on either side of the boundary at 0.5, by every order of magnitude.
-    for (row, (values, side)) in values.chunks_mut(WIDE).zip(noise(2000, 7)).enumerate() {
+    for (row, (values, side)) in values.chunks_mut(WIDE).zip(noise(5000, 7)).enumerate() {
         values[WIDE - 1] = 0.5 + side.signum() * 10f64.powi(-(row as i32 % 12));
     }
     let expected: Vec<u32> = values.chunks(WIDE).map(|row| u32::from(row[WIDE - 1] > 0.5)).collect();
     let rows = Rows::from_slice(&values, WIDE).unwrap();
     for context in contexts() {
-        let Screened { winners, doubtful, spared_passes } =
-            screened(model.components.screen(&context).unwrap().unwrap(), &rows, &context);
-        assert!(spared_passes > 0 && (1..2000).contains(&doubtful.len()));
-        assert!((0..2000).all(|row| doubtful.contains(&row) || winners[row] == expected[row]));
+        let pruned = model.components.pruned(&rows, Wanted::Winner, 0.0, &context).unwrap().expect("it pays");
+        let (winners, doubtful) = screened(pruned.screen, Some(pruned), &rows, &context);
+        assert!((1..5000).contains(&doubtful.len()));
+        assert!((0..5000).all(|row| doubtful.contains(&row) || winners[row] == expected[row]));
         assert_eq!(model.answers(&rows, &context).unwrap(), expected);
+    }
+}
+
+#[test]
+fn the_rough_exp_keeps_its_bound() {
+    for level in SimdLevel::available() {
+        for x in noise(20_000, 0).into_iter().map(|x| -80.0 * (x * x) as f32) {
+            let rough = vectorize!(level, simd => rough_exp(simd, splat(simd, x))[0]);
+            assert!((rough / x.exp() - 1.0).abs() < ROUGH_EXP_ERROR, "exp({x}) at {}", level.name());
+        }
     }
 }
 

@@ -77,7 +77,7 @@ pub const MOST_INPUTS_WRITTEN_DIRECTLY: usize = 213;
 /// An image is smoothed in so many bands of scan lines for each thread.
 pub const SMOOTHED_BANDS_PER_THREAD: usize = 4;
 
-// ---- Screening and dropping
+// ---- Screening
 
 /// Screening does not pay once more than one row in so many must be scored again.
 pub const ROWS_PER_DOUBT: usize = 3;
@@ -85,14 +85,36 @@ pub const ROWS_PER_DOUBT: usize = 3;
 pub const SPANS_OF_BACK_OFF: usize = 30;
 /// Values that are copied for one round of scoring again.
 pub const RESCORED_VALUES: usize = 1 << 17;
-/// Narrower models finish a component sooner than they could test whether to drop it.
-pub const FEATURES_WORTH_DROPPING: usize = 16;
-/// A component that may be dropped is cut into this many stages, and tested before each but the first.
-pub const STAGES_WHEN_DROPPING: usize = 4;
-/// Those tests pay if they spare one pass for every so many components of a strip.
-pub const COMPONENTS_PER_SPARED_PASS: usize = 4;
-/// After a tile in which they did not, they are next tried so many tiles later.
-pub const TILES_OF_BACK_OFF: usize = 16;
+
+// ---- Pruning
+
+/// Smaller models and calls finish every component sooner than they could prune.
+pub const FEWEST_PRUNED_FEATURES: usize = 16;
+pub const FEWEST_PRUNED_COMPONENTS: usize = 3;
+pub const FEWEST_PRUNED_ROWS: usize = 4096;
+pub const PRUNED_ROWS_PER_FEATURE: usize = 32;
+/// Nor is it tried unless the means lie apart by the margin and this much for each feature, as so many show.
+pub const LEAST_SEPARATION: f64 = 0.5;
+pub const PROBED_MEANS: usize = 8;
+/// It is then tried on so many rows, and used if it leaves no more than this share of their work.
+pub const PROBED_ROWS: usize = 96;
+pub const MOST_PRUNED_SHARE: f64 = 0.85;
+/// In float32 multiply-adds: starting a score, packing one value again, and keeping one value of every row.
+pub const SCORE_COST: f64 = 40.0;
+pub const REPACKING_COST: f64 = 8.0;
+pub const PRUNED_VALUE_COST: f64 = 25.0;
+/// Components that trail by more than this seldom add enough to their class to leave a row in doubt.
+pub const MARGIN_AMONG_MIXTURES: f64 = 6.0;
+/// A score is cut into at most so many parts, of which the head is the first, and into none shorter than these.
+pub const LEGS: usize = 6;
+pub const SHORTEST_HEAD: usize = 8;
+pub const SHORTEST_LEG: usize = 14;
+/// The rows and the scores of a pruned tile stay in the second-level cache, within these bounds on its rows.
+pub const PRUNED_TILE_VALUES: usize = 1 << 18;
+pub const FEWEST_PRUNED_TILE_ROWS: usize = 1152;
+pub const MOST_PRUNED_TILE_ROWS: usize = 3072;
+/// Values that are packed again at a time, and stay in the first-level cache.
+pub const REPACKED_VALUES: usize = 1 << 13;
 
 // ---- Scoring rows with gaps
 

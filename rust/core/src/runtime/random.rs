@@ -11,3 +11,8 @@ pub(crate) fn uniform(seed: u64, position: u64) -> f64 {
 pub(crate) fn another_seed(seed: u64, position: u64) -> u64 {
     XxHash3_64::oneshot_with_seed(seed, &position.to_le_bytes())
 }
+
+/// So many rows out of `height`, which depend on those two numbers alone.
+pub(crate) fn some_rows(height: usize, count: usize) -> Vec<usize> {
+    (0..count as u64).map(|number| (another_seed(0, number) % height as u64) as usize).collect()
+}

@@ -10,12 +10,12 @@ use fearless_simd::prelude::*;
 use crate::score::posterior::{Lowest, lowest, relative_densities};
 use crate::score::tile::Tile;
 use crate::simd::dispatch::vectorize;
-use crate::simd::vector::{Real, VECTORS, lanes, line, set_line, splat};
+use crate::simd::vector::{VECTORS, lanes, line, set_line, splat};
 
 /// The components of each class.
 type Members = [Range<usize>];
 
-impl<T: Real> Tile<T> {
+impl Tile<f64> {
     /// Sets each line to the lowest score among the members of its class.
     pub fn set_to_lowest(&mut self, components: &Self, members: &Members) {
         self.set_rows(components.rows());
@@ -24,17 +24,34 @@ impl<T: Real> Tile<T> {
 
     #[inline(always)]
     fn take_lowest<S: Simd>(&mut self, simd: S, components: &Self, members: &Members) {
-        let strip_rows = VECTORS * lanes::<S, T>(simd);
+        let strip_rows = VECTORS * lanes::<S, f64>(simd);
         for strip in 0..self.strip_count() {
             for (target, members) in self.strip_mut(strip).chunks_exact_mut(strip_rows).zip(members) {
                 let scores = &components.strip(strip)[members.start * strip_rows..members.end * strip_rows];
-                set_line(lowest::<S, T>(simd, scores, |_, _, _| ()).score, target);
+                set_line(lowest::<S, f64>(simd, scores, |_, _, _| ()).score, target);
             }
         }
     }
-}
 
-impl Tile<f64> {
+    /// Makes every score infinite that trails its row's best by more than `reach`.
+    pub fn forget_beyond(&mut self, reach: f64) {
+        vectorize!(self.simd(), simd => self.forget_in_strips(simd, reach));
+    }
+
+    #[inline(always)]
+    fn forget_in_strips<S: Simd>(&mut self, simd: S, reach: f64) {
+        for strip in 0..self.strip_count() {
+            let best = lowest::<S, f64>(simd, self.strip(strip), |_, _, _| ()).score;
+            for target in self.strip_mut(strip).chunks_exact_mut(VECTORS * lanes::<S, f64>(simd)) {
+                let mut scores = line::<S, f64>(simd, target);
+                for (score, &best) in scores.iter_mut().zip(&best) {
+                    *score = score.simd_gt(best + reach).select(splat(simd, f64::INFINITY), *score);
+                }
+                set_line(scores, target);
+            }
+        }
+    }
+
     /// After [`Self::set_to_lowest`], makes each line the discriminant of its class.
     pub fn add_other_members(&mut self, components: &Self, members: &Members) {
         vectorize!(self.simd(), simd => self.subtract_log_sums(simd, components, members));

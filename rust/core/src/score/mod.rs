@@ -5,6 +5,7 @@
 
 pub mod acceptance;
 pub mod apply;
+pub mod contenders;
 pub mod coordinates;
 pub mod description;
 pub mod gaps;
@@ -13,9 +14,11 @@ pub mod pack;
 pub mod picking;
 pub mod plan;
 pub mod posterior;
+pub mod pruning;
 pub mod ranking;
 pub mod responsibilities;
 pub mod risks;
+pub mod row_store;
 pub mod screen;
 pub mod sinks;
 pub mod smoothing;

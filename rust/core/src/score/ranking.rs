@@ -1,13 +1,13 @@
 //! Scoring a tile in float64 and finding each row's answer, which most sinks start with.
 
 use crate::data::output::Out;
-use crate::runtime::context::Context;
 use crate::runtime::error::Result;
+use crate::score::contenders::{Contenders, Pruned};
 use crate::score::gaps::{GapGroup, GapScorer, GapSource};
 use crate::score::plan::Plan;
 use crate::score::posterior::Posterior;
 use crate::score::risks::{RiskScratch, Risks};
-use crate::score::sweep::{Place, Sink};
+use crate::score::sweep::{Pace, Place, Sink};
 use crate::score::tile::Tile;
 use crate::score::workspace::Workspace;
 
@@ -23,11 +23,21 @@ pub(crate) struct Ranking<'a> {
     pub temperature: f64,
     /// If rows may have gaps.
     pub gaps: Option<&'a dyn GapSource>,
+    /// If only the components that contend for a row are to be scored.
+    pub pruned: Option<Pruned<'a>>,
+    /// A component that trails a row's best by more counts for nothing, whether it was pruned or not.
+    pub reach: Option<f64>,
 }
 
 impl<'a> Ranking<'a> {
     pub fn new(plan: &'a Plan, constants: &'a [f64]) -> Self {
-        Self { plan, constants, limit: f64::MAX, temperature: 1.0, gaps: None }
+        Self { plan, constants, limit: f64::MAX, temperature: 1.0, gaps: None, pruned: None, reach: None }
+    }
+
+    /// How a sweep should cut the rows.
+    pub fn pace(&self) -> Pace {
+        let pace = Pace::new(self.plan.cycles_per_row());
+        self.pruned.map_or(pace, |pruned| pace.in_tiles_of(pruned.pruning.tile_rows()))
     }
 }
 
@@ -36,22 +46,31 @@ pub(crate) struct Ranker<'a> {
     pub ranking: Ranking<'a>,
     pub posterior: Posterior,
     gaps: Option<GapScorer<'a>>,
+    contenders: Option<Contenders<'a>>,
 }
 
 impl<'a> Ranker<'a> {
     pub fn new(ranking: Ranking<'a>, workspace: &Workspace) -> Self {
         let posterior = Posterior::new(workspace.tile_rows(), ranking.temperature);
-        Self { ranking, posterior, gaps: ranking.gaps.map(GapScorer::new) }
+        let contenders = ranking
+            .pruned
+            .map(|pruned| Contenders::new(pruned, ranking.plan, workspace.simd(), workspace.tile_rows()));
+        Self { ranking, posterior, gaps: ranking.gaps.map(GapScorer::new), contenders }
     }
 
     /// Scores and ranks the packed tile. Returns whether every row's best score can be trusted.
-    pub fn try_rank(&mut self, workspace: &mut Workspace, context: &Context) -> Result<bool> {
+    pub fn try_rank(&mut self, workspace: &mut Workspace, tile: &Place) -> Result<bool> {
         let incomplete = self.gaps.as_mut().map_or(0, |gaps| gaps.find(&workspace.inputs));
-        if incomplete < workspace.inputs.rows() {
-            workspace.score_components(self.ranking.constants, context)?;
+        match &mut self.contenders {
+            _ if incomplete == workspace.inputs.rows() => {}
+            Some(contenders) => contenders.score(workspace, tile, self.ranking.constants)?,
+            None => _ = workspace.score(self.ranking.constants, tile.context)?,
         }
         if let Some(gaps) = self.gaps.as_mut().filter(|_| incomplete > 0) {
-            gaps.score(workspace, context)?;
+            gaps.score(workspace, tile.context)?;
+        }
+        if let Some(reach) = self.ranking.reach {
+            workspace.component_scores_mut().forget_beyond(reach);
         }
         workspace.merge_members();
         Ok(self.posterior.rank(&workspace.scores, self.ranking.limit))
@@ -91,7 +110,7 @@ impl<'a> Ranker<'a> {
 
     /// Scores and ranks the packed tile, or says which row cannot be scored, and why.
     pub fn rank(&mut self, workspace: &mut Workspace, tile: &Place) -> Result<()> {
-        if self.try_rank(workspace, tile.context)? {
+        if self.try_rank(workspace, tile)? {
             return Ok(());
         }
         let row_in_tile = (0..tile.range.len()).find(|&row| !self.is_trusted(row)).unwrap_or(0);
@@ -110,7 +129,7 @@ impl<'a> Ranker<'a> {
         features: &mut Vec<u32>,
     ) -> Result<()> {
         let Place { rows, range, context } = tile;
-        let is_trusted = self.try_rank(workspace, context)?;
+        let is_trusted = self.try_rank(workspace, tile)?;
         features.clear();
         for GapGroup { rows, features_present, .. } in self.gap_groups() {
             features.resize(range.len(), in_use as u32);

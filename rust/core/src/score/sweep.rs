@@ -75,26 +75,26 @@ pub(crate) fn sweep<P: PerRow, S: Sink<P>>(
     context: &Context,
     new_sink: impl Fn(&Workspace) -> S + Sync,
 ) -> Result<()> {
-    sweep_at_cost(plan, plan.cycles_per_row(), rows, out, context, new_sink)
+    sweep_at_pace(plan, Pace::new(plan.cycles_per_row()), rows, out, context, new_sink)
 }
 
-/// [`sweep`] for a sink whose own work adds much to the plan's. `row_cycles` is the cost of both.
-pub(crate) fn sweep_at_cost<P: PerRow, S: Sink<P>>(
+/// [`sweep`] for a sink whose work is not just the plan's.
+pub(crate) fn sweep_at_pace<P: PerRow, S: Sink<P>>(
     plan: &Plan,
-    row_cycles: f64,
+    pace: Pace,
     rows: &Rows,
     mut out: P,
     context: &Context,
     new_sink: impl Fn(&Workspace) -> S + Sync,
 ) -> Result<()> {
     rows.require_width(plan.width())?;
-    let height = rows.height();
-    let new_worker = || Worker::new(plan, row_cycles, height, context, &new_sink);
+    let (height, row_cycles) = (rows.height(), pace.row_cycles);
+    let new_worker = || Worker::new(plan, pace, height, context, &new_sink);
     if (1..=ROW_GRAIN).contains(&height) {
         return new_worker().run_span(&Place { rows, range: 0..height, context }, out);
     }
     let threads = context.threads_for(row_cycles * height as f64);
-    let tasks: Vec<_> = tasks(height, threads, row_cycles).map(|task| (out.take(task.len()), task)).collect();
+    let tasks: Vec<_> = tasks(height, threads, pace).map(|task| (out.take(task.len()), task)).collect();
     let run = |worker: &mut Worker<S>, (out, range), context: &Context| {
         worker.run(Place { rows, range, context }, out)
     };
@@ -106,14 +106,15 @@ pub(crate) fn sweep_at_cost<P: PerRow, S: Sink<P>>(
 /// The parts do not depend on the number of threads, so neither does the rounding of the sum.
 pub(crate) fn sweep_and_reduce<S: Reducer>(
     plan: &Plan,
+    pace: Pace,
     rows: &Rows,
     part_rows: usize,
     context: &Context,
     new_sink: impl Fn(&Workspace) -> S + Sync,
 ) -> Result<Option<S::Total>> {
     rows.require_width(plan.width())?;
-    let (height, row_cycles) = (rows.height(), plan.cycles_per_row());
-    let new_worker = || Worker::new(plan, row_cycles, height, context, &new_sink);
+    let (height, row_cycles) = (rows.height(), pace.row_cycles);
+    let new_worker = || Worker::new(plan, pace, height, context, &new_sink);
     let total_of = |worker: &mut Worker<S>, part: usize, context: &Context| {
         let range = part * part_rows..height.min((part + 1) * part_rows);
         worker.run(Place { rows, range, context }, ())?;
@@ -124,8 +125,9 @@ pub(crate) fn sweep_and_reduce<S: Reducer>(
 }
 
 /// Long tasks come first, so that threads seldom fault in the same page of a result. Short ones even out the end.
-fn tasks(height: usize, threads: usize, row_cycles: f64) -> impl Iterator<Item = Range<usize>> {
-    let fewest_rows = (SMALLEST_TASK_CYCLES / row_cycles) as usize + 1;
+fn tasks(height: usize, threads: usize, pace: Pace) -> impl Iterator<Item = Range<usize>> {
+    let fewest_rows =
+        ((SMALLEST_TASK_CYCLES / pace.row_cycles) as usize + 1).max(pace.tile_rows.unwrap_or(0) / 2);
     let task_from = move |start: usize| {
         let share = if threads == 1 { height } else { (height - start) / (2 * threads) };
         (start < height)
@@ -134,9 +136,30 @@ fn tasks(height: usize, threads: usize, row_cycles: f64) -> impl Iterator<Item =
     std::iter::successors(task_from(0), move |task| task_from(task.end))
 }
 
-/// The rows in a whole span.
-pub(crate) fn span_rows(row_cycles: f64) -> usize {
-    ((SPAN_CYCLES / row_cycles) as usize).clamp(1, MOST_SPAN_ROWS).next_multiple_of(SPAN_GRAIN)
+/// How a sweep cuts its rows.
+#[derive(Clone, Copy)]
+pub(crate) struct Pace {
+    /// The cost of a row, in the plan and in the sink.
+    pub row_cycles: f64,
+    /// For a sink that needs larger tiles than the plan would take.
+    pub tile_rows: Option<usize>,
+    /// Whether such a sink packs those itself.
+    pub has_own_tiles: bool,
+}
+
+impl Pace {
+    pub fn new(row_cycles: f64) -> Self {
+        Self { row_cycles, tile_rows: None, has_own_tiles: false }
+    }
+
+    pub fn in_tiles_of(self, rows: usize) -> Self {
+        Self { tile_rows: Some(rows), ..self }
+    }
+
+    pub fn span_rows(self) -> usize {
+        let rows = ((SPAN_CYCLES / self.row_cycles) as usize).clamp(1, MOST_SPAN_ROWS);
+        rows.next_multiple_of(self.tile_rows.unwrap_or(SPAN_GRAIN))
+    }
 }
 
 /// What one thread needs for a sweep.
@@ -149,13 +172,16 @@ struct Worker<'a, S> {
 impl<'a, S> Worker<'a, S> {
     fn new(
         plan: &'a Plan,
-        row_cycles: f64,
+        pace: Pace,
         height: usize,
         context: &Context,
         new_sink: impl Fn(&Workspace) -> S,
     ) -> Self {
-        let workspace = Workspace::new(plan, context.simd, height);
-        Self { sink: new_sink(&workspace), workspace, span_rows: span_rows(row_cycles) }
+        let workspace = match pace.tile_rows.filter(|_| !pace.has_own_tiles) {
+            Some(tile_rows) => Workspace::with_tile_rows(plan, context.simd, tile_rows),
+            None => Workspace::new(plan, context.simd, height),
+        };
+        Self { sink: new_sink(&workspace), workspace, span_rows: pace.span_rows() }
     }
 
     fn run<P: PerRow>(&mut self, task: Place, mut out: P) -> Result<()>

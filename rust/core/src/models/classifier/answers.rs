@@ -4,6 +4,7 @@ use crate::data::output::Out;
 use crate::data::rows::Rows;
 use crate::models::classifier::Classifier;
 use crate::models::components::gaps::Scored;
+use crate::models::components::pruning::Wanted;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 use crate::score::acceptance::RejectionThresholds;
@@ -13,9 +14,10 @@ use crate::score::sinks::classify::ClassWriter;
 use crate::score::sinks::labels::LabelWriter;
 use crate::score::sinks::screener::Screener;
 use crate::score::smoothing::{SmoothedCall, Smoothing};
-use crate::score::sweep::{sweep, sweep_at_cost};
+use crate::score::sweep::{Pace, sweep_at_pace};
 use crate::score::verdicts::{ClassIndex, Classified};
 use crate::simd::vector::Real;
+use crate::tuning::MARGIN_AMONG_MIXTURES;
 
 impl Classifier {
     /// Writes each row's label to `out`. `labels` holds one item of bytes for each class.
@@ -30,9 +32,16 @@ impl Classifier {
         // Rows that fit one float64 strip gain nothing from float32, and costs need every posterior.
         let is_screened = height > context.simd.strip_rows::<f64>() && risks.is_none();
         let screen = if is_screened { self.components.screen(context)? } else { None };
+        let margin = if self.components.membership.is_some() { MARGIN_AMONG_MIXTURES } else { 0.0 };
+        let pruned = if screen.is_some() {
+            self.components.pruned(rows, Wanted::Winner, margin, context)?
+        } else {
+            None
+        };
+        let pace = Pace { has_own_tiles: true, ..Ranking { pruned, ..ranking }.pace() };
         self.components.with_gaps(ranking, Scored::Discriminants, rows, |ranking| {
-            sweep(ranking.plan, rows, out.shaped(height, label_size)?, context, |workspace| {
-                let screening = screen.map(|screen| Screener::new(screen, context.simd, height));
+            sweep_at_pace(ranking.plan, pace, rows, out.shaped(height, label_size)?, context, |workspace| {
+                let screening = screen.map(|screen| Screener::new(screen, pruned, context.simd, height));
                 LabelWriter::new(labels, label_size, Decider::new(ranking, risks, workspace), screening)
             })
         })
@@ -72,15 +81,27 @@ impl Classifier {
                     .run(out, context)
             });
         }
-        let (ranking, from_centre) =
-            (self.tempered(components.ranking(context)?), components.distance_from_centre(context)?);
-        let row_cycles = ranking.plan.cycles_per_row() + from_centre.map_or(0.0, Plan::cycles_per_row);
+        let mut ranking = self.tempered(components.ranking(context)?);
+        if risks.is_none() && !out.wants_posteriors() && components.has_prunable_form() {
+            let reach = self.reach(thresholds);
+            (ranking.reach, ranking.pruned) =
+                (Some(reach), components.pruned(rows, Wanted::Contenders, reach, context)?);
+        }
+        let (mut pace, from_centre) = (ranking.pace(), components.distance_from_centre(context)?);
+        pace.row_cycles += from_centre.map_or(0.0, Plan::cycles_per_row);
         components.with_gaps(ranking, Scored::Discriminants, rows, |ranking| {
-            sweep_at_cost(ranking.plan, row_cycles, rows, out, context, |workspace| {
+            sweep_at_pace(ranking.plan, pace, rows, out, context, |workspace| {
                 let decider = Decider::new(ranking, risks, workspace);
                 ClassWriter::new(decider, features_in_use, acceptances, from_centre, workspace)
             })
         })
+    }
+
+    /// How far a component can trail a row's best and still change its float32 probability, or its rejection.
+    fn reach(&self, thresholds: &RejectionThresholds) -> f64 {
+        let roundoff = if thresholds.min_probability.is_some() { f64::ROUNDOFF } else { f32::ROUNDOFF / 4.0 };
+        // A class's score is the sum of its components at temperature 1, before it is tempered.
+        2.0 * self.temperature.max(1.0) * (self.components.count() as f64 / roundoff).ln()
     }
 
     fn tempered<'a>(&self, ranking: Ranking<'a>) -> Ranking<'a> {

@@ -14,7 +14,7 @@ use crate::models::components::Components;
 use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
-use crate::runtime::random::another_seed;
+use crate::runtime::random::some_rows;
 use crate::score::gaps::{FrequentPattern, GapModel, GapSource, Terms};
 use crate::score::plan::Plan;
 use crate::score::ranking::Ranking;
@@ -118,10 +118,9 @@ impl<'a> Gaps<'a> {
         if size == 0 || self.scored == Scored::LinearDecisions {
             return Ok(Vec::new());
         }
-        let drawn: Vec<usize> =
-            (0..size as u64).map(|number| (another_seed(0, number) % height as u64) as usize).collect();
         let mut counts = BTreeMap::<Vec<usize>, usize>::new();
-        for row in self.rows.take(&drawn, context)?.chunks(width).filter(|row| has_gap(row)) {
+        for row in self.rows.take(&some_rows(height, size), context)?.chunks(width).filter(|row| has_gap(row))
+        {
             *counts.entry((0..width).filter(|&j| row[j].is_nan()).collect()).or_default() += 1;
         }
         // Making a plan costs about as much as projecting so many rows.

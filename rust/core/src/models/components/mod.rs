@@ -6,6 +6,7 @@
 pub mod filling;
 pub mod gaps;
 mod plans;
+pub mod pruning;
 mod scores;
 
 use std::ops::Range;
@@ -19,6 +20,7 @@ use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result, ensure};
 use crate::score::plan::Plan;
+use crate::score::pruning::Pruning;
 use crate::score::screen::Screen;
 
 pub struct Components {
@@ -49,6 +51,8 @@ struct Compiled {
     linear_decisions: Cached<Plan>,
     screen: Cached<Option<Screen>>,
     whitenings: Cached<Vec<Map>>,
+    separation: Cached<f64>,
+    pruning: Cached<Option<Pruning>>,
 }
 
 /// What the components come to together.

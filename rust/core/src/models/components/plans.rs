@@ -62,7 +62,11 @@ impl Components {
         }
     }
 
-    fn describe_distances<'a>(&'a self, whitenings: &'a [Cow<Map>], centre: &'a [f64]) -> Description<'a> {
+    pub(super) fn describe_distances<'a>(
+        &'a self,
+        whitenings: &'a [Cow<Map>],
+        centre: &'a [f64],
+    ) -> Description<'a> {
         let distance = |number: usize| Distance {
             map: &whitenings[number],
             mean: column(&self.means.rounded, number),

@@ -14,7 +14,7 @@ use crate::models::components::Components;
 use crate::models::mixture::kmeans::KMeans;
 use crate::models::mixture::maximise::{Maximiser, Starved};
 use crate::models::mixture::sample::{Draw, RowSample};
-use crate::models::mixture::source::{Round, RowSource, SampledSource};
+use crate::models::mixture::source::{NEGLIGIBLE_SHARE, Round, RowSource, SampledSource};
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
@@ -23,8 +23,6 @@ use crate::runtime::limits::require_memory;
 use crate::runtime::random::another_seed;
 use crate::score::sinks::expectation::{Assignment, Expectation};
 
-/// A responsibility below this changes no parameter by more than rounding does.
-const NEGLIGIBLE_SHARE: f64 = 1e-14;
 const PLAIN_EM: Assignment = Assignment::Soft { negligible: NEGLIGIBLE_SHARE, temperature: 1.0 };
 /// The default floor under a feature's variance, as a share of its variance within the first clusters.
 const FLOOR_SHARE: f64 = 1e-6;

@@ -2,12 +2,17 @@
 
 use crate::data::batch::Batch;
 use crate::models::components::Components;
+use crate::models::components::pruning::Wanted;
 use crate::models::incomplete::expected::GapRound;
 use crate::models::mixture::sample::{Draw, RowSample};
 use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
+use crate::score::ranking::Ranking;
 use crate::score::sinks::expectation::{Assignment, Expectation, expect};
+
+/// A responsibility below this changes no parameter by more than rounding does.
+pub(crate) const NEGLIGIBLE_SHARE: f64 = 1e-14;
 
 /// What a pass over the rows is to find.
 #[derive(Clone, Copy)]
@@ -35,7 +40,12 @@ impl RowSource for Batch<'_> {
     ) -> Result<Expectation> {
         let ranking = match assignment {
             Assignment::Hard => components.ranking(context)?,
-            Assignment::Soft { .. } => components.discriminants(context)?,
+            Assignment::Soft { negligible, temperature } => {
+                // What is pruned must not show in the likelihood either.
+                let margin = -2.0 * temperature * negligible.min(NEGLIGIBLE_SHARE).ln();
+                let pruned = components.pruned(self.rows, Wanted::Contenders, margin, context)?;
+                Ranking { pruned, ..components.discriminants(context)? }
+            }
         };
         let mut total = self.with_complete_rows(|batch| {
             expect(ranking, components.means(), assignment, structure, batch, context)

@@ -17,7 +17,7 @@ use crate::score::coordinates::Coordinates;
 use crate::score::posterior::Posterior;
 use crate::score::ranking::{Ranker, Ranking};
 use crate::score::responsibilities::Responsibilities;
-use crate::score::sweep::{Place, Reducer, Sink, span_rows, sweep_and_reduce, sweep_span};
+use crate::score::sweep::{Place, Reducer, Sink, sweep_and_reduce, sweep_span};
 use crate::score::tile::Tile;
 use crate::score::tile_moments::TileMoments;
 use crate::score::workspace::Workspace;
@@ -105,11 +105,7 @@ pub(crate) fn expect(
         ranker: Ranker::new(Ranking { temperature: assignment.temperature(), ..ranking }, workspace),
         deviance: 0.0,
         first_row: 0,
-        responsibilities: Responsibilities::new(
-            context.simd,
-            count,
-            span_rows(ranking.plan.cycles_per_row()).min(height),
-        ),
+        responsibilities: Responsibilities::new(context.simd, count, ranking.pace().span_rows().min(height)),
         all_rows: TileMoments::new(structure, means),
         picked_rows: SoftMoments::new(structure, width, height, context),
         packed: None,
@@ -118,9 +114,11 @@ pub(crate) fn expect(
         copy: Vec::new(),
     };
     let fewest_rows = (SHORTEST_ROUND_PART_CYCLES / ranking.plan.cycles_per_row()) as usize;
-    let part_rows =
-        (height / MOST_PARTS).max(fewest_rows).max(PART_ROWS_PER_MATRIX).next_multiple_of(SPAN_GRAIN);
-    let total = sweep_and_reduce(ranking.plan, batch.rows, part_rows, context, new_sink)?;
+    let part_rows = (height / MOST_PARTS)
+        .max(fewest_rows)
+        .max(PART_ROWS_PER_MATRIX)
+        .next_multiple_of(ranking.pace().tile_rows.unwrap_or(SPAN_GRAIN));
+    let total = sweep_and_reduce(ranking.plan, ranking.pace(), batch.rows, part_rows, context, new_sink)?;
     total.map_or_else(|| Expectation::of_no_rows(structure, width, count), Ok)
 }
 
@@ -137,7 +135,7 @@ impl Sink<()> for ExpectationSink<'_> {
     fn take_tile(&mut self, workspace: &mut Workspace, tile: &Place, (): ()) -> Result<()> {
         let (start, height) = (tile.range.start - self.first_row, tile.range.len());
         let weights = &self.responsibilities.row_weights[start..][..height];
-        if !self.ranker.try_rank(workspace, tile.context)?
+        if !self.ranker.try_rank(workspace, tile)?
             && let Some(row) = (0..height).find(|&row| weights[row] > 0.0 && !self.ranker.is_trusted(row))
         {
             return Err(tile.rows.unscorable(tile.range.start + row));

@@ -50,5 +50,5 @@ pub(crate) fn sum_log_densities(
         densities: Vec::new(),
     };
     let part_rows = (VALUES_IN_A_SUMMED_PART / rows.width()).max(1).next_multiple_of(SPAN_GRAIN);
-    Ok(sweep_and_reduce(ranking.plan, rows, part_rows, context, new_sink)?.unwrap_or(0.0))
+    Ok(sweep_and_reduce(ranking.plan, ranking.pace(), rows, part_rows, context, new_sink)?.unwrap_or(0.0))
 }

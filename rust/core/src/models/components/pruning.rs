@@ -1,0 +1,195 @@
+//! Preparing the components for pruning, and judging whether it pays on the rows of a call.
+
+use crate::data::rows::Rows;
+use crate::estimate::covariance::{Covariance, Covariances, RawCovariance};
+use crate::linalg::cholesky::Tolerance;
+use crate::linalg::eigen::descending;
+use crate::linalg::map::Map;
+use crate::linalg::matrix::{Matrix, add_multiple, column, columns, columns_mut, dot, inverse_spreads};
+use crate::linalg::means::Means;
+use crate::linalg::patterns::deviations_without_gaps;
+use crate::models::components::{Components, Overview};
+use crate::moments::structure::Structure;
+use crate::runtime::context::Context;
+use crate::runtime::error::Result;
+use crate::runtime::random::some_rows;
+use crate::score::contenders::{Contenders, Pruned};
+use crate::score::description::Description;
+use crate::score::pruning::{Pruner, Pruning, cost_of};
+use crate::score::ranking::Ranking;
+use crate::score::screen::Screen;
+use crate::score::sweep::Place;
+use crate::score::workspace::Workspace;
+use crate::simd::vector::Real;
+use crate::tuning::{
+    FEWEST_PRUNED_COMPONENTS, FEWEST_PRUNED_FEATURES, FEWEST_PRUNED_ROWS, LEAST_SEPARATION,
+    MOST_PRUNED_SHARE, PROBED_MEANS, PROBED_ROWS, PRUNED_ROWS_PER_FEATURE, PRUNED_VALUE_COST,
+};
+
+/// What the pruned scores are for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wanted {
+    /// Only the winner, from the float32 screen.
+    Winner,
+    /// The float64 scores of the components within the margin.
+    Contenders,
+}
+
+/// Factors that can disagree by more than this share of a score would make the bound too wide to be of use.
+const MOST_DISAGREEMENT: f64 = 1e-2;
+
+impl Components {
+    /// Whether a call on many rows might be pruned.
+    pub(crate) fn has_prunable_form(&self) -> bool {
+        let is_full = matches!(&self.covariances, Covariances::Separate(all) if matches!(all[0], Covariance::Full { .. }));
+        is_full && self.count() >= FEWEST_PRUNED_COMPONENTS && self.width() >= FEWEST_PRUNED_FEATURES
+    }
+
+    /// `None` unless pruning with this `margin` spares enough work on a sample of the `rows`.
+    ///
+    /// The sample does not depend on the threads, so neither does the choice.
+    pub(crate) fn pruned(
+        &self,
+        rows: &Rows,
+        wanted: Wanted,
+        margin: f64,
+        context: &Context,
+    ) -> Result<Option<Pruned<'_>>> {
+        let (height, width) = (rows.height(), self.width());
+        if !self.has_prunable_form() || height < FEWEST_PRUNED_ROWS.max(PRUNED_ROWS_PER_FEATURE * width) {
+            return Ok(None);
+        }
+        if *self.compiled.separation.try_get(|| self.separation(context))?
+            < margin + LEAST_SEPARATION * width as f64
+        {
+            return Ok(None);
+        }
+        let Some(screen) = self.screen(context)? else { return Ok(None) };
+        let Some(pruning) = self.compiled.pruning.try_get(|| self.prepare_pruning(context))? else {
+            return Ok(None);
+        };
+        let pruned = Pruned { pruning, screen, margin };
+        let values = rows.take(&some_rows(height, PROBED_ROWS), context)?;
+        let sample = Place { rows: &Rows::from_slice(&values, width)?, range: 0..PROBED_ROWS, context };
+        let (work, lanes_per_value) = match wanted {
+            Wanted::Winner => {
+                let mut workspace = Workspace::with_tile_rows(&screen.plan, context.simd, PROBED_ROWS);
+                let mut pruner = Pruner::new(pruning, margin, context.simd, PROBED_ROWS);
+                workspace.pack(sample.rows, sample.range);
+                pruner.score(&workspace.inputs, context)?;
+                (pruner.work, 1.0)
+            }
+            Wanted::Contenders => {
+                let Ranking { plan, constants, .. } = self.discriminants(context)?;
+                let mut workspace = Workspace::with_tile_rows(plan, context.simd, PROBED_ROWS);
+                let mut contenders = Contenders::new(pruned, plan, context.simd, PROBED_ROWS);
+                workspace.pack(sample.rows, sample.range.clone());
+                contenders.score(&mut workspace, &sample, constants)?;
+                (contenders.work(), 2.0)
+            }
+        };
+        let in_full = (PROBED_ROWS * self.count()) as f64 * lanes_per_value * cost_of(&(0..width), 0.0);
+        let for_all_rows = (PROBED_ROWS * width) as f64 * lanes_per_value * PRUNED_VALUE_COST;
+        Ok((work + for_all_rows < MOST_PRUNED_SHARE * in_full).then_some(pruned))
+    }
+
+    /// The median squared distance of a mean from some other components. It shows cheaply that they all overlap.
+    fn separation(&self, context: &Context) -> Result<f64> {
+        let chosen = Vec::from_iter((0..self.count()).step_by(self.count().div_ceil(PROBED_MEANS)));
+        let distances = self.squared_distances_by_component(self.means().select_columns(&chosen), context)?;
+        let mut distances: Vec<f64> = distances.into_iter().filter(|&square| square > 0.0).collect();
+        let middle = distances.len() / 2;
+        Ok(if middle == 0 { 0.0 } else { *distances.select_nth_unstable_by(middle, f64::total_cmp).1 })
+    }
+
+    fn squared_distances_by_component(&self, points: Matrix, context: &Context) -> Result<Vec<f64>> {
+        let mut squares = Vec::new();
+        for (number, covariance) in self.covariances.distinct().iter().enumerate() {
+            let whitened =
+                covariance.whiten(&deviations_without_gaps(&points, &self.means, number), context)?;
+            squares.extend(columns(&whitened).map(|point| dot(point, point)));
+        }
+        Ok(squares)
+    }
+
+    fn prepare_pruning(&self, context: &Context) -> Result<Option<Pruning>> {
+        let (width, count) = (self.width(), self.count());
+        if Structure::Full.require_memory(width, count, 3.0).is_err() {
+            return Ok(None);
+        }
+        let order = self.separating_order();
+        let reorder = |covariance: &Covariance, context: &Context| {
+            let Some(reordered) = covariance.marginal(&order).factor(Tolerance::STORED, context)? else {
+                return Ok(None);
+            };
+            Ok(Some((disagreement(&*reordered.whitening(context)?, &reordered.variances()), reordered)))
+        };
+        let cycles = (count * width * width) as f64 * (width as f64 / 16.0 + 12.0);
+        let factored: Option<Vec<_>> =
+            context.map(cycles, self.covariances.distinct().iter(), reorder)?.into_iter().collect();
+        let Some((disagreements, covariances)) =
+            factored.map(|all| all.into_iter().unzip::<_, _, Vec<f64>, Vec<_>>())
+        else {
+            return Ok(None);
+        };
+        let disagreement = disagreements.into_iter().fold(0.0, f64::max);
+        let means = Means {
+            rounded: self.means.rounded.select_rows(&order),
+            residual: self.means.residual.select_rows(&order),
+        };
+        let reordered = Components::new(means, Covariances::Separate(covariances), self.weights.clone());
+        let Overview { centre, constants, spreads, .. } = self.overview();
+        let [centre, spreads] =
+            [centre, spreads].map(|values| Vec::from_iter(order.iter().map(|&j| values[j])));
+        let whitenings = reordered.covariances.whitenings(context)?;
+        let members = self.membership.as_ref().map(|membership| &membership.members[..]);
+        let description = Description { members, ..reordered.describe_distances(&whitenings, &centre) };
+        let screen =
+            Screen::new(&description, constants, &spreads).filter(|_| disagreement <= MOST_DISAGREEMENT);
+        Ok(screen.map(|screen| Pruning::new(order, &description, screen.allow_for(disagreement))))
+    }
+
+    /// The features, each being the one that separates the means best once those before it are known.
+    fn separating_order(&self) -> Vec<usize> {
+        let (width, mut pooled) =
+            (self.width(), RawCovariance::Matrix(Matrix::zeros(self.width(), self.width())));
+        for (covariance, &weight) in self.covariances.distinct().iter().zip(&self.weights) {
+            pooled.blend(1.0, weight, covariance.to_raw().values());
+        }
+        // A column for each feature, with each mean's deviation in it.
+        let mut between = self.about_average().1.transpose();
+        between
+            .row_iter_mut()
+            .zip(&self.weights)
+            .for_each(|(mut deviations, weight)| deviations *= weight.sqrt());
+        let (mut left, mut factor) = (pooled.variances(), Vec::<f64>::new());
+        let (mut order, mut unplaced) = (Vec::new(), Vec::from_iter(0..width));
+        while !unplaced.is_empty() {
+            let separation = |&j: &usize| {
+                if left[j] > 0.0 { dot(column(&between, j), column(&between, j)) / left[j] } else { -1.0 }
+            };
+            let separations: Vec<f64> = unplaced.iter().map(separation).collect();
+            let pivot = unplaced.remove(descending(&separations)[0]);
+            order.push(pivot);
+            // One step of Cholesky's method regresses the other features on this one.
+            let mut next = pooled.values()[pivot * width..][..width].to_vec();
+            factor.chunks(width).for_each(|earlier| add_multiple(&mut next, -earlier[pivot], earlier));
+            let (scale, known) = (inverse_spreads(&[left[pivot]])[0], column(&between, pivot).to_vec());
+            next.iter_mut().for_each(|value| *value *= scale);
+            for ((deviations, left), value) in columns_mut(&mut between).zip(&mut left).zip(&next) {
+                add_multiple(deviations, -value * scale, &known);
+                *left -= value * value;
+            }
+            factor.extend(next);
+        }
+        order
+    }
+}
+
+/// The share of a squared distance by which two float64 factorisations of one covariance can differ.
+fn disagreement(whitening: &Map, variances: &[f64]) -> f64 {
+    let precisions = whitening.matrix.row_iter().map(|weights| weights.norm_squared());
+    let condition: f64 =
+        precisions.zip(variances).map(|(precision, variance)| (precision * variance).sqrt()).sum();
+    4.0 * (variances.len() + 1) as f64 * f64::ROUNDOFF * condition * condition
+}

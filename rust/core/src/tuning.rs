@@ -71,8 +71,8 @@ pub const PASS_BYTES: usize = 20 << 10;
 pub const STAGE_BLOCKS: usize = 16;
 /// Blocks that advance together on a lone row, to hide the latency of their sums.
 pub const BLOCKS_ABREAST: usize = 6;
-/// A wider map needs passes even with AVX2, and their unfinished sums must go through a tile.
-pub const MOST_INPUTS_WRITTEN_DIRECTLY: usize = 213;
+/// A transform of up to so many inputs is run in one pass.
+pub const MOST_INPUTS_WRITTEN_IN_ONE_PASS: usize = 213;
 
 /// An image is smoothed in so many bands of scan lines for each thread.
 pub const SMOOTHED_BANDS_PER_THREAD: usize = 4;

@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use crate::data::element::{Dtype, Element};
+use crate::simd::vector::Real;
 
 /// A length and a stride in bytes.
 pub type Axis = (usize, isize);
@@ -50,15 +51,15 @@ impl<'a> Piece<'a> {
 
     /// The first `height` values of each column, the columns being `length` apart.
     #[inline(always)]
-    pub fn column_major(values: &'a [f64], length: usize, height: usize) -> Self {
+    pub fn column_major<T: Real>(values: &'a [T], length: usize, height: usize) -> Self {
         assert!(height <= length);
         // SAFETY: the axes stay inside `values`.
         unsafe {
             Self::new(
                 values.as_ptr().cast(),
-                Dtype::FLOAT64,
-                (height, 8),
-                (values.len() / length, 8 * length as isize),
+                Dtype { size: size_of::<T>(), ..Dtype::FLOAT64 },
+                (height, size_of::<T>() as isize),
+                (values.len() / length, (size_of::<T>() * length) as isize),
             )
         }
     }

@@ -230,7 +230,7 @@ impl<T: Real> Tile<T> {
     }
 }
 
-impl Tile<f64> {
+impl<T: Real> Tile<T> {
     /// Writes the rows to `out`, row-major.
     pub(crate) fn unpack<'a, O: Real>(&self, out: Out<'a, O>) -> &'a mut [O] {
         assert_eq!(out.len(), self.rows() * self.lines());
@@ -242,13 +242,17 @@ impl Tile<f64> {
     /// `target` must have room for all the rows.
     #[inline(always)]
     unsafe fn write_strips<S: Simd, O: Real>(&self, simd: S, target: *mut O) {
-        let strip_rows = VECTORS * lanes::<S, f64>(simd);
+        let strip_rows = VECTORS * lanes::<S, T>(simd);
         for strip in 0..self.strip_count() {
             let top = strip * strip_rows;
             let piece = Piece::column_major(self.strip(strip), strip_rows, strip_rows.min(self.rows() - top));
             // SAFETY: the caller's promise.
             unsafe {
-                write_row_major::<S, f64, O>(simd, &piece, target.add(top * self.lines()), self.lines())
+                let target = target.add(top * self.lines());
+                match size_of::<T>() {
+                    4 => write_row_major::<S, f32, O>(simd, &piece, target, self.lines()),
+                    _ => write_row_major::<S, f64, O>(simd, &piece, target, self.lines()),
+                }
             };
         }
     }

@@ -106,6 +106,32 @@ impl<T: Real> Tile<T> {
         }
     }
 
+    pub fn first_row_not_finite(&self) -> Option<usize> {
+        vectorize!(self.simd, simd => self.first_lane_not_finite(simd)).filter(|&row| row < self.rows)
+    }
+
+    #[inline(always)]
+    fn first_lane_not_finite<S: Simd>(&self, simd: S) -> Option<usize> {
+        let strip_rows = VECTORS * lanes::<S, T>(simd);
+        for strip in 0..self.strip_count() {
+            // x · 0 is NaN unless x is finite.
+            let mut zeros = [splat(simd, T::default()); VECTORS];
+            for values in self.strip(strip).chunks_exact(strip_rows) {
+                for (zero, value) in zeros.iter_mut().zip(&line::<S, T>(simd, values)) {
+                    *zero = value.mul_add(T::default(), *zero);
+                }
+            }
+            if (zeros[0] + zeros[1] + zeros[2]).is_nan().any_true() {
+                let lane = zeros
+                    .iter()
+                    .flat_map(|zero| zero.as_slice())
+                    .position(|&zero| Into::<f64>::into(zero).is_nan())?;
+                return Some(strip * strip_rows + lane);
+            }
+        }
+        None
+    }
+
     /// Writes the sum of the squares of each row, for whole strips.
     pub fn write_squared_lengths(&self, lengths: &mut [T]) {
         vectorize!(self.simd, simd => self.sum_squared_lines(simd, lengths));
@@ -143,29 +169,6 @@ impl<T: Real> Tile<T> {
 }
 
 impl Tile<f64> {
-    pub fn first_row_not_finite(&self) -> Option<usize> {
-        vectorize!(self.simd, simd => self.first_lane_not_finite(simd)).filter(|&row| row < self.rows)
-    }
-
-    #[inline(always)]
-    fn first_lane_not_finite<S: Simd>(&self, simd: S) -> Option<usize> {
-        let strip_rows = VECTORS * lanes::<S, f64>(simd);
-        for strip in 0..self.strip_count() {
-            // x · 0 is NaN unless x is finite.
-            let mut zeros = [splat(simd, 0.0f64); VECTORS];
-            for values in self.strip(strip).chunks_exact(strip_rows) {
-                for (zero, value) in zeros.iter_mut().zip(&line::<S, f64>(simd, values)) {
-                    *zero = value.mul_add(0.0, *zero);
-                }
-            }
-            if (zeros[0] + zeros[1] + zeros[2]).is_nan().any_true() {
-                let lane = zeros.iter().flat_map(|zero| zero.as_slice()).position(|zero| zero.is_nan())?;
-                return Some(strip * strip_rows + lane);
-            }
-        }
-        None
-    }
-
     /// Replaces every score by `change` of it.
     #[inline(always)]
     pub fn update(&mut self, change: impl Fn(f64) -> f64) {

@@ -155,6 +155,21 @@ impl<'a, T: Real> Workspace<'a, T> {
         Ok(())
     }
 
+    /// Writes the outputs of an affine plan for the packed rows. Also returns whether all were finite.
+    pub fn write_outputs<'o, O: Real>(
+        &mut self,
+        out: Out<'o, O>,
+        context: &Context,
+    ) -> Result<(&'o mut [O], bool)> {
+        if let Maps::Affine(map) = &self.plan.maps
+            && map.can_write_rows(&self.inputs)
+        {
+            return Ok(map.write_rows(&self.inputs, &mut self.carry, out, self.ahead));
+        }
+        let scores = self.score(&[], context)?;
+        Ok((scores.unpack(out), scores.first_row_not_finite().is_none()))
+    }
+
     /// Scores the rows that `other` has packed. The plan must be one squared distance, about the same centre.
     pub fn score_rows_of(&mut self, other: &Workspace<T>) -> &Tile<T> {
         let weights = &self.plan.maps.components()[0];
@@ -176,20 +191,5 @@ impl Workspace<'_> {
             self.scores.set_to_lowest(&self.members, members);
             self.scores.add_other_members(&self.members, members);
         }
-    }
-
-    /// Writes the outputs of an affine plan for the packed rows. Also returns whether all were finite.
-    pub fn write_outputs<'o, O: Real>(
-        &mut self,
-        out: Out<'o, O>,
-        context: &Context,
-    ) -> Result<(&'o mut [O], bool)> {
-        if let Maps::Affine(map) = &self.plan.maps
-            && map.can_write_rows(&self.inputs)
-        {
-            return Ok(map.write_rows(&self.inputs, out, self.ahead));
-        }
-        let scores = self.score(&[], context)?;
-        Ok((scores.unpack(out), scores.first_row_not_finite().is_none()))
     }
 }

@@ -27,6 +27,10 @@ pub trait Real: SimdFloatElement + Into<f64> + Send + Sync + 'static {
     fn is_infinite(self) -> bool;
     #[doc(hidden)]
     fn from_quad<S: Simd>(quad: f64x4<S>) -> Self::Quad<S>;
+    #[doc(hidden)]
+    fn from_single_quad<S: Simd>(simd: S, quad: f32x4<S>) -> Self::Quad<S>;
+    #[doc(hidden)]
+    fn convert<S: Simd, O: Real>(simd: S, quad: Self::Quad<S>) -> O::Quad<S>;
     /// Vector i holds item i of each row's `quad`.
     #[doc(hidden)]
     fn transposed<S: Simd>(simd: S, quad: impl Fn(usize) -> Self::Quad<S>) -> [Self::Across<S>; 4];
@@ -51,6 +55,14 @@ impl Real for f64 {
         quad
     }
     #[inline(always)]
+    fn from_single_quad<S: Simd>(simd: S, quad: f32x4<S>) -> f64x4<S> {
+        f64x4::from_fn(simd, |i| quad[i].into())
+    }
+    #[inline(always)]
+    fn convert<S: Simd, O: Real>(_: S, quad: f64x4<S>) -> O::Quad<S> {
+        O::from_quad(quad)
+    }
+    #[inline(always)]
     fn transposed<S: Simd>(simd: S, quad: impl Fn(usize) -> f64x4<S>) -> [f64x4<S>; 4] {
         transpose_doubles(simd, [quad(0), quad(1), quad(2), quad(3)])
     }
@@ -73,6 +85,14 @@ impl Real for f32 {
     #[inline(always)]
     fn from_quad<S: Simd>(quad: f64x4<S>) -> f32x4<S> {
         quad.narrow(quad).split().0
+    }
+    #[inline(always)]
+    fn from_single_quad<S: Simd>(_: S, quad: f32x4<S>) -> f32x4<S> {
+        quad
+    }
+    #[inline(always)]
+    fn convert<S: Simd, O: Real>(simd: S, quad: f32x4<S>) -> O::Quad<S> {
+        O::from_single_quad(simd, quad)
     }
     #[inline(always)]
     fn transposed<S: Simd>(simd: S, quad: impl Fn(usize) -> f32x4<S>) -> [f32x8<S>; 4] {

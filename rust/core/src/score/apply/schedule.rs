@@ -150,7 +150,7 @@ impl<T: Real> Weights<T> {
     }
 
     /// The first input of each pass over these `blocks`, and the end of each but the last.
-    fn passes(
+    pub(super) fn passes(
         &self,
         blocks: &Range<usize>,
         strip_rows: usize,
@@ -168,7 +168,7 @@ impl<T: Real> Weights<T> {
     /// # Safety
     /// As for [`Self::run`].
     #[inline(always)]
-    unsafe fn run_on_all_strips<const SQUARE: bool>(
+    pub(super) unsafe fn run_on_all_strips<const SQUARE: bool>(
         &self,
         inputs: &Tile<T>,
         first: Cursor<T>,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::data::copy::read_rows;
 use crate::data::rows::Rows;
 use crate::runtime::context::Context;
-use crate::runtime::error::{Result, ensure};
+use crate::runtime::error::{Error, Result, ensure};
 use crate::runtime::level::SimdLevel;
 
 impl Rows<'_> {
@@ -51,6 +51,20 @@ impl Rows<'_> {
             self.read_with_gaps(context.simd, row..row + 1, values);
         }
         Ok(values)
+    }
+
+    /// Calls `work` with a copy of some `rows`. An error about one of them names its place here.
+    pub(crate) fn with_copy_of<R>(
+        &self,
+        rows: &[usize],
+        context: &Context,
+        work: impl FnOnce(&Rows) -> Result<R>,
+    ) -> Result<R> {
+        work(&self.over_copy(&self.take(rows, context)?)?).map_err(|error| match error {
+            Error::BadValue { row, .. } | Error::TooFar { row } => self.unscorable(rows[row]),
+            Error::Overflow { row } => Error::Overflow { row: rows[row] },
+            other => other,
+        })
     }
 }
 

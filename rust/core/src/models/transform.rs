@@ -18,6 +18,7 @@ use crate::runtime::error::{Error, Result, ensure};
 use crate::score::description::Description;
 use crate::score::plan::Plan;
 use crate::score::sinks::mapped::write_mapped;
+use crate::score::sinks::mapped_single::{Rounding, SinglePlan};
 use crate::simd::vector::Real;
 
 /// Within this range of variances, projecting on the span of the data costs whitening no accuracy.
@@ -40,7 +41,10 @@ pub struct Transform {
     /// Of the features or axes that the outputs come from.
     pub(crate) variances: Vec<f64>,
     pub(crate) rank: usize,
+    /// Only a whitener knows it, because only its outputs have a unit in which to measure errors.
+    pub(crate) rounding: Option<Rounding>,
     pub(crate) plans: [Cached<Plan>; 2],
+    pub(crate) single_plan: Cached<Option<SinglePlan>>,
 }
 
 fn dense(matrix: Matrix) -> Map {
@@ -69,10 +73,9 @@ struct Factored {
 }
 
 impl Factored {
-    fn new(covariance: Matrix, tolerance: Tolerance, context: &Context) -> Result<Self> {
-        let factor = Factor::new(&covariance, tolerance, context)?;
-        let (colouring, independent) =
-            (factor.colouring(&covariance, context)?, factor.independent_columns());
+    fn new(covariance: &Matrix, tolerance: Tolerance, context: &Context) -> Result<Self> {
+        let factor = Factor::new(covariance, tolerance, context)?;
+        let (colouring, independent) = (factor.colouring(covariance, context)?, factor.independent_columns());
         Ok(Self { whitening: factor.whitening, colouring, independent })
     }
 
@@ -89,7 +92,17 @@ impl Transform {
         variances: Vec<f64>,
         rank: usize,
     ) -> Self {
-        Self { mean, is_centred: true, forward, inverse, variances, rank, plans: Default::default() }
+        Self {
+            mean,
+            is_centred: true,
+            forward,
+            inverse,
+            variances,
+            rank,
+            rounding: None,
+            plans: Default::default(),
+            single_plan: Cached::default(),
+        }
     }
 
     /// Onto the columns of `axes`, with no way back.
@@ -111,7 +124,7 @@ impl Transform {
     /// The rotation onto the eigenvectors of the covariance.
     pub fn decorrelate(moments: &Moments, ddof: f64, rules: Rules, context: &Context) -> Result<Self> {
         let PrincipalAxes { mut variances, directions, .. } =
-            Factored::new(covariance_to_rotate(moments, ddof)?, rules.tolerance(moments), context)?
+            Factored::new(&covariance_to_rotate(moments, ddof)?, rules.tolerance(moments), context)?
                 .axes(context)?;
         let (width, rank) = (moments.width(), variances.len());
         let mut axes = Matrix::identity(width, width);
@@ -148,6 +161,19 @@ impl Transform {
         let ridge = shrinkage * covariance.diagonal().mean();
         covariance *= 1.0 - shrinkage;
         covariance.set_diagonal(&covariance.diagonal().add_scalar(ridge));
+        let whitener = Self::whitening(moments, &covariance, method, rules, context)?;
+        let rounding =
+            (rules == Rules::Current).then(|| Rounding::new(&whitener.forward, &covariance, context));
+        Ok(Self { rounding: rounding.transpose()?, ..whitener })
+    }
+
+    fn whitening(
+        moments: &Moments,
+        covariance: &Matrix,
+        method: Whitening,
+        rules: Rules,
+        context: &Context,
+    ) -> Result<Self> {
         let factored = Factored::new(covariance, rules.tolerance(moments), context)?;
         let (rank, count) = (factored.independent.len(), moments.counts()[0]);
         ensure!(
@@ -219,18 +245,26 @@ impl Transform {
         self.rank
     }
 
+    fn compile<P>(&self, compile: impl FnOnce(&Description) -> P) -> P {
+        let zeros = vec![0.0; self.forward.inputs()];
+        let (centre, residual) = if self.is_centred {
+            (self.mean(), self.mean.residual.as_slice())
+        } else {
+            (&zeros[..], &zeros[..])
+        };
+        let bias = self.forward.sum_terms(residual, |weight, x| -weight * x);
+        compile(&Description::affine(&self.forward, centre, &bias))
+    }
+
     /// Fills `out`, row-major.
     pub fn apply<O: Real>(&self, rows: &Rows, out: Out<O>, context: &Context) -> Result<()> {
-        let plan = self.plans[0].get(|| {
-            let zeros = vec![0.0; self.forward.inputs()];
-            let (centre, residual) = if self.is_centred {
-                (self.mean(), self.mean.residual.as_slice())
-            } else {
-                (&zeros[..], &zeros[..])
-            };
-            let bias = self.forward.sum_terms(residual, |weight, x| -weight * x);
-            Plan::new(&Description::affine(&self.forward, centre, &bias))
-        });
+        let plan = self.plans[0].get(|| self.compile(Plan::new));
+        if let Some(rounding) = self.rounding.as_ref().filter(|_| rows.is_float32())
+            && let Some(single) =
+                self.single_plan.get(|| self.compile(|description| SinglePlan::new(description, rounding)))
+        {
+            return single.write(plan, rows, out, context);
+        }
         write_mapped(plan, rows, out, context)
     }
 

@@ -143,7 +143,7 @@ pub(crate) struct Pace {
     pub row_cycles: f64,
     /// For a sink that needs larger tiles than the plan would take.
     pub tile_rows: Option<usize>,
-    /// Whether such a sink packs those itself.
+    /// Whether the sink packs its rows itself, and needs the plan's tiles only for a few.
     pub has_own_tiles: bool,
 }
 
@@ -177,7 +177,8 @@ impl<'a, S> Worker<'a, S> {
         context: &Context,
         new_sink: impl Fn(&Workspace) -> S,
     ) -> Self {
-        let workspace = match pace.tile_rows.filter(|_| !pace.has_own_tiles) {
+        let workspace = match pace.tile_rows {
+            _ if pace.has_own_tiles => Workspace::new(plan, context.simd, height.min(ROW_GRAIN * 2)),
             Some(tile_rows) => Workspace::with_tile_rows(plan, context.simd, tile_rows),
             None => Workspace::new(plan, context.simd, height),
         };

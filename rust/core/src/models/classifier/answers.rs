@@ -38,7 +38,7 @@ impl Classifier {
         } else {
             None
         };
-        let pace = Pace { has_own_tiles: true, ..Ranking { pruned, ..ranking }.pace() };
+        let pace = Pace { has_own_tiles: pruned.is_some(), ..Ranking { pruned, ..ranking }.pace() };
         self.components.with_gaps(ranking, Scored::Discriminants, rows, |ranking| {
             sweep_at_pace(ranking.plan, pace, rows, out.shaped(height, label_size)?, context, |workspace| {
                 let screening = screen.map(|screen| Screener::new(screen, pruned, context.simd, height));

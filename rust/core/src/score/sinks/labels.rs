@@ -1,7 +1,7 @@
 //! Each row's label. Rows are screened in float32, and those left in doubt are scored again in float64.
 
 use crate::data::output::Out;
-use crate::runtime::error::{Error, Result};
+use crate::runtime::error::Result;
 use crate::score::ranking::Decider;
 use crate::score::sinks::screener::Screener;
 use crate::score::sweep::{Place, Sink, sweep_span};
@@ -80,14 +80,12 @@ fn answer_exactly(
     span: &Place,
     rows: &[usize],
 ) -> Result<Vec<u32>> {
-    let values = span.rows.take(rows, span.context)?;
-    let copy = Place { rows: &span.rows.over_copy(&values)?, range: 0..rows.len(), context: span.context };
     let mut answers = vec![0; rows.len()];
-    match sweep_span(decider, workspace, &copy, Out::over(&mut answers)) {
-        // The error counts rows in the copy.
-        Err(Error::BadValue { row, .. } | Error::TooFar { row }) => Err(span.rows.unscorable(rows[row])),
-        result => result.map(|()| answers),
-    }
+    span.rows.with_copy_of(rows, span.context, |copy| {
+        let copy = Place { rows: copy, range: 0..rows.len(), context: span.context };
+        sweep_span(decider, workspace, &copy, Out::over(&mut answers))
+    })?;
+    Ok(answers)
 }
 
 fn write_labels(answers: &[u32], labels: &[u8], size: usize, out: Out<u8>) {

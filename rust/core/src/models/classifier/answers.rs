@@ -99,7 +99,9 @@ impl Classifier {
 
     /// How far a component can trail a row's best and still change its float32 probability, or its rejection.
     fn reach(&self, thresholds: &RejectionThresholds) -> f64 {
-        let roundoff = if thresholds.min_probability.is_some() { f64::ROUNDOFF } else { f32::ROUNDOFF / 4.0 };
+        // Where a label or a rejection rests on a sum, what is left out of it must be far below float64's rounding.
+        let rests_on_a_sum = thresholds.min_probability.is_some() || self.components.membership.is_some();
+        let roundoff = if rests_on_a_sum { f64::ROUNDOFF / 1024.0 } else { f32::ROUNDOFF / 4.0 };
         // A class's score is the sum of its components at temperature 1, before it is tempered.
         2.0 * self.temperature.max(1.0) * (self.components.count() as f64 / roundoff).ln()
     }

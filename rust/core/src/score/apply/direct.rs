@@ -34,11 +34,7 @@ impl<T: Real> Weights<T> {
     ) -> (&'o mut [O], bool) {
         assert!(self.can_write_rows(inputs) && inputs.lines() == self.inputs);
         assert!(out.len() == inputs.rows() * self.outputs);
-        assert!(
-            carry.lines() >= self.carry_lines(inputs.strip_rows())
-                && carry.strip_rows() == inputs.strip_rows()
-        );
-        carry.set_rows(inputs.rows());
+        self.prepare_carry(inputs, carry);
         let mut is_finite = true;
         // SAFETY: the assertions hold, and every block of every strip is written, which covers `out`.
         let values = unsafe {

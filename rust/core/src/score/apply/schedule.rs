@@ -69,8 +69,7 @@ impl<T: Real> Weights<T> {
                 && inputs.lines() == self.inputs
                 && sums.len() >= inputs.strip_count() * strip_rows
         );
-        assert!(carry.lines() >= self.carry_lines(strip_rows) && carry.strip_rows() == strip_rows);
-        carry.set_rows(inputs.rows());
+        self.prepare_carry(inputs, carry);
         let first = Cursor {
             strides: [inputs.strip_length(), carry.strip_length(), strip_rows],
             inputs: inputs.values().as_ptr(),
@@ -82,12 +81,20 @@ impl<T: Real> Weights<T> {
         unsafe { self.run_blocks::<true>(inputs, first, blocks, None, &mut Lookahead::idle()) }
     }
 
+    /// Panics unless `carry` can hold the unfinished sums for `inputs`.
+    pub(super) fn prepare_carry(&self, inputs: &Tile<T>, carry: &mut Tile<T>) {
+        let lines = self.carry_lines(inputs.strip_rows());
+        if lines > 0 {
+            assert!(carry.lines() >= lines && carry.strip_rows() == inputs.strip_rows());
+            carry.set_rows(inputs.rows());
+        }
+    }
+
     /// The first strips, with `line` as the first of the target. Panics unless the tiles suit this map.
     fn cursor(&self, inputs: &Tile<T>, carry: &mut Tile<T>, target: &mut Tile<T>, line: usize) -> Cursor<T> {
         let strip_rows = inputs.strip_rows();
-        assert!(inputs.lines() == self.inputs && carry.lines() >= self.carry_lines(strip_rows));
-        assert!(carry.strip_rows() == strip_rows && target.strip_rows() == strip_rows);
-        carry.set_rows(inputs.rows());
+        assert!(inputs.lines() == self.inputs && target.strip_rows() == strip_rows);
+        self.prepare_carry(inputs, carry);
         target.set_rows(inputs.rows());
         Cursor {
             strides: [inputs.strip_length(), carry.strip_length(), target.strip_length()],

@@ -105,10 +105,10 @@ pub const REPACKING_COST: f64 = 8.0;
 pub const PRUNED_VALUE_COST: f64 = 25.0;
 /// Components that trail by more than this seldom add enough to their class to leave a row in doubt.
 pub const MARGIN_AMONG_MIXTURES: f64 = 6.0;
-/// A score is cut into at most so many parts, of which the head is the first, and into none shorter than these.
+/// A score is cut into at most so many parts, of which the head is the first. These are their usual least lengths.
 pub const LEGS: usize = 6;
-pub const SHORTEST_HEAD: usize = 8;
-pub const SHORTEST_LEG: usize = 14;
+pub const USUAL_HEAD: usize = 12;
+pub const SHORTEST_LEG: usize = 20;
 /// The rows and the scores of a pruned tile stay in the second-level cache, within these bounds on its rows.
 pub const PRUNED_TILE_VALUES: usize = 1 << 18;
 pub const FEWEST_PRUNED_TILE_ROWS: usize = 1152;

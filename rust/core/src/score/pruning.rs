@@ -25,7 +25,7 @@ use crate::simd::lookahead::Lookahead;
 use crate::simd::vector::{VECTORS, lanes, line, splat};
 use crate::tuning::{
     FEWEST_PRUNED_TILE_ROWS, LEGS, MOST_PRUNED_TILE_ROWS, PRUNED_TILE_VALUES, REPACKED_VALUES,
-    REPACKING_COST, SCORE_COST, SHORTEST_HEAD, SHORTEST_LEG, SPAN_GRAIN, STEPS_WORTH_A_CHECK,
+    REPACKING_COST, SCORE_COST, SHORTEST_LEG, SPAN_GRAIN, STEPS_WORTH_A_CHECK, USUAL_HEAD,
 };
 
 /// A model, prepared for pruning.
@@ -46,7 +46,7 @@ impl Pruning {
         let width = order.len();
         // The kernel's blocks end at the last output.
         let at_block_end = |outputs: usize| width - width.saturating_sub(outputs) / BLOCK * BLOCK;
-        let head = at_block_end((width / LEGS).max(SHORTEST_HEAD));
+        let head = at_block_end((width / LEGS).max(USUAL_HEAD.min(width / 3)));
         let count = ((width - head) / SHORTEST_LEG).clamp(1, LEGS - 1);
         let end = |leg: usize| at_block_end(head + leg * (width - head) / count);
         let weights = screen.plan.maps.components();

@@ -178,7 +178,7 @@ impl<'a, S> Worker<'a, S> {
         new_sink: impl Fn(&Workspace) -> S,
     ) -> Self {
         let workspace = match pace.tile_rows {
-            _ if pace.has_own_tiles => Workspace::new(plan, context.simd, height.min(ROW_GRAIN * 2)),
+            _ if pace.has_own_tiles => Workspace::new(plan, context.simd, height.min(SPAN_GRAIN)),
             Some(tile_rows) => Workspace::with_tile_rows(plan, context.simd, tile_rows),
             None => Workspace::new(plan, context.simd, height),
         };

@@ -38,11 +38,14 @@ impl Classifier {
         } else {
             None
         };
+        // A doubtful row needs float64 only in the classes that are in doubt. A mixture's would be too many.
+        let contenders = pruned.filter(|_| self.components.membership.is_none());
         let pace = Pace { has_own_tiles: pruned.is_some(), ..Ranking { pruned, ..ranking }.pace() };
         self.components.with_gaps(ranking, Scored::Discriminants, rows, |ranking| {
             sweep_at_pace(ranking.plan, pace, rows, out.shaped(height, label_size)?, context, |workspace| {
                 let screening = screen.map(|screen| Screener::new(screen, pruned, context.simd, height));
-                LabelWriter::new(labels, label_size, Decider::new(ranking, risks, workspace), screening)
+                let decider = Decider::new(Ranking { pruned: contenders, ..ranking }, risks, workspace);
+                LabelWriter::new(labels, label_size, decider, screening)
             })
         })
     }

@@ -74,8 +74,9 @@ pub const BLOCKS_ABREAST: usize = 6;
 /// A transform of up to so many inputs is run in one pass.
 pub const MOST_INPUTS_WRITTEN_IN_ONE_PASS: usize = 213;
 
-/// An image is smoothed in so many bands of scan lines for each thread.
-pub const SMOOTHED_BANDS_PER_THREAD: usize = 4;
+/// An image is smoothed in patches of about this size, whose windows stay in the second-level cache.
+pub const SMOOTHED_PATCH_WIDTH: usize = 384;
+pub const SMOOTHED_PATCH_HEIGHT: usize = 160;
 
 // ---- Screening
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::data::rows::Rows;
 use crate::simd::lookahead::Lookahead;
+use crate::simd::memory::{CACHE_LINE, prefetch};
 use crate::tuning::MOST_BYTES_FETCHED_AHEAD;
 
 impl Lookahead {
@@ -21,5 +22,17 @@ impl Lookahead {
         } else {
             Self::idle()
         }
+    }
+}
+
+impl Rows<'_> {
+    /// Has the processor fetch some rows of an image whose bands lie apart. It follows so many short runs badly.
+    pub(crate) fn prefetch(&self, range: Range<usize>) {
+        self.stored_pieces(range.start.min(self.height())..range.end.min(self.height()), |piece| {
+            for column in (0..piece.width()).filter(|_| piece.has_dense_columns()) {
+                let offsets = (0..piece.height() * piece.dtype().size).step_by(CACHE_LINE);
+                offsets.for_each(|offset| prefetch(piece.at(0, column).wrapping_add(offset)));
+            }
+        });
     }
 }

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use crate::runtime::context::cut;
 use crate::score::tile::Tile;
 use crate::simd::dispatch::vectorize;
 use crate::simd::vector::{Real, VECTORS, Vector, lanes, line};
@@ -33,13 +32,6 @@ impl<T: Real> Tile<T> {
         self.strip_mut(row / strip_rows)[line * strip_rows + row % strip_rows] = value;
     }
 
-    /// Sets one line to `value` in every row.
-    pub fn fill_line(&mut self, line: usize, value: T) {
-        let strip_rows = self.strip_rows();
-        (0..self.strip_count())
-            .for_each(|strip| self.strip_mut(strip)[line * strip_rows..][..strip_rows].fill(value));
-    }
-
     /// Takes the first line of `amounts` off one line, but leaves no number below `least`.
     pub fn lower_line(&mut self, line: usize, amounts: &Self, least: T) {
         let strip_rows = self.strip_rows();
@@ -53,40 +45,42 @@ impl<T: Real> Tile<T> {
         }
     }
 
-    /// Writes each line as one run of values. The runs start `stride` apart.
-    pub fn write_planes(&self, planes: &mut [T], stride: usize) {
-        for (strip, rows) in cut(0..self.rows(), self.strip_rows()).enumerate() {
-            for (line, values) in self.strip(strip).chunks_exact(self.strip_rows()).enumerate() {
-                planes[line * stride..][rows.clone()].copy_from_slice(&values[..rows.len()]);
+    /// Sets `values` to those of the rows from `first_row` on, each in the line that `lines` names for it.
+    pub fn pick_lines(&self, first_row: usize, lines: &[u32], values: &mut Vec<T>) {
+        values.resize(lines.len(), T::default());
+        vectorize!(self.simd(), simd => {
+            let (strip_rows, length, all) = (VECTORS * lanes::<_, T>(simd), self.strip_length(), self.values());
+            for ((value, &line), row) in values.iter_mut().zip(lines).zip(first_row as u32..) {
+                *value = all[place_of(row, strip_rows, length) + line as usize * strip_rows];
             }
-        }
+        });
     }
 
-    /// Sets each line to one run of so many `rows`.
-    pub fn read_planes(&mut self, planes: &[T], rows: usize) {
-        self.set_rows(rows);
+    /// Sets every line to 0 in the rows whose entry of `marks` is 0.
+    pub fn clear_rows(&mut self, marks: &[u32]) {
         let strip_rows = self.strip_rows();
-        for (strip, own) in cut(0..rows, strip_rows).enumerate() {
-            for (target, plane) in
-                self.strip_mut(strip).chunks_exact_mut(strip_rows).zip(planes.chunks_exact(rows))
-            {
-                target[..own.len()].copy_from_slice(&plane[own.clone()]);
+        for (strip, marks) in marks.chunks(strip_rows).enumerate().filter(|(_, marks)| marks.contains(&0)) {
+            for values in self.strip_mut(strip).chunks_exact_mut(strip_rows) {
+                values
+                    .iter_mut()
+                    .zip(marks)
+                    .for_each(|(value, &mark)| *value = if mark == 0 { T::default() } else { *value });
             }
         }
     }
 
-    /// Sets this tile to some `rows` of `source`.
-    pub fn set_to_rows_of(&mut self, source: &Self, rows: &[u32]) {
+    /// Sets this tile to some `lines` and `rows` of `source`.
+    pub fn set_to_part_of(&mut self, source: &Self, lines: &[usize], rows: &[u32]) {
         self.set_rows(rows.len());
-        vectorize!(self.simd(), simd => self.gather(simd, source, rows));
+        vectorize!(self.simd(), simd => self.gather(simd, source, lines, rows));
     }
 
     #[inline(always)]
-    fn gather<S: Simd>(&mut self, simd: S, source: &Self, rows: &[u32]) {
+    fn gather<S: Simd>(&mut self, simd: S, source: &Self, lines: &[usize], rows: &[u32]) {
         let strip_rows = VECTORS * lanes::<S, T>(simd);
         for (strip, rows) in rows.chunks(strip_rows).enumerate() {
             let places = source.places(strip_rows, rows);
-            for (line, target) in self.strip_mut(strip).chunks_exact_mut(strip_rows).enumerate() {
+            for (target, line) in self.strip_mut(strip).chunks_exact_mut(strip_rows).zip(lines) {
                 let values = &source.values()[line * strip_rows..];
                 target.iter_mut().zip(&places).for_each(|(target, &place)| *target = values[place]);
             }

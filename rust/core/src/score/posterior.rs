@@ -54,6 +54,20 @@ pub(crate) fn small_integer(value: f32) -> u32 {
     (value + 8_388_608.0).to_bits() & 0x7f_ffff
 }
 
+/// Writes a line of small whole `numbers` as integers.
+#[inline(always)]
+pub(crate) fn write_numbers<S: Simd>(numbers: &Line<S>, integers: &mut [u32]) {
+    for (integers, numbers) in integers[..VECTORS * numbers[0].as_slice().len()]
+        .chunks_exact_mut(numbers[0].as_slice().len())
+        .zip(numbers)
+    {
+        integers
+            .iter_mut()
+            .zip(numbers.as_slice())
+            .for_each(|(integer, &number)| *integer = small_integer(number as f32));
+    }
+}
+
 /// For each row of a tile of discriminants g: the winner, and softmax(−g/2T) at a temperature T.
 pub(crate) struct Posterior {
     /// The lowest g, or NaN if any g is NaN.
@@ -96,12 +110,7 @@ impl Posterior {
                 *best = sum.is_nan().select(sum, *best);
             }
             set_line(lowest.score, &mut self.best[strip * strip_rows..]);
-            let winners = &mut self.winner[strip * strip_rows..][..strip_rows];
-            for (winners, lines) in winners.chunks_exact_mut(strip_rows / VECTORS).zip(&lowest.line) {
-                for (winner, &line) in winners.iter_mut().zip(lines.as_slice()) {
-                    *winner = small_integer(line as f32);
-                }
-            }
+            write_numbers::<S>(&lowest.line, &mut self.winner[strip * strip_rows..]);
         }
         self.best[..scores.rows()].iter().fold(true, |all, best| all & (best.abs() <= limit))
     }
@@ -134,8 +143,13 @@ impl Posterior {
     /// Turns ranked scores into probabilities.
     pub fn probabilities(&mut self, scores: &mut Tile<f64>) {
         self.sum::<true>(scores);
-        vectorize!(scores.simd(), _simd => self.total.iter_mut().for_each(|total| *total = total.recip()));
-        scores.update_with([&self.total, &self.total], |term, share, _| term * share);
+        self.normalise(scores);
+    }
+
+    /// Turns the terms of the sums into probabilities. Each total becomes its reciprocal.
+    pub fn normalise(&mut self, terms: &mut Tile<f64>) {
+        vectorize!(terms.simd(), _simd => self.total.iter_mut().for_each(|total| *total = total.recip()));
+        terms.multiply_rows(&self.total);
     }
 
     /// Turns ranked scores into log probabilities, which are 0 where the probability rounds to 1 in `O`.
@@ -144,9 +158,7 @@ impl Posterior {
         for total in &mut self.total[..scores.rows()] {
             *total = if *total - 1.0 <= O::ROUNDOFF / 2.0 { 0.0 } else { total.ln() };
         }
-        scores.update_with([&self.best, &self.total], |score, best, log_total| {
-            (best - score) * self.rate - log_total
-        });
+        scores.measure_from(&self.best, self.rate, &self.total);
     }
 }
 

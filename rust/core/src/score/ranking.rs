@@ -47,6 +47,7 @@ pub(crate) struct Ranker<'a> {
     pub posterior: Posterior,
     gaps: Option<GapScorer<'a>>,
     contenders: Option<Contenders<'a>>,
+    missing: Vec<u8>,
 }
 
 impl<'a> Ranker<'a> {
@@ -55,7 +56,7 @@ impl<'a> Ranker<'a> {
         let contenders = ranking
             .pruned
             .map(|pruned| Contenders::new(pruned, ranking.plan, workspace.simd(), workspace.tile_rows()));
-        Self { ranking, posterior, gaps: ranking.gaps.map(GapScorer::new), contenders }
+        Self { ranking, posterior, gaps: ranking.gaps.map(GapScorer::new), contenders, missing: Vec::new() }
     }
 
     /// Scores and ranks the packed tile. Returns whether every row's best score can be trusted.
@@ -137,9 +138,11 @@ impl<'a> Ranker<'a> {
         }
         // NaN shows in the scores, so a tile that scored well need not be searched for it.
         if !rows.uses_gaps() && (!is_trusted || rows.hides_missing()) {
-            let mut missing = Vec::new();
-            rows.find_missing(context.simd, range.clone(), |_| true, &mut missing)?;
-            features.extend(missing.iter().map(|&missing| if missing == 0 { in_use as u32 } else { 0 }));
+            rows.find_missing(context.simd, range.clone(), |_| true, &mut self.missing)?;
+            if self.missing.iter().fold(0, |any, missing| any | missing) != 0 {
+                features
+                    .extend(self.missing.iter().map(|&missing| if missing == 0 { in_use as u32 } else { 0 }));
+            }
         }
         if is_trusted {
             return Ok(());

@@ -1,27 +1,30 @@
 //! Classifying an image with context: each pixel's posteriors are averaged over the window around it.
 //!
-//! A thread works down a band of scan lines, and keeps only those that its window covers. Each sum runs over the
-//! whole window in one order, so a pixel's result does not depend on how the image is cut, here or by the caller.
+//! The image is cut into *patches*, each about one tile wide. A thread works down a patch with its margins, and keeps
+//! only the scan lines that its window covers. Each sum runs down and then across the whole window, so a pixel's result does not depend on how the image is cut, here or by the caller.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+
 use crate::data::output::PerRow;
 use crate::data::rows::Rows;
-use crate::linalg::matrix::add_multiple;
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Result, ensure};
+use crate::runtime::level::SimdLevel;
 use crate::runtime::limits::require_memory;
 use crate::score::acceptance::Acceptances;
+use crate::score::posterior::write_numbers;
 use crate::score::ranking::{Ranker, Ranking};
 use crate::score::risks::{RiskScratch, Risks};
-use crate::score::sweep::{Place, Sink, sweep_span};
+use crate::score::sweep::Place;
 use crate::score::tile::Tile;
 use crate::score::verdicts::{ClassIndex, Classified, Verdicts};
 use crate::score::workspace::Workspace;
 use crate::simd::dispatch::vectorize;
-use crate::simd::vector::Real;
-use crate::tuning::SMOOTHED_BANDS_PER_THREAD;
+use crate::simd::vector::{Line, Real, VECTORS, lanes, line, set_line, splat};
+use crate::tuning::{SMOOTHED_PATCH_HEIGHT, SMOOTHED_PATCH_WIDTH};
 
 /// The rows of a call, as the pixels of an image in reading order.
 #[derive(Clone, Copy)]
@@ -42,42 +45,10 @@ pub(crate) struct SmoothedCall<'a> {
     pub rows: &'a Rows<'a>,
 }
 
-/// What is kept of one scan line. A *plane* has a value for each of its pixels.
-#[derive(Default)]
-struct ScanLine {
-    /// A plane of posteriors for each class, and one that counts the pixels with data. They are summed across.
-    sums: Vec<f64>,
-    /// A plane of squared distances for each class.
-    squares: Vec<f64>,
-    /// As in [`Verdicts`].
-    features: Vec<u32>,
-}
-
-/// The sink that fills a scan line with each pixel's own values.
-struct LineReader<'a> {
-    ranker: Ranker<'a>,
-    features_in_use: usize,
-    squares: Tile<f64>,
-    features: Vec<u32>,
-    line: ScanLine,
-}
-
-impl Sink<()> for LineReader<'_> {
-    fn take_tile(&mut self, workspace: &mut Workspace, tile: &Place, (): ()) -> Result<()> {
-        self.ranker.rank_present(workspace, tile, self.features_in_use, &mut self.features)?;
-        self.ranker.squared_distances(workspace, &mut self.squares);
-        self.ranker.posterior.probabilities(&mut workspace.scores);
-        let (first, width) = (self.line.features.len(), self.line.squares.len() / self.squares.lines());
-        self.squares.write_planes(&mut self.line.squares[first..], width);
-        workspace.scores.write_planes(&mut self.line.sums[first..], width);
-        self.line.sums[self.line.squares.len() + first..][..tile.range.len()].fill(1.0);
-        for (pixel, _) in self.features.iter().enumerate().filter(|(_, features)| **features == 0) {
-            self.line.sums[first + pixel..].iter_mut().step_by(width).for_each(|sum| *sum = 0.0);
-        }
-        self.features.resize(tile.range.len(), self.features_in_use as u32);
-        self.line.features.extend_from_slice(&self.features);
-        Ok(())
-    }
+/// Some scan lines, and some pixels of each.
+struct Patch {
+    lines: Range<usize>,
+    pixels: Range<usize>,
 }
 
 impl SmoothedCall<'_> {
@@ -91,153 +62,219 @@ impl SmoothedCall<'_> {
             "the rows are no image of width {image_width}"
         );
         let height = self.rows.height() / image_width;
+        let radius = radius.min(height.max(image_width));
+        // A patch scores its margins again, so it is kept large beside them.
+        let patch_width = SMOOTHED_PATCH_WIDTH.saturating_sub(2 * radius).max(8 * radius).min(image_width);
+        let (patch_height, tile_rows) =
+            (SMOOTHED_PATCH_HEIGHT.max(16 * radius), image_width.min(patch_width + 2 * radius));
         let cycles =
-            self.rows.height() as f64 * (plan.cycles_per_row() + plan.lines() as f64 * (2.0 + radius as f64));
-        let threads = context.threads_for(cycles);
-        let kept_lines = height.min(radius.saturating_mul(2).saturating_add(2)) as f64;
-        require_memory(kept_lines * (threads * image_width) as f64 * (2 * plan.lines() + 2) as f64, || {
+            self.rows.height() as f64 * (plan.cycles_per_row() + (plan.lines() * (1 + radius)) as f64);
+        let kept_pixels = context.threads_for(cycles) * height.min(2 * radius + 1) * tile_rows;
+        require_memory(kept_pixels as f64 * (2 * plan.lines() + 8) as f64, || {
             "smoothing with so large a window".into()
         })?;
-        // A band scores its margins again, so it is kept long beside them.
-        let band_lines = (height / (SMOOTHED_BANDS_PER_THREAD * threads))
-            .max(radius.saturating_mul(16))
-            .clamp(1, height.div_ceil(threads));
-        let bands: Vec<_> =
-            cut(0..height, band_lines).map(|band| (out.take(band.len() * image_width), band)).collect();
+        let mut patches = Vec::new();
+        for lines in cut(0..height, height.div_ceil(height.div_ceil(patch_height))) {
+            let first = patches.len();
+            patches.extend(
+                cut(0..image_width, patch_width)
+                    .map(|pixels| (Patch { lines: lines.clone(), pixels }, Vec::new())),
+            );
+            for _ in lines {
+                patches[first..].iter_mut().for_each(|(patch, outs)| outs.push(out.take(patch.pixels.len())));
+            }
+        }
+        let new_smoother = || Smoother::new(self, radius, tile_rows, context.simd);
         context
-            .map(cycles, bands.into_iter(), |(out, band), context| self.run_band(band, height, out, context))
+            .map_with(cycles, patches.into_iter(), new_smoother, |smoother, (patch, outs), context| {
+                smoother.run(patch, outs, context)
+            })
             .map(drop)
     }
-
-    fn run_band<I: ClassIndex, O: Real>(
-        &self,
-        band: Range<usize>,
-        height: usize,
-        mut out: Classified<I, O>,
-        context: &Context,
-    ) -> Result<()> {
-        let (Smoothing { image_width, radius }, count) = (self.smoothing, self.ranking.plan.lines());
-        let mut workspace = Workspace::new(self.ranking.plan, context.simd, image_width);
-        let mut reader = LineReader {
-            ranker: Ranker::new(self.ranking, &workspace),
-            features_in_use: self.features_in_use,
-            squares: Tile::new(context.simd, count, workspace.tile_rows()),
-            features: Vec::new(),
-            line: ScanLine::default(),
-        };
-        let mut writer = LineWriter::new(self, &workspace);
-        let (mut window, mut top) = (VecDeque::<ScanLine>::new(), band.start.saturating_sub(radius));
-        let mut spare_plane = Vec::new();
-        for number in band {
-            if number - top > radius {
-                // Its memory serves the next line.
-                reader.line = window.pop_front().unwrap_or_default();
-                top += 1;
-            }
-            for next in top + window.len()..height.min(number.saturating_add(radius) + 1) {
-                context.check()?;
-                reader.line.sums.resize((count + 1) * image_width, 0.0);
-                reader.line.squares.resize(count * image_width, 0.0);
-                reader.line.features.clear();
-                let range = next * image_width..(next + 1) * image_width;
-                sweep_span(&mut reader, &mut workspace, &Place { rows: self.rows, range, context }, ())?;
-                for plane in reader.line.sums.chunks_mut(image_width) {
-                    vectorize!(context.simd, _simd => sum_across(plane, radius, &mut spare_plane));
-                }
-                window.push_back(std::mem::take(&mut reader.line));
-            }
-            for pixels in cut(0..image_width, workspace.tile_rows()) {
-                writer.answer(&window, &window[number - top], pixels.clone());
-                let range = number * image_width + pixels.start..number * image_width + pixels.end;
-                let tile = Place { rows: self.rows, range, context };
-                writer.verdicts.write(self.acceptances, &writer.averages, &tile, out.take(pixels.len()))?;
-            }
-            context.count_rows(image_width);
-        }
-        Ok(())
-    }
 }
 
-/// Replaces each value by the sum of those within `radius` of it, from left to right.
-#[inline(always)]
-fn sum_across(plane: &mut [f64], radius: usize, copy: &mut Vec<f64>) {
-    let radius = radius.min(plane.len());
-    copy.resize(plane.len() + 2 * radius, 0.0);
-    copy[radius..][..plane.len()].copy_from_slice(plane);
-    plane.copy_from_slice(&copy[..plane.len()]);
-    for shift in 1..=2 * radius {
-        add_multiple(plane, 1.0, &copy[shift..]);
-    }
+/// Each pixel's own values, in the part of a scan line that a patch needs.
+struct ScanLine {
+    /// They are 0 for a pixel without data.
+    posteriors: Tile<f64>,
+    squares: Tile<f64>,
+    /// As in [`Verdicts`], but never empty.
+    features: Vec<u32>,
 }
 
-/// Sums a window's lines, and answers.
-struct LineWriter<'a> {
-    image_width: usize,
+/// One thread's buffers.
+struct Smoother<'a> {
+    call: &'a SmoothedCall<'a>,
+    radius: usize,
+    workspace: Workspace<'a>,
+    ranker: Ranker<'a>,
     risks: Option<(&'a Risks, RiskScratch)>,
-    /// Planes as in [`ScanLine::sums`], as wide as a tile.
+    window: VecDeque<ScanLine>,
+    spare_lines: Vec<ScanLine>,
+    /// The sums down the window: a run of `stride` values for each class, and one that counts the pixels with data.
+    /// Each has zeros where the window reaches beyond the image.
     sums: Vec<f64>,
+    stride: usize,
     averages: Tile<f64>,
     verdicts: Verdicts,
 }
 
-impl<'a> LineWriter<'a> {
-    fn new(call: &SmoothedCall<'a>, workspace: &Workspace) -> Self {
+impl<'a> Smoother<'a> {
+    fn new(call: &'a SmoothedCall, radius: usize, tile_rows: usize, simd: SimdLevel) -> Self {
+        let tile_rows = tile_rows.next_multiple_of(simd.strip_rows::<f64>());
+        let workspace = Workspace::with_tile_rows(call.ranking.plan, simd, tile_rows);
         Self {
-            image_width: call.smoothing.image_width,
-            risks: call.risks.map(|risks| (risks, risks.scratch(workspace.simd(), workspace.tile_rows()))),
+            call,
+            radius,
+            ranker: Ranker::new(call.ranking, &workspace),
+            workspace,
+            risks: call.risks.map(|risks| (risks, risks.scratch(simd, tile_rows))),
+            window: VecDeque::new(),
+            spare_lines: Vec::new(),
             sums: Vec::new(),
-            averages: Tile::new(workspace.simd(), call.ranking.plan.lines(), workspace.tile_rows()),
+            stride: tile_rows + 2 * radius,
+            averages: Tile::new(simd, call.ranking.plan.lines(), tile_rows),
             verdicts: Verdicts::default(),
         }
     }
 
-    /// Sets the averages and the verdicts for some `pixels` of the `own` line of a `window`.
-    fn answer(&mut self, window: &VecDeque<ScanLine>, own: &ScanLine, pixels: Range<usize>) {
-        vectorize!(self.averages.simd(), _simd => self.average(window, &pixels));
-        let Verdicts { answers, probabilities, squares, features } = &mut self.verdicts;
-        if let Some((risks, scratch)) = &mut self.risks {
-            risks.answer(&self.averages, scratch)[..pixels.len()].clone_into(answers);
-            self.averages
-                .pick(|pixel| answers[pixel] as usize, |pixel, average| probabilities[pixel] = average);
+    /// `outs` has the places of the patch's results, line by line.
+    fn run<I: ClassIndex, O: Real>(
+        &mut self,
+        patch: Patch,
+        outs: Vec<Classified<I, O>>,
+        context: &Context,
+    ) -> Result<()> {
+        let (rows, width, radius) = (self.call.rows, self.call.smoothing.image_width, self.radius);
+        let read = patch.pixels.start.saturating_sub(radius)..width.min(patch.pixels.end + radius);
+        let place = |line: usize, pixels: &Range<usize>| Place {
+            rows,
+            range: line * width + pixels.start..line * width + pixels.end,
+            context,
+        };
+        let (mut top, margin) = (patch.lines.start.saturating_sub(radius), patch.pixels.start - read.start);
+        self.spare_lines.extend(self.window.drain(..));
+        self.sums.clear();
+        self.sums.resize((self.averages.lines() + 1) * self.stride, 0.0);
+        for (line, out) in patch.lines.clone().zip(outs) {
+            if line - top > radius {
+                self.spare_lines.extend(self.window.pop_front());
+                top += 1;
+            }
+            for next in top + self.window.len()..(rows.height() / width).min(line + radius + 1) {
+                self.read(&place(next, &read), (next + 1) * width + read.start)?;
+            }
+            vectorize!(context.simd, simd => {
+                self.sum_down(simd, radius - margin);
+                self.sum_across(simd, patch.pixels.len());
+            });
+            self.answer(line - top, margin);
+            self.verdicts.write(self.call.acceptances, &self.averages, &place(line, &patch.pixels), out)?;
+            context.count_rows(patch.pixels.len());
+            context.check()?;
         }
-        squares.clear();
-        squares.extend(
-            pixels
-                .clone()
-                .zip(&*answers)
-                .map(|(pixel, &answer)| own.squares[answer as usize * self.image_width + pixel]),
-        );
-        own.features[pixels].clone_into(features);
+        Ok(())
     }
 
-    /// Sets the averages, and answers with the largest.
-    #[inline(always)]
-    fn average(&mut self, window: &VecDeque<ScanLine>, pixels: &Range<usize>) {
-        let (count, width) = (self.averages.lines(), pixels.len());
-        self.sums.clear();
-        self.sums.resize((count + 1) * width, 0.0);
-        for line in window {
-            for (sums, plane) in
-                self.sums.chunks_exact_mut(width).zip(line.sums.chunks_exact(self.image_width))
-            {
-                add_multiple(sums, 1.0, &plane[pixels.clone()]);
-            }
-        }
-        let (planes, shares) = self.sums.split_at_mut(count * width);
-        shares.iter_mut().for_each(|share| *share = share.max(1.0).recip());
-        let Verdicts { answers, probabilities, .. } = &mut self.verdicts;
-        answers.resize(width, 0);
-        probabilities.clear();
-        probabilities.resize(width, -1.0);
-        for (plane, class) in planes.chunks_exact_mut(width).zip(0..) {
-            for ((sum, share), (answer, largest)) in
-                plane.iter_mut().zip(&*shares).zip(answers.iter_mut().zip(probabilities.iter_mut()))
-            {
-                *sum *= share;
-                *answer = if *sum > *largest { class } else { *answer };
-                *largest = if *sum > *largest { *sum } else { *largest };
-            }
-        }
-        self.averages.read_planes(planes, width);
+    /// Adds a scan line to the window. The next will start at the row `next_row`.
+    fn read(&mut self, tile: &Place, next_row: usize) -> Result<()> {
+        let (workspace, in_use) = (&mut self.workspace, self.call.features_in_use);
+        let new_tile = || Tile::new(workspace.simd(), workspace.scores.lines(), workspace.tile_rows());
+        let mut line = self.spare_lines.pop().unwrap_or_else(|| ScanLine {
+            posteriors: new_tile(),
+            squares: new_tile(),
+            features: Vec::new(),
+        });
+        workspace.pack(tile.rows, tile.range.clone());
+        tile.rows.prefetch(next_row..next_row + tile.range.len());
+        self.ranker.rank_present(workspace, tile, in_use, &mut line.features)?;
+        self.ranker.squared_distances(workspace, &mut line.squares);
+        self.ranker.posterior.probabilities(&mut workspace.scores);
+        std::mem::swap(&mut workspace.scores, &mut line.posteriors);
+        line.posteriors.clear_rows(&line.features);
+        line.features.resize(tile.range.len(), in_use as u32);
+        self.window.push_back(line);
+        Ok(())
     }
+
+    /// Writes the sums of the window's lines, from the place `first` of each run on.
+    #[inline(always)]
+    fn sum_down<S: Simd>(&mut self, simd: S, first: usize) {
+        let (strip_rows, count) = (VECTORS * lanes::<S, f64>(simd), self.averages.lines());
+        let pixels = self.window[0].features.len();
+        for (class, run) in self.sums.chunks_exact_mut(self.stride).enumerate().take(count) {
+            for strip in 0..pixels.div_ceil(strip_rows) {
+                let mut sums = [splat(simd, 0.0f64); VECTORS];
+                for own in &self.window {
+                    let values = line::<S, f64>(simd, &own.posteriors.strip(strip)[class * strip_rows..]);
+                    sums.iter_mut().zip(&values).for_each(|(sum, &value)| *sum += value);
+                }
+                set_line(sums, &mut run[first + strip * strip_rows..]);
+            }
+            // The last strip's stale lanes must not pass for pixels.
+            run[first + pixels..first + pixels.next_multiple_of(strip_rows)].fill(0.0);
+        }
+        let counts = &mut self.sums[count * self.stride + first..][..pixels];
+        counts.fill(0.0);
+        for own in &self.window {
+            counts
+                .iter_mut()
+                .zip(&own.features)
+                .for_each(|(count, &features)| *count += if features > 0 { 1.0 } else { 0.0 });
+        }
+    }
+
+    /// Sets the averages of so many `pixels`, and answers with the largest.
+    #[inline(always)]
+    fn sum_across<S: Simd>(&mut self, simd: S, pixels: usize) {
+        let (strip_rows, count) = (VECTORS * lanes::<S, f64>(simd), self.averages.lines());
+        let Verdicts { answers, probabilities, .. } = &mut self.verdicts;
+        self.averages.set_rows(pixels);
+        answers.resize(pixels.next_multiple_of(strip_rows), 0);
+        probabilities.resize(answers.len(), 0.0);
+        for strip in 0..self.averages.strip_count() {
+            let window = |run: usize| {
+                &self.sums[run * self.stride + strip * strip_rows..][..strip_rows + 2 * self.radius]
+            };
+            let mut shares = sum_shifted(simd, window(count));
+            shares.iter_mut().for_each(|share| *share = splat(simd, 1.0f64) / share.max(1.0));
+            let (mut largest, mut answer) = ([splat(simd, -1.0f64); VECTORS], [splat(simd, 0.0f64); VECTORS]);
+            for (class, target) in self.averages.strip_mut(strip).chunks_exact_mut(strip_rows).enumerate() {
+                let mut averages = sum_shifted(simd, window(class));
+                for (v, average) in averages.iter_mut().enumerate() {
+                    *average *= shares[v];
+                    answer[v] = average.simd_gt(largest[v]).select(splat(simd, class as f64), answer[v]);
+                    largest[v] = largest[v].max(*average);
+                }
+                set_line(averages, target);
+            }
+            set_line(largest, &mut probabilities[strip * strip_rows..]);
+            write_numbers::<S>(&answer, &mut answers[strip * strip_rows..]);
+        }
+        answers.truncate(pixels);
+        probabilities.truncate(pixels);
+    }
+
+    /// Completes the verdicts of the window's line number `own`, whose pixels come after a `margin`.
+    fn answer(&mut self, own: usize, margin: usize) {
+        let (Verdicts { answers, probabilities, squares, features }, own) =
+            (&mut self.verdicts, &self.window[own]);
+        let pixels = answers.len();
+        if let Some((risks, scratch)) = &mut self.risks {
+            risks.answer(&self.averages, scratch)[..pixels].clone_into(answers);
+            self.averages.pick_lines(0, answers, probabilities);
+        }
+        own.squares.pick_lines(margin, answers, squares);
+        own.features[margin..][..pixels].clone_into(features);
+    }
+}
+
+/// The sum of every strip's worth of neighbours in `values`, from left to right.
+#[inline(always)]
+fn sum_shifted<S: Simd>(simd: S, values: &[f64]) -> Line<S> {
+    let mut sums = [splat(simd, 0.0f64); VECTORS];
+    for values in values.windows(VECTORS * lanes::<S, f64>(simd)) {
+        sums.iter_mut().zip(&line::<S, f64>(simd, values)).for_each(|(sum, &value)| *sum += value);
+    }
+    sums
 }

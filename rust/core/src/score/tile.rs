@@ -9,7 +9,7 @@ use crate::runtime::level::SimdLevel;
 use crate::simd::dispatch::vectorize;
 use crate::simd::kernel::{BLOCK, add_squared};
 use crate::simd::memory::Aligned;
-use crate::simd::vector::{Real, VECTORS, lanes, line, set_line, splat};
+use crate::simd::vector::{Real, VECTORS, Vector, lanes, line, set_line, splat};
 
 /// The values lie as `[strip][line][row in strip]`.
 ///
@@ -176,10 +176,14 @@ impl Tile<f64> {
         vectorize!(self.simd, _simd => self.values[..used].iter_mut().for_each(|score| *score = change(*score)));
     }
 
-    /// Replaces every score by `change`(score, a, b), where a and b are the row's entries of `per_row`.
-    #[inline(always)]
-    pub fn update_with(&mut self, per_row: [&[f64]; 2], change: impl Fn(f64, f64, f64) -> f64) {
-        vectorize!(self.simd, simd => self.update_strips(simd, per_row, change));
+    /// Multiplies the scores of each row by its factor.
+    pub fn multiply_rows(&mut self, factors: &[f64]) {
+        vectorize!(self.simd, simd => self.update_strips(simd, [factors; 2], #[inline(always)] |score, factor, _| score * factor));
+    }
+
+    /// Replaces every score by (best − score)·`rate` − offset, with its row's best and offset.
+    pub fn measure_from(&mut self, best: &[f64], rate: f64, offsets: &[f64]) {
+        vectorize!(self.simd, simd => self.update_strips(simd, [best, offsets], #[inline(always)] |score, best, offset| (best - score) * rate - offset));
     }
 
     #[inline(always)]
@@ -187,16 +191,17 @@ impl Tile<f64> {
         &mut self,
         simd: S,
         [a, b]: [&[f64]; 2],
-        change: impl Fn(f64, f64, f64) -> f64,
+        change: impl Fn(Vector<S>, Vector<S>, Vector<S>) -> Vector<S>,
     ) {
         let strip_rows = VECTORS * lanes::<S, f64>(simd);
         for strip in 0..self.strip_count() {
-            let (a, b) = (&a[strip * strip_rows..][..strip_rows], &b[strip * strip_rows..][..strip_rows]);
+            let (a, b) = (
+                line::<S, f64>(simd, &a[strip * strip_rows..]),
+                line::<S, f64>(simd, &b[strip * strip_rows..]),
+            );
             for scores in self.strip_mut(strip).chunks_exact_mut(strip_rows) {
                 let mut changed = line::<S, f64>(simd, scores);
-                for (lane, score) in changed.iter_mut().flat_map(|v| v.as_mut_slice()).enumerate() {
-                    *score = change(*score, a[lane], b[lane]);
-                }
+                changed.iter_mut().enumerate().for_each(|(v, score)| *score = change(*score, a[v], b[v]));
                 set_line(changed, scores);
             }
         }

@@ -71,13 +71,13 @@ impl<'a> ClassWriter<'a> {
         let has_terms = self.decider.has_costs();
         let posterior = &mut self.decider.ranker.posterior;
         match (has_terms, keeps_posteriors) {
-            (true, _) => scores.pick(|row| answers[row] as usize, |row, term| probabilities[row] = term),
+            (true, _) => scores.pick_lines(0, answers, probabilities),
             (false, true) => posterior.sum::<true>(scores),
             (false, false) => posterior.sum::<false>(scores),
         }
         vectorize!(scores.simd(), _simd => probabilities.iter_mut().zip(&posterior.total).for_each(|(term, total)| *term /= total));
         if keeps_posteriors {
-            scores.update_with([&posterior.total, &posterior.total], |term, total, _| term / total);
+            posterior.normalise(scores);
         }
     }
 
@@ -88,12 +88,12 @@ impl<'a> ClassWriter<'a> {
         let less_constant =
             |row: usize, constants: &[f64]| ranker.posterior.best[row] - constants[answers[row] as usize];
         match &self.squares {
-            Some(all) => all.pick(|row| answers[row] as usize, |row, square| squares[row] = square),
+            Some(all) => all.pick_lines(0, answers, squares),
             None => {
-                squares
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(row, square)| *square = less_constant(row, ranker.ranking.constants));
+                let (best, constants) = (&ranker.posterior.best, ranker.ranking.constants);
+                for ((square, best), &answer) in squares.iter_mut().zip(best).zip(&*answers) {
+                    *square = best - constants[answer as usize];
+                }
                 for GapGroup { rows, constants, .. } in ranker.gap_groups() {
                     rows.iter()
                         .for_each(|&row| squares[row as usize] = less_constant(row as usize, constants));
@@ -101,9 +101,14 @@ impl<'a> ClassWriter<'a> {
             }
         }
         if let Some(from_centre) = &mut self.from_centre {
-            // A row with gaps has NaN here, and its square is whole already.
-            let add = |row: usize, square: f64| squares[row] += if square.is_nan() { 0.0 } else { square };
-            from_centre.score_rows_of(workspace).pick(|_| 0, add);
+            let lacking = from_centre.score_rows_of(workspace);
+            vectorize!(workspace.simd(), _simd => {
+                for (strip, squares) in squares.chunks_mut(lacking.strip_rows()).enumerate() {
+                    // A row with gaps has NaN here, and its square is whole already.
+                    let add = |(square, lacking): (&mut f64, &f64)| *square += if lacking.is_nan() { 0.0 } else { *lacking };
+                    squares.iter_mut().zip(lacking.strip(strip)).for_each(add);
+                }
+            });
         }
     }
 }

@@ -189,13 +189,14 @@ impl Covariance {
 
     /// The covariance of some `features` alone.
     pub(crate) fn marginal(&self, features: &[usize]) -> RawCovariance {
-        match self.to_raw() {
-            RawCovariance::Matrix(matrix) => {
+        match self {
+            Self::Full { matrix, .. } => {
                 RawCovariance::Matrix(matrix.select_columns(features).select_rows(features))
             }
-            RawCovariance::Variances(variances) => {
+            Self::Diagonal { variances, .. } => {
                 RawCovariance::Variances(features.iter().map(|&j| variances[j]).collect())
             }
+            Self::LowRank(own) => RawCovariance::Matrix(own.marginal(features)),
         }
     }
 
@@ -259,13 +260,7 @@ impl Covariances {
 
     /// L⁻¹ for each of [`Self::distinct`].
     pub(crate) fn whitenings(&self, context: &Context) -> Result<Vec<Cow<'_, Map>>> {
-        let (all, mut cycles) = (self.distinct(), 0.0);
-        if self.low_rank().is_some() {
-            let width = all[0].variances().len();
-            Structure::Full.require_memory(width, all.len(), 1.0)?;
-            cycles = (all.len() * width * width) as f64 * width as f64 / 16.0;
-        }
-        context.map(cycles, all.iter(), |covariance, context| covariance.whitening(context))
+        self.distinct().iter().map(|covariance| covariance.whitening(context)).collect()
     }
 
     /// The entries of each matrix of [`Self::distinct`], or each set of variances, one after the other.

@@ -13,7 +13,7 @@ use crate::linalg::cholesky::{Factor, Tolerance};
 use crate::linalg::eigen::symmetric_eigen;
 use crate::linalg::map::{Map, Shape};
 use crate::linalg::matrix::{
-    Matrix, columns, columns_mut, inverse_spreads, mirror_upper, product, view, view_mut,
+    Matrix, columns, columns_mut, inverse_spreads, log_product, mirror_upper, product, view, view_mut,
 };
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
@@ -144,24 +144,26 @@ impl LowRank {
     }
 
     pub(crate) fn to_matrix(&self) -> Matrix {
-        let (mut matrix, loadings) = (&self.basis.pooled * self.shares.pooled, view(&self.loadings.in_units));
-        matmul(view_mut(&mut matrix), Accum::Add, loadings, loadings.transpose(), self.shares.own, Par::Seq);
-        matrix.set_diagonal(&self.variances().into());
+        self.marginal(&Vec::from_iter(0..self.basis.target.len()))
+    }
+
+    /// The matrix of some `features` alone.
+    pub(crate) fn marginal(&self, features: &[usize]) -> Matrix {
+        let (size, loadings, variances) =
+            (features.len(), self.loadings.in_units.select_rows(features), self.variances());
+        let mut matrix = Matrix::from_fn(size, size, |i, j| {
+            self.shares.pooled * self.basis.pooled[(features[i], features[j])]
+        });
+        matmul(
+            view_mut(&mut matrix),
+            Accum::Add,
+            view(&loadings),
+            view(&loadings).transpose(),
+            self.shares.own,
+            Par::Seq,
+        );
+        features.iter().enumerate().for_each(|(i, &feature)| matrix[(i, i)] = variances[feature]);
         mirror_upper(&mut matrix);
         matrix
     }
-}
-
-/// The logarithm of a product of positive numbers, with few calls of `ln`.
-fn log_product(factors: impl Iterator<Item = f64>) -> f64 {
-    let (mut logarithm, mut product) = (0.0, 1.0f64);
-    for factor in factors {
-        let next = product * factor;
-        if (1e-100..1e100).contains(&next) {
-            product = next;
-        } else {
-            logarithm += std::mem::replace(&mut product, 1.0).ln() + factor.ln();
-        }
-    }
-    logarithm + product.ln()
 }

@@ -140,3 +140,18 @@ pub fn symmetrised(mut matrix: Matrix, tolerance: f64, name: &str) -> Result<Mat
 pub(crate) fn add_to(sums: &mut [f64], values: &[f64]) {
     sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
 }
+
+/// The logarithm of a product of positive numbers, with few calls of `ln`.
+#[inline(always)]
+pub(crate) fn log_product(factors: impl Iterator<Item = f64>) -> f64 {
+    let (mut logarithm, mut product) = (0.0, 1.0f64);
+    for factor in factors {
+        let next = product * factor;
+        if (1e-100..1e100).contains(&next) {
+            product = next;
+        } else {
+            logarithm += std::mem::replace(&mut product, 1.0).ln() + factor.ln();
+        }
+    }
+    logarithm + product.ln()
+}

@@ -22,6 +22,10 @@ impl Means {
         }
     }
 
+    pub(crate) fn of_features(&self, features: &[usize]) -> Self {
+        Self { rounded: self.rounded.select_rows(features), residual: self.residual.select_rows(features) }
+    }
+
     /// Each mean less `point`.
     pub(crate) fn relative_to(&self, point: &[f64]) -> Matrix {
         let mut differences = self.rounded.clone();

@@ -1,6 +1,6 @@
 //! Rows with gaps, grouped by their *pattern*: the features that they lack.
 
-use crate::linalg::matrix::{Matrix, column, columns, columns_mut};
+use crate::linalg::matrix::{Matrix, column, columns};
 use crate::linalg::means::Means;
 
 /// Some rows, sorted so that those of one pattern are neighbours.
@@ -40,11 +40,14 @@ impl Patterns {
 #[inline(always)]
 pub(crate) fn deviations_without_gaps(points: &Matrix, means: &Means, number: usize) -> Matrix {
     let (mean, residual) = (column(&means.rounded, number), column(&means.residual, number));
-    let mut deviations = points.clone();
-    for point in columns_mut(&mut deviations) {
-        for ((value, mean), residual) in point.iter_mut().zip(mean).zip(residual) {
-            *value = if value.is_nan() { 0.0 } else { (*value - mean) - residual };
-        }
+    let mut deviations = Vec::with_capacity(points.len());
+    for point in columns(points) {
+        let terms = point.iter().zip(mean).zip(residual);
+        deviations.extend(
+            terms.map(
+                |((value, mean), residual)| if value.is_nan() { 0.0 } else { (value - mean) - residual },
+            ),
+        );
     }
-    deviations
+    Matrix::from_vec(points.nrows(), points.ncols(), deviations)
 }

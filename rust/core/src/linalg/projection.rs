@@ -5,90 +5,116 @@
 //! the length of the row under the marginal Gaussian. The values that would give this shortest length are the
 //! conditional means.
 //!
-//! With A = QR, the conditional covariance is (RᵀR)⁻¹. R comes from modified Gram–Schmidt, because forming AᵀA
-//! would square the condition number.
+//! Modified Gram–Schmidt gives A = QR, where Q has orthogonal columns and R has a unit diagonal. Forming AᵀA
+//! instead would square the condition number. The conditional covariance is (RᵀQᵀQR)⁻¹.
 
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
 use crate::linalg::map::{Map, Shape};
-use crate::linalg::matrix::{Matrix, add_multiple, column, columns_mut, dot};
+use crate::linalg::matrix::{Matrix, add_multiple, column, columns_mut, dot, log_product, product, view};
+use crate::runtime::context::Context;
+use crate::runtime::error::Result;
 
 /// Vectors are padded with zeros to whole groups of so many values.
 const GROUP: usize = 8;
 
+/// A whitening map, kept by its inputs.
+pub(crate) enum Columns {
+    /// Column j holds the weights of feature j in all the outputs, padded.
+    Triangular(Matrix),
+    Diagonal(Map),
+}
+
+impl Columns {
+    pub fn new(whitening: &Map) -> Self {
+        match whitening.shape {
+            Shape::Diagonal => Self::Diagonal(whitening.clone()),
+            _ => Self::Triangular(
+                whitening
+                    .matrix
+                    .transpose()
+                    .resize_vertically(whitening.outputs().next_multiple_of(GROUP), 0.0),
+            ),
+        }
+    }
+
+    /// The map of each column of `points`, padded.
+    pub fn whiten(&self, points: &Matrix, context: &Context) -> Result<Matrix> {
+        match self {
+            Self::Triangular(columns) => product(view(columns), view(points), context),
+            Self::Diagonal(map) => Ok(map
+                .apply_to_columns(points, context)?
+                .resize_vertically(points.nrows().next_multiple_of(GROUP), 0.0)),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Projection {
     absent: Vec<usize>,
-    is_diagonal: bool,
-    /// The columns of Q, padded. A diagonal map needs none.
+    /// The columns of Q and of R. A diagonal map needs neither.
     basis: Vec<f64>,
-    /// The columns of R, or only its diagonal for a diagonal map.
     triangle: Vec<f64>,
-    /// The last whitened row, less what was projected out of it, and the size of that along each column of Q.
-    rest: Vec<f64>,
+    is_diagonal: bool,
+    /// The reciprocal of the squared length of each column of Q. For a diagonal map, that of each weight.
+    reciprocals: Vec<f64>,
+    /// How much of each column of Q the last row had.
     parts: Vec<f64>,
-    /// What leaving the features out adds to ln|Σ|.
-    pub log_determinant_change: f64,
 }
 
 impl Projection {
-    /// Prepares to leave the `absent` features, which must be in use, out of a triangular or diagonal `whitening`.
+    /// Prepares to leave out the `absent` features, which must be in use. Returns what that adds to ln|Σ|.
     #[inline(always)]
-    pub fn reset<S: Simd>(&mut self, simd: S, whitening: &Map, absent: &[usize]) {
-        let (width, count) = (whitening.inputs(), absent.len());
-        let padded = width.next_multiple_of(GROUP);
-        absent.clone_into(&mut self.absent);
-        self.is_diagonal = whitening.shape == Shape::Diagonal;
-        self.rest.resize(padded, 0.0);
+    pub fn reset<S: Simd>(&mut self, simd: S, whitening: &Columns, absent: &[usize]) -> f64 {
+        let count = absent.len();
+        self.absent.clear();
+        self.absent.extend(absent.iter().copied());
         self.parts.resize(count, 0.0);
-        self.triangle.clear();
-        let weights = whitening.matrix.as_slice();
-        if self.is_diagonal {
-            self.triangle.extend(absent.iter().map(|&feature| weights[feature]));
-            self.log_determinant_change = self.triangle.iter().map(|weight| 2.0 * weight.ln()).sum();
-            return;
+        self.reciprocals.resize(count, 0.0);
+        self.is_diagonal = matches!(whitening, Columns::Diagonal(_));
+        let columns = match whitening {
+            Columns::Triangular(columns) => columns,
+            Columns::Diagonal(map) => {
+                self.reciprocals
+                    .iter_mut()
+                    .zip(absent)
+                    .for_each(|(reciprocal, &j)| *reciprocal = map.matrix[j].recip());
+                return -2.0 * log_product(self.reciprocals.iter().copied());
+            }
+        };
+        let padded = columns.nrows();
+        if self.basis.len() < count * padded || self.triangle.len() < count * count {
+            (self.basis, self.triangle) = (vec![0.0; count * padded], vec![0.0; count * count]);
         }
-        self.triangle.resize(count * count, 0.0);
-        self.basis.clear();
-        self.basis.resize(count * padded, 0.0);
-        self.log_determinant_change = 0.0;
         for (j, &feature) in absent.iter().enumerate() {
             let (earlier, own) = self.basis[..(j + 1) * padded].split_at_mut(j * padded);
-            for output in feature..width {
-                own[output] = weights[output * width + feature];
-            }
-            project_out(simd, earlier, own, &mut self.triangle[j * count..][..j]);
-            let square = padded_dot(simd, own, own);
-            self.log_determinant_change += square.ln();
-            self.triangle[j * count + j] = square.sqrt();
-            let scale = square.sqrt().recip();
-            own.iter_mut().for_each(|value| *value *= scale);
+            subtract(simd, column(columns, feature), &[], own);
+            project_out(simd, earlier, &self.reciprocals, own, &mut self.triangle[j * count..][..j]);
+            self.reciprocals[j] = padded_dot(simd, own, own).recip();
         }
+        -log_product(self.reciprocals.iter().copied())
     }
 
-    /// The squared distance, over the features that are present, between a `whitened` row and mean.
-    /// An empty `mean` stands for 0.
+    /// Takes the absent features out of a `whitened` row, and returns the squared length that is left.
     #[inline(always)]
-    pub fn squared_distance<S: Simd>(&mut self, simd: S, whitened: &[f64], mean: &[f64]) -> f64 {
-        self.rest[..whitened.len()].copy_from_slice(whitened);
-        add_multiple(&mut self.rest, -1.0, mean);
+    pub fn remove_from<S: Simd>(&mut self, simd: S, whitened: &mut [f64]) -> f64 {
         if self.is_diagonal {
-            for (part, &feature) in self.parts.iter_mut().zip(&self.absent) {
-                *part = std::mem::take(&mut self.rest[feature]);
+            for ((part, reciprocal), &feature) in
+                self.parts.iter_mut().zip(&self.reciprocals).zip(&self.absent)
+            {
+                *part = std::mem::take(&mut whitened[feature]) * reciprocal;
             }
         } else {
-            project_out(simd, &self.basis, &mut self.rest, &mut self.parts);
+            project_out(simd, &self.basis, &self.reciprocals, whitened, &mut self.parts);
         }
-        padded_dot(simd, &self.rest, &self.rest)
+        padded_dot(simd, whitened, whitened)
     }
 
-    /// After [`Self::squared_distance`]: each absent feature, and what must be taken from its stand-in to give
-    /// its conditional mean.
+    /// After [`Self::remove_from`]: each absent feature, and what must be taken from its stand-in to give its
+    /// conditional mean.
     pub fn excesses(&mut self) -> impl Iterator<Item = (usize, f64)> {
-        if self.is_diagonal {
-            self.parts.iter_mut().zip(&self.triangle).for_each(|(part, weight)| *part /= weight);
-        } else {
+        if !self.is_diagonal {
             back_substitute(&self.triangle, &mut self.parts);
         }
         self.absent.iter().copied().zip(self.parts.iter().copied())
@@ -101,12 +127,15 @@ impl Projection {
             return self
                 .absent
                 .iter()
-                .zip(&self.triangle)
-                .for_each(|(&j, weight)| visit(j, j, weight.powi(-2)));
+                .zip(&self.reciprocals)
+                .for_each(|(&j, spread)| visit(j, j, spread * spread));
         }
-        let mut inverse = Matrix::identity(count, count);
-        columns_mut(&mut inverse).for_each(|column| back_substitute(&self.triangle, column));
-        let by_feature = inverse.transpose();
+        let mut factor = Matrix::zeros(count, count);
+        for (j, column) in columns_mut(&mut factor).enumerate() {
+            column[j] = self.reciprocals[j].sqrt();
+            back_substitute(&self.triangle, column);
+        }
+        let by_feature = factor.transpose();
         for i in 0..count {
             for j in 0..=i {
                 visit(
@@ -119,11 +148,21 @@ impl Projection {
     }
 }
 
+/// Sets `target` to `values` less `point`, all padded. An empty `point` stands for 0.
+#[inline(always)]
+pub(crate) fn subtract<S: Simd>(simd: S, values: &[f64], point: &[f64], target: &mut [f64]) {
+    for (group, (target, values)) in
+        target.chunks_exact_mut(GROUP).zip(values.chunks_exact(GROUP)).enumerate()
+    {
+        let point = point.get(group * GROUP..(group + 1) * GROUP).unwrap_or(&[0.0; GROUP]);
+        (f64x8::from_slice(simd, values) - f64x8::from_slice(simd, point)).store_slice(target);
+    }
+}
+
 /// Replaces `values` by R⁻¹ times them.
 fn back_substitute(triangle: &[f64], values: &mut [f64]) {
     let count = values.len();
     for j in (0..count).rev() {
-        values[j] /= triangle[j * count + j];
         let (earlier, own) = values.split_at_mut(j);
         add_multiple(earlier, -own[0], &triangle[j * count..]);
     }
@@ -131,9 +170,10 @@ fn back_substitute(triangle: &[f64], values: &mut [f64]) {
 
 /// Takes each column of `basis` out of `vector` in turn, and notes how much of it there was.
 #[inline(always)]
-fn project_out<S: Simd>(simd: S, basis: &[f64], vector: &mut [f64], parts: &mut [f64]) {
-    for (direction, part) in basis.chunks_exact(vector.len()).zip(parts) {
-        *part = padded_dot(simd, direction, vector);
+fn project_out<S: Simd>(simd: S, basis: &[f64], reciprocals: &[f64], vector: &mut [f64], parts: &mut [f64]) {
+    for (number, (part, reciprocal)) in parts.iter_mut().zip(reciprocals).enumerate() {
+        let direction = &basis[number * vector.len()..][..vector.len()];
+        *part = padded_dot(simd, direction, vector) * reciprocal;
         for (values, direction) in vector.chunks_exact_mut(GROUP).zip(direction.chunks_exact(GROUP)) {
             f64x8::from_slice(simd, direction)
                 .mul_add(-*part, f64x8::from_slice(simd, values))

@@ -62,8 +62,7 @@ impl Gaussian {
 
     pub fn marginal(&self, features: &[usize], context: &Context) -> Result<Self> {
         ensure!(features.iter().all(|&j| j < self.0.width()), "features must be below {}", self.0.width());
-        let Means { rounded, residual } = &self.0.means;
-        let mean = Means { rounded: rounded.select_rows(features), residual: residual.select_rows(features) };
+        let mean = self.0.means.of_features(features);
         Self::of_raw(mean, self.0.covariances.of(0).marginal(features), Tolerance::STORED, context)
     }
 

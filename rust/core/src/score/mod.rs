@@ -14,6 +14,7 @@ pub mod pack;
 pub mod picking;
 pub mod plan;
 pub mod posterior;
+pub mod projected;
 pub mod pruning;
 pub mod ranking;
 pub mod responsibilities;

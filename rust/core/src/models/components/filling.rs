@@ -52,16 +52,18 @@ impl Components {
         context: &Context,
         mut visit: impl FnMut(&Projection, &[usize]),
     ) -> Result<()> {
-        let whitening = self.covariances.of(component).whitening(context)?;
-        let whitened =
-            whitening.apply_to_columns(&deviations_without_gaps(points, &self.means, component), context)?;
+        let whitenings = self.whitening_columns(context)?;
+        let whitening = whitenings.get(component).unwrap_or(&whitenings[0]);
+        let mut whitened =
+            whitening.whiten(&deviations_without_gaps(points, &self.means, component), context)?;
+        let padded = whitened.nrows();
         let (patterns, mut projection) = (Patterns::new(points, &self.is_in_use()), Projection::default());
         let (mean, residual) =
             (column(&self.means.rounded, component), column(&self.means.residual, component));
         for (absent, rows) in patterns.groups() {
-            vectorize!(context.simd, simd => projection.reset(simd, &whitening, absent));
+            vectorize!(context.simd, simd => projection.reset(simd, whitening, absent));
             for &row in rows {
-                vectorize!(context.simd, simd => projection.squared_distance(simd, column(&whitened, row), &[]));
+                vectorize!(context.simd, simd => projection.remove_from(simd, &mut whitened.as_mut_slice()[row * padded..][..padded]));
                 projection
                     .excesses()
                     .for_each(|(j, excess)| points[(j, row)] = mean[j] + (residual[j] - excess));

@@ -1,22 +1,22 @@
 //! Describing the components for the rows of one call that have gaps.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use crate::data::gaps::has_gap;
 use crate::data::rows::Rows;
-use crate::estimate::covariance::{Covariance, Covariances};
+use crate::estimate::covariance::Covariance;
 use crate::estimate::family::Family;
-use crate::linalg::cholesky::Tolerance;
-use crate::linalg::map::Map;
 use crate::linalg::matrix::{add_multiple, columns_mut};
+use crate::linalg::means::Means;
+use crate::linalg::projection::Columns;
 use crate::models::components::Components;
 use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::random::some_rows;
-use crate::score::gaps::{FrequentPattern, GapModel, GapSource, Terms};
+use crate::score::gaps::{FrequentPattern, GapSource};
 use crate::score::plan::Plan;
+use crate::score::projected::{ProjectedModel, Terms};
 use crate::score::ranking::Ranking;
 use crate::tuning::{
     MOST_SAMPLED_PATTERNS, PATTERN_PLAN_VALUES, RAREST_PLANNED_PATTERN, ROWS_PER_SAMPLED_PATTERN,
@@ -36,7 +36,8 @@ pub(crate) struct Gaps<'a> {
     rows: &'a Rows<'a>,
     plan: &'a Plan,
     scored: Scored,
-    model: Cached<GapModel<'a>>,
+    frequent: Cached<Vec<FrequentPattern>>,
+    projected: Cached<ProjectedModel<'a>>,
 }
 
 impl Components {
@@ -48,15 +49,29 @@ impl Components {
         rows: &Rows,
         work: impl FnOnce(Ranking) -> R,
     ) -> R {
-        let gaps = Gaps { components: self, rows, plan: ranking.plan, scored, model: Cached::default() };
+        let gaps = Gaps {
+            components: self,
+            rows,
+            plan: ranking.plan,
+            scored,
+            frequent: Cached::default(),
+            projected: Cached::default(),
+        };
         work(Ranking { gaps: rows.uses_gaps().then_some(&gaps as &dyn GapSource), ..ranking })
     }
 
-    /// The whitenings of low-rank covariances, which take long to make.
-    fn made_whitenings(&self, context: &Context) -> Result<&Vec<Map>> {
-        self.compiled
-            .whitenings
-            .try_get(|| Ok(self.covariances.whitenings(context)?.into_iter().map(Cow::into_owned).collect()))
+    /// One for each distinct covariance.
+    pub(crate) fn whitening_columns(&self, context: &Context) -> Result<&[Columns]> {
+        let make = || {
+            let (all, width) = (self.covariances.distinct(), self.width());
+            let structure = self.covariances.family().structure();
+            structure.require_memory(width, all.len(), 1.0)?;
+            let by_inputs = |covariance: &Covariance, context: &Context| {
+                Ok(Columns::new(&*covariance.whitening(context)?))
+            };
+            context.map(4.0 * structure.floats(width, all.len()), all.iter(), by_inputs)
+        };
+        self.compiled.whitening_columns.try_get(make).map(Vec::as_slice)
     }
 
     pub(crate) fn is_in_use(&self) -> Vec<bool> {
@@ -65,40 +80,50 @@ impl Components {
 }
 
 impl GapSource for Gaps<'_> {
-    fn model(&self, context: &Context) -> Result<&GapModel<'_>> {
-        self.model.try_get(|| self.describe(context))
+    fn frequent_patterns(&self, context: &Context) -> Result<&[FrequentPattern]> {
+        let make = || {
+            let patterns = self.find_frequent_patterns(context)?.into_iter();
+            patterns.filter_map(|absent| self.compile(absent, context).transpose()).collect()
+        };
+        self.frequent.try_get(make).map(Vec::as_slice)
+    }
+
+    fn projected(&self, context: &Context) -> Result<&ProjectedModel<'_>> {
+        self.projected.try_get(|| self.describe(context))
     }
 }
 
 impl<'a> Gaps<'a> {
-    fn describe(&self, context: &Context) -> Result<GapModel<'a>> {
-        let Components { covariances, means, .. } = self.components;
-        let centre = self.plan.centre();
-        let mut centred = means.clone();
-        columns_mut(&mut centred.rounded).for_each(|mean| add_multiple(mean, -1.0, &centre));
-        let mut points = means.relative_to(&centre);
-        if self.scored == Scored::LinearDecisions {
-            points.extend(self.components.about_average().0.relative_to(&centre).iter().copied());
-        }
-        let whitenings = match covariances.low_rank() {
-            Some(_) => self.components.made_whitenings(context)?.iter().map(Cow::Borrowed).collect(),
-            None => covariances.whitenings(context)?,
+    fn centred_means(&self) -> Means {
+        let (mut means, centre) = (self.components.means.clone(), self.plan.centre());
+        columns_mut(&mut means.rounded).for_each(|mean| add_multiple(mean, -1.0, &centre));
+        means
+    }
+
+    fn describe(&self, context: &Context) -> Result<ProjectedModel<'a>> {
+        let (components, centre) = (self.components, self.plan.centre());
+        let whitenings = components.whitening_columns(context)?;
+        let whitened_means = |_| {
+            let mut points = components.means.relative_to(&centre);
+            if self.scored == Scored::LinearDecisions {
+                points.extend(components.about_average().0.relative_to(&centre).iter().copied());
+            }
+            whitenings[0].whiten(&points, context)
         };
-        let mut model = GapModel {
-            whitenings: whitenings
-                .into_iter()
-                .zip(covariances.distinct().iter().map(Covariance::log_determinant))
+        Ok(ProjectedModel {
+            whitenings,
+            log_determinants: components
+                .covariances
+                .distinct()
+                .iter()
+                .map(Covariance::log_determinant)
                 .collect(),
-            means: centred,
-            in_use: self.components.is_in_use(),
-            whitened_means: covariances.shared().map(|shared| shared.whiten(&points, context)).transpose()?,
+            means: self.centred_means(),
+            whitened_means: components.covariances.shared().map(whitened_means).transpose()?,
+            in_use: components.is_in_use(),
+            features_in_use: components.overview().features_in_use,
             terms: self.terms(),
-            frequent: Vec::new(),
-        };
-        for absent in self.frequent_patterns(context)? {
-            model.frequent.extend(self.compile(absent, &model, context)?);
-        }
-        Ok(model)
+        })
     }
 
     fn terms(&self) -> Terms {
@@ -112,7 +137,7 @@ impl<'a> Gaps<'a> {
     }
 
     /// The patterns that are worth a plan, judged by a sample that does not depend on the threads.
-    fn frequent_patterns(&self, context: &Context) -> Result<Vec<Vec<usize>>> {
+    fn find_frequent_patterns(&self, context: &Context) -> Result<Vec<Vec<usize>>> {
         let (height, width) = (self.rows.height(), self.rows.width());
         let size = (height / ROWS_PER_SAMPLED_PATTERN).min(MOST_SAMPLED_PATTERNS);
         if size == 0 || self.scored == Scored::LinearDecisions {
@@ -141,31 +166,21 @@ impl<'a> Gaps<'a> {
     }
 
     /// `None` if the pattern leaves no feature, or rounding makes a marginal singular.
-    fn compile(
-        &self,
-        absent: Vec<usize>,
-        model: &GapModel,
-        context: &Context,
-    ) -> Result<Option<FrequentPattern>> {
-        let marginal = |covariance: &Covariance| {
-            let mut raw = covariance.to_raw();
-            absent.iter().for_each(|&feature| raw.ignore(feature));
-            raw.factor(Tolerance::STORED, context)
-        };
-        let covariances: Option<Vec<Covariance>> =
-            self.components.covariances.distinct().iter().map(marginal).collect::<Result<_>>()?;
-        let Some(covariances) = covariances else { return Ok(None) };
-        let features_present = covariances[0].features_in_use().len();
-        if features_present == 0 {
+    fn compile(&self, absent: Vec<usize>, context: &Context) -> Result<Option<FrequentPattern>> {
+        let mut present = self.components.covariances.of(0).features_in_use();
+        present.retain(|feature| absent.binary_search(feature).is_err());
+        if present.is_empty() {
             return Ok(None);
         }
-        let covariances = Covariances::new(covariances, model.whitened_means.is_some());
-        let marginals = Components::new(model.means.clone(), covariances, self.components.weights.clone());
+        let Some(marginals) = self.components.marginals(&self.centred_means(), &present, context)? else {
+            return Ok(None);
+        };
+        let terms = self.terms();
         let constant =
-            |number: usize| model.terms.constant(number, marginals.covariances.of(number).log_determinant());
+            |number: usize| terms.constant(number, marginals.covariances.of(number).log_determinant());
         let constants = (0..marginals.count()).map(constant).collect();
         // The packed rows are centred already.
-        let plan = marginals.distances_about(&vec![0.0; marginals.width()], context)?;
-        Ok(Some(FrequentPattern { absent, features_present, plan, constants }))
+        let plan = marginals.distances_about(&vec![0.0; present.len()], context)?;
+        Ok(Some(FrequentPattern { absent, present, plan, constants }))
     }
 }

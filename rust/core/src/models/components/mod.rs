@@ -16,6 +16,7 @@ use crate::linalg::cholesky::Tolerance;
 use crate::linalg::map::Map;
 use crate::linalg::matrix::Matrix;
 use crate::linalg::means::Means;
+use crate::linalg::projection::Columns;
 use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result, ensure};
@@ -50,7 +51,7 @@ struct Compiled {
     linear: Cached<Option<Linear>>,
     linear_decisions: Cached<Plan>,
     screen: Cached<Option<Screen>>,
-    whitenings: Cached<Vec<Map>>,
+    whitening_columns: Cached<Vec<Columns>>,
     separation: Cached<f64>,
     pruning: Cached<Option<Pruning>>,
 }
@@ -189,6 +190,25 @@ impl Components {
             all => Covariances::Separate(chosen.iter().map(|&number| all.of(number).clone()).collect()),
         };
         Self::new(self.means.select(chosen), covariances, weights)
+    }
+
+    /// The components of some `features` alone, in that order, about these `means`. `None` if one is singular.
+    pub(crate) fn marginals(
+        &self,
+        means: &Means,
+        features: &[usize],
+        context: &Context,
+    ) -> Result<Option<Self>> {
+        let (all, size) = (self.covariances.distinct(), features.len() as f64);
+        let marginal = |covariance: &Covariance, context: &Context| {
+            covariance.marginal(features).factor(Tolerance::STORED, context)
+        };
+        let cycles = all.len() as f64 * size * size * (size / 16.0 + 12.0);
+        let covariances: Option<Vec<_>> = context.map(cycles, all.iter(), marginal)?.into_iter().collect();
+        let is_shared = self.covariances.shared().is_some();
+        Ok(covariances.map(|all| {
+            Self::new(means.of_features(features), Covariances::new(all, is_shared), self.weights.clone())
+        }))
     }
 
     /// The weighted mean m of the components, and each one's mean less m.

@@ -2,11 +2,9 @@
 
 use crate::data::rows::Rows;
 use crate::estimate::covariance::{Covariance, Covariances, RawCovariance};
-use crate::linalg::cholesky::Tolerance;
 use crate::linalg::eigen::descending;
 use crate::linalg::map::Map;
 use crate::linalg::matrix::{Matrix, add_multiple, column, columns, columns_mut, dot, inverse_spreads};
-use crate::linalg::means::Means;
 use crate::linalg::patterns::deviations_without_gaps;
 use crate::models::components::{Components, Overview};
 use crate::moments::structure::Structure;
@@ -118,30 +116,16 @@ impl Components {
             return Ok(None);
         }
         let order = self.separating_order();
-        let reorder = |covariance: &Covariance, context: &Context| {
-            let Some(reordered) = covariance.marginal(&order).factor(Tolerance::STORED, context)? else {
-                return Ok(None);
-            };
-            Ok(Some((disagreement(&*reordered.whitening(context)?, &reordered.variances()), reordered)))
-        };
-        let cycles = (count * width * width) as f64 * (width as f64 / 16.0 + 12.0);
-        let factored: Option<Vec<_>> =
-            context.map(cycles, self.covariances.distinct().iter(), reorder)?.into_iter().collect();
-        let Some((disagreements, covariances)) =
-            factored.map(|all| all.into_iter().unzip::<_, _, Vec<f64>, Vec<_>>())
-        else {
-            return Ok(None);
-        };
-        let disagreement = disagreements.into_iter().fold(0.0, f64::max);
-        let means = Means {
-            rounded: self.means.rounded.select_rows(&order),
-            residual: self.means.residual.select_rows(&order),
-        };
-        let reordered = Components::new(means, Covariances::Separate(covariances), self.weights.clone());
+        let Some(reordered) = self.marginals(&self.means, &order, context)? else { return Ok(None) };
         let Overview { centre, constants, spreads, .. } = self.overview();
         let [centre, spreads] =
             [centre, spreads].map(|values| Vec::from_iter(order.iter().map(|&j| values[j])));
         let whitenings = reordered.covariances.whitenings(context)?;
+        let disagreements = whitenings
+            .iter()
+            .zip(reordered.covariances.distinct())
+            .map(|(map, own)| disagreement(map, &own.variances()));
+        let disagreement = disagreements.fold(0.0, f64::max);
         let members = self.membership.as_ref().map(|membership| &membership.members[..]);
         let description = Description { members, ..reordered.describe_distances(&whitenings, &centre) };
         let screen =

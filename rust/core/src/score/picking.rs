@@ -79,10 +79,14 @@ impl<T: Real> Tile<T> {
     fn gather<S: Simd>(&mut self, simd: S, source: &Self, lines: &[usize], rows: &[u32]) {
         let strip_rows = VECTORS * lanes::<S, T>(simd);
         for (strip, rows) in rows.chunks(strip_rows).enumerate() {
-            let places = source.places(strip_rows, rows);
+            let (places, last) = source.places(strip_rows, rows);
             for (target, line) in self.strip_mut(strip).chunks_exact_mut(strip_rows).zip(lines) {
                 let values = &source.values()[line * strip_rows..];
-                target.iter_mut().zip(&places).for_each(|(target, &place)| *target = values[place]);
+                assert!(last < values.len());
+                for (target, &place) in target.iter_mut().zip(&places) {
+                    // SAFETY: no place lies after the last.
+                    *target = unsafe { *values.get_unchecked(place) };
+                }
             }
         }
     }
@@ -96,24 +100,32 @@ impl<T: Real> Tile<T> {
     fn scatter_strips<S: Simd>(&self, simd: S, lines: Range<usize>, target: &mut Self, rows: &[u32]) {
         let strip_rows = VECTORS * lanes::<S, T>(simd);
         for (strip, rows) in rows.chunks(strip_rows).enumerate() {
-            let places = target.places(strip_rows, rows);
+            let (places, last) = target.places(strip_rows, rows);
             for line in lines.clone() {
                 let (values, target) =
                     (&self.strip(strip)[line * strip_rows..], &mut target.values_mut()[line * strip_rows..]);
-                values[..rows.len()].iter().zip(&places).for_each(|(&value, &place)| target[place] = value);
+                assert!(last < target.len());
+                // SAFETY: no place lies after the last.
+                let put =
+                    |(&value, &place): (&T, &usize)| unsafe { *target.get_unchecked_mut(place) = value };
+                match rows.len() == strip_rows {
+                    // With a constant length the loop is unrolled.
+                    true => values[..strip_rows].iter().zip(&places).for_each(put),
+                    false => values[..rows.len()].iter().zip(&places).for_each(put),
+                }
             }
         }
     }
 
-    /// Where the first line of each of a strip's worth of `rows` lies. The places after those are 0.
+    /// Where the first line of each of a strip's worth of `rows` lies, and the last of those places. The rest are 0.
     #[inline(always)]
-    fn places(&self, strip_rows: usize, rows: &[u32]) -> [usize; LONGEST_STRIP] {
+    fn places(&self, strip_rows: usize, rows: &[u32]) -> ([usize; LONGEST_STRIP], usize) {
         let mut places = [0; LONGEST_STRIP];
         places
             .iter_mut()
             .zip(rows)
             .for_each(|(place, &row)| *place = place_of(row, strip_rows, self.strip_length()));
-        places
+        (places, places[..strip_rows].iter().fold(0, |last, &place| last.max(place)))
     }
 
     /// Sets each line to the one of `source` that `order` names for it.
@@ -129,32 +141,37 @@ impl<T: Real> Tile<T> {
         });
     }
 
-    /// Sets `rows` to those whose value in one `line` is not above their limit. A limit of NaN admits no row.
-    pub fn list_rows_up_to(&self, line: usize, limits: &[T], rows: &mut Vec<u32>) {
-        rows.clear();
-        vectorize!(self.simd(), simd => self.list_strips(simd, line, limits, rows));
-    }
-
-    #[inline(always)]
-    fn list_strips<S: Simd>(&self, simd: S, own_line: usize, limits: &[T], rows: &mut Vec<u32>) {
-        let strip_rows = VECTORS * lanes::<S, T>(simd);
-        for strip in 0..self.strip_count() {
-            let limits = line::<S, T>(simd, &limits[strip * strip_rows..]);
-            let values = &self.strip(strip)[own_line * strip_rows..];
-            let bits = lanes_where::<S, T>(
-                simd,
-                values,
-                #[inline(always)]
-                |v, value| !(value.simd_gt(limits[v]) | limits[v].is_nan()),
-            );
-            list_lanes(bits & self.lanes_in_use(strip), strip * strip_rows, rows);
-        }
-    }
-
     /// A bit for each lane of a strip that holds a row.
     #[inline(always)]
     pub fn lanes_in_use(&self, strip: usize) -> u64 {
         (1 << self.strip_rows().min(self.rows() - strip * self.strip_rows())) - 1
+    }
+}
+
+impl Tile<f32> {
+    /// Sets `rows` to those whose value in one `line` is not above their limit. A limit of NaN admits no row.
+    pub fn list_rows_up_to(&self, line: usize, limits: &[f32], rows: &mut Vec<u32>) {
+        rows.resize(self.strip_count() * self.strip_rows(), 0);
+        let count = vectorize!(self.simd(), simd => self.list_strips(simd, line, limits, rows));
+        rows.truncate(rows[..count].partition_point(|&row| (row as usize) < self.rows()));
+    }
+
+    /// Also lists stale lanes. Returns the length of the list.
+    #[inline(always)]
+    fn list_strips<S: Simd>(&self, simd: S, own_line: usize, limits: &[f32], rows: &mut [u32]) -> usize {
+        let (lanes, mut count) = (lanes::<S, f32>(simd), 0);
+        let mut numbers = S::u32s::from_fn(simd, |lane| lane as u32);
+        for (strip, limits) in limits.chunks_exact(VECTORS * lanes).enumerate().take(self.strip_count()) {
+            let values = line::<S, f32>(simd, &self.strip(strip)[own_line * VECTORS * lanes..]);
+            for (value, &limit) in values.iter().zip(&line::<S, f32>(simd, limits)) {
+                let is_listed = !(value.simd_gt(limit) | limit.is_nan());
+                // A whole vector is written, and the next overwrites what was not listed. That needs no branch.
+                numbers.compress(is_listed).store_slice(&mut rows[count..][..lanes]);
+                count += is_listed.to_bitmask().count_ones() as usize;
+                numbers += lanes as u32;
+            }
+        }
+        count
     }
 }
 

@@ -130,7 +130,7 @@ impl<'a> Pruner<'a> {
 
     /// Scores rows that were packed for the plain screen.
     pub fn score(&mut self, inputs: &Tile<f32>, context: &Context) -> Result<()> {
-        let Pruning { order, heads, screen, .. } = self.pruning;
+        let Pruning { order, heads, screen, legs, .. } = self.pruning;
         self.store.fill(inputs, order);
         self.head.set_to_lines_of(inputs, order);
         inputs.write_squared_lengths(&mut self.lengths);
@@ -143,12 +143,12 @@ impl<'a> Pruner<'a> {
         self.cut_offs.fill(f32::INFINITY);
         for component in 0..heads.len() {
             std::mem::swap(&mut self.alive, &mut self.guessing[component]);
-            self.finish(component, context)?;
+            self.finish(component, std::slice::from_ref(&(self.head.lines()..order.len())), context)?;
         }
         vectorize!(context.simd, simd => self.set_cut_offs(simd));
         for component in 0..heads.len() {
             self.scores.list_rows_up_to(component, &self.cut_offs, &mut self.alive);
-            self.finish(component, context)?;
+            self.finish(component, legs, context)?;
         }
         vectorize!(context.simd, simd => self.swap_guessed_scores(simd));
         Ok(())
@@ -207,14 +207,14 @@ impl<'a> Pruner<'a> {
         }
     }
 
-    /// Runs the legs of `component` for the rows that are alive, for as long as they stay so.
-    fn finish(&mut self, component: usize, context: &Context) -> Result<()> {
+    /// Runs some `legs` of `component` for the rows that are alive, for as long as they stay so.
+    fn finish(&mut self, component: usize, legs: &[Range<usize>], context: &Context) -> Result<()> {
         let weights = &self.pruning.screen.plan.maps.components()[component];
         if weights.steps() >= STEPS_WORTH_A_CHECK {
             context.check()?;
         }
         vectorize!(context.simd, simd => self.take_sums(simd, component));
-        for leg in &self.pruning.legs {
+        for leg in legs {
             let chunk = self.packed.most_rows();
             for (rows, sums) in self.alive.chunks(chunk).zip(self.sums.chunks_mut(chunk)) {
                 self.store.pack(rows, leg.end, &mut self.packed);

@@ -160,9 +160,11 @@ impl<T: Real> Tile<T> {
         let strip_rows = VECTORS * lanes::<S, T>(simd);
         for strip in 0..inputs.strip_count() {
             let lines = inputs.strip(strip).chunks_exact(strip_rows).zip(point);
-            for ((line, &subtracted), target) in lines.zip(self.strip_mut(strip).chunks_exact_mut(strip_rows))
+            for ((values, &subtracted), target) in
+                lines.zip(self.strip_mut(strip).chunks_exact_mut(strip_rows))
             {
-                target.iter_mut().zip(line).for_each(|(target, &x)| *target = x - subtracted);
+                let [a, b, c] = line::<S, T>(simd, values);
+                set_line([a - subtracted, b - subtracted, c - subtracted], target);
             }
         }
     }

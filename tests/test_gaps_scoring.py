@@ -57,13 +57,14 @@ def test_every_call_scores_the_marginal(kind, gaps, simd):
 @pytest.mark.parametrize("gaps", GAPS)
 @pytest.mark.parametrize("offset", [0, 1e9])
 @pytest.mark.parametrize("is_shared", [False, True])
-def test_ill_conditioned_models_far_from_zero(is_shared, offset, gaps):
+@pytest.mark.parametrize("condition", [1e4, 1e5, 1e6, 1e10])
+def test_ill_conditioned_models_far_from_zero(condition, is_shared, offset, gaps, simd):
     """Features 0 and 1 are nearly one. Without feature 1 the marginal is sound, and must come out so."""
     rng = np.random.default_rng(1)
     factors = np.eye(8) + 0.3 * rng.standard_normal((3, 8, 8))
-    factors[:, 1] = factors[:, 0] + 2e-5 * factors[:, 1]
+    factors[:, 1] = factors[:, 0] + 2 * condition**-0.5 * factors[:, 1]
     covariances = (factors @ factors.transpose(0, 2, 1))[[0, 0, 0] if is_shared else [0, 1, 2]]
-    assert np.linalg.cond(covariances).min() > 1e10
+    assert np.linalg.cond(covariances).min() > condition
     means = offset + rng.standard_normal((3, 8))
     kind, given = (hp.LDA, covariances[0]) if is_shared else (hp.QDA, covariances)
     model = kind.from_parameters(means, given).set_params(missing="use")

@@ -20,7 +20,8 @@ impl Patterns {
             starts.push(absent.len());
         }
         let mut order: Vec<usize> = (0..points.ncols()).collect();
-        order.sort_by_key(|&row| &absent[starts[row]..starts[row + 1]]);
+        // Patterns of one length come together, so that the loops over them are foreseeable.
+        order.sort_by_key(|&row| (starts[row + 1] - starts[row], &absent[starts[row]..starts[row + 1]]));
         Self { order, absent, starts }
     }
 

@@ -15,6 +15,7 @@ use crate::linalg::map::{Map, Shape};
 use crate::linalg::matrix::{Matrix, add_multiple, column, columns_mut, dot, log_product, product, view};
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
+use crate::simd::memory::Aligned;
 
 /// Vectors are padded with zeros to whole groups of so many values.
 const GROUP: usize = 8;
@@ -54,7 +55,7 @@ impl Columns {
 pub(crate) struct Projection {
     absent: Vec<usize>,
     /// The columns of Q and of R. A diagonal map needs neither.
-    basis: Vec<f64>,
+    basis: Aligned<f64>,
     triangle: Vec<f64>,
     is_diagonal: bool,
     /// The reciprocal of the squared length of each column of Q. For a diagonal map, that of each weight.
@@ -85,13 +86,13 @@ impl Projection {
         };
         let padded = columns.nrows();
         if self.basis.len() < count * padded || self.triangle.len() < count * count {
-            (self.basis, self.triangle) = (vec![0.0; count * padded], vec![0.0; count * count]);
+            (self.basis, self.triangle) = (Aligned::zeros(count * padded), vec![0.0; count * count]);
         }
         for (j, &feature) in absent.iter().enumerate() {
             let (earlier, own) = self.basis[..(j + 1) * padded].split_at_mut(j * padded);
             subtract(simd, column(columns, feature), &[], own);
             project_out(simd, earlier, &self.reciprocals, own, &mut self.triangle[j * count..][..j]);
-            self.reciprocals[j] = padded_dot(simd, own, own).recip();
+            self.reciprocals[j] = vector_dot(simd, own, own).recip();
         }
         -log_product(self.reciprocals.iter().copied())
     }
@@ -108,7 +109,7 @@ impl Projection {
         } else {
             project_out(simd, &self.basis, &self.reciprocals, whitened, &mut self.parts);
         }
-        padded_dot(simd, whitened, whitened)
+        vector_dot(simd, whitened, whitened)
     }
 
     /// After [`Self::remove_from`]: each absent feature, and what must be taken from its stand-in to give its
@@ -173,7 +174,7 @@ fn back_substitute(triangle: &[f64], values: &mut [f64]) {
 fn project_out<S: Simd>(simd: S, basis: &[f64], reciprocals: &[f64], vector: &mut [f64], parts: &mut [f64]) {
     for (number, (part, reciprocal)) in parts.iter_mut().zip(reciprocals).enumerate() {
         let direction = &basis[number * vector.len()..][..vector.len()];
-        *part = padded_dot(simd, direction, vector) * reciprocal;
+        *part = vector_dot(simd, direction, vector) * reciprocal;
         for (values, direction) in vector.chunks_exact_mut(GROUP).zip(direction.chunks_exact(GROUP)) {
             f64x8::from_slice(simd, direction)
                 .mul_add(-*part, f64x8::from_slice(simd, values))
@@ -182,11 +183,13 @@ fn project_out<S: Simd>(simd: S, basis: &[f64], reciprocals: &[f64], vector: &mu
     }
 }
 
+/// The dot product of vectors of one length.
 #[inline(always)]
-fn padded_dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+pub(crate) fn vector_dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     let mut sums = f64x8::splat(simd, 0.0);
     for (a, b) in a.chunks_exact(GROUP).zip(b.chunks_exact(GROUP)) {
         sums = f64x8::from_slice(simd, a).mul_add(f64x8::from_slice(simd, b), sums);
     }
-    sums.reduce_sum()
+    let rest = a.as_chunks::<GROUP>().1.iter().zip(b.as_chunks::<GROUP>().1);
+    rest.fold(sums.reduce_sum(), |sum, (a, b)| sum + a * b)
 }

@@ -1,8 +1,8 @@
 //! Scoring rows on the features that they have.
 //!
 //! A tile is first scored as usual, which gives NaN for a row with a gap. That row's scores are then replaced, so
-//! the sinks see little difference. A *frequent* pattern of gaps has a plan of its own, on the same kernel. For
-//! any other, the absent features are projected out of each whitened row.
+//! the sinks see little difference. A *frequent* pattern of gaps has a plan of its own, on the same kernel. The
+//! *rare* ones are scored row by row.
 
 use fearless_simd::prelude::*;
 
@@ -12,7 +12,7 @@ use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::score::picking::{lanes_where, list_lanes};
 use crate::score::plan::Plan;
-use crate::score::projected::{Group, ProjectedModel};
+use crate::score::rare_patterns::{Group, RarePatternModel};
 use crate::score::tile::Tile;
 use crate::score::workspace::Workspace;
 use crate::simd::dispatch::vectorize;
@@ -32,7 +32,7 @@ pub(crate) struct FrequentPattern {
 /// Rows and means are measured from the centre of the call's plan.
 pub(crate) trait GapSource: Sync {
     fn frequent_patterns(&self, context: &Context) -> Result<&[FrequentPattern]>;
-    fn projected(&self, context: &Context) -> Result<&ProjectedModel<'_>>;
+    fn rare_patterns(&self, context: &Context) -> Result<&RarePatternModel<'_>>;
 }
 
 /// Rows of a tile that lack the same features.
@@ -138,7 +138,7 @@ impl<'a> GapScorer<'a> {
         for (strip, &bits) in self.unscored.iter().enumerate() {
             list_lanes(bits, strip * workspace.inputs.strip_rows(), &mut others);
         }
-        if others.is_empty() { Ok(()) } else { self.score_by_projection(&others, workspace, context) }
+        if others.is_empty() { Ok(()) } else { self.score_rare_patterns(&others, workspace, context) }
     }
 
     #[inline(always)]
@@ -167,13 +167,13 @@ impl<'a> GapScorer<'a> {
         }
     }
 
-    fn score_by_projection(
+    fn score_rare_patterns(
         &mut self,
         rows: &[u32],
         workspace: &mut Workspace,
         context: &Context,
     ) -> Result<()> {
-        let model = self.source.projected(context)?;
+        let model = self.source.rare_patterns(context)?;
         let mut points = Matrix::zeros(workspace.inputs.lines(), rows.len());
         for (point, &row) in columns_mut(&mut points).zip(rows) {
             point

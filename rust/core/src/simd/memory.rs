@@ -18,6 +18,7 @@ pub(crate) fn prefetch(address: *const u8) {
 pub(crate) const CACHE_LINE: usize = 64;
 
 /// Zeroed values that start on a cache line, so that no vector straddles two.
+#[derive(Default)]
 pub(crate) struct Aligned<T> {
     values: Vec<T>,
     start: usize,

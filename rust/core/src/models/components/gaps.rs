@@ -6,22 +6,26 @@ use crate::data::gaps::has_gap;
 use crate::data::rows::Rows;
 use crate::estimate::covariance::Covariance;
 use crate::estimate::family::Family;
-use crate::linalg::matrix::{add_multiple, columns_mut};
+use crate::linalg::matrix::{Matrix, add_multiple, columns_mut, product, view};
 use crate::linalg::means::Means;
 use crate::linalg::projection::Columns;
 use crate::models::components::Components;
+use crate::moments::structure::Structure;
 use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::random::some_rows;
 use crate::score::gaps::{FrequentPattern, GapSource};
 use crate::score::plan::Plan;
-use crate::score::projected::{ProjectedModel, Terms};
 use crate::score::ranking::Ranking;
+use crate::score::rare_patterns::{Inverses, RarePatternModel, SharedMeans, Terms};
 use crate::tuning::{
     MOST_SAMPLED_PATTERNS, PATTERN_PLAN_VALUES, RAREST_PLANNED_PATTERN, ROWS_PER_SAMPLED_PATTERN,
     ROWS_WORTH_A_PLAN,
 };
+
+/// The terms of zᵀQz may be so large, for an ordinary row, and still leave a score nine digits.
+const MOST_CANCELLED: f64 = 3e6;
 
 /// What the scores of a call are.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +41,7 @@ pub(crate) struct Gaps<'a> {
     plan: &'a Plan,
     scored: Scored,
     frequent: Cached<Vec<FrequentPattern>>,
-    projected: Cached<ProjectedModel<'a>>,
+    rare: Cached<RarePatternModel<'a>>,
 }
 
 impl Components {
@@ -55,7 +59,7 @@ impl Components {
             plan: ranking.plan,
             scored,
             frequent: Cached::default(),
-            projected: Cached::default(),
+            rare: Cached::default(),
         };
         work(Ranking { gaps: rows.uses_gaps().then_some(&gaps as &dyn GapSource), ..ranking })
     }
@@ -74,6 +78,38 @@ impl Components {
         self.compiled.whitening_columns.try_get(make).map(Vec::as_slice)
     }
 
+    /// One for each distinct covariance, unless they are diagonal, or too ill-conditioned for rows with gaps.
+    fn precisions(&self, context: &Context) -> Result<Option<&[Matrix]>> {
+        let make = || {
+            let (all, width) = (self.covariances.distinct(), self.width());
+            if self.covariances.family().is_diagonal() {
+                return Ok(None);
+            }
+            Structure::Full.require_memory(width, all.len(), 1.0)?;
+            // Under a shared covariance, rows are measured from the centre and not from their means.
+            let offsets = self.covariances.shared().map(|_| self.means.relative_to(&self.overview().centre));
+            let reach = |j: usize, variance: f64| {
+                variance.sqrt() + offsets.as_ref().map_or(0.0, |offsets| offsets.row(j).amax())
+            };
+            let invert = |covariance: &Covariance, context: &Context| {
+                let whitening = covariance.whitening(context)?;
+                let precision =
+                    product(view(&whitening.matrix), view(&whitening.matrix).transpose(), context)?;
+                let terms = covariance
+                    .variances()
+                    .into_iter()
+                    .enumerate()
+                    .map(|(j, variance)| reach(j, variance) * precision[(j, j)].sqrt());
+                Ok((terms.sum::<f64>().powi(2) <= MOST_CANCELLED).then_some(precision))
+            };
+            Ok(context
+                .map((all.len() * width * width) as f64 * width as f64 / 8.0, all.iter(), invert)?
+                .into_iter()
+                .collect())
+        };
+        self.compiled.precisions.try_get(make).map(Option::as_deref)
+    }
+
     pub(crate) fn is_in_use(&self) -> Vec<bool> {
         self.covariances.of(0).variances().iter().map(|&variance| variance > 0.0).collect()
     }
@@ -88,8 +124,8 @@ impl GapSource for Gaps<'_> {
         self.frequent.try_get(make).map(Vec::as_slice)
     }
 
-    fn projected(&self, context: &Context) -> Result<&ProjectedModel<'_>> {
-        self.projected.try_get(|| self.describe(context))
+    fn rare_patterns(&self, context: &Context) -> Result<&RarePatternModel<'_>> {
+        self.rare.try_get(|| self.describe(context))
     }
 }
 
@@ -100,18 +136,20 @@ impl<'a> Gaps<'a> {
         means
     }
 
-    fn describe(&self, context: &Context) -> Result<ProjectedModel<'a>> {
+    fn describe(&self, context: &Context) -> Result<RarePatternModel<'a>> {
         let (components, centre) = (self.components, self.plan.centre());
-        let whitenings = components.whitening_columns(context)?;
-        let whitened_means = |_| {
-            let mut points = components.means.relative_to(&centre);
-            if self.scored == Scored::LinearDecisions {
-                points.extend(components.about_average().0.relative_to(&centre).iter().copied());
-            }
-            whitenings[0].whiten(&points, context)
+        let inverses = match components.precisions(context)? {
+            Some(precisions) => Inverses::Precisions(precisions),
+            None => Inverses::Whitenings(components.whitening_columns(context)?),
         };
-        Ok(ProjectedModel {
-            whitenings,
+        let shared_means = |_| {
+            let mut means = components.means.relative_to(&centre);
+            if self.scored == Scored::LinearDecisions {
+                means.extend(components.about_average().0.relative_to(&centre).iter().copied());
+            }
+            SharedMeans::new(&means, &inverses, context)
+        };
+        Ok(RarePatternModel {
             log_determinants: components
                 .covariances
                 .distinct()
@@ -119,7 +157,8 @@ impl<'a> Gaps<'a> {
                 .map(Covariance::log_determinant)
                 .collect(),
             means: self.centred_means(),
-            whitened_means: components.covariances.shared().map(whitened_means).transpose()?,
+            shared_means: components.covariances.shared().map(shared_means).transpose()?,
+            inverses,
             in_use: components.is_in_use(),
             features_in_use: components.overview().features_in_use,
             terms: self.terms(),

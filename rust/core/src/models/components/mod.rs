@@ -51,6 +51,7 @@ struct Compiled {
     linear: Cached<Option<Linear>>,
     linear_decisions: Cached<Plan>,
     screen: Cached<Option<Screen>>,
+    precisions: Cached<Option<Vec<Matrix>>>,
     whitening_columns: Cached<Vec<Columns>>,
     separation: Cached<f64>,
     pruning: Cached<Option<Pruning>>,

@@ -106,5 +106,5 @@ def bisect(model, X, steps=64):
 
 
 def float64_labels(model, X):
-    """`classify` never screens."""
-    return model.classes_[model.classify(X.astype(float)).index]
+    """`classify` never screens, and does not prune if it is to keep all the posteriors."""
+    return model.classes_[model.classify(X.astype(float), posteriors=True).index]

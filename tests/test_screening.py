@@ -61,10 +61,10 @@ def test_a_million_bisected_rows_at_a_large_offset_and_condition(kind, simd):
 
 
 @pytest.mark.parametrize("d", [16, 50, 230])
-def test_dropping_classes_on_sorted_rows_changes_nothing(d, simd):
+def test_pruning_on_sorted_rows_changes_nothing(d, simd):
     X, y = blobs(3 * d + 100, d, 6, gap=9)
-    order = np.argsort(y, kind="stable")
-    same(hp.QDA().fit(X, y).predict(X[order]), reference.Model("QDA", X, y).predict(X[order]))
+    order = np.argsort(y, kind="stable").repeat(5)
+    same(hp.QDA().fit(X, y).predict(X[order]), reference.Model("QDA", X, y).predict(X)[order])
 
 
 @pytest.mark.parametrize("kind", STREAMING)

@@ -318,3 +318,29 @@ def test_a_fork_while_another_thread_makes_the_first_call(call):
     print("done")
     """
     assert run_python(code) == "done"
+
+
+@linux_only
+@pytest.mark.parametrize("setting", [2, 5])
+def test_sixteen_callers_share_one_budget_of_helpers(setting):
+    most = run_python(f"""
+        import concurrent.futures, glob
+        hp.set_threads({setting})
+        X = np.random.default_rng(0).standard_normal((60_000, 8))
+        model = hp.QDA().fit(X, np.arange(len(X)) % 4)
+        expected = model.predict_proba(X)
+
+        def is_helper(path):
+            try:
+                return open(path).read() == "hajipata\\n"
+            except OSError:
+                return False
+
+        def call(_):
+            assert (model.predict_proba(X) == expected).all()
+            return sum(map(is_helper, glob.glob("/proc/self/task/*/comm")))
+
+        with concurrent.futures.ThreadPoolExecutor(16) as callers:
+            print(max(callers.map(call, range(200))))
+    """)
+    assert 1 <= int(most) <= setting - 1

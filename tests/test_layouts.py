@@ -51,7 +51,11 @@ def test_layouts(dtype, d, simd):
         same(expected.predict(rows), expected.predict(plain))
         result = np.float32 if dtype == "f4" and name != "lists" else float
         same(expected.mahalanobis(rows), expected.mahalanobis(plain).astype(result))
-        same(whitener.transform(rows), whitener.transform(plain).astype(result))
+        # Only float32 rows may be whitened in float32.
+        np.testing.assert_allclose(
+            whitener.transform(rows), whitener.transform(plain), 0, 1e-5 if result is np.float32 else 0
+        )
+        assert whitener.transform(rows).dtype == result
         same(np.asarray(rows, float), plain)
 
 

@@ -137,7 +137,9 @@ def test_batches_moments_weights_and_float32(kind):
     )
     close(streamed.transform(X), expected)
     single = X.astype(np.float32)
-    same(streamed.transform(single), streamed.transform(single.astype(float)).astype(np.float32))
+    result, rounded = streamed.transform(single), streamed.transform(single.astype(float)).astype(np.float32)
+    assert result.dtype == np.float32
+    assert abs(result - rounded).max() <= (1e-5 if kind is hp.Whitener else 0)
 
 
 @pytest.mark.parametrize("d", [*range(1, 10), 70, 230])
@@ -147,7 +149,7 @@ def test_a_row_gets_the_same_bits_alone_as_in_a_batch(d, dtype, simd):
     X = blobs(487, d, 1)[0].astype(dtype)
     for whitener in (hp.Whitener().fit(X), hp.Whitener(n_components=(d + 1) // 2).fit(X)):
         alone = np.concatenate([whitener.transform(row[None]) for row in X])
-        close(alone, (X - whitener.mean_) @ whitener.matrix_.T, 1e-6 if dtype == np.float32 else 1e-10)
+        close(alone, (X - whitener.mean_) @ whitener.matrix_.T, 1e-5 if dtype == np.float32 else 1e-10)
         same(whitener.transform(X), alone)
         same(whitener.transform(X[:480]), alone[:480])
 
@@ -164,3 +166,38 @@ def test_every_row_of_a_strip_is_checked(d, value, cause, simd):
             whitener.transform(damaged)
         with pytest.raises(ValueError, match=rf"(?=.*{cause})(?=.*row 0\b)"):
             whitener.transform(damaged[row : row + 1])
+
+
+def in_float64(whitener, X):
+    return (X.astype(float) - whitener.mean_) @ whitener.matrix_.T
+
+
+@pytest.mark.parametrize("method", ["pca", "zca", "cholesky"])
+@pytest.mark.parametrize("d", [3, 8, 37, 230, 470])
+def test_float32_whitening_stays_within_its_tolerance(method, d, simd, tmp_path):
+    rng = np.random.default_rng(d)
+    X = (rng.standard_normal((4 * d + 1001, d)) * np.geomspace(1, 30, d) + 1000).astype(np.float32)
+    whitener = hp.Whitener(method=method).fit(X)
+    # Rows far from the mean have larger errors in float32, so they must be done in float64.
+    X[::9] = 1000 + (X[::9] - 1000) * np.geomspace(1, 1e6, len(X[::9]), dtype=np.float32)[:, None]
+    result, expected = whitener.transform(X), in_float64(whitener, X)
+    assert (abs(result - expected) <= 1e-5 + 1e-7 * abs(expected)).all()
+    # At 470 features a dense map may already be past the bound, and stay in float64.
+    assert d == 470 or (result != expected.astype(np.float32)).mean() > 0.2
+    whitener.save(tmp_path / "whitener")
+    same(hp.load(tmp_path / "whitener").transform(X[:50]), result[:50])
+    same(whitener.transform(X[1:2]), result[1:2])
+    X[700, 2] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 700, column 2"):
+        whitener.transform(X)
+
+
+@pytest.mark.parametrize("correlation", [0.5, 0.9, 0.99, 0.9999, 0.999999])
+def test_float32_whitening_of_correlated_features(correlation):
+    rng = np.random.default_rng(0)
+    X = rng.standard_t(4, (5000, 1)) * correlation + rng.standard_t(4, (5000, 40)) * np.sqrt(
+        1 - correlation**2
+    )
+    X = X.astype(np.float32)
+    whitener = hp.Whitener().fit(X)
+    assert abs(whitener.transform(X) - in_float64(whitener, X)).max() <= 1e-5

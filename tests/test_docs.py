@@ -77,7 +77,11 @@ def test_links_lead_somewhere(page):
         ("demo", r"hajipata_rs +accuracy (0\.9\d+) .*\n +NumPy +accuracy \1"),
         ("land_cover", r"accuracy 0\.9[\s\S]*cloud rejected: 100%[\s\S]*in memory: True"),
         ("large_table", r"accuracy 0\.9[\s\S]*streamed one: True"),
-        ("embeddings", r"topics: 100%\nknown topics flagged: [1-3]%\nunknown topics flagged: 100%"),
+        (
+            "embeddings",
+            r"accuracy: (8[7-9]|9[01])%\n.*9\d% before calibrating, 8\d% after\n.*\n"
+            r"known intents rejected: [2-6]%\nunknown intents rejected: 100%",
+        ),
     ],
 )
 def test_examples(name, expected):

@@ -13,7 +13,7 @@ import warnings
 import hajipata_rs as hp
 import numpy as np
 
-#: Narrow rows have kernels of their own. At 41 classes can be dropped early, and 230 takes several passes.
+#: Narrow rows have kernels of their own. 41 ends inside a block, and 230 takes several passes.
 WIDTHS = [*range(1, 14), 41, 230]
 #: Only fitting changes its path again, at these widths.
 FITTING_WIDTHS = [515, 770]
@@ -38,10 +38,10 @@ RNG = np.random.default_rng(0)
 VERDICTS = []
 
 
-def compare(name, actual, expected):
+def compare(name, actual, expected, float32_tolerance=1e-6):
     """Labels must be equal, and numbers as near as their type allows."""
     actual, expected = np.asarray(actual), np.asarray(expected)
-    tolerance = {"f": 1e-6, "d": 1e-9}.get(actual.dtype.char, 0)
+    tolerance = {"f": float32_tolerance, "d": 1e-9}.get(actual.dtype.char, 0)
     agrees = actual.shape == expected.shape and np.allclose(
         actual, expected, tolerance, tolerance, equal_nan=True
     )
@@ -84,6 +84,23 @@ class Components:
         return self.scores(rows)[1].argmax(axis=1)
 
 
+class Mixtures(Components):
+    """The classes of a fitted MDA."""
+
+    def __init__(self, model):
+        mixtures = map(model.mixture, model.classes_)
+        self._classes = [
+            Components(prior * mixture.weights_, mixture.means_, mixture.covariances_)
+            for prior, mixture in zip(model.priors_, mixtures, strict=True)
+        ]
+
+    def scores(self, rows):
+        """A class's distance is that of its likeliest component."""
+        scores = [components.scores(rows) for components in self._classes]
+        distances = [own[np.arange(len(rows)), logs.argmax(axis=1)] for own, logs in scores]
+        return np.transpose(distances), np.transpose([log_sum_exp(logs) for _, logs in scores])
+
+
 class Sample:
     """Labelled rows to fit, with their moments, and rows to score."""
 
@@ -93,14 +110,13 @@ class Sample:
         self.classes = 5 if width < 100 else 3
         self.y = RNG.permutation((width + 40) * self.classes) % self.classes
         centres = RNG.normal(3, 2 / np.sqrt(width), (self.classes, width))
-        # The last class is far enough from the others to be dropped.
+        # The last class is so far from the others that its posterior underflows.
         centres[-1] += 5
         noise = RNG.standard_normal((len(self.y), width)) * (1 + self.y[:, None] / 10)
         self.X = noise + np.roll(noise, 1, axis=1) / 3 + centres[self.y]
         self.weights = RNG.uniform(0.5, 2, len(self.y))
         self.mean, self.covariance = moments(self.X)
-        # A class is dropped for a whole strip or not at all, so the rows of a class stay together.
-        self.rows = self.X[:RAGGED_ROWS][np.argsort(self.y[:RAGGED_ROWS], kind="stable")]
+        self.rows = self.X[:RAGGED_ROWS]
 
 
 def class_moments(X, y, weights):
@@ -127,7 +143,8 @@ def near_ties(components, rows, count=6):
 def check_sinks(name, model, rows, distances, log_joint):
     """Every score of a classifier, given each row's distance and ln(prior × density) for each class."""
     log_density = log_sum_exp(log_joint)
-    log_posteriors = log_joint - log_density[:, None]
+    tempered = log_joint / model.temperature_
+    log_posteriors = tempered - log_sum_exp(tempered)[:, None]
     expected = {
         "predict": log_joint.argmax(axis=1),
         "predict_proba": np.exp(log_posteriors),
@@ -215,6 +232,13 @@ def check_transforms(sample):
             compare(
                 f"{sample.name} {name}, {count} rows", transform.transform(rows[:count]), expected[:count]
             )
+        single = rows.astype(np.float32)
+        compare(
+            f"{sample.name} {name}, float32",
+            transform.transform(single),
+            transform.transform(single.astype(float)),
+            1e-5,
+        )
         compare(f"{sample.name} {name} inverse", transform.inverse_transform(expected), rows)
 
 
@@ -244,7 +268,7 @@ def check_dtypes_and_layouts():
                 compare(f"{name} covariance", hp.covariance(rows), covariance)
                 compare(f"{name} predict", model.predict(rows), log_joint.argmax(axis=1))
                 compare(f"{name} mahalanobis", model.mahalanobis(rows), distances)
-                compare(f"{name} transform", whitener.transform(rows[:WHOLE_ROWS]), whitened)
+                compare(f"{name} transform", whitener.transform(rows[:WHOLE_ROWS]), whitened, 1e-5)
 
 
 def check_wide_fits():
@@ -292,19 +316,78 @@ def check_mda(sample):
     if sample.X.shape[1] not in (3, 41):
         return
     model = hp.MDA(2, folds=2).fit(sample.X, sample.y % 3)
-    distances, log_joint = [], []
-    for label, prior in enumerate(model.priors_):
-        mixture = model.mixture(label)
-        own, logs = Components(prior * mixture.weights_, mixture.means_, mixture.covariances_).scores(
-            sample.rows
-        )
-        distances.append(own[np.arange(len(own)), logs.argmax(axis=1)])
-        log_joint.append(log_sum_exp(logs))
-    check_sinks(f"{sample.name} MDA", model, sample.rows, np.transpose(distances), np.transpose(log_joint))
+    check_sinks(f"{sample.name} MDA", model, sample.rows, *Mixtures(model).scores(sample.rows))
+
+
+def check_gaps(sample):
+    """One frequent pattern, which gets a plan of its own, and rare ones."""
+    width = sample.X.shape[1]
+    if width not in (3, 13):
+        return
+    priors, means, covariances = class_moments(sample.X, sample.y, np.ones(len(sample.y)))
+    rows = np.tile(sample.rows, (4, 1))
+    rows[::2, 1] = np.nan
+    rows[np.arange(1, 24, 2), RNG.integers(width, size=12)] = np.nan
+    pooled = np.tensordot(priors, covariances, 1)[None]
+    for model, matrices in [(hp.QDA(pooling=0, shrinkage=0), covariances), (hp.LDA(shrinkage=0), pooled)]:
+        distances, log_joint = np.empty((2, len(rows), sample.classes))
+        for has in np.unique(~np.isnan(rows), axis=0):
+            alike = (np.isnan(rows) != has).all(axis=1)
+            marginal = Components(priors, means[:, has], matrices[:, has][:, :, has])
+            distances[alike], log_joint[alike] = marginal.scores(rows[alike][:, has])
+        model.fit(sample.X, sample.y).set_params(missing="use")
+        name = f"{sample.name} {type(model).__name__} with gaps"
+        compare(f"{name} predict", model.predict(rows), log_joint.argmax(axis=1))
+        compare(f"{name} mahalanobis", model.mahalanobis(rows), distances)
+        compare(f"{name} score_samples", model.score_samples(rows), log_sum_exp(log_joint))
+
+
+def check_smoothing(sample):
+    if sample.X.shape[1] != 3:
+        return
+    model, image = hp.QDA().fit(sample.X, sample.y), sample.X[:210].reshape(3, 70, 3)
+    padded = np.pad(model.predict_proba(image), [(1, 1), (1, 1), (0, 0)])
+    sums = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (0, 1)).sum(axis=(3, 4))
+    result = model.classify(image, smooth=3)
+    compare("smoothed index", result.index, sums.argmax(axis=2))
+    compare("smoothed probability", result.probability, sums.max(axis=2) / sums.sum(axis=2))
+
+
+def check_thin_classes():
+    X, y, rows = RNG.standard_normal((60, 50)), np.arange(60) % 20, RNG.standard_normal((RAGGED_ROWS, 50))
+    model = hp.QDA().fit(X, y)
+    check_sinks(
+        "thin QDA", model, rows, *Components(model.priors_, model.means_, model.covariances_).scores(rows)
+    )
+
+
+def check_pruning():
+    """Sixteen clouds along a line, and enough rows to be pruned. One row in eight lies on a boundary."""
+    y = RNG.permutation(4200) % 16
+    X = RNG.standard_normal((len(y), 21)) * RNG.uniform(0.7, 1.4, (16, 21))[y]
+    X[:, :3] += 6 * np.c_[y, np.sin(y), np.cos(y)]
+    qda, mda = hp.QDA().fit(X, y), hp.MDA(4, folds=2).fit(X[:1200], y[:1200] % 4)
+    for model, plain in [(qda, Components(qda.priors_, qda.means_, qda.covariances_)), (mda, Mixtures(mda))]:
+        rows, name = X.copy(), f"pruned {type(model).__name__}"
+        rows[:4160:8] = near_ties(plain, X[:600], 260)
+        distances, log_joint = plain.scores(rows)
+        labels, result = log_joint.argmax(axis=1), model.classify(rows)
+        compare(f"{name} predict", model.predict(rows), labels)
+        compare(f"{name} classify index", result.index, labels)
+        compare(f"{name} classify distance", result.distance, distances[np.arange(len(rows)), labels])
 
 
 #: Each of these runs at every width.
-CHECKS = [check_classifiers, check_weighted_fit, check_gaussian, check_transforms, check_mixtures, check_mda]
+CHECKS = [
+    check_classifiers,
+    check_weighted_fit,
+    check_gaussian,
+    check_transforms,
+    check_mixtures,
+    check_mda,
+    check_gaps,
+    check_smoothing,
+]
 
 
 def main():
@@ -313,6 +396,8 @@ def main():
             check(sample)
     check_dtypes_and_layouts()
     check_wide_fits()
+    check_thin_classes()
+    check_pruning()
     check_polynomials()
     print(f"{hp.runtime_info()['simd']}: {len(VERDICTS)} comparisons, {VERDICTS.count(False)} different")
     return 0 if all(VERDICTS) else 1

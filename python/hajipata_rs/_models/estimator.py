@@ -224,7 +224,7 @@ class Estimator(Stored, Generic[Model]):
         }
         if state.scene:
             description["scene"] = state.scene
-        description |= state.findings
+        description |= {name: state.findings[name] for name in self._findings}
         if not isinstance(self.get_params().get("random_state"), int | None):
             # A generator cannot be stored, but the seed that the fit drew from it can.
             description["settings"]["random_state"] = state.settings["random_state"]

@@ -17,7 +17,7 @@ from .._data.dispatch import per_row
 from .._data.labels import Labels
 from .._data.ledger import Settings, State
 from .._data.rows import in_row_order, read_rows
-from .gaussian_classifier import GaussianClassifier, StreamingClassifier
+from .gaussian_classifier import GaussianClassifier, QuadraticClassifier, StreamingClassifier
 from .transformer import Transformer
 
 _Kind = TypeVar("_Kind", bound=GaussianClassifier)
@@ -57,7 +57,7 @@ def _leave_one_out(estimator: GaussianClassifier, X: Data, y: Data) -> Array:
     return model.leave_one_out(batch, state.settings["ddof"], state.classes)
 
 
-class QDA(StreamingClassifier):
+class QDA(StreamingClassifier, QuadraticClassifier):
     """Quadratic discriminant analysis, or maximum-likelihood classification: a covariance for each class.
 
     `priors` is `None` (class frequencies), `"equal"`, a sequence or a mapping from label.
@@ -115,23 +115,6 @@ class QDA(StreamingClassifier):
         True
         """
         return _leave_one_out(self, X, y)
-
-    @property
-    def covariances_(self) -> Floats:
-        """The covariances in use, (K, d, d)."""
-        return self._derived(
-            "covariances", lambda model: model.covariances().reshape(-1, model.width, model.width)
-        )
-
-    @property
-    def pooling_(self) -> Floats:
-        """How far each class's covariance was moved towards the pooled one."""
-        return self._derived("pooling", _core.Classifier.pooling)
-
-    @property
-    def shrinkage_(self) -> float:
-        """The shrinkage that was used."""
-        return self._fitted()[0].shrinkage
 
 
 class LDA(StreamingClassifier, Transformer[_core.Classifier]):

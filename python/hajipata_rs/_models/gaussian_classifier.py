@@ -93,6 +93,27 @@ class GaussianClassifier(Classifier):
         return ClassMoments._of(self._ledger) if self._ledger and has_moments else None
 
 
+class QuadraticClassifier(GaussianClassifier):
+    """A classifier in which each class has a full covariance of its own."""
+
+    @property
+    def covariances_(self) -> Floats:
+        """The covariances in use, (K, d, d)."""
+        return self._derived(
+            "covariances", lambda model: model.covariances().reshape(-1, model.width, model.width)
+        )
+
+    @property
+    def pooling_(self) -> Floats:
+        """How far each class's covariance was moved towards the pooled one."""
+        return self._derived("pooling", _core.Classifier.pooling)
+
+    @property
+    def shrinkage_(self) -> float:
+        """The shrinkage that was used."""
+        return self._fitted()[0].shrinkage
+
+
 class StreamingClassifier(GaussianClassifier):
     """A classifier that needs nothing but the moments of its rows."""
 

@@ -8,14 +8,14 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _core
-from .._base.arguments import Array, Floats, integer
+from .._base.arguments import Array, integer
 from .._data.ledger import Settings, State
 from . import fitting
-from .gaussian_classifier import GaussianClassifier
+from .gaussian_classifier import QuadraticClassifier
 from .searching import Search, SearchingClassifier
 
 
-class RDA(SearchingClassifier, GaussianClassifier):
+class RDA(SearchingClassifier, QuadraticClassifier):
     """Regularised discriminant analysis: QDA with pooling and shrinkage chosen by cross-validation.
 
     A class's j-th row is in fold j mod `folds`. `priors`, `costs` and `missing` are as in `QDA`.
@@ -50,20 +50,3 @@ class RDA(SearchingClassifier, GaussianClassifier):
     def _learner(self, settings: Settings, classes: Array, fitted: State | None) -> _core.Learner:
         search_folds = None if fitted else integer("folds", settings["folds"], 2)
         return self._core_settings(settings, classes).learner(search_folds)
-
-    @property
-    def covariances_(self) -> Floats:
-        """The covariances in use, (K, d, d)."""
-        return self._derived(
-            "covariances", lambda model: model.covariances().reshape(-1, model.width, model.width)
-        )
-
-    @property
-    def pooling_(self) -> Floats:
-        """How far each class's covariance was moved towards the pooled one."""
-        return self._derived("pooling", _core.Classifier.pooling)
-
-    @property
-    def shrinkage_(self) -> float:
-        """The shrinkage that was used."""
-        return self._fitted()[0].shrinkage

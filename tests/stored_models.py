@@ -16,6 +16,9 @@ FOLDER = Path(__file__).parent / "models"
 # Exact in binary, so the same on every machine and in every NumPy.
 ROWS = (np.arange(120.0).reshape(40, 3) ** 2 * 37 % 101) / 8 + np.arange(40)[:, None] % 3 * 4
 NUMBERS = np.arange(40) % 3
+GAPPY = np.where(np.arange(120).reshape(40, 3) % 7 == 3, np.nan, ROWS)
+# Far more features than a class has rows, so each class is kept as a shared part and a low-rank one.
+WIDE = (np.arange(40 * 36.0).reshape(40, 36) ** 3 % 1009) / 64
 NAMES = np.array(["oak", "elm", "fir"])[NUMBERS]
 
 
@@ -39,6 +42,15 @@ def fitted_objects():
         "moments": hp.Moments().update(ROWS),
         "class-moments": hp.ClassMoments().update(ROWS, NAMES),
         "polynomial": hp.PolynomialRegression(2).fit(ROWS[:, 0], ROWS[:, 1]),
+        "qda-gaps": hp.QDA(missing="use").fit(GAPPY, NAMES),
+        "qda-calibrated": hp.QDA().fit(ROWS, NUMBERS).calibrate(ROWS, NUMBERS, folds=3),
+        "qda-thin": hp.QDA().fit(WIDE, np.arange(40) % 20),
+        "gaussian-gaps": hp.Gaussian.fit(GAPPY, missing="use"),
+        "mda": hp.MDA(2, folds=3).fit(frame, NAMES),
+        **{
+            f"mixture-{kind}": hp.GaussianMixture(2, covariance_type=kind).fit(ROWS)
+            for kind in ("full", "tied", "diag", "spherical")
+        },
     }
 
 
@@ -61,24 +73,33 @@ def unbuilt_streams():
     return {name: (model.partial_fit(rows, NUMBERS), rows[:3]) for name, (model, rows) in cases.items()}
 
 
+#: These are also stored without their moments.
+COMPACT = ["qda", "qda-thin", "rda", "whitener"]
 ATTRIBUTES = """classes_ counts_ priors_ means_ pooling_ shrinkage_ covariances_ covariance_ variances_
 feature_names_in_ mean_ scale_ matrix_ rank_ explained_variance_ coef_ coef_std_errors_ sigma_
-log_likelihood_ count mean classes counts means"""
+log_likelihood_ temperature_ weights_ count mean classes counts means"""
 
 
-def results(fitted):
-    """Plain lists by name. It ends by adding rows, so `fitted` changes."""
-    rows = ROWS[:5, :1] if isinstance(fitted, hp.PolynomialRegression) else ROWS[:5]
+def results(fitted, has_moments=True):
+    """Plain lists by name. It ends by adding rows to any moments, so `fitted` changes."""
+    source = WIDE if getattr(fitted, "n_features_in_", 0) == WIDE.shape[1] else ROWS
+    rows = ROWS[:5, :1] if isinstance(fitted, hp.PolynomialRegression) else source[:5]
+    if getattr(fitted, "missing", None) == "use":
+        rows = GAPPY[:5]
     found = {name: getattr(fitted, name) for name in ATTRIBUTES.split() if hasattr(fitted, name)}
     methods = ["predict", "discriminants", "transform", "logpdf", "prediction_interval"]
+    methods += ["predict_proba", "score_samples"]
+    if source is WIDE:
+        # They would fill most of the file of results, and the scores depend on them.
+        del found["covariances_"]
     found |= {name: getattr(fitted, name)(rows) for name in methods if hasattr(fitted, name)}
     if hasattr(fitted, "inverse_transform"):
         found["inverse_transform"] = fitted.inverse_transform(found["transform"])
     if hasattr(fitted, "cv_results_"):
         found["cv_errors"] = fitted.cv_results_["error"]
-    if hasattr(fitted, "partial_fit") and getattr(fitted, "moments_", True):
-        labels = fitted.predict(ROWS[:9]) if hasattr(fitted, "predict") else None
-        fitted.partial_fit(ROWS[:9] + 1, labels)
+    if has_moments and hasattr(fitted, "partial_fit") and getattr(fitted, "moments_", True):
+        labels = fitted.predict(source[:9]) if hasattr(fitted, "predict") else None
+        fitted.partial_fit(source[:9] + 1, labels)
         found["continued"] = fitted.transform(rows) if labels is None else fitted.discriminants(rows)
     return {name: np.asarray(value).tolist() for name, value in found.items()}
 
@@ -89,6 +110,8 @@ if __name__ == "__main__":
     objects = fitted_objects()
     for name, fitted in objects.items():
         fitted.save(folder / f"{name}.safetensors")
+    for name in COMPACT:
+        objects[name].save(folder / f"{name}-compact.safetensors", moments=False)
     (folder / "all.pickle").write_bytes(pickle.dumps(objects, 4))
     lines = (f"{json.dumps(name)}: {json.dumps(results(fitted))}" for name, fitted in objects.items())
     (folder / "results.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 import safetensors.numpy
 import xxhash
-from stored_models import FOLDER, ROWS, fitted_objects, results, unbuilt_streams
+from stored_models import COMPACT, FOLDER, ROWS, fitted_objects, results, unbuilt_streams
 from support import CLASSIFIERS, TRANSFORMS, blobs, close, linux_only, run_python, same
 
 NAMES = list(fitted_objects())
@@ -26,6 +26,14 @@ def test_every_released_version_gives_its_results(folder, simd):
         for actual in (results(hp.load(folder / f"{name}.safetensors")), results(pickled[name])):
             for key, value in expected.items():
                 (close if np.asarray(value).dtype.kind == "f" else same)(actual[key], value)
+
+
+@pytest.mark.parametrize("name", COMPACT)
+def test_a_released_compact_file_gives_its_results(name):
+    expected = json.loads((FOLDER / "version-2" / "results.json").read_text())[name]
+    actual = results(hp.load(FOLDER / "version-2" / f"{name}-compact.safetensors"), has_moments=False)
+    for key in expected.keys() - {"continued"}:
+        (close if np.asarray(expected[key]).dtype.kind == "f" else same)(actual[key], expected[key])
 
 
 def test_a_boundary_that_version_1_pickled_still_loads():
@@ -169,10 +177,12 @@ def damaged(contents, rng):
     return bytes(contents)
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_fuzzed_files_never_panic(name, tmp_path):
+@pytest.mark.parametrize(
+    "file", sorted(FOLDER.glob("version-?/*.safetensors")), ids=lambda file: f"{file.parent.name}-{file.stem}"
+)
+def test_fuzzed_files_never_panic(file, tmp_path):
     good, path, rng = (
-        (FOLDER / "version-1" / f"{name}.safetensors").read_bytes(),
+        file.read_bytes(),
         tmp_path / "model",
         np.random.default_rng(0),
     )

@@ -69,3 +69,16 @@ def bench_simd_levels(note, workload, dtype):
         shares.append(f"{level} {share_of_limit(best_time(ours), *work)}")
     _core.set_simd(before)
     note(", ".join(shares))
+
+
+@pytest.mark.parametrize("workload", WORKLOADS)
+def bench_float32_whitening(race, workload):
+    X, y = generate(*WORKLOADS[workload])
+    race_job(race, "whiten", converted(X, "float32"), y)
+
+
+@pytest.mark.parametrize("workload", ["pixels", "sensors", "spectra"])
+def bench_classify(race, workload):
+    X, y = generate(*WORKLOADS[workload])
+    model = hp.QDA().fit(X, y)
+    race(lambda: model.classify(X), {"our predict": lambda: model.predict(X)}, 1 / 1.7)

@@ -1,10 +1,12 @@
 //! Gaussian mixtures, fitted by expectation–maximisation (EM).
 //!
-//! `kmeans` finds a start in a `sample` of the rows. Each round is then one pass over a `source` of rows, and
-//! one step to `maximise` the likelihood. `fit` puts these together for `GaussianMixture`, and the classifier `mda` does so for each class.
+//! `kmeans` finds clusters in a `sample` of the rows, which give a `start`. Each round is then one pass over a `source`
+//! of rows, and one step to `maximise` the likelihood. `fit` puts these together for `GaussianMixture`, and the
+//! classifier `mda` does so for each class.
 
 pub mod fit;
 pub mod kmeans;
 pub mod maximise;
 pub mod sample;
 pub mod source;
+pub mod start;

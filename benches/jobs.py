@@ -60,7 +60,11 @@ def job(name, X, y, rows=None):
             "numpy": lambda: peers.in_blocks(lambda block: (block - mean) @ weights, scored, d),
             "numpy whole": lambda: (scored - mean) @ weights,
         }
-        return lambda: whitener.transform(scored), theirs, (n * d * d, scored.nbytes + n * d * real)
+        return (
+            lambda: whitener.transform(scored),
+            theirs,
+            (n * d * d * real / 8, scored.nbytes + n * d * real),
+        )
     makers = {"ours": getattr(hp, kind), **peers.classifiers(kind, method)}
     # scikit-learn's QDA is never the faster peer on large data, and would take most of the suite's time.
     if kind == "QDA" and X.size * k > 2e7 and rows is None:

@@ -1,7 +1,7 @@
-"""The speed-up to expect on more cores than this machine has. It is an estimate, and ignores memory bandwidth.
+"""The speed-up to expect on more cores than there are. It is an estimate, and ignores memory bandwidth.
 
-A call is cut up as for that many threads, but its tasks run one after another and are timed. They are then dealt,
-on paper, to whichever thread is free first. All the time outside the tasks counts as serial.
+A call is cut up as for that many threads, but its tasks run one after another and are timed. They are then
+dealt, on paper, to whichever thread is free first. All the time outside the tasks counts as serial.
 """
 
 import heapq

@@ -18,7 +18,7 @@ ROWS = {"landsat": 300_000, "pines": 50_000, "intents": 3000}
 def bench_real_qda(race, name, target, share):
     X, y, test = split(name)
     model, rows = hp.QDA().fit(X, y), drawn(test, int(ROWS[name] * share))
-    # The peers cannot fit a class with few rows. They do the same work whatever their numbers, so they fit others.
+    # The peers cannot fit a class with few rows. Their work depends on the shape alone, so they fit others.
     stand_in = generate(2 * X.shape[1] * len(model.classes_), X.shape[1], len(model.classes_))
     kinds = {"triangular float32": peers.TriangularQDA, "numpy float32": peers.NumpyQDA}
     fitted = {peer: kind(np.float32).fit(*stand_in) for peer, kind in kinds.items()}

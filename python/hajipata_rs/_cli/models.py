@@ -21,7 +21,7 @@ def classes_of(model: Model) -> Array:
 
 def uses_gaps(model: Model, options: Namespace) -> bool:
     """Whether incomplete rows count. A model that was fitted with them answers for them too."""
-    return "use" in (options.missing, model.missing)
+    return "use" in (options.missing, model._missing)
 
 
 def load_model(path: str) -> Model:

@@ -1,47 +1,17 @@
 //! Fitting one mixture to unlabelled rows: its rounds, and the choice among its starts and sizes.
 
-use std::cell::Cell;
-
-use crate::estimate::mixture::{CovarianceType, Guard};
-use crate::estimate::regularise::model_copies;
-use crate::estimate::rules::Rules;
+use crate::estimate::mixture::Guard;
 use crate::models::classifier::Classifier;
 use crate::models::components::Components;
-use crate::models::mixture::maximise::{Maximiser, Starved};
-use crate::models::mixture::sample::{Draw, RowSample};
-use crate::models::mixture::source::{NEGLIGIBLE_SHARE, Round, SampledSource};
-use crate::models::mixture::start::GivenStart;
+use crate::models::mixture::fitting::{Fitting, PLAIN_EM, Report};
+use crate::models::mixture::settings::{MOST_AUTOMATIC_COMPONENTS, MixtureSettings};
+use crate::models::mixture::source::{Round, SampledSource};
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
-use crate::runtime::error::{Error, Result, ensure};
-use crate::runtime::limits::require_memory;
+use crate::runtime::error::{Error, Result};
 use crate::runtime::random::another_seed;
 use crate::score::sinks::expectation::{Assignment, Expectation};
-
-pub(super) const PLAIN_EM: Assignment = Assignment::Soft { negligible: NEGLIGIBLE_SHARE, temperature: 1.0 };
-/// The default floor under a feature's variance, as a share of its variance within the first clusters.
-const FLOOR_SHARE: f64 = 1e-6;
-/// Clusters with less than this share of a feature's variance within them are taken to be flat in it.
-const FLAT_SHARE: f64 = 1e-20;
-const MOST_AUTOMATIC_COMPONENTS: usize = 16;
-/// k-means runs on about so many values of the data, but on no fewer rows than this for each component.
-const SAMPLED_VALUES: usize = 1 << 19;
-const SAMPLED_ROWS_PER_COMPONENT: usize = 200;
-
-pub struct MixtureSettings {
-    /// `None` for the count of lowest BIC.
-    pub count: Option<usize>,
-    pub kind: CovarianceType,
-    /// A fit ends when a round changes the mean log-likelihood by less.
-    pub tolerance: f64,
-    /// What is added to every variance. `None` for a floor that depends on no unit.
-    pub added_variance: Option<f64>,
-    pub most_rounds: usize,
-    pub starts: usize,
-    pub seed: u64,
-    pub start: GivenStart,
-}
 
 pub struct FittedMixture {
     /// Its classes are the components.
@@ -51,33 +21,7 @@ pub struct FittedMixture {
     pub has_converged: bool,
 }
 
-/// Gets the rounds done, out of [`MixtureSettings::most_rounds_in_all`]. A fit that ends early skips the rest.
-pub type Report<'a> = dyn Fn(usize) -> Result<()> + 'a;
-
-/// What all the fits to one set of rows share.
-pub(super) struct Fitting<'a> {
-    pub settings: &'a MixtureSettings,
-    pub source: &'a dyn SampledSource,
-    /// The sum of the rows' weights.
-    pub weight: f64,
-    /// Each feature's variance over all rows, or 0 if it holds no information.
-    pub variances: Vec<f64>,
-    pub sample: RowSample,
-    report: &'a Report<'a>,
-    /// The starts that have run their course.
-    starts_done: Cell<usize>,
-}
-
 impl MixtureSettings {
-    fn start_count(&self) -> usize {
-        if self.start.is_whole() { 1 } else { self.starts }
-    }
-
-    pub fn most_rounds_in_all(&self) -> usize {
-        let sizes = if self.count.is_some() { 1 } else { MOST_AUTOMATIC_COMPONENTS };
-        self.most_rounds.saturating_mul(self.start_count()).saturating_mul(sizes)
-    }
-
     /// `totals` are the moments of all the rows of `source`, as one class.
     pub fn fit(
         &self,
@@ -115,41 +59,7 @@ impl MixtureSettings {
     }
 }
 
-impl<'a> Fitting<'a> {
-    fn new(
-        settings: &'a MixtureSettings,
-        source: &'a dyn SampledSource,
-        totals: &Moments,
-        report: &'a Report<'a>,
-        context: &Context,
-    ) -> Result<Self> {
-        let (width, most_components) = (totals.width(), settings.count.unwrap_or(MOST_AUTOMATIC_COMPONENTS));
-        let mut variances = totals.total_variances()?;
-        let (weight, rows) = (totals.counts()[0], totals.row_counts()[0]);
-        ensure!(
-            settings.count.is_none_or(|count| count as u64 <= rows),
-            "n_components is {most_components}, but X has only {rows} sample(s)"
-        );
-        settings.kind.structure().require_memory(
-            width,
-            most_components,
-            2.0 * model_copies(most_components),
-        )?;
-        Rules::Current.ignored_columns(totals)?.into_iter().for_each(|j| variances[j] = 0.0);
-        ensure!(
-            settings.added_variance.is_some() || variances.iter().any(|&variance| variance > 0.0),
-            "every column of X is constant over its {rows} sample(s), so there is nothing to fit"
-        );
-        let wanted = (SAMPLED_VALUES / width).max(SAMPLED_ROWS_PER_COMPONENT * most_components) as f64;
-        let rate = if wanted >= rows as f64 { f64::INFINITY } else { wanted / weight };
-        require_memory(wanted.min(rows as f64) * (width + 32) as f64, || "the sample for k-means".into())?;
-        let sample = match settings.start.is_whole() {
-            true => RowSample::default(),
-            false => source.sample(Draw { rate, distinct: most_components, seed: settings.seed }, context)?,
-        };
-        Ok(Self { settings, source, weight, variances, sample, report, starts_done: Cell::new(0) })
-    }
-
+impl Fitting<'_> {
     /// `None` if the data has fewer than `count` distinct rows.
     fn best_of_starts(&self, count: usize, context: &Context) -> Result<Option<FittedMixture>> {
         let (mut best, mut guard): (Option<FittedMixture>, _) =
@@ -163,33 +73,6 @@ impl<'a> Fitting<'a> {
             }
         }
         Ok(best)
-    }
-
-    /// The M-step. The first one sets the default floor, which all later rounds and starts keep, so that their
-    /// likelihoods can be compared.
-    pub(super) fn maximise(
-        &self,
-        moments: Moments,
-        previous: &Components,
-        guard: &mut Option<Guard>,
-        context: &Context,
-    ) -> Result<Components> {
-        let guard = match guard {
-            Some(guard) => guard.clone(),
-            None => guard.insert(Guard::Floor(self.floors(&moments)?)).clone(),
-        };
-        Maximiser { kind: self.settings.kind, guard, starved: Starved::Kept }
-            .maximise(moments, previous, context)
-    }
-
-    /// The variance within the clusters sets the floor, because clusters may be far narrower than the data.
-    fn floors(&self, clusters: &Moments) -> Result<Vec<f64>> {
-        let floor = |(within, &total): (f64, &f64)| match total {
-            0.0 => 0.0,
-            _ if within < FLAT_SHARE * total => FLOOR_SHARE * total,
-            _ => FLOOR_SHARE * within,
-        };
-        Ok(clusters.variances(None, 0.0)?.into_iter().zip(&self.variances).map(floor).collect())
     }
 
     fn converge(

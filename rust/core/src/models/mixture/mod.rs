@@ -5,8 +5,10 @@
 //! classifier `mda` does so for each class.
 
 pub mod fit;
+pub mod fitting;
 pub mod kmeans;
 pub mod maximise;
 pub mod sample;
+pub mod settings;
 pub mod source;
 pub mod start;

@@ -6,7 +6,7 @@ use crate::linalg::cholesky::Tolerance;
 use crate::linalg::matrix::Matrix;
 use crate::linalg::means::Means;
 use crate::models::components::Components;
-use crate::models::mixture::fit::{Fitting, PLAIN_EM};
+use crate::models::mixture::fitting::{Fitting, PLAIN_EM};
 use crate::models::mixture::kmeans::KMeans;
 use crate::models::mixture::source::{Round, RowSource};
 use crate::runtime::context::Context;
@@ -20,15 +20,6 @@ const TRIAL_ROUNDS: usize = 4;
 const SAME_DEVIANCE: f64 = 1e-6;
 /// EM goes on from the clusters, so they need not have settled.
 const MOST_KMEANS_ROUNDS: usize = 10;
-
-/// The parts of the start that the caller gives. k-means supplies the others.
-#[derive(Default)]
-pub struct GivenStart {
-    pub weights: Option<Vec<f64>>,
-    pub means: Option<Matrix>,
-    /// One for each component, or the tied one.
-    pub precisions: Option<Vec<RawCovariance>>,
-}
 
 impl Fitting<'_> {
     /// `None` if the data has fewer than `count` distinct rows.
@@ -124,12 +115,6 @@ impl Fitting<'_> {
             found = self.sample.expect(Round { components, assignment: PLAIN_EM, structure }, context)?;
         }
         Ok(found.deviance / self.weight)
-    }
-}
-
-impl GivenStart {
-    pub(super) fn is_whole(&self) -> bool {
-        self.weights.is_some() && self.means.is_some() && self.precisions.is_some()
     }
 }
 

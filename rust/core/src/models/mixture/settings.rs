@@ -1,0 +1,47 @@
+//! What the caller asks of a mixture's fit.
+
+use crate::estimate::covariance::RawCovariance;
+use crate::estimate::mixture::CovarianceType;
+use crate::linalg::matrix::Matrix;
+
+pub(super) const MOST_AUTOMATIC_COMPONENTS: usize = 16;
+
+pub struct MixtureSettings {
+    /// `None` for the count of lowest BIC.
+    pub count: Option<usize>,
+    pub kind: CovarianceType,
+    /// A fit ends when a round changes the mean log-likelihood by less.
+    pub tolerance: f64,
+    /// What is added to every variance. `None` for a floor that depends on no unit.
+    pub added_variance: Option<f64>,
+    pub most_rounds: usize,
+    pub starts: usize,
+    pub seed: u64,
+    pub start: GivenStart,
+}
+
+/// The parts of the start that the caller gives. k-means supplies the others.
+#[derive(Default)]
+pub struct GivenStart {
+    pub weights: Option<Vec<f64>>,
+    pub means: Option<Matrix>,
+    /// One for each component, or the tied one.
+    pub precisions: Option<Vec<RawCovariance>>,
+}
+
+impl MixtureSettings {
+    pub(super) fn start_count(&self) -> usize {
+        if self.start.is_whole() { 1 } else { self.starts }
+    }
+
+    pub fn most_rounds_in_all(&self) -> usize {
+        let sizes = if self.count.is_some() { 1 } else { MOST_AUTOMATIC_COMPONENTS };
+        self.most_rounds.saturating_mul(self.start_count()).saturating_mul(sizes)
+    }
+}
+
+impl GivenStart {
+    pub(super) fn is_whole(&self) -> bool {
+        self.weights.is_some() && self.means.is_some() && self.precisions.is_some()
+    }
+}

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 
 @contextlib.contextmanager
-def rows_from(top: int, left: int = 0, width: int | None = None) -> Iterator[None]:
-    """Make an error about a row of a part name its place in the whole: a row, or with `width` a pixel."""
-
-    def place(match: re.Match[str]) -> str:
-        if width is None:
-            return f"at row {top + int(match[1])}"
-        line, sample = divmod(int(match[1]), width)
-        return f"at pixel ({top + line}, {left + sample})"
-
+def naming_places(place_of: Callable[[int], str]) -> Iterator[None]:
+    """Make an error about a row say `place_of(row)` instead."""
     try:
         yield
     except ValueError as error:
-        error.args = (re.sub(r"at row (\d+)", place, str(error), count=1),)
+        message = re.sub(r"at row (\d+)", lambda match: f"at {place_of(int(match[1]))}", str(error), count=1)
+        error.args = (message,)
         raise
+
+
+def rows_from(top: int, left: int = 0, width: int | None = None) -> contextlib.AbstractContextManager[None]:
+    """Make an error about a row of a part name its place in the whole: a row, or with `width` a pixel."""
+    if width is None:
+        return naming_places(lambda row: f"row {top + row}")
+    return naming_places(lambda row: f"pixel ({top + row // width}, {left + row % width})")

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...._base.arguments import Array
+from ...._data.places import naming_places
 from ..pixels import PixelReader
 
 
@@ -61,16 +60,6 @@ def joined(parts: list[Samples]) -> Samples:
     )
 
 
-@contextlib.contextmanager
-def naming_pixels(samples: Samples, scene_width: int) -> Iterator[None]:
+def naming_pixels(samples: Samples, scene_width: int) -> contextlib.AbstractContextManager[None]:
     """Make an error about a row of `samples` name its pixel."""
-
-    def pixel(match: re.Match[str]) -> str:
-        row, column = divmod(int(samples.places[int(match[1])]), scene_width)
-        return f"at pixel ({row}, {column})"
-
-    try:
-        yield
-    except ValueError as error:
-        error.args = (re.sub(r"at row (\d+)", pixel, str(error), count=1),)
-        raise
+    return naming_places(lambda row: f"pixel {divmod(int(samples.places[row]), scene_width)}")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
 from ... import _core
+from ..spelling import plain_spelling
 from .labels import BatchLabels, Reader, is_code, number_in
 from .numbers import is_fraction
 from .table import Table
@@ -75,13 +75,11 @@ class LabelChecks:
             )
 
     def _spelling(self, label: str) -> Any:
-        """What is left of a label without the differences that slips of typing make."""
+        """The number that a label writes, or else its plain spelling."""
         number = number_in(label, self._table.has_decimal_commas)
         if number is not None and not is_code(label):
             return number
-        words = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
-        # Single letters are commonly told apart by case.
-        return words if len(words) > 1 else label
+        return plain_spelling(label)
 
     def _refuse_lookalikes(self, texts: list[str]) -> None:
         for label in texts:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import unicodedata
 from typing import Any
 
 import numpy as np
 
 from ...._base.arguments import Array
+from ...spelling import plain_spelling
 from ..codes import class_names, classes_named
 from ..notes import note
 
@@ -29,9 +29,7 @@ def _label(value: Any, subject: str) -> Any:
 def _refuse_lookalikes(names: list[str], subject: str) -> None:
     spellings: dict[str, str] = {}
     for name in names:
-        words = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
-        # Single letters are commonly told apart by case.
-        if (earlier := spellings.setdefault(words if len(words) > 1 else name, name)) != name:
+        if (earlier := spellings.setdefault(plain_spelling(name), name)) != name:
             raise ValueError(
                 f"{earlier!a} and {name!a} in {subject} differ only in case, spacing, a full stop or Unicode "
                 "form: spell them alike, or pass --exact-labels if they are different classes"

@@ -172,18 +172,22 @@ def in_float64(whitener, X):
     return (X.astype(float) - whitener.mean_) @ whitener.matrix_.T
 
 
+def is_as_exact_as_numpy(whitener, X):
+    """Either error is a sum of roundings, so the two are compared by their mean sizes."""
+    numpys = (X - whitener.mean_.astype(np.float32)) @ whitener.matrix_.T.astype(np.float32)
+    ours, theirs = (abs(each - in_float64(whitener, X)).mean() for each in (whitener.transform(X), numpys))
+    return ours <= 1.05 * theirs
+
+
 @pytest.mark.parametrize("method", ["pca", "zca", "cholesky"])
 @pytest.mark.parametrize("d", [3, 8, 37, 230, 470])
-def test_float32_whitening_stays_within_its_tolerance(method, d, simd, tmp_path):
+def test_float32_whitening_is_as_exact_as_numpys(method, d, simd, tmp_path):
     rng = np.random.default_rng(d)
     X = (rng.standard_normal((4 * d + 1001, d)) * np.geomspace(1, 30, d) + 1000).astype(np.float32)
     whitener = hp.Whitener(method=method).fit(X)
-    # Rows far from the mean have larger errors in float32, so they must be done in float64.
-    X[::9] = 1000 + (X[::9] - 1000) * np.geomspace(1, 1e6, len(X[::9]), dtype=np.float32)[:, None]
-    result, expected = whitener.transform(X), in_float64(whitener, X)
-    assert (abs(result - expected) <= 1e-5 + 1e-7 * abs(expected)).all()
-    # At 470 features a dense map may already be past the bound, and stay in float64.
-    assert d == 470 or (result != expected.astype(np.float32)).mean() > 0.2
+    assert is_as_exact_as_numpy(whitener, X)
+    result = whitener.transform(X)
+    assert (result != in_float64(whitener, X).astype(np.float32)).mean() > 0.2
     whitener.save(tmp_path / "whitener")
     same(hp.load(tmp_path / "whitener").transform(X[:50]), result[:50])
     same(whitener.transform(X[1:2]), result[1:2])
@@ -199,5 +203,16 @@ def test_float32_whitening_of_correlated_features(correlation):
         1 - correlation**2
     )
     X = X.astype(np.float32)
-    whitener = hp.Whitener().fit(X)
-    assert abs(whitener.transform(X) - in_float64(whitener, X)).max() <= 1e-5
+    assert is_as_exact_as_numpy(hp.Whitener().fit(X), X)
+
+
+@pytest.mark.parametrize("d", [20, 400, 1100])
+@pytest.mark.parametrize("kind", ["rare flags", "heavy tails", "odd units"])
+def test_float32_whitening_of_awkward_columns(kind, d):
+    rng, shape = np.random.default_rng(0), (3 * d + 1000, d)
+    X = {
+        "rare flags": lambda: rng.random(shape) < 0.005,
+        "heavy tails": lambda: rng.standard_t(1.5, shape),
+        "odd units": lambda: rng.standard_normal(shape) * np.geomspace(1e-15, 1e15, d),
+    }[kind]().astype(np.float32)
+    assert is_as_exact_as_numpy(hp.Whitener("cholesky" if kind == "odd units" else "pca").fit(X), X)

@@ -18,7 +18,7 @@ use crate::runtime::error::{Error, Result, ensure};
 use crate::score::description::Description;
 use crate::score::plan::Plan;
 use crate::score::sinks::mapped::write_mapped;
-use crate::score::sinks::mapped_single::{Rounding, SinglePlan};
+use crate::score::sinks::mapped_float32::{float32_plan, write_mapped_in_float32};
 use crate::simd::vector::Real;
 
 /// Within this range of variances, projecting on the span of the data costs whitening no accuracy.
@@ -41,10 +41,8 @@ pub struct Transform {
     /// Of the features or axes that the outputs come from.
     pub(crate) variances: Vec<f64>,
     pub(crate) rank: usize,
-    /// Only a whitener knows it, because only its outputs have a unit in which to measure errors.
-    pub(crate) rounding: Option<Rounding>,
     pub(crate) plans: [Cached<Plan>; 2],
-    pub(crate) single_plan: Cached<Option<SinglePlan>>,
+    pub(crate) float32_plan: Cached<Plan<f32>>,
 }
 
 fn dense(matrix: Matrix) -> Map {
@@ -99,9 +97,8 @@ impl Transform {
             inverse,
             variances,
             rank,
-            rounding: None,
             plans: Default::default(),
-            single_plan: Cached::default(),
+            float32_plan: Cached::default(),
         }
     }
 
@@ -161,10 +158,7 @@ impl Transform {
         let ridge = shrinkage * covariance.diagonal().mean();
         covariance *= 1.0 - shrinkage;
         covariance.set_diagonal(&covariance.diagonal().add_scalar(ridge));
-        let whitener = Self::whitening(moments, &covariance, method, rules, context)?;
-        let rounding =
-            (rules == Rules::Current).then(|| Rounding::new(&whitener.forward, &covariance, context));
-        Ok(Self { rounding: rounding.transpose()?, ..whitener })
+        Self::whitening(moments, &covariance, method, rules, context)
     }
 
     fn whitening(
@@ -259,11 +253,10 @@ impl Transform {
     /// Fills `out`, row-major.
     pub fn apply<O: Real>(&self, rows: &Rows, out: Out<O>, context: &Context) -> Result<()> {
         let plan = self.plans[0].get(|| self.compile(Plan::new));
-        if let Some(rounding) = self.rounding.as_ref().filter(|_| rows.is_float32())
-            && let Some(single) =
-                self.single_plan.get(|| self.compile(|description| SinglePlan::new(description, rounding)))
-        {
-            return single.write(plan, rows, out, context);
+        // A diagonal map gains nothing from float32, and rows that are not centred would lose digits in it.
+        if rows.is_float32() && self.is_centred && self.forward.shape != Shape::Diagonal {
+            let compile = || self.compile(|description| float32_plan(&self.forward, description));
+            return write_mapped_in_float32(self.float32_plan.get(compile), plan, rows, out, context);
         }
         write_mapped(plan, rows, out, context)
     }

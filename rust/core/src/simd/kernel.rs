@@ -146,6 +146,13 @@ pub(crate) fn add_squared<S: Simd, V: SimdFloat<S>, const N: usize>(squares: &mu
     }
 }
 
+/// Whether a sum that takes several passes starts each from 0, and adds the earlier ones last. Its rounding error
+/// then grows more slowly with its length, which only float32 needs.
+#[inline(always)]
+pub(crate) const fn sums_passes_apart<T>() -> bool {
+    size_of::<T>() == size_of::<f32>()
+}
+
 /// One block of outputs over `inputs` of a strip: from its biases or, unless it starts at 0, from `carry`.
 /// `with_corner` adds the three inputs that only the later outputs of a triangular block read.
 ///
@@ -168,6 +175,7 @@ pub(crate) unsafe fn sum_block<S: Simd, T: Real, const N: usize>(
         for (output, sums) in sums.iter_mut().enumerate() {
             *sums = match inputs.start {
                 0 => [splat(simd, *block.add(output)); N],
+                _ if sums_passes_apart::<T>() => *sums,
                 _ => load_line::<S, T, N>(simd, carry.add(output * strip_rows)),
             };
         }
@@ -186,6 +194,12 @@ pub(crate) unsafe fn sum_block<S: Simd, T: Real, const N: usize>(
             step::<S, T, N>(simd, &mut sums, 1, weights(end), line(end));
             step::<S, T, N>(simd, &mut sums, 2, weights(end + 1), line(end + 1));
             step::<S, T, N>(simd, &mut sums, 3, weights(end + 2), line(end + 2));
+        }
+        if sums_passes_apart::<T>() && start > 0 {
+            for (output, sums) in sums.iter_mut().enumerate() {
+                let earlier = load_line::<S, T, N>(simd, carry.add(output * strip_rows));
+                sums.iter_mut().zip(&earlier).for_each(|(sum, &earlier)| *sum += earlier);
+            }
         }
     }
     sums

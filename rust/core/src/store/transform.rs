@@ -4,7 +4,6 @@ use crate::linalg::map::{Map, Shape};
 use crate::linalg::means::Means;
 use crate::models::transform::Transform;
 use crate::runtime::error::{Error, Result};
-use crate::score::sinks::mapped_single::Rounding;
 use crate::store::archive::Archive;
 
 const SHAPES: [Shape; 3] = [Shape::Dense, Shape::Triangular, Shape::Diagonal];
@@ -20,10 +19,6 @@ impl Transform {
         let layout =
             vec![self.forward.shape as u64, inverse.shape as u64, self.is_centred.into(), self.rank as u64];
         archive.put("transform.layout", &[4], layout);
-        if let Some(Rounding { spreads, error }) = &self.rounding {
-            archive.put_vector("transform.spreads", spreads);
-            archive.put_vector("transform.float32_error", &[*error]);
-        }
     }
 
     /// `None` if the archive holds no transform.
@@ -54,12 +49,8 @@ impl Transform {
         );
         let variances =
             archive.finite("transform.variances", &archive.shape::<1>("transform.variances")?)?.to_vec();
-        let rounding = || {
-            let spreads = archive.finite("transform.spreads", &[width])?.to_vec();
-            Ok(Rounding { spreads, error: archive.finite("transform.float32_error", &[1])?[0] })
-        };
+
         Ok(Some(Self {
-            rounding: archive.has("transform.spreads").then(rounding).transpose()?,
             is_centred: layout[2] != 0,
             ..Self::new(mean, forward, Some(inverse), variances, layout[3] as usize)
         }))

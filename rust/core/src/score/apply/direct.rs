@@ -64,7 +64,8 @@ impl<T: Real> Weights<T> {
         let mut is_finite = true;
         for blocks in cut(0..self.blocks.len(), STAGE_BLOCKS) {
             // The passes of other maps are shorter, but here a narrow map gains more by having only one.
-            let is_narrow = self.inputs <= MOST_INPUTS_WRITTEN_IN_ONE_PASS;
+            let is_narrow =
+                self.inputs <= MOST_INPUTS_WRITTEN_IN_ONE_PASS && !self.needs_its_passes(inputs.strip_rows());
             let mut last_start = 0;
             for (first_input, end_input) in self.passes(&blocks, inputs.strip_rows()).filter(|_| !is_narrow) {
                 last_start = first_input;

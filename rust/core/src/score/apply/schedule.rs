@@ -10,10 +10,13 @@ use crate::score::apply::pass::{Cursor, Pass};
 use crate::score::apply::weights::Weights;
 use crate::score::tile::Tile;
 use crate::simd::dispatch::vectorize;
-use crate::simd::kernel::BLOCK;
+use crate::simd::kernel::{BLOCK, sums_passes_apart};
 use crate::simd::lookahead::Lookahead;
 use crate::simd::vector::{Real, VECTORS};
 use crate::tuning::{PASS_BYTES, STAGE_BLOCKS};
+
+/// BLAS libraries sum longer runs than this, so a float32 transform is as exact as NumPy's.
+const LONGEST_FLOAT32_SUM: usize = 213;
 
 impl<T: Real> Weights<T> {
     /// Lines of scratch that the unfinished sums need. A map that takes all its inputs in one pass needs none.
@@ -23,6 +26,11 @@ impl<T: Real> Weights<T> {
         } else {
             BLOCK * STAGE_BLOCKS
         }
+    }
+
+    /// Whether the results depend on where the passes are cut. No shortcut may then take all inputs in one.
+    pub(super) fn needs_its_passes(&self, strip_rows: usize) -> bool {
+        sums_passes_apart::<T>() && self.carry_lines(strip_rows) > 0
     }
 
     /// Sets `target` to the map of `inputs`.
@@ -125,7 +133,7 @@ impl<T: Real> Weights<T> {
                 vectorize!(simd, simd => self.run_singles::<_, SQUARE>(simd, first, strips, start, ahead))
             };
         }
-        if inputs.rows() == 1 {
+        if inputs.rows() == 1 && !self.needs_its_passes(strip_rows) {
             // SAFETY: the caller's promise.
             return unsafe {
                 vectorize!(simd, simd => self.run_row::<_, SQUARE>(simd, first, strip_rows, constant))
@@ -202,5 +210,6 @@ impl<T: Real> Weights<T> {
 }
 
 fn inputs_in_a_pass<T>(strip_rows: usize) -> usize {
-    PASS_BYTES / (strip_rows * size_of::<T>())
+    let cached = PASS_BYTES / (strip_rows * size_of::<T>());
+    if sums_passes_apart::<T>() { cached.min(LONGEST_FLOAT32_SUM) } else { cached }
 }

@@ -5,6 +5,6 @@ pub mod expectation;
 pub mod labels;
 pub mod log_likelihood;
 pub mod mapped;
-pub mod mapped_single;
+pub mod mapped_float32;
 pub mod scores;
 pub mod screener;

@@ -73,6 +73,17 @@ def unbuilt_streams():
     return {name: (model.partial_fit(rows, NUMBERS), rows[:3]) for name, (model, rows) in cases.items()}
 
 
+def unbuilt_streams_of_version_2():
+    """Likewise for `models/version-2-streams`. The rows of the last lack a part of a total."""
+    wide, totalled = WIDE[:, :20], np.c_[ROWS, ROWS[:, 0] + ROWS[:, 1]]
+    flags = np.array([[0, 0], [1, 1], [0, 1], [1, 0]])
+    return {
+        "qda-copies": (hp.QDA().partial_fit(wide.repeat(10, axis=0), NUMBERS.repeat(10)), wide[:3]),
+        "qda-flags": (hp.QDA().partial_fit(flags, [0, 0, 1, 1], sample_weight=[900, 20, 50, 30]), flags),
+        "lda-total": (hp.LDA(missing="use").partial_fit(totalled, NUMBERS), totalled[:3] * [np.nan, 1, 1, 1]),
+    }
+
+
 #: These are also stored without their moments.
 COMPACT = ["qda", "qda-thin", "rda", "whitener"]
 ATTRIBUTES = """classes_ counts_ priors_ means_ pooling_ shrinkage_ covariances_ covariance_ variances_

@@ -61,6 +61,29 @@ def test_exclusive_or(seed):
     assert hp.QDA().fit(X, X[:, 0] ^ X[:, 1]).score(X, X[:, 0] ^ X[:, 1]) == 1
 
 
+@pytest.mark.parametrize("kind", UNIT_FREE)
+def test_copies_of_wide_rows_are_no_table_of_flags(kind):
+    y = np.arange(45) % 3
+    X, fresh = np.random.default_rng(0).standard_normal((2, 45, 30)) + 0.4 * y[:, None]
+    expected = kind().fit(X, y).discriminants(fresh)
+    close(kind().fit(X.repeat(10, axis=0), y.repeat(10)).discriminants(fresh), expected)
+    close(kind().fit(X, y, np.full(45, 10)).discriminants(fresh), expected)
+
+
+@pytest.mark.parametrize("kind", UNIT_FREE)
+@pytest.mark.parametrize("share", [0.1, 0.5])
+@pytest.mark.parametrize("d", [2, 3, 9])
+def test_counts_of_flags_give_the_model_of_their_copies(kind, share, d):
+    X = np.random.default_rng(0).random((5000, d)) < share
+    for y in X[:, 0] ^ X[:, 1], X[:, 0] & X[:, 1]:
+        rows, firsts, counts = np.unique(X, axis=0, return_index=True, return_counts=True)
+        close(
+            kind().fit(rows, y[firsts], counts).predict_proba(rows),
+            kind().fit(X, y).predict_proba(rows),
+            1e-7,
+        )
+
+
 @pytest.mark.parametrize("d", [2, 3, 4])
 def test_a_class_of_one_row_more_than_features(d):
     rng, y, recalls = np.random.default_rng(0), np.arange(500 + d + 1) >= 500, []

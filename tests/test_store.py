@@ -13,7 +13,15 @@ import pandas as pd
 import pytest
 import safetensors.numpy
 import xxhash
-from stored_models import COMPACT, FOLDER, ROWS, fitted_objects, results, unbuilt_streams
+from stored_models import (
+    COMPACT,
+    FOLDER,
+    ROWS,
+    fitted_objects,
+    results,
+    unbuilt_streams,
+    unbuilt_streams_of_version_2,
+)
 from support import CLASSIFIERS, TRANSFORMS, blobs, close, linux_only, run_python, same
 
 NAMES = list(fitted_objects())
@@ -59,6 +67,18 @@ def test_a_version_1_stream_is_built_by_the_rules_of_its_day(name, tmp_path):
     for model in (loaded, today):
         model.partial_fit(rows, np.arange(3))
     close(getattr(loaded, method)(rows), getattr(today, method)(rows))
+
+
+@pytest.mark.parametrize("name", ["qda-copies", "qda-flags"])
+def test_a_version_2_stream_is_built_by_the_rules_of_its_day(name, tmp_path):
+    folder, (today, rows) = FOLDER / "version-2-streams", unbuilt_streams_of_version_2()[name]
+    expected = json.loads((folder / "results.json").read_text())[name]
+    loaded = hp.load(folder / f"{name}.safetensors")
+    assert not np.allclose(today.discriminants(rows), expected)
+    loaded.save(tmp_path / "again")
+    for model in (loaded, hp.load(tmp_path / "again")):
+        close(model.discriminants(rows), expected)
+    assert loaded.partial_fit(rows[:2], [0, 1]).counts_.sum() == today.counts_.sum() + 2
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -139,7 +159,7 @@ def test_another_program_can_read_the_file(tmp_path):
     assert arrays["moments.distinct_rows"].tolist() == [5, 5, 5]
     with safetensors.safe_open(path, "numpy") as file:
         header = json.loads(file.metadata()["hajipata"])
-    assert (header["format_version"], header["object"]["kind"]) == (2, "QDA")
+    assert (header["format_version"], header["object"]["kind"]) == (3, "QDA")
     assert sealed(path.read_bytes()) == path.read_bytes()
 
 

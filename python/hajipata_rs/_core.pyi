@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 __all__ = [
+    "FORMAT_VERSION",
     "MAX_CLASSES",
     "MAX_DEGREE",
     "NO_CLASS",
@@ -57,6 +58,7 @@ _FoldedRows: TypeAlias = tuple[Batch, _Array, int, _Groups]
 _Spreads: TypeAlias = tuple[Sequence[_Floats], float]
 
 VERSION: str
+FORMAT_VERSION: int
 MAX_CLASSES: int
 MAX_DEGREE: int
 NO_CLASS: int
@@ -81,7 +83,7 @@ def symmetric_eigen(matrix: _Floats, tolerance: float) -> tuple[_Floats, _Floats
 class Archive:
     def __new__(cls) -> Self: ...
     @property
-    def is_version_1(self) -> bool: ...
+    def version(self) -> int: ...
     def encode(self, description: str) -> bytes: ...
     @staticmethod
     def decode(contents: bytes) -> tuple[Archive, str]: ...
@@ -176,7 +178,7 @@ class Settings:
         target: str,
         ddof: float,
     ) -> Self: ...
-    def fit(self, moments: Moments, classes: _Array, as_version_1: bool) -> Classifier: ...
+    def fit(self, moments: Moments, classes: _Array, version: int) -> Classifier: ...
     def build(
         self, means: _Floats, covariances: Sequence[_Floats], tolerance: float, classes: _Array
     ) -> Classifier: ...
@@ -305,7 +307,7 @@ class Transform:
     @staticmethod
     def standardise(moments: Moments, ddof: float) -> Transform: ...
     @staticmethod
-    def decorrelate(moments: Moments, ddof: float, as_version_1: bool) -> Transform: ...
+    def decorrelate(moments: Moments, ddof: float, version: int) -> Transform: ...
     @staticmethod
     def whiten(
         moments: Moments,
@@ -313,7 +315,7 @@ class Transform:
         components: int | None,
         shrinkage: float,
         ddof: float,
-        as_version_1: bool,
+        version: int,
     ) -> Transform: ...
     def apply(self, rows: Rows) -> _Array: ...
     def undo(self, rows: Rows) -> _Array: ...

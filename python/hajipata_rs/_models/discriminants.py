@@ -163,8 +163,8 @@ class LDA(StreamingClassifier, Transformer[_core.Classifier]):
         if settings["n_components"] is not None:
             integer("n_components", settings["n_components"], 1)
 
-    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> _core.Classifier:
-        model = super()._build(moments, state, as_version_1)
+    def _build(self, moments: _core.Moments, state: State, version: int) -> _core.Classifier:
+        model = super()._build(moments, state, version)
         settings = state.settings
         if settings["n_components"] is None:
             return model

@@ -48,8 +48,8 @@ class Estimator(Stored, Generic[Model]):
         """Refuse, before any pass over the data, the settings that are wrong whatever the data."""
         raise NotImplementedError
 
-    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> Model:
-        """Make the model from moments. An estimator that keeps none needs no `_build`."""
+    def _build(self, moments: _core.Moments, state: State, version: int) -> Model:
+        """Make the model from any moments that it keeps, by the rules of this format `version`."""
         raise NotImplementedError
 
     def _restore_model(self, description: Description, archive: _core.Archive) -> Model | None:
@@ -158,7 +158,7 @@ class Estimator(Stored, Generic[Model]):
         """The model of a snapshot, which streaming leaves unbuilt until it is needed."""
         if state.model is None:
             state.require_rows(is_labelled=self._estimator_type == "classifier")
-            state.model = self._build(moments, state, False)
+            state.model = self._build(moments, state, _core.FORMAT_VERSION)
         model: Model = state.model
         return model
 
@@ -254,10 +254,10 @@ class Estimator(Stored, Generic[Model]):
             raise ValueError("its model and its moments do not belong together")
         state.settings = {**self.get_params(), **description["fitted_settings"]}
         self._check_settings(state.settings)
-        if model is None and archive.is_version_1:
+        if model is None and archive.version < _core.FORMAT_VERSION:
             # A stream that was saved unbuilt must give the answers that it would have given then.
             with contextlib.suppress(ValueError):
-                model = self._build(moments, state, True)
+                model = self._build(moments, state, archive.version)
         state.model = model
         state.scene = description.get("scene")
         state.findings = {name: description[name] for name in self._findings}

@@ -45,8 +45,8 @@ class GaussianClassifier(Classifier):
             number("ddof", settings.get("ddof", 0)),
         )
 
-    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> _core.Classifier:
-        return self._core_settings(state.settings, state.classes).fit(moments, state.classes, as_version_1)
+    def _build(self, moments: _core.Moments, state: State, version: int) -> _core.Classifier:
+        return self._core_settings(state.settings, state.classes).fit(moments, state.classes, version)
 
     def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Classifier | None:
         model = _core.Classifier.restore(archive)

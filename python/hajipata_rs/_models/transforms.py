@@ -137,7 +137,7 @@ class Standardizer(LinearTransformer):
     def __init__(self, ddof: float = 0) -> None:
         self.ddof = ddof
 
-    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> _core.Transform:
+    def _build(self, moments: _core.Moments, state: State, version: int) -> _core.Transform:
         return _core.Transform.standardise(moments, state.settings["ddof"])
 
     def _output_names(self, inputs: list[str]) -> list[str]:
@@ -162,8 +162,8 @@ class Decorrelator(LinearTransformer):
     def __init__(self, ddof: float = 0) -> None:
         self.ddof = ddof
 
-    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> _core.Transform:
-        return _core.Transform.decorrelate(moments, state.settings["ddof"], as_version_1)
+    def _build(self, moments: _core.Moments, state: State, version: int) -> _core.Transform:
+        return _core.Transform.decorrelate(moments, state.settings["ddof"], version)
 
     @property
     def components_(self) -> Floats:
@@ -206,7 +206,7 @@ class Whitener(LinearTransformer):
             if method != "pca":
                 raise ValueError(f"n_components is for method='pca', not {method!r}")
 
-    def _build(self, moments: _core.Moments, state: State, as_version_1: bool) -> _core.Transform:
+    def _build(self, moments: _core.Moments, state: State, version: int) -> _core.Transform:
         settings = state.settings
         return _core.Transform.whiten(
             moments,
@@ -214,7 +214,7 @@ class Whitener(LinearTransformer):
             settings["n_components"],
             settings["shrinkage"],
             settings["ddof"],
-            as_version_1,
+            version,
         )
 
     @property

@@ -18,8 +18,13 @@ pub fn amount(value: &Bound<PyAny>) -> Amount {
     if value.is_none() { Amount::Default } else { value.extract().map_or(Amount::Auto, Amount::Fixed) }
 }
 
-pub fn rules(as_version_1: bool) -> Rules {
-    if as_version_1 { Rules::Version1 } else { Rules::Current }
+/// The rules that went with a format `version` of the model files.
+pub fn rules(version: u64) -> Rules {
+    match version {
+        1 => Rules::Version1,
+        2 => Rules::Version2,
+        _ => Rules::Current,
+    }
 }
 
 pub fn decision(priors: Option<Vec<f64>>, costs: Option<PyReadonlyArray2<f64>>) -> Decision {

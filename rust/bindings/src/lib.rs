@@ -71,6 +71,8 @@ mod _core {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
+    const FORMAT_VERSION: u64 = hajipata_core::FORMAT_VERSION;
+    #[pymodule_export]
     const MAX_CLASSES: usize = hajipata_core::MAX_CLASSES;
     #[pymodule_export]
     const MAX_DEGREE: usize = hajipata_core::MAX_DEGREE;

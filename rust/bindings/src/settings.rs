@@ -61,9 +61,9 @@ impl Settings {
         py: Python,
         moments: &Moments,
         classes: Py<PyAny>,
-        as_version_1: bool,
+        version: u64,
     ) -> PyResult<Py<Classifier>> {
-        let regularisation = Regularisation { rules: rules(as_version_1), ..self.regularisation };
+        let regularisation = Regularisation { rules: rules(version), ..self.regularisation };
         let fit = |context: &hajipata_core::Context| {
             hajipata_core::Classifier::fit(self.family, &moments.0, &regularisation, &self.decision, context)
         };

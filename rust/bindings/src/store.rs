@@ -17,8 +17,8 @@ impl Archive {
     }
 
     #[getter]
-    fn is_version_1(&self) -> bool {
-        self.0.is_version_1()
+    fn version(&self) -> u64 {
+        self.0.version()
     }
 
     fn encode<'py>(&self, py: Python<'py>, description: &str) -> PyResult<Bound<'py, PyBytes>> {

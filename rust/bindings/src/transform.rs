@@ -22,11 +22,9 @@ impl Transform {
     }
 
     #[staticmethod]
-    fn decorrelate(py: Python, moments: &Moments, ddof: f64, as_version_1: bool) -> PyResult<Self> {
-        run(py, |context| {
-            hajipata_core::Transform::decorrelate(&moments.0, ddof, rules(as_version_1), context)
-        })
-        .map(Self)
+    fn decorrelate(py: Python, moments: &Moments, ddof: f64, version: u64) -> PyResult<Self> {
+        run(py, |context| hajipata_core::Transform::decorrelate(&moments.0, ddof, rules(version), context))
+            .map(Self)
     }
 
     #[staticmethod]
@@ -37,20 +35,13 @@ impl Transform {
         components: Option<usize>,
         shrinkage: f64,
         ddof: f64,
-        as_version_1: bool,
+        version: u64,
     ) -> PyResult<Self> {
         let methods =
             [("pca", Whitening::Pca(components)), ("zca", Whitening::Zca), ("cholesky", Whitening::Cholesky)];
         let method = named(&methods, method)?;
         run(py, |context| {
-            hajipata_core::Transform::whiten(
-                &moments.0,
-                method,
-                shrinkage,
-                ddof,
-                rules(as_version_1),
-                context,
-            )
+            hajipata_core::Transform::whiten(&moments.0, method, shrinkage, ddof, rules(version), context)
         })
         .map(Self)
     }

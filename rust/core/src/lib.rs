@@ -79,5 +79,5 @@ pub use score::sinks::scores::Output;
 pub use score::smoothing::Smoothing;
 pub use score::verdicts::{Classified, NO_DATA, REJECTED};
 pub use simd::vector::Real;
-pub use store::archive::Archive;
+pub use store::archive::{Archive, FORMAT_VERSION};
 pub use store::rounds::Question;

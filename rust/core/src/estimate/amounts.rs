@@ -66,7 +66,7 @@ impl Amounts {
         // Shrinkage is the same for all classes, so it follows the need of the average row.
         let mut need = dot(&baseline.moments.shares(), &default);
         if is_singular.contains(&true) {
-            need /= baseline.repeats_of_discrete_rows().unwrap_or(1.0);
+            need /= baseline.repeats_of_flags().unwrap_or(1.0);
         }
         let shrinkage = shrinkage(baseline, settings, need, is_singular.contains(&true));
         let pooling = match settings.pooling {

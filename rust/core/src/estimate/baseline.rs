@@ -116,7 +116,7 @@ impl<'a> Baseline<'a> {
         let is_judged = has_lost_rank || settings.shrinkage == Amount::Default;
         if let RawCovariance::Matrix(pooled) = &self.pooled
             && is_judged
-            && self.rules == Rules::Current
+            && self.rules != Rules::Version1
         {
             refuse_fill_values(self.moments, pooled, &in_use)?;
         }
@@ -172,8 +172,8 @@ impl<'a> Baseline<'a> {
             }
             // The ridge must stand clear of rounding, or the covariance would still be singular.
             let largest_ridge = match self.rules {
-                Rules::Current => (between / 1000.0).max(8.0 * least),
                 Rules::Version1 => f64::INFINITY,
+                _ => (between / 1000.0).max(8.0 * least),
             };
             separating.push(Separating { column, largest_ridge });
             combination.iter_mut().chain(&mut means).for_each(|value| *value /= between.sqrt());
@@ -189,7 +189,7 @@ impl<'a> Baseline<'a> {
         let variances = self.moments.variances(class, self.ddof)?;
         let is_noise = |&j: &usize| variances[j] > 0.0 && is_rounding_noise(variances[j], magnitudes[j]);
         let mut cleared = self.ignored.clone();
-        if self.rules == Rules::Current {
+        if self.rules != Rules::Version1 {
             cleared.extend((0..variances.len()).filter(is_noise));
         }
         let mut covariance = match self.family.is_diagonal() {
@@ -209,8 +209,9 @@ impl<'a> Baseline<'a> {
 
     /// For each class that is one point in many rows, the number of those rows.
     pub(crate) fn rows_of_points(&self) -> Result<Vec<Option<f64>>> {
-        let rows_if_point = |(class, rows): (usize, u64)| {
-            if (rows as f64) < FEWEST_REPEATS || self.rules == Rules::Version1 {
+        let rows_if_point = |class: usize| {
+            let rows = self.copies(class);
+            if rows < FEWEST_REPEATS || self.rules == Rules::Version1 {
                 return Ok(None);
             }
             let mut variances = self.moments.variances(Some(class), 0.0)?;
@@ -218,18 +219,28 @@ impl<'a> Baseline<'a> {
             let mean = column(&self.means, class);
             let is_point =
                 variances.iter().zip(mean).all(|(&variance, &mean)| is_rounding_noise(variance, mean));
-            Ok(is_point.then_some(rows as f64))
+            Ok(is_point.then_some(rows))
         };
-        self.moments.row_counts().into_iter().enumerate().map(rows_if_point).collect()
+        (0..self.freedom.len()).map(rows_if_point).collect()
     }
 
-    /// How often the rows are repeated, if every class is a few points many times over, as in a table of flags.
+    /// The rows of a class, with each whole weight counted as so many.
+    fn copies(&self, class: usize) -> f64 {
+        let own = &self.moments.classes[class];
+        if own.has_fractional_weights { own.rows as f64 } else { own.weight }
+    }
+
+    /// How often the rows are repeated, if this is a table of flags: a few points, each many times over.
     ///
-    /// A regular pooled covariance of such a table is well known, however few its distinct rows.
-    pub(crate) fn repeats_of_discrete_rows(&self) -> Option<f64> {
-        let rows = self.moments.row_counts().into_iter().zip(&self.freedom);
-        let repeats = rows.map(|(rows, freedom)| rows as f64 / (freedom + 1.0)).fold(f64::INFINITY, f64::min);
-        (repeats >= FEWEST_REPEATS && self.has_enough_rows).then_some(repeats)
+    /// Its regular pooled covariance is well known, however few its distinct rows. Copies of measured rows are
+    /// told from flags by how few they are beside the 2ᵈ points that d flags can make.
+    pub(crate) fn repeats_of_flags(&self) -> Option<f64> {
+        let sizes = self.freedom.iter().map(|freedom| freedom + 1.0);
+        let repeats = sizes.clone().enumerate().map(|(class, size)| self.copies(class) / size);
+        let repeats = repeats.fold(f64::INFINITY, f64::min);
+        let could_be_flags = 2.0 * sizes.sum::<f64>() >= (self.features_in_use() as f64).exp2()
+            || self.rules == Rules::Version2;
+        (repeats >= FEWEST_REPEATS && self.has_enough_rows && could_be_flags).then_some(repeats)
     }
 
     /// The diagonal of the shrinkage target.

@@ -51,8 +51,8 @@ pub(crate) fn estimate(
     let mut is_singular: Vec<bool> = textbook.iter().map(Option::is_none).collect();
     is_singular.resize(baseline.covariance_count(), false);
     let amounts = match settings.rules {
-        Rules::Current => Amounts::choose(&baseline, settings, &is_singular)?,
         Rules::Version1 => Amounts::of_version_1(&baseline, settings, &is_singular),
+        _ => Amounts::choose(&baseline, settings, &is_singular)?,
     };
     let covariances = if has_default && amounts.are_zero() {
         textbook
@@ -61,7 +61,7 @@ pub(crate) fn estimate(
         // Without shrinkage any target will do, and the diagonal one keeps the basis well scaled.
         let target = if amounts.shrinkage == 0.0 { Target::Diagonal } else { settings.target };
         let own = |number: usize| baseline.filled(number, &amounts);
-        let thin = if settings.rules == Rules::Current {
+        let thin = if settings.rules != Rules::Version1 {
             ThinClasses::new(&baseline, target, own, context)?
         } else {
             None

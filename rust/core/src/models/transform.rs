@@ -151,7 +151,7 @@ impl Transform {
     ) -> Result<Self> {
         let mut covariance = covariance_to_rotate(moments, ddof)?;
         rules.ignored_columns(moments)?.into_iter().for_each(|j| clear_feature(&mut covariance, j));
-        if rules == Rules::Current {
+        if rules != Rules::Version1 {
             let in_use: Vec<usize> = (0..moments.width()).filter(|&j| covariance[(j, j)] > 0.0).collect();
             refuse_fill_values(moments, &covariance, &in_use)?;
         }

@@ -69,6 +69,8 @@ impl Gatherer {
                     (heaviest_row, heaviest) = (row, own);
                 }
             }
+            class.has_fractional_weights =
+                class.has_fractional_weights || weights.clone().any(|(_, own)| own.fract() != 0.0);
             let per_weight = weight.max(f64::MIN_POSITIVE).recip();
             typical_weight = weights.map(|(_, own)| own * (own * per_weight)).sum();
         }

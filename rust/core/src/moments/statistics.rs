@@ -37,9 +37,11 @@ impl Moments {
             .collect()
     }
 
-    /// Kish's (Σw)²/Σw² for each class: how many rows of equal weight would tell as much as its own.
-    pub(crate) fn effective_rows(&self) -> Vec<f64> {
-        self.classes.iter().map(|class| (class.weight / class.typical_weight).max(1.0)).collect()
+    /// Each class's distinct rows, but no more than uneven weights leave them worth.
+    pub(crate) fn telling_rows(&self) -> Vec<f64> {
+        // Kish's (Σw)²/Σw² is how many rows of equal weight would tell as much. The 2 spares moderate differences.
+        let most = self.classes.iter().map(|class| 2.0 * (class.weight / class.typical_weight).max(1.0));
+        self.distinct_rows().into_iter().zip(most).map(|(rows, most)| rows.min(most)).collect()
     }
 
     /// The most sums in a row that have gone into any scatter.

@@ -11,7 +11,7 @@ use crate::linalg::matrix::Matrix;
 use crate::runtime::error::{Error, Result, ensure};
 use crate::runtime::limits::require_memory;
 
-const FORMAT_VERSION: u64 = 2;
+pub const FORMAT_VERSION: u64 = 3;
 /// The only key: safetensors writes several in random order, and equal models should give equal files.
 const METADATA_KEY: &str = "hajipata";
 /// What precedes the checksum's 16 hexadecimal digits in the file.
@@ -50,8 +50,8 @@ impl Default for Archive {
 }
 
 impl Archive {
-    pub fn is_version_1(&self) -> bool {
-        self.version == 1
+    pub fn version(&self) -> u64 {
+        self.version
     }
 
     pub fn put<T: Stored>(&mut self, name: &str, shape: &[usize], values: Vec<T>) {

@@ -77,6 +77,8 @@ impl Moments {
             &[count],
             classes().map(|class| class.typical_weight).collect(),
         );
+        let are_fractional = classes().map(|class| u64::from(class.has_fractional_weights));
+        archive.put("moments.has_fractional_weights", &[count], are_fractional.collect());
         archive.put("moments.additions", &[count], classes().map(|class| class.additions).collect());
         archive.put(
             "moments.varies",
@@ -114,7 +116,7 @@ impl Moments {
         let mut classes = restore_classes(archive, width, count)?;
         structure.require_memory(width, count, count.min(1) as f64)?;
         // Version 1 kept nothing for each class beside a pooled scatter.
-        let own_scatters = match structure == Structure::Pooled && archive.is_version_1() {
+        let own_scatters = match structure == Structure::Pooled && archive.version() == 1 {
             true => vec![vec![0.0; scatter_stride(width)]; count],
             false => structure.of_one_class().restore(archive, width, count)?,
         };
@@ -139,7 +141,7 @@ impl Moments {
 fn restore_classes(archive: &Archive, width: usize, count: usize) -> Result<Vec<Class>> {
     let weights = archive.finite("moments.weights", &[count])?;
     let rows = archive.get::<u64>("moments.rows", &[count])?;
-    let (parts, typical_weights, additions): (_, Vec<f64>, Vec<u64>) = if archive.is_version_1() {
+    let (parts, typical_weights, additions): (_, Vec<f64>, Vec<u64>) = if archive.version() == 1 {
         // It says no more than this, so its rows are taken to have had equal weights, and come in full panels.
         let mean_weights = weights.iter().zip(rows).map(|(weight, &rows)| weight / rows as f64);
         let panels = rows.iter().map(|rows| rows.div_ceil(128));
@@ -148,6 +150,11 @@ fn restore_classes(archive: &Archive, width: usize, count: usize) -> Result<Vec<
         let typical_weights = archive.finite("moments.typical_weights", &[count])?;
         let additions = archive.get("moments.additions", &[count])?;
         (["moments.means", "moments.mean_residuals"], typical_weights.to_vec(), additions.to_vec())
+    };
+    // Earlier versions took no weights for copies.
+    let are_fractional = match archive.version() {
+        ..=2 => &vec![1; count][..],
+        _ => archive.get::<u64>("moments.has_fractional_weights", &[count])?,
     };
     let (origins, offsets) =
         (archive.finite(parts[0], &[count, width])?, archive.finite(parts[1], &[count, width])?);
@@ -162,6 +169,7 @@ fn restore_classes(archive: &Archive, width: usize, count: usize) -> Result<Vec<
             rows: rows[number],
             weight: weights[number],
             typical_weight: typical_weights[number],
+            has_fractional_weights: are_fractional[number] != 0,
             additions: additions[number],
             origin: padded(origins),
             offset: padded(offsets),
@@ -175,13 +183,13 @@ fn restore_classes(archive: &Archive, width: usize, count: usize) -> Result<Vec<
 
 /// Version 1 has hashes, later files have counts, and moments on their way between workers have both.
 fn restore_distinct(archive: &Archive, count: usize) -> Result<Vec<Distinct>> {
-    let has_hashes = archive.is_version_1() || archive.has("moments.hashes");
+    let has_hashes = archive.version() == 1 || archive.has("moments.hashes");
     let (mut hashes, hash_counts) = match has_hashes {
         true => (archive.vector::<u64>("moments.hashes")?, archive.get("moments.hash_counts", &[count])?),
         false => (&[][..], &vec![0; count][..]),
     };
     let totals =
-        if archive.is_version_1() { hash_counts } else { archive.get("moments.distinct_rows", &[count])? };
+        if archive.version() == 1 { hash_counts } else { archive.get("moments.distinct_rows", &[count])? };
     let restore = |(&total, &hashed): (&u64, &u64)| {
         if total == MANY {
             return Ok(Distinct::MANY);

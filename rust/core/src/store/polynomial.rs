@@ -43,7 +43,7 @@ impl Polynomial {
         let uncertainty = || {
             let count = archive.finite("polynomial.count", &[1])?[0];
             // Format version 1 took every weight as a count.
-            let observations = if archive.is_version_1() {
+            let observations = if archive.version() == 1 {
                 count
             } else {
                 archive.finite("polynomial.observations", &[1])?[0]

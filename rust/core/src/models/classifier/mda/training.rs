@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use crate::data::batch::Batch;
 use crate::data::labels::NO_CLASS;
-use crate::estimate::rules::Rules;
 use crate::models::classifier::require_two_classes;
 use crate::models::incomplete::loan::{Lack, Loan};
 use crate::models::mixture::sample::{Draw, RowSample};
@@ -51,7 +50,7 @@ impl<'a> Training<'a> {
         check_positions(labels, moments.class_count(), label_count)?;
         let mut class_of_label = vec![NO_CLASS; label_count];
         labels.iter().zip(0..).for_each(|(&label, class)| class_of_label[label] = class);
-        Ok(Self { batch, class_of_label, moments, sizes: Rules::Current.sizes(moments) })
+        Ok(Self { batch, class_of_label, moments, sizes: moments.telling_rows() })
     }
 
     /// Visits each row that counts, with its number, its class and its weight.

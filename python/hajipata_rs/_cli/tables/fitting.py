@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
-import os
+import mmap
 import tempfile
 from argparse import Namespace
 from typing import Any
@@ -65,14 +65,15 @@ def _fit_from_disk(model: Any, rows: TrainingRows, table: Table, options: Namesp
     if (first := next(parts, None)) is None:
         rows.refuse_unlabelled()
         return
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        path = os.path.join(folder, "rows.arrow")
-        with arrow.ipc.new_file(path, first.schema) as writer:
+    # The system removes a file without a name even if the process is killed.
+    with tempfile.TemporaryFile() as file:
+        with arrow.ipc.new_file(file, first.schema) as writer:
             for part in itertools.chain([first], parts):
                 writer.write_table(part)
         rows.refuse_unlabelled()
-        with arrow.memory_map(path) as mapped:
-            _fit_at_once(model, arrow.ipc.open_file(mapped).read_all(), table, options)
+        file.flush()
+        mapped = arrow.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        _fit_at_once(model, arrow.ipc.open_file(mapped).read_all(), table, options)
 
 
 def _fit(unfitted: Classifier, table: Table, reader: Reader, options: Namespace) -> tuple[Classifier, str]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 import os
 
+from .process import is_stdout
+
 
 def _are_one_file(first: str, second: str) -> bool:
     if os.path.exists(first) and os.path.exists(second):
@@ -19,3 +21,18 @@ def refuse_lost_inputs(outputs: list[str], inputs: list[str]) -> None:
     for first, second in itertools.combinations(outputs, 2):
         if _are_one_file(first, second):
             raise ValueError(f"two outputs would both go to {second}: give each its own name")
+
+
+def refuse_lost_side_files(output: str, side_files: list[str], inputs: list[str]) -> None:
+    for side_file, path in itertools.product(side_files, filter(os.path.isfile, inputs)):
+        if os.path.samefile(side_file, path):
+            raise ValueError(
+                f"{side_file} is a side file of the output {output}, but also an input, which would be lost"
+            )
+
+
+def refuse_spoilt_inputs(inputs: list[str]) -> None:
+    """For a command that prints its result."""
+    for path in filter(os.path.isfile, inputs):
+        if is_stdout(path):
+            raise ValueError(f"standard output goes to the input {path}, which would be spoilt")

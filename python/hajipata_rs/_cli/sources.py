@@ -9,8 +9,7 @@ from argparse import Namespace
 from typing import Any
 
 from . import scenes, tables
-from .overwriting import refuse_lost_inputs
-from .process import is_stdout
+from .overwriting import refuse_lost_inputs, refuse_lost_side_files, refuse_spoilt_inputs
 from .scenes.formats import TABLE_ENDINGS
 from .scenes.opening import file_and_part
 
@@ -23,16 +22,24 @@ def require_file(path: str) -> None:
         raise ValueError(f"{path} {'is not a regular file' if os.path.exists(path) else 'does not exist'}")
 
 
-def _protect_inputs(options: Namespace) -> None:
+def _inputs(options: Namespace, is_scene: bool) -> list[str]:
+    files: list[str] = options.files
+    if is_scene:
+        others = [options.mask, vars(options).get("label")]
+        files = scenes.files_behind(files + [file_and_part(text)[0] for text in others if text])
+    return [*files, options.model] if options.command in ("predict", "evaluate") else files
+
+
+def _protect_inputs(options: Namespace, is_scene: bool) -> None:
     given = vars(options)
-    output = given.get("output")
-    outputs = [given.get(name) for name in ("output", "probabilities", "confidence")]
-    others = [given["mask"], given.get("label" if options.command == "fit" else "model")]
-    inputs = options.files + [file_and_part(text)[0] for text in others if text]
-    refuse_lost_inputs([path for path in outputs if isinstance(path, str)], inputs)
-    for path in options.files:
-        if output in (None, "-") and is_stdout(path):
-            raise ValueError(f"standard output goes to the input {path}, which would be spoilt")
+    named = [given.get(name) for name in ("output", "probabilities", "confidence")]
+    outputs = [path for path in named if isinstance(path, str)]
+    refuse_lost_inputs(outputs, options.inputs)
+    if is_scene and options.command == "predict":
+        for output in outputs:
+            refuse_lost_side_files(output, scenes.own_side_files(output), options.inputs)
+    if given.get("output") in (None, "-"):
+        refuse_spoilt_inputs(options.inputs)
 
 
 def _refuse_unknown_format(path: str, encoding: str) -> None:
@@ -74,13 +81,18 @@ def _check_for_a_scene(given: dict[str, Any]) -> None:
 
 
 def source_of(options: Namespace) -> Any:
-    """The module that reads DATA. This sets `options.data` to the first file, which is all of a table."""
+    """The module that reads DATA.
+
+    This sets `options.data` to the first file, which is all of a table, and `options.inputs` to every file
+    that is read.
+    """
     first, *others = options.files
     for path in options.files:
         require_file(path)
-    _protect_inputs(options)
     table = next((path for path in options.files if not scenes.holds_raster(path)), None)
     options.data = first
+    options.inputs = _inputs(options, is_scene=table is None)
+    _protect_inputs(options, is_scene=table is None)
     if table is None:
         _check_for_a_scene(vars(options))
         return scenes

@@ -10,7 +10,6 @@ from ..._base.arguments import Array
 from ..._data.rows import Reading
 from ..._models.mixture import GaussianMixture
 from ..clustering import fit_to_batches
-from ..overwriting import refuse_lost_inputs
 from .describing import in_bands, summary
 from .features import training_reader
 from .pixels import PixelReader
@@ -34,6 +33,5 @@ def cluster(model: GaussianMixture, options: Namespace) -> str:
             # The library counts rows from the start of a window, which would mislead.
             error.args = (in_bands(re.sub(r"at row \d+,", "in", str(error)), bands),)
             raise
-        refuse_lost_inputs([options.output], scene.files)
     model._remember_scene(record)
     return summary(model)

@@ -8,7 +8,6 @@ from typing import Any
 
 from ..._models.classifier import Classifier
 from ..fit_report import build_and_report
-from ..overwriting import refuse_lost_inputs
 from .describing import errors_in_bands, in_bands
 from .features import training_reader
 from .labels import Samples, joined, naming_pixels, open_labels
@@ -44,6 +43,5 @@ def fit(model: Classifier, options: Namespace) -> tuple[Classifier, str]:
             elif parts := list(batches):
                 _fit_in_memory(model, joined(parts), scene.grid.width, options.calibrate, **reading)
             report = build_and_report(model, scene.name)
-        refuse_lost_inputs([options.output], scene.files)
     model._remember_scene(record)
     return model, in_bands(report, bands)

@@ -6,7 +6,6 @@ from argparse import Namespace
 from typing import Any
 
 from ..models import Model, classes_of, uses_gaps
-from ..overwriting import refuse_lost_inputs
 from .answers import Question, answered_windows
 from .codes import are_own_codes, class_codes
 from .features import model_reader
@@ -41,9 +40,9 @@ def predict(model: Model, thresholds: dict[str, Any], options: Namespace) -> Non
     )
     with opened_scene(options) as scene:
         reader = model_reader(scene, model, options)
-        # Only now are the sources of a VRT known.
-        refuse_lost_inputs([output.path for output in outputs], scene.files)
         with block_cache(scene.rasters, question.margin, sum(output.pixel_bytes for output in outputs)):
-            write_outputs(outputs, scene, answered_windows(model, codes, reader, question))
+            write_outputs(
+                outputs, scene.grid, options.inputs, answered_windows(model, codes, reader, question)
+            )
     if not are_own_codes(classes):
         note(f"the classes have the codes 1 to {len(codes)} in {options.output}; its CLASS_ tags name them")

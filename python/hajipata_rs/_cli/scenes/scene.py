@@ -71,12 +71,6 @@ class Scene(NamedTuple):
         """The raster whose size and georeferencing stand for all."""
         return self.rasters[0]
 
-    @property
-    def files(self) -> list[str]:
-        """Every file that is read, with side files and a VRT's sources."""
-        rasters = [*self.rasters, self.mask.layer.raster] if self.mask else self.rasters
-        return [file for raster in rasters for file in raster.files]
-
 
 def layers_of(path: str, raster: Any) -> list[Layer]:
     return [Layer(path, raster, number) for number in raster.indexes]

@@ -10,8 +10,10 @@ from ..._results.text_table import table
 from .. import scenes
 from ..arguments import add_field, add_json
 from ..json_output import print_json, report_values
+from ..overwriting import refuse_spoilt_inputs
 from ..process import require_stdout
 from ..scenes.notes import note
+from ..scenes.opening import file_and_part
 
 ABOUT = "check a finished map against reference labels, and estimate each class's area"
 
@@ -38,6 +40,7 @@ def _areas_text(classes: list[Any], areas: dict[str, Any]) -> str:
 
 def run(options: Namespace) -> None:
     require_stdout()
+    refuse_spoilt_inputs(scenes.files_behind([options.map, file_and_part(options.label)[0]]))
     report, mapped, unit = scenes.assess(options)
     with warnings.catch_warnings(record=True) as remarks:
         warnings.simplefilter("always")

@@ -9,6 +9,7 @@ from .. import scenes
 from ..arguments import add_json, add_model
 from ..json_output import print_json
 from ..models import Model
+from ..overwriting import refuse_spoilt_inputs
 from ..process import require_stdout
 from ..separability import separability_of, separability_text
 
@@ -42,6 +43,7 @@ def add_options(verb: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     require_stdout()
+    refuse_spoilt_inputs([options.model])
     model = load(options.model)
     if options.json:
         values = {key: getattr(model, name) for key, name in _ATTRIBUTES.items() if hasattr(model, name)}

@@ -2,5 +2,6 @@
 
 from .geotiffs import write_outputs
 from .kinds import confidence_output, map_output, probabilities_output
+from .side_files import own_side_files
 
-__all__ = ["confidence_output", "map_output", "probabilities_output", "write_outputs"]
+__all__ = ["confidence_output", "map_output", "own_side_files", "probabilities_output", "write_outputs"]

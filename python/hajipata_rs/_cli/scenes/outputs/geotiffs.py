@@ -14,7 +14,6 @@ from ...._base.arguments import Array
 from ...._base.errors import require
 from ...process import silenced_stderr
 from ..opening import gdal_errors, open_geotiff
-from ..scene import Scene
 from ..windows import TILE
 from .georeferencing import area_or_point, georeferencing, is_placed_like
 from .kinds import Output
@@ -140,15 +139,15 @@ class _Draft:
         return True
 
 
-def write_outputs(outputs: list[Output], scene: Scene, parts: Iterable[tuple[Any, list[Array]]]) -> None:
-    """Write `parts`, each a window and every output's bands there, on the scene's grid."""
+def write_outputs(
+    outputs: list[Output], grid: Any, inputs: list[str], parts: Iterable[tuple[Any, list[Array]]]
+) -> None:
+    """Write `parts`, each a window and every output's bands there, on the scene's `grid`."""
     with contextlib.ExitStack() as stack:
         stack.enter_context(require("rasterio", "raster").Env(**_OVERVIEW_OPTIONS))
         drafts = []
         for output in outputs:
-            draft = _Draft(
-                output, stack.enter_context(replacing_raster(output.path, scene.files)), scene.grid
-            )
+            draft = _Draft(output, stack.enter_context(replacing_raster(output.path, inputs)), grid)
             stack.callback(draft.close)
             draft.describe()
             drafts.append(draft)

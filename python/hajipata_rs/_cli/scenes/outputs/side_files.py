@@ -47,6 +47,12 @@ def _names_of(path: str) -> set[str]:
     return {os.path.join(os.path.realpath(folder), name), os.path.realpath(path)}
 
 
+def own_side_files(path: str) -> list[str]:
+    """The files that writing a raster to `path` would overwrite or remove, or that it would be read with."""
+    names = [name for name in _names_of(path) if os.path.isdir(os.path.dirname(name))]
+    return [file for name in names for file in _named_after(name)]
+
+
 def _set_aside(file: str, undo: contextlib.ExitStack, cleanup: contextlib.ExitStack) -> None:
     folder = tempfile.TemporaryDirectory(prefix=".hajipata-", dir=os.path.dirname(file))
     kept = os.path.join(cleanup.enter_context(folder), os.path.basename(file))

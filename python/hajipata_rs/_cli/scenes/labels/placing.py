@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,11 @@ from ...._base.errors import require
 from ..grids import applied, reprojected
 from ..scene import Scene
 from ..windows import TILE
+from .outlines import Outlines
 from .vector_file import Shapes
+
+#: A polygon with fewer vertices than this is rasterised whole sooner than it is thinned for each square.
+_MANY_VERTICES = 128
 
 
 class Hits(NamedTuple):
@@ -55,6 +60,7 @@ class Placement:
         self._classes = shapes.class_of_feature[shapes.features]
         self._parts = _in_scene_system(shapes, scene)
         self._is_point = shapely.get_type_id(self._parts) == shapely.GeometryType.POINT
+        self._is_long = shapely.get_num_coordinates(self._parts) >= _MANY_VERTICES
         places, owners = shapely.get_coordinates(self._parts, return_index=True)
         starts = np.searchsorted(owners, np.arange(len(self._parts)))
         with np.errstate(invalid="ignore"):
@@ -80,17 +86,28 @@ class Placement:
             for down, across in sorted(parts_in)
         ]
 
-    def hits(self, top: int, left: int, parts: Array) -> Hits:
+    def hits(self, squares: list[tuple[int, int, Array]]) -> Iterator[Hits]:
+        """Those of each of `squares` in turn."""
+        outlines = Outlines.of(
+            self._parts, np.flatnonzero(self.is_near & self._is_long), self._grid.transform
+        )
+        corners = np.array([(left, top) for top, left, _ in squares])
+        for (top, left, parts), near in zip(squares, outlines.in_squares(corners), strict=True):
+            yield self._square_hits(top, left, parts, near.polygons())
+
+    def _square_hits(self, top: int, left: int, parts: Array, thinned: dict[int, Any]) -> Hits:
         """A polygon labels the pixels whose centres it holds. Each point is a sample of its own."""
+        # Thinning leaves nothing of an outline that passes the square by.
+        parts = parts[~self._is_long[parts] | np.isin(parts, list(thinned))]
         points, polygons = parts[self._is_point[parts]], parts[~self._is_point[parts]]
         columns, rows = self._first[points].T
         if not len(polygons):
             return Hits(rows, columns, self._features[points], 0)
         # Later polygons cover earlier ones, so these give each pixel's highest class and its lowest.
         polygons = polygons[self._classes[polygons].argsort(kind="stable")]
-        highest = lowest = self._burnt(polygons, top, left)
+        highest = lowest = self._burnt(polygons, thinned, top, left)
         if self._classes[polygons[0]] != self._classes[polygons[-1]]:
-            lowest = self._burnt(polygons[::-1], top, left)
+            lowest = self._burnt(polygons[::-1], thinned, top, left)
         down, across = np.nonzero(highest >= 0)
         owners = highest[down, across]
         is_clear = self._classes[owners] == self._classes[lowest[down, across]]
@@ -101,13 +118,13 @@ class Placement:
             int(np.count_nonzero(~is_clear)),
         )
 
-    def _burnt(self, polygons: Array, top: int, left: int) -> Array:
+    def _burnt(self, polygons: Array, thinned: dict[int, Any], top: int, left: int) -> Array:
         """The number of the last of `polygons` that holds each pixel of a square, or -1."""
         height, width = min(TILE, self._grid.height - top), min(TILE, self._grid.width - left)
         whole = self._grid.transform
         x, y = applied(whole, np.array([left, top]))
         burnt: Array = require("rasterio.features", "raster").rasterize(
-            zip(self._parts[polygons], polygons.tolist(), strict=True),
+            [(thinned.get(part, self._parts[part]), part) for part in polygons.tolist()],
             (height, width),
             fill=-1,
             transform=require("rasterio", "raster").Affine(whole.a, whole.b, x, whole.d, whole.e, y),

@@ -47,8 +47,7 @@ class LabelShapes:
 
     def likely_windows(self) -> Iterator[Any]:
         """The windows that hold labels."""
-        all_hits = (self._placement.hits(*square) for square in self._squares)
-        return (_window_around(hits) for hits in all_hits if len(hits.rows))
+        return (_window_around(hits) for hits in self._placement.hits(self._squares) if len(hits.rows))
 
     def training_samples(self, reader: PixelReader) -> Iterator[Samples]:
         """Only the windows that hold labels are read. A class without a pixel is an error, at the end."""
@@ -64,8 +63,7 @@ class LabelShapes:
         self._note_losses()
 
     def _samples(self, reader: PixelReader, classes: Array) -> Iterator[Samples]:
-        for square in tracked(self._squares, lambda _: 1, len(self._squares), "windows"):
-            hits = self._placement.hits(*square)
+        for hits in tracked(self._placement.hits(self._squares), lambda _: 1, len(self._squares), "windows"):
             self._contested += hits.contested
             if not len(hits.rows):
                 continue

@@ -54,6 +54,11 @@ def test_polynomial_and_degrees():
     close(ax.lines[0].get_ydata(), table["rms_error"])
 
 
+def test_no_degree_is_marked_if_none_has_a_bic():
+    table = {"degree": np.array([8, 9]), "rms_error": np.array([0.1, 0]), "bic": np.full(2, np.inf)}
+    assert legend(plot.degrees(table).axes[0]) == ["training"]
+
+
 def test_every_component_has_an_ellipse():
     X, blob = blobs(60, 2, 32, gap=9)
     model = hp.MDA(2).fit(X, blob % 16)

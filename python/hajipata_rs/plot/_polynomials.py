@@ -59,7 +59,8 @@ def degrees(table: Mapping[str, Array], ax: Any = None) -> Any:
     ax.plot(degree, table["rms_error"][order], "o-", color=COLOURS[0], label="training")
     if "validation_rms_error" in table:
         ax.plot(degree, table["validation_rms_error"][order], "s--", color=COLOURS[5], label="validation")
-    ax.axvline(degree[table["bic"][order].argmin()], color="0.4", ls=":", label="lowest BIC")
+    if np.isfinite(table["bic"]).any():
+        ax.axvline(degree[table["bic"][order].argmin()], color="0.4", ls=":", label="lowest BIC")
     ax.set(xlabel="degree M", ylabel="RMS error", title="Error against degree", xticks=degree, ylim=(0, None))
     ax.legend()
     return ax.figure

@@ -175,3 +175,15 @@ def test_a_kill_leaves_no_training_rows(run, tmp_path, option):
     command = [sys.executable, "-c", code, *f"fit clean.csv --label kind -o other {option}".split()]
     done = subprocess.run(command, env=os.environ | {"TMPDIR": str(tmp_path / "temporary")})
     assert (done.returncode, os.listdir("temporary")) == (-signal.SIGKILL, [])
+
+
+@linux_only
+def test_answers_have_escapes_only_on_a_terminal(run, tmp_path):
+    TABLE[:3].assign(**{"i\x1bd": "x\x1b[2J"}).to_csv("odd.csv", index=False)
+    line = "predict model odd.csv --keep i\x1bd"
+    assert [row["i\x1bd"] for row in cells(run(line))] == ["x\x1b[2J"] * 3
+    screen, terminal = os.openpty()
+    subprocess.run([*COMMAND, *line.split()], stdout=terminal, check=True)
+    os.close(terminal)
+    with open(screen) as shown:
+        assert [next(shown).partition(",")[0] for _ in range(2)] == [r"i\x1bd", r"x\x1b[2J"]

@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from .._base.printing import printable
 from . import process
 from .verbs import VERBS, parser
 
@@ -26,6 +27,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGINT
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
         process.finish_stdout()
-        print(f"hajipata: {str(error) or 'out of memory'}", file=sys.stderr)
+        print(f"hajipata: {printable(str(error)) or 'out of memory'}", file=sys.stderr)
         return 1
     return 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .. import _core
 from .._base.arguments import Array
+from .._base.printing import printable
 from .._data.columns import Columns
 from .._data.ledger import State
 from .._data.left_out import LeftOut, describe_gaps
@@ -57,7 +58,7 @@ def _class_table(model: _core.Classifier, columns: Columns, classes: Array) -> s
 
 def _ignored(model: _core.Classifier, columns: Columns) -> str:
     ignored = [f"{j} ({columns.names[j]})" if columns.names else str(j) for j in model.ignored_features()]
-    return f"Ignored features: {', '.join(ignored) or 'none'}"
+    return f"Ignored features: {printable(', '.join(ignored)) or 'none'}"
 
 
 def _regularisation(model: _core.Classifier) -> str:

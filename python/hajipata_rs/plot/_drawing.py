@@ -9,6 +9,7 @@ import numpy as np
 
 from .._base.arguments import Array, Data
 from .._base.errors import require
+from .._base.printing import printable
 from .._data.columns import Columns
 from .._data.rows import read_table
 from .._models.statistics import symmetric_eigen
@@ -39,8 +40,8 @@ def rows_to_draw(count: int) -> Array:
 
 
 def plain(text: object) -> str:
-    """Matplotlib reads dollar signs as mathematics."""
-    return str(text).replace("$", r"\$")
+    """Matplotlib reads dollar signs as mathematics, and its warnings print the characters that it lacks."""
+    return printable(str(text)).replace("$", r"\$")
 
 
 def points_of(X: Data, expected: Columns | None = None) -> tuple[Array, Array, list[str]]:

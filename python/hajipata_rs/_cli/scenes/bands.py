@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._base.printing import printable
 from .pixels import PixelReader
 from .scene import Layer, Scene
 from .windows import windows
@@ -46,7 +47,7 @@ class Band(NamedTuple):
 def band_title(number: int, name: str | None, file: str | None) -> str:
     if name:
         return f"band {number} ({name!r})"
-    return f"band {number} ({file})" if file else f"band {number}"
+    return f"band {number} ({printable(file)})" if file else f"band {number}"
 
 
 def _content_of_alpha(layer: Layer) -> Content:

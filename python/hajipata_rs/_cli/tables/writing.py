@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..._base.errors import require
+from ..._base.printing import printable
 from ..._store.files import writing
 from .csv_text import csv_lines
 from .overlap import map_ahead
@@ -17,13 +18,17 @@ from .parquet_file import has_parquet_ending
 _CODED_ANSWERS = ("label", "status")
 
 
+def _for_a_terminal(lines: Any) -> bytes:
+    return "\n".join(map(printable, str(lines, "utf-8", "backslashreplace").split("\n"))).encode()
+
+
 def _write_csv(batches: Iterator[Any], stream: Any, delimiter: str) -> None:
     arrow = require("pyarrow", "cli")
     first = next(batches)
-    stream.write(csv_lines([arrow.array([name]) for name in first.schema.names], delimiter))
-    batches = itertools.chain([first], batches)
-    for lines in map_ahead(lambda batch: csv_lines(batch.columns, delimiter), batches):
-        stream.write(lines)
+    header = csv_lines([arrow.array([name]) for name in first.schema.names], delimiter)
+    body = map_ahead(lambda batch: csv_lines(batch.columns, delimiter), itertools.chain([first], batches))
+    for lines in itertools.chain([header], body):
+        stream.write(_for_a_terminal(lines) if stream.isatty() else lines)
 
 
 def _with_plain_answers(batch: Any) -> Any:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+from typing import NoReturn
 
 from ... import __version__
+from ..._base.printing import printable
 from . import assess, cluster, evaluate, fit, info, predict
 
 VERBS = {
@@ -28,8 +30,14 @@ examples:
 """
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """The message may quote an argument, such as a file's name."""
+        super().error(printable(message))
+
+
 def parser() -> argparse.ArgumentParser:
-    top = argparse.ArgumentParser(
+    top = _Parser(
         prog="hajipata",
         description="Classify tables and raster scenes of any size with Gaussian models.",
         epilog=_EXAMPLES,

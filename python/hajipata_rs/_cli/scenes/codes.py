@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._base.arguments import Array
+from ..._base.printing import printable
 
 _TAG = re.compile(r"CLASS_(-?[0-9]+)")
 
@@ -16,14 +17,25 @@ def _is_whole(label: Any) -> bool:
     return type(label) is int or (type(label) is float and label.is_integer())
 
 
+def _name(label: Any) -> str:
+    """GDAL would drop control codes and leading spaces from a tag. A polygon's class is stripped too."""
+    if isinstance(label, bytes):
+        label = label.decode(errors="backslashreplace")
+    return printable(str(int(label) if _is_whole(label) else label).strip())
+
+
 def class_names(classes: Array) -> list[str]:
-    names = []
+    """The names in a map's tags, by which labels from other files find their classes."""
+    labels: dict[str, Any] = {}
     for label in classes.tolist():
-        if isinstance(label, bytes):
-            names.append(label.decode(errors="backslashreplace"))
-        else:
-            names.append(str(int(label) if _is_whole(label) else label))
-    return names
+        if not (name := _name(label)):
+            raise ValueError(f"the class {label!r} is blank, so it has no name on a map: rename it")
+        if name in labels:
+            raise ValueError(
+                f"the classes {labels[name]!r} and {label!r} would have the same name on a map: rename one"
+            )
+        labels[name] = label
+    return list(labels)
 
 
 def are_own_codes(classes: Array) -> bool:
@@ -43,7 +55,9 @@ def class_codes(classes: Array) -> Array:
 
 
 def names_in_tags(raster: Any) -> dict[int, str]:
-    return {int(match[1]): name for tag, name in raster.tags(1).items() if (match := _TAG.fullmatch(tag))}
+    return {
+        int(match[1]): _name(name) for tag, name in raster.tags(1).items() if (match := _TAG.fullmatch(tag))
+    }
 
 
 def classes_named(names: list[str]) -> Array:

@@ -52,7 +52,11 @@ def comparable(labels: Array, classes: Array, path: str, owner: str) -> Array:
     unknown = [name for name in names if name not in known]
     if not unknown:
         return classes[[known.index(name) for name in names]]
-    own = np.array(names) if isinstance(classes.item(0), str) else classes_named(names)
+    if isinstance(classes.item(0), str):
+        spellings = dict(zip(known, classes.tolist(), strict=True))
+        own = np.array([spellings.get(name, name) for name in names])
+    else:
+        own = classes_named(names)
     is_same_kind = isinstance(classes.item(0), str) or (own.dtype.kind == "i" and classes.dtype.kind in "iuf")
     if len(unknown) == len(names) or not is_same_kind:
         raise ValueError(

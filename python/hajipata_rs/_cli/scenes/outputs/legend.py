@@ -27,7 +27,6 @@ _CUSTOMARY = {
 _FIRST_COLOURS = ("0072b2", "e69f00", "009e73", "cc79a7", "56b4e9", "d55e00", "f0e442")
 #: Steps of this share of the colour wheel never come back to a hue, and keep neighbours far apart.
 _GOLDEN_TURN = 0.381966
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def _spare_colours() -> Iterator[Colour]:
@@ -62,6 +61,6 @@ def add_category_names(path: str, legend: dict[int, str]) -> None:
         band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
     categories = ElementTree.SubElement(band, "CategoryNames")
     for code in range(max(legend) + 1):
-        ElementTree.SubElement(categories, "Category").text = _NOT_IN_XML.sub("\ufffd", legend.get(code, ""))
+        ElementTree.SubElement(categories, "Category").text = legend.get(code, "")
     ElementTree.indent(root)
     ElementTree.ElementTree(root).write(side_file, "utf-8", short_empty_elements=False)

@@ -128,3 +128,12 @@ def test_interpolation_has_infinite_uncertainty():
 def test_bad_input(degree, x, t, cause):
     with pytest.raises(ValueError, match=cause):
         hp.PolynomialRegression(degree).fit(x, t)
+
+
+def test_the_table_and_auto_agree_on_few_points():
+    x = np.linspace(0, 1, 10)
+    for seed in range(20):
+        t = np.sin(2 * np.pi * x) + np.random.default_rng(seed).normal(0, 0.3, 10)
+        table = hp.compare_degrees(x, t, range(10))
+        assert table["degree"][table["bic"].argmin()] == hp.PolynomialRegression("auto").fit(x, t).degree_
+        assert np.isinf([table["aic"][6:], table["bic"][6:]]).all()

@@ -215,6 +215,7 @@ def compare_degrees(
 ) -> dict[str, Array]:
     """Fit every degree in one pass: arrays `degree`, `rms_error`, `log_likelihood`, `aic` and `bic`.
 
+    The last two are infinite for a degree above half the points, which `degree="auto"` never takes.
     With `validation`, a pair (x, t), there is `validation_rms_error` too.
 
     >>> x = np.linspace(0, 1, 50)

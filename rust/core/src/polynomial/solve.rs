@@ -123,7 +123,10 @@ impl Fits {
         let rms_error = self.spread(degree, self.count);
         let sigma = rms_error.max(NOISE_FLOOR * self.survey.largest_target).max(f64::MIN_POSITIVE);
         let log_likelihood = -self.observations * (sigma.ln() + (TAU.ln() + 1.0) / 2.0);
-        let penalised = |penalty: f64| penalty * (degree + 2) as f64 - 2.0 * log_likelihood;
+        // Beyond half the observations, interpolation would always win.
+        let deviance =
+            if degree as f64 <= self.observations / 2.0 { -2.0 * log_likelihood } else { f64::INFINITY };
+        let penalised = |penalty: f64| penalty * (degree + 2) as f64 + deviance;
         Ok(Criteria {
             rms_error,
             log_likelihood,
@@ -132,9 +135,9 @@ impl Fits {
         })
     }
 
-    /// The lowest BIC up to half the observations: beyond that, interpolation would always win.
+    /// The degree of the lowest BIC.
     pub fn best_degree(&self) -> Result<usize> {
-        let highest = self.residuals.len().saturating_sub(1).min((self.observations / 2.0) as usize);
+        let highest = self.residuals.len().saturating_sub(1);
         let mut best = (0, f64::INFINITY);
         for degree in 0..=highest {
             let bic = self.criteria(degree)?.bic;

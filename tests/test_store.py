@@ -69,7 +69,7 @@ def test_a_version_1_stream_is_built_by_the_rules_of_its_day(name, tmp_path):
     close(getattr(loaded, method)(rows), getattr(today, method)(rows))
 
 
-@pytest.mark.parametrize("name", ["qda-copies", "qda-flags"])
+@pytest.mark.parametrize("name", unbuilt_streams_of_version_2())
 def test_a_version_2_stream_is_built_by_the_rules_of_its_day(name, tmp_path):
     folder, (today, rows) = FOLDER / "version-2-streams", unbuilt_streams_of_version_2()[name]
     expected = json.loads((folder / "results.json").read_text())[name]
@@ -78,7 +78,7 @@ def test_a_version_2_stream_is_built_by_the_rules_of_its_day(name, tmp_path):
     loaded.save(tmp_path / "again")
     for model in (loaded, hp.load(tmp_path / "again")):
         close(model.discriminants(rows), expected)
-    assert loaded.partial_fit(rows[:2], [0, 1]).counts_.sum() == today.counts_.sum() + 2
+    assert loaded.partial_fit(np.nan_to_num(rows[:2]), [0, 1]).counts_.sum() == today.counts_.sum() + 2
 
 
 @pytest.mark.parametrize("name", NAMES)

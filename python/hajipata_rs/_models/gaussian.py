@@ -90,8 +90,8 @@ class Gaussian(Stored):
     ) -> Self:
         """The maximum-likelihood Gaussian of `X`, or of a flat array of numbers.
 
-        By default a column that is a combination of earlier ones is ignored, and the covariance is shrunk
-        towards its diagonal only if there are too few rows. A given `shrinkage` keeps such a column.
+        A column that is a combination of earlier ones follows them closely, so a row that breaks the relation
+        is far away. By default the covariance is shrunk towards its diagonal only if there are too few rows.
         With `missing="use"` it keeps the rows that have gaps, and the result scores such rows too.
 
         >>> hp.Gaussian.fit([1, 2, 3, 6]).mean

@@ -128,11 +128,11 @@ impl Classifier {
     }
 
     fn gaussian(&self, py: Python, position: usize) -> PyResult<Py<Gaussian>> {
-        Gaussian::wrap(py, self.0.gaussian(position).map_err(exception)?)
+        Gaussian::wrap(py, run(py, |context| self.0.gaussian(position, context))?)
     }
 
     fn mixture(&self, py: Python, position: usize) -> PyResult<Py<Self>> {
-        Self::wrap(py, self.0.mixture(position).map_err(exception)?)
+        Self::wrap(py, run(py, |context| self.0.mixture(position, context))?)
     }
 
     /// The number of components in each class.

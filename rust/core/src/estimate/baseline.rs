@@ -1,8 +1,10 @@
 //! The textbook's covariances over the columns that are worth using, before any pooling or shrinkage.
 //!
 //! Two kinds of column would make the pooled covariance singular. A *redundant* one is a combination of earlier
-//! columns, and is ignored. A *separating* one is constant inside each class but differs between them. It is
+//! columns. It is ignored, and only its relation to those is kept. A *separating* one is constant inside each class but differs between them. It is
 //! the best feature there is, so it is kept and given a small variance: the ridge.
+
+use std::sync::Arc;
 
 use crate::estimate::columns::{is_rounding_noise, typical_magnitudes};
 use crate::estimate::covariance::{Covariance, RawCovariance};
@@ -10,7 +12,8 @@ use crate::estimate::family::Family;
 use crate::estimate::fill_values::refuse_fill_values;
 use crate::estimate::rules::Rules;
 use crate::estimate::settings::{Amount, Regularisation, Target};
-use crate::linalg::cholesky::{Factor, Tolerance};
+use crate::linalg::cholesky::{Dependent, Factor, Tolerance};
+use crate::linalg::dependents::Dependents;
 use crate::linalg::matrix::{Matrix, add_multiple, column, columns, dot};
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
@@ -30,6 +33,8 @@ pub(crate) struct Baseline<'a> {
     /// The class means, against which a variance is judged to be rounding noise.
     means: Matrix,
     ignored: Vec<usize>,
+    /// The redundant columns among those.
+    pub(crate) dependents: Option<Arc<Dependents>>,
     /// With fewer rows than columns some combinations are constant by chance, which says nothing about them.
     has_enough_rows: bool,
     /// What every covariance gains on its diagonal.
@@ -70,6 +75,7 @@ impl<'a> Baseline<'a> {
             rules,
             means: moments.means().rounded,
             ignored,
+            dependents: None,
             has_enough_rows: false,
             ridge: vec![0.0; moments.width()],
             freedom: rules.sizes(moments).iter().map(|size| size - 1.0).collect(),
@@ -126,8 +132,13 @@ impl<'a> Baseline<'a> {
         for Separating { column, largest_ridge } in separating {
             self.ridge[column] = (share * totals[column]).min(largest_ridge);
         }
-        redundant.iter().for_each(|&j| self.pooled.ignore(j));
-        self.ignored.extend(redundant);
+        if !redundant.is_empty() && self.rules == Rules::Current {
+            self.dependents = Some(Arc::new(Dependents::new(&redundant, &totals, column(&self.means, 0))));
+        }
+        for Dependent { column, .. } in redundant {
+            self.pooled.ignore(column);
+            self.ignored.push(column);
+        }
         self.pooled.variances_mut().zip(&self.ridge).for_each(|(variance, ridge)| *variance += ridge);
         Ok(())
     }
@@ -138,7 +149,7 @@ impl<'a> Baseline<'a> {
         factor: &Factor,
         totals: &[f64],
         context: &Context,
-    ) -> Result<(Vec<usize>, Vec<Separating>)> {
+    ) -> Result<(Vec<Dependent>, Vec<Separating>)> {
         let (mut redundant, mut separating) = (Vec::new(), Vec::new());
         if factor.dependents.len() == self.ignored.len() {
             return Ok((redundant, separating));
@@ -167,7 +178,7 @@ impl<'a> Baseline<'a> {
             let terms: Vec<f64> = combination.iter().zip(totals).map(|(c, total)| c * total.sqrt()).collect();
             let least = self.tolerance.least_variance(&terms);
             if between < least {
-                redundant.push(column);
+                redundant.push(Dependent { column, combination });
                 continue;
             }
             // The ridge must stand clear of rounding, or the covariance would still be singular.

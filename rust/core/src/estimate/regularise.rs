@@ -1,5 +1,7 @@
 //! From moments to the covariances of a model: the baseline, moved by the amounts of pooling and shrinkage.
 
+use std::sync::Arc;
+
 use crate::estimate::amounts::{Amounts, automatic_pooling};
 use crate::estimate::baseline::Baseline;
 use crate::estimate::covariance::{Covariance, Covariances, RawCovariance};
@@ -7,6 +9,7 @@ use crate::estimate::family::Family;
 use crate::estimate::rules::Rules;
 use crate::estimate::settings::{Amount, Regularisation, Target};
 use crate::estimate::thin::ThinClasses;
+use crate::linalg::dependents::Dependents;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result};
@@ -30,6 +33,7 @@ impl Applied {
 pub(crate) struct Estimate {
     pub covariances: Covariances,
     pub applied: Applied,
+    pub dependents: Option<Arc<Dependents>>,
 }
 
 /// With one class this is the fit of a single Gaussian.
@@ -92,7 +96,8 @@ impl Baseline<'_> {
 
     fn finish(&self, covariances: Vec<Covariance>, Amounts { pooling, shrinkage, .. }: Amounts) -> Estimate {
         let applied = Applied { pooling, shrinkage, has_ridge: self.has_ridge() };
-        Estimate { covariances: Covariances::new(covariances, self.family.is_shared()), applied }
+        let covariances = Covariances::new(covariances, self.family.is_shared());
+        Estimate { covariances, applied, dependents: self.dependents.clone() }
     }
 
     fn fixed(&self, pooling: f64, shrinkage: f64) -> Amounts {

@@ -12,7 +12,7 @@ use crate::runtime::error::Result;
 pub enum Rules {
     #[default]
     Current,
-    /// Any table of repeated rows is taken for one of flags.
+    /// Any table of repeated rows is taken for one of flags, and a dependent column is forgotten.
     Version2,
     /// Also with amounts of its own (`Amounts::of_version_1`), and no care for noise or fill values.
     Version1,

@@ -1,5 +1,7 @@
 //! Means that keep their digits however far from 0 they lie.
 
+use qd::Quad as DoubleDouble;
+
 use crate::linalg::matrix::{Matrix, add_multiple, column, columns_mut};
 
 /// One mean in each column, to twice the precision of float64.
@@ -13,6 +15,12 @@ pub struct Means {
 impl Means {
     pub fn exact(rounded: Matrix) -> Self {
         Self { residual: Matrix::zeros(rounded.nrows(), rounded.ncols()), rounded }
+    }
+
+    /// Sets one `feature` of the mean of this `number` to `origin` + `offset`.
+    pub(crate) fn set(&mut self, feature: usize, number: usize, origin: f64, offset: f64) {
+        DoubleDouble(self.rounded[(feature, number)], self.residual[(feature, number)]) =
+            DoubleDouble::from_f64(origin).add_accurate(DoubleDouble::from_f64(offset));
     }
 
     pub(crate) fn select(&self, classes: &[usize]) -> Self {

@@ -2,6 +2,7 @@
 
 pub mod axes;
 pub mod cholesky;
+pub mod dependents;
 pub mod distributions;
 pub mod eigen;
 pub mod map;

@@ -2,10 +2,11 @@
 //!
 //! A tile is first scored as usual, which gives NaN for a row with a gap. That row's scores are then replaced, so
 //! the sinks see little difference. A *frequent* pattern of gaps has a plan of its own, on the same kernel. The
-//! *rare* ones are scored row by row.
+//! *rare* ones are scored row by row. So are the rows in which a total stands in for a part that is absent.
 
 use fearless_simd::prelude::*;
 
+use crate::linalg::dependents::Dependents;
 use crate::linalg::matrix::{Matrix, columns, columns_mut};
 use crate::linalg::patterns::Patterns;
 use crate::runtime::context::Context;
@@ -33,6 +34,10 @@ pub(crate) struct FrequentPattern {
 pub(crate) trait GapSource: Sync {
     fn frequent_patterns(&self, context: &Context) -> Result<&[FrequentPattern]>;
     fn rare_patterns(&self, context: &Context) -> Result<&RarePatternModel<'_>>;
+    /// The ignored features that follow from others, and the spread of each feature.
+    fn dependents(&self) -> Option<(&Dependents, &[f64])>;
+    /// The model in which those are in use.
+    fn with_dependents(&self, context: &Context) -> Result<&RarePatternModel<'_>>;
 }
 
 /// Rows of a tile that lack the same features.
@@ -115,6 +120,7 @@ impl<'a> GapScorer<'a> {
 
     /// Gives the rows that were found their component scores.
     pub fn score(&mut self, workspace: &mut Workspace, context: &Context) -> Result<()> {
+        self.score_by_dependents(workspace, context)?;
         let frequent = self.source.frequent_patterns(context)?;
         self.workspaces.resize_with(frequent.len(), || None);
         for (number, pattern) in frequent.iter().enumerate() {
@@ -138,7 +144,37 @@ impl<'a> GapScorer<'a> {
         for (strip, &bits) in self.unscored.iter().enumerate() {
             list_lanes(bits, strip * workspace.inputs.strip_rows(), &mut others);
         }
-        if others.is_empty() { Ok(()) } else { self.score_rare_patterns(&others, workspace, context) }
+        if others.is_empty() {
+            return Ok(());
+        }
+        let points = points_of(&workspace.inputs, &others);
+        self.score_singly(self.source.rare_patterns(context)?, &points, &others, workspace, context)
+    }
+
+    /// Scores the rows in which a dependent feature tells something of an absent one.
+    fn score_by_dependents(&mut self, workspace: &mut Workspace, context: &Context) -> Result<()> {
+        let Some((dependents, spreads)) = self.source.dependents() else { return Ok(()) };
+        let (inputs, strip_rows) = (&workspace.inputs, workspace.inputs.strip_rows());
+        let parts: Vec<usize> = (0..inputs.lines()).filter(|&j| dependents.has_part(j)).collect();
+        let mut rows = Vec::new();
+        for (strip, &unscored) in self.unscored.iter().enumerate() {
+            let lacking = vectorize!(context.simd, simd => {
+                parts.iter().fold(0, |lanes, &part| lanes | lanes_without(simd, inputs, strip, part))
+            });
+            list_lanes(unscored & lacking, strip * strip_rows, &mut rows);
+        }
+        let mut points = points_of(inputs, &rows);
+        let helped: Vec<usize> = (columns_mut(&mut points).enumerate())
+            .filter_map(|(number, point)| dependents.keep_informative(point, spreads).then_some(number))
+            .collect();
+        if helped.is_empty() {
+            return Ok(());
+        }
+        let rows: Vec<u32> = helped.iter().map(|&number| rows[number]).collect();
+        rows.iter()
+            .for_each(|&row| self.unscored[row as usize / strip_rows] &= !(1 << (row as usize % strip_rows)));
+        let model = self.source.with_dependents(context)?;
+        self.score_singly(model, &points.select_columns(&helped), &rows, workspace, context)
     }
 
     #[inline(always)]
@@ -153,45 +189,55 @@ impl<'a> GapScorer<'a> {
                     #[inline(always)]
                     |_, count| count.simd_eq(absent.len() as f64),
                 );
-            for feature in absent {
-                let values = &inputs.strip(strip)[feature * strip_rows..];
-                bits &= lanes_where::<S, f64>(
-                    simd,
-                    values,
-                    #[inline(always)]
-                    |_, value| value.is_nan(),
-                );
+            for &feature in absent {
+                bits &= lanes_without(simd, inputs, strip, feature);
             }
             *unscored &= !bits;
             list_lanes(bits, strip * strip_rows, &mut self.rows);
         }
     }
 
-    fn score_rare_patterns(
+    /// Scores some `rows` of the tile, whose values are the columns of `points`.
+    fn score_singly(
         &mut self,
+        model: &RarePatternModel,
+        points: &Matrix,
         rows: &[u32],
         workspace: &mut Workspace,
         context: &Context,
     ) -> Result<()> {
-        let model = self.source.rare_patterns(context)?;
-        let mut points = Matrix::zeros(workspace.inputs.lines(), rows.len());
-        for (point, &row) in columns_mut(&mut points).zip(rows) {
-            point
-                .iter_mut()
-                .zip(workspace.inputs.row(row as usize))
-                .for_each(|(target, value)| *target = value);
-        }
-        let patterns = Patterns::new(&points, &model.in_use);
+        let patterns = Patterns::new(points, &model.in_use);
         let groups: Vec<Group> = patterns.groups().collect();
         for (absent, members) in &groups {
             self.rows.extend(members.iter().map(|&member| rows[member]));
             self.groups.push((self.rows.len(), model.features_in_use - absent.len()));
         }
-        let (scores, constants) = model.score(&points, &groups, context)?;
+        let (scores, constants) = model.score(points, &groups, context)?;
         self.constants.extend_from_slice(constants.as_slice());
         for (scores, &row) in columns(&scores).zip(rows) {
             workspace.component_scores_mut().set_row(row as usize, scores);
         }
         Ok(())
     }
+}
+
+/// A bit for each row of a strip that lacks the `feature`.
+#[inline(always)]
+fn lanes_without<S: Simd>(simd: S, inputs: &Tile<f64>, strip: usize, feature: usize) -> u64 {
+    let values = &inputs.strip(strip)[feature * inputs.strip_rows()..];
+    lanes_where::<S, f64>(
+        simd,
+        values,
+        #[inline(always)]
+        |_, value| value.is_nan(),
+    )
+}
+
+/// Some `rows` of a tile, each in a column.
+fn points_of(inputs: &Tile<f64>, rows: &[u32]) -> Matrix {
+    let mut points = Matrix::zeros(inputs.lines(), rows.len());
+    for (point, &row) in columns_mut(&mut points).zip(rows) {
+        point.iter_mut().zip(inputs.row(row as usize)).for_each(|(target, value)| *target = value);
+    }
+    points
 }

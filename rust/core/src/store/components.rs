@@ -1,8 +1,11 @@
 //! Components in a model file. The file holds the fitted numbers, so later rules cannot change them.
 
+use std::sync::Arc;
+
 use crate::estimate::covariance::RawCovariance;
 use crate::estimate::family::Family;
 use crate::linalg::cholesky::Tolerance;
+use crate::linalg::dependents::Dependents;
 use crate::linalg::matrix::Matrix;
 use crate::linalg::means::Means;
 use crate::models::classifier::decision::Decision;
@@ -52,10 +55,33 @@ impl Components {
             );
             archive.put_vector("model.shares", shares);
         }
+        if let Some(Dependents { columns, slopes, origin }) = self.dependents.as_deref() {
+            archive.put("model.dependents", &[columns.len()], columns.iter().map(|&j| j as u64).collect());
+            archive.put_columns("model.dependent_slopes", slopes);
+            archive.put_vector("model.dependent_origin", origin);
+        }
     }
 
     /// `None` if the archive holds no components.
     pub(crate) fn restore(archive: &Archive, context: &Context) -> Result<Option<Self>> {
+        let Some(components) = Self::restore_without_dependents(archive, context)? else { return Ok(None) };
+        if !archive.has("model.dependents") {
+            return Ok(Some(components));
+        }
+        let columns: Vec<usize> =
+            archive.vector::<u64>("model.dependents")?.iter().map(|&j| j as usize).collect();
+        let (width, is_in_use) = (components.width(), components.is_in_use());
+        let slopes = archive.columns("model.dependent_slopes", width, columns.len())?;
+        let origin = archive.finite("model.dependent_origin", &[width])?.to_vec();
+        ensure!(
+            columns.iter().all(|&j| is_in_use.get(j) == Some(&false))
+                && !components.covariances.family().is_diagonal(),
+            "its dependent columns are not among those that it ignores"
+        );
+        Ok(Some(components.knowing(Some(Arc::new(Dependents { columns, slopes, origin })))))
+    }
+
+    fn restore_without_dependents(archive: &Archive, context: &Context) -> Result<Option<Self>> {
         let family = FAMILIES.iter().find(|(_, name)| archive.has(name));
         if family.is_none() && !archive.has(LOADINGS) {
             return Ok(None);

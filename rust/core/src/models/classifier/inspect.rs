@@ -28,18 +28,19 @@ impl Classifier {
         Ok(())
     }
 
-    pub fn gaussian(&self, class: usize) -> Result<Gaussian> {
+    pub fn gaussian(&self, class: usize, context: &Context) -> Result<Gaussian> {
         self.check_class(class)?;
-        Ok(Gaussian(self.components.select(&[class], vec![1.0])))
+        self.components.select(&[class], vec![1.0]).into_whole(context).map(Gaussian)
     }
 
     /// The mixture of one class, as a model whose classes are its components.
-    pub fn mixture(&self, class: usize) -> Result<Self> {
+    pub fn mixture(&self, class: usize, context: &Context) -> Result<Self> {
         self.check_class(class)?;
         let members = self.components.members(class);
         let shares =
             self.components.membership.as_ref().map_or(vec![1.0], |all| all.shares[members.clone()].to_vec());
-        Ok(Self::without_data(self.components.select(&Vec::from_iter(members), shares), None))
+        let components = self.components.select(&Vec::from_iter(members), shares);
+        Ok(Self::without_data(components.into_whole(context)?, None))
     }
 
     pub fn boundary(&self, a: usize, b: usize, context: &Context) -> Result<Boundary> {

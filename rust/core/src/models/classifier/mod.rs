@@ -90,7 +90,8 @@ impl Classifier {
     fn of_estimate(moments: &Moments, estimate: Estimate, decision: &Decision) -> Result<Self> {
         let counts = moments.counts();
         let components =
-            Components::new(moments.means(), estimate.covariances, decision.checked_priors(&counts)?);
+            Components::new(moments.means(), estimate.covariances, decision.checked_priors(&counts)?)
+                .knowing(estimate.dependents);
         Ok(Self::new(components, counts, estimate.applied, decision.costs.clone()))
     }
 

@@ -93,6 +93,9 @@ impl Components {
     /// Writes `rows` to `out`, with each gap replaced by its conditional mean under all the components.
     pub fn impute<O: Real>(&self, rows: &Rows, out: Out<O>, context: &Context) -> Result<()> {
         self.check_rows(rows)?;
+        if self.dependents.is_some() {
+            return self.with_dependents(context)?.impute(rows, out, context);
+        }
         ensure!(rows.uses_gaps() && self.membership.is_none(), "only a density can fill the gaps in rows");
         let (height, width) = (rows.height(), self.width());
         let mut out = out.shaped(height, width)?;

@@ -6,6 +6,7 @@ use crate::data::gaps::has_gap;
 use crate::data::rows::Rows;
 use crate::estimate::covariance::Covariance;
 use crate::estimate::family::Family;
+use crate::linalg::dependents::Dependents;
 use crate::linalg::matrix::{Matrix, add_multiple, columns_mut, product, view};
 use crate::linalg::means::Means;
 use crate::linalg::projection::Columns;
@@ -42,6 +43,7 @@ pub(crate) struct Gaps<'a> {
     scored: Scored,
     frequent: Cached<Vec<FrequentPattern>>,
     rare: Cached<RarePatternModel<'a>>,
+    rare_with_dependents: Cached<RarePatternModel<'a>>,
 }
 
 impl Components {
@@ -60,6 +62,7 @@ impl Components {
             scored,
             frequent: Cached::default(),
             rare: Cached::default(),
+            rare_with_dependents: Cached::default(),
         };
         work(Ranking { gaps: rows.uses_gaps().then_some(&gaps as &dyn GapSource), ..ranking })
     }
@@ -125,19 +128,28 @@ impl GapSource for Gaps<'_> {
     }
 
     fn rare_patterns(&self, context: &Context) -> Result<&RarePatternModel<'_>> {
-        self.rare.try_get(|| self.describe(context))
+        self.rare.try_get(|| self.describe(self.components, context))
+    }
+
+    fn dependents(&self) -> Option<(&Dependents, &[f64])> {
+        Some((self.components.dependents.as_deref()?, &self.components.overview().spreads))
+    }
+
+    fn with_dependents(&self, context: &Context) -> Result<&RarePatternModel<'_>> {
+        self.rare_with_dependents
+            .try_get(|| self.describe(self.components.with_dependents(context)?, context))
     }
 }
 
 impl<'a> Gaps<'a> {
-    fn centred_means(&self) -> Means {
-        let (mut means, centre) = (self.components.means.clone(), self.plan.centre());
+    fn centred_means(&self, components: &Components) -> Means {
+        let (mut means, centre) = (components.means.clone(), self.plan.centre());
         columns_mut(&mut means.rounded).for_each(|mean| add_multiple(mean, -1.0, &centre));
         means
     }
 
-    fn describe(&self, context: &Context) -> Result<RarePatternModel<'a>> {
-        let (components, centre) = (self.components, self.plan.centre());
+    fn describe(&self, components: &'a Components, context: &Context) -> Result<RarePatternModel<'a>> {
+        let centre = self.plan.centre();
         let inverses = match components.precisions(context)? {
             Some(precisions) => Inverses::Precisions(precisions),
             None => Inverses::Whitenings(components.whitening_columns(context)?),
@@ -156,7 +168,7 @@ impl<'a> Gaps<'a> {
                 .iter()
                 .map(Covariance::log_determinant)
                 .collect(),
-            means: self.centred_means(),
+            means: self.centred_means(components),
             shared_means: components.covariances.shared().map(shared_means).transpose()?,
             inverses,
             in_use: components.is_in_use(),
@@ -211,7 +223,9 @@ impl<'a> Gaps<'a> {
         if present.is_empty() {
             return Ok(None);
         }
-        let Some(marginals) = self.components.marginals(&self.centred_means(), &present, context)? else {
+        let Some(marginals) =
+            self.components.marginals(&self.centred_means(self.components), &present, context)?
+        else {
             return Ok(None);
         };
         let terms = self.terms();

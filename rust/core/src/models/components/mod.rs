@@ -3,6 +3,7 @@
 //! A `Gaussian` is one component. A mixture is several. A classifier has one or several for each class. Component k
 //! scores a row with the discriminant g = D² + ln|Σ| − 2 ln w, where D is the Mahalanobis distance.
 
+mod dependents;
 pub mod filling;
 pub mod gaps;
 mod plans;
@@ -10,9 +11,11 @@ pub mod pruning;
 mod scores;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::estimate::covariance::{Covariance, Covariances, RawCovariance};
 use crate::linalg::cholesky::Tolerance;
+use crate::linalg::dependents::Dependents;
 use crate::linalg::map::Map;
 use crate::linalg::matrix::Matrix;
 use crate::linalg::means::Means;
@@ -31,10 +34,13 @@ pub struct Components {
     pub(crate) weights: Vec<f64>,
     /// Unless each component is a class of its own.
     pub(crate) membership: Option<Membership>,
+    /// The ignored features that follow from those in use.
+    pub(crate) dependents: Option<Arc<Dependents>>,
     compiled: Compiled,
 }
 
 /// How components make up classes. A component's weight is its class's prior times its share.
+#[derive(Clone)]
 pub(crate) struct Membership {
     /// The components of each class.
     pub members: Vec<Range<usize>>,
@@ -55,6 +61,7 @@ struct Compiled {
     whitening_columns: Cached<Vec<Columns>>,
     separation: Cached<f64>,
     pruning: Cached<Option<Pruning>>,
+    with_dependents: Cached<Box<Components>>,
 }
 
 /// What the components come to together.
@@ -82,7 +89,14 @@ pub(crate) struct Linear {
 
 impl Components {
     pub(crate) fn new(means: Means, covariances: Covariances, weights: Vec<f64>) -> Self {
-        Self { means, covariances, weights, membership: None, compiled: Compiled::default() }
+        Self {
+            means,
+            covariances,
+            weights,
+            membership: None,
+            dependents: None,
+            compiled: Compiled::default(),
+        }
     }
 
     /// Components from numbers that the caller or a file gives. There is one covariance if it `is_shared`.
@@ -190,7 +204,7 @@ impl Components {
             Covariances::Shared(covariance) if chosen.len() > 1 => Covariances::Shared(covariance.clone()),
             all => Covariances::Separate(chosen.iter().map(|&number| all.of(number).clone()).collect()),
         };
-        Self::new(self.means.select(chosen), covariances, weights)
+        Self::new(self.means.select(chosen), covariances, weights).knowing(self.dependents.clone())
     }
 
     /// The components of some `features` alone, in that order, about these `means`. `None` if one is singular.

@@ -205,6 +205,6 @@ impl MdaSettings<'_> {
                 context,
             )?;
         }
-        Classifier::of_mixtures(&Vec::from_iter(&mixtures), training.moments.counts(), self.decision)
+        recipe.classifier(&Vec::from_iter(&mixtures), training.moments.counts(), self.decision)
     }
 }

@@ -4,6 +4,7 @@
 //! Every strength of the prior starts from the clusters, because a strong one merges components for good.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::estimate::baseline::Baseline;
 use crate::estimate::covariance::Covariances;
@@ -11,6 +12,7 @@ use crate::estimate::family::Family;
 use crate::estimate::mixture::{CovarianceType, Guard};
 use crate::estimate::regularise::Applied;
 use crate::estimate::settings::Regularisation;
+use crate::linalg::dependents::Dependents;
 use crate::linalg::matrix::Matrix;
 use crate::linalg::means::Means;
 use crate::models::classifier::Classifier;
@@ -44,6 +46,7 @@ const NEGLIGIBLE_SHARE: f64 = 1e-3;
 pub(crate) struct Recipe {
     /// The pooled variance of each feature, which is its unit here. It is 0 for one that is ignored.
     pub variances: Vec<f64>,
+    pub dependents: Option<Arc<Dependents>>,
     pub seed: u64,
     /// The runs of k-means, of which the tightest is the start.
     pub starts: usize,
@@ -52,7 +55,7 @@ pub(crate) struct Recipe {
 impl Recipe {
     pub fn new(moments: &Moments, seed: u64, context: &Context) -> Result<Self> {
         let baseline = Baseline::new(moments, Family::Quadratic, &Regularisation::default(), context)?;
-        Ok(Self { variances: baseline.pooled.variances(), seed, starts: 1 })
+        Ok(Self { variances: baseline.pooled.variances(), dependents: baseline.dependents, seed, starts: 1 })
     }
 
     fn features_in_use(&self) -> usize {
@@ -119,15 +122,13 @@ impl Recipe {
             maximiser.maximise(rows.expect(round, context)?.moments, &components, context)
         })
     }
-}
-
-impl Classifier {
     /// The classifier whose classes are these `mixtures`.
-    pub(crate) fn of_mixtures(
+    pub fn classifier(
+        &self,
         mixtures: &[&Components],
         counts: Vec<f64>,
         decision: &Decision,
-    ) -> Result<Self> {
+    ) -> Result<Classifier> {
         let side_by_side = |part: fn(&Means) -> &Matrix| {
             let values: Vec<f64> =
                 mixtures.iter().flat_map(|mixture| part(&mixture.means).as_slice()).copied().collect();
@@ -148,6 +149,11 @@ impl Classifier {
             shares,
             decision.checked_priors(&counts)?,
         );
-        Ok(Self::new(components, counts, applied, decision.costs.clone()))
+        Ok(Classifier::new(
+            components.knowing(self.dependents.clone()),
+            counts,
+            applied,
+            decision.costs.clone(),
+        ))
     }
 }

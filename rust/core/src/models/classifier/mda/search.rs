@@ -1,7 +1,6 @@
 //! Cross-validating the number of components, the strength of the prior and the rounds of EM.
 
 use crate::estimate::folds::Folds;
-use crate::models::classifier::Classifier;
 use crate::models::classifier::decision::Decision;
 use crate::models::classifier::mda::recipe::{HOT_ROUNDS, PRIOR_STRENGTHS, Recipe};
 use crate::models::classifier::mda::training::{LabelledSample, Training};
@@ -177,7 +176,7 @@ impl<'a> Search<'a> {
     fn tally(&self, fold: usize, step: usize, context: &Context) -> Result<Tally> {
         let mixtures: Vec<&Components> =
             self.fits[fold].mixtures.iter().map(|(_, by_strength)| &by_strength[step]).collect();
-        let model = Classifier::of_mixtures(&mixtures, self.training.moments.counts(), self.decision)?;
+        let model = self.recipe.classifier(&mixtures, self.training.moments.counts(), self.decision)?;
         let mut tally = Tally::default();
         self.folds.held_out(fold, context, |rows, held| {
             for (row, answer) in model.answers(rows, context)?.into_iter().enumerate() {

@@ -45,8 +45,7 @@ class RDA(SearchingClassifier, QuadraticClassifier):
             )
             state.settings["pooling"], state.settings["shrinkage"] = best or (1.0, 1.0)
         search.record(trials, "pooling", "shrinkage", "error")
-        fitting.adopt(self, search.ledger_under(self._core_settings(state.settings, None)))
+        fitting.adopt(self, search.ledger)
 
     def _learner(self, settings: Settings, classes: Array, fitted: State | None) -> _core.Learner:
-        search_folds = None if fitted else integer("folds", settings["folds"], 2)
-        return self._core_settings(settings, classes).learner(search_folds)
+        return self._core_settings(settings, classes).learner(integer("folds", settings["folds"], 2))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -31,14 +30,6 @@ class Search(NamedTuple):
     labels: Array
     folds: int
     groups: Array | None
-    #: The moments again, with any gaps filled under another model.
-    refill: Callable[[_core.Settings], Ledger]
-
-    def ledger_under(self, model: _core.Settings) -> Ledger:
-        """The ledger, for the `model` that the search has chosen."""
-        ledger = self.refill(model)
-        ledger.state.findings = self.ledger.state.findings
-        return ledger
 
     def record(self, trials: list[list[float]], *names: str) -> None:
         """Keep a table of the settings that were tried, as `cv_results_`."""
@@ -83,20 +74,15 @@ class SearchingClassifier(Classifier):
         labels = Labels("y", y, reading.unlabeled, table.shape)
         weights = read_weights(sample_weight, table.shape)
         group_numbers = read_groups(groups, table.shape)
-        complete = fitting.empty_ledger(self)
-        batch = complete.add_table(table, labels, weights, settings, leaves_gaps=True)
-
-        def refill(model: _core.Settings) -> Ledger:
-            if not batch.uses_gaps:
-                return complete
+        ledger = fitting.empty_ledger(self)
+        batch = ledger.add_table(table, labels, weights, settings, leaves_gaps=True)
+        if batch.uses_gaps:
             read = functools.partial(
-                read_batch, complete.state.columns, reading, X=X, weights=sample_weight, y=y
+                read_batch, ledger.state.columns, reading, X=X, weights=sample_weight, y=y
             )
-            return completed(complete, read, model)
-
-        ledger = refill(plain_model("quadratic"))
+            ledger = completed(ledger, read, plain_model("quadratic"))
         ledger.state.require_rows(is_labelled=True)
-        self._search(Search(ledger, batch, labels.classes, folds, group_numbers, refill))
+        self._search(Search(ledger, batch, labels.classes, folds, group_numbers))
         return self
 
     def set_fit_request(self, *, sample_weight: Any = UNSET, groups: Any = UNSET) -> Self:

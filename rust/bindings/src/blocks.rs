@@ -48,8 +48,14 @@ impl IncompleteRows for Blocks<'_> {
         Observed::restore(&self.ask(Question::Observe { class_count })?)
     }
 
-    fn fill(&self, classes: &Components, structure: Structure, _: &Context) -> Result<Expectation> {
-        Expectation::restore(&self.ask(Question::Fill { classes, structure })?)
+    fn fill(
+        &self,
+        components: &Components,
+        places: &[u32],
+        structure: Structure,
+        _: &Context,
+    ) -> Result<Expectation> {
+        Expectation::restore(&self.ask(Question::Fill { components, places, structure })?)
     }
 }
 

@@ -136,9 +136,12 @@ impl Settings {
         Ok((trials.iter().map(|trial| [trial.pooling, trial.shrinkage, trial.error]).collect(), best))
     }
 
-    /// With `search_folds`, the amounts are chosen again for each fold, as RDA chooses them.
+    /// RDA has `search_folds`. Unless its amounts are given, they are chosen again for each fold.
     fn learner(&self, search_folds: Option<usize>) -> Learner {
-        let method = search_folds.map_or(Method::Gaussians(self.completion()), |folds| Method::Rda { folds });
+        let choice =
+            Some(self.regularisation).filter(|given| given.pooling != hajipata_core::Amount::Default);
+        let method =
+            search_folds.map_or(Method::Gaussians(self.completion()), |folds| Method::Rda { folds, choice });
         Learner(hajipata_core::Learner { method, decision: self.decision.clone() })
     }
 }

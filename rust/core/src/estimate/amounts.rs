@@ -3,6 +3,7 @@
 //! A covariance from barely more rows than features is mostly noise. So the default helps a class fully
 //! while it has few rows, lets the help fade as rows are added, and gives the textbook's estimate from
 //! there on. No single row changes the model by much, and a small class hardly changes the others.
+//! Only complete rows make the help fade, because EM can fill any number of gaps so that a covariance collapses.
 
 use crate::estimate::baseline::Baseline;
 use crate::estimate::low_rank::Shares;
@@ -59,7 +60,8 @@ impl Amounts {
         let (mut automatic, mut default) = (Vec::new(), Vec::new());
         for (class, rows) in points.iter().enumerate() {
             let freedom = rows.map_or(baseline.freedom[class], |rows| rows - 1.0);
-            let need = if is_singular[class] { 1.0 } else { fade(freedom, d, FADE_END_FOR_A_CLASS) };
+            let complete_freedom = rows.map_or(baseline.complete_freedom[class], |_| freedom);
+            let need = if is_singular[class] { 1.0 } else { fade(complete_freedom, d, FADE_END_FOR_A_CLASS) };
             automatic.push(automatic_pooling(freedom, d));
             default.push(need * automatic_pooling(freedom, d));
         }
@@ -80,13 +82,12 @@ impl Amounts {
     }
 
     fn for_shared(baseline: &Baseline, settings: &Regularisation, is_singular: bool) -> Self {
-        let need = if is_singular {
-            1.0
-        } else if baseline.moments.class_count() == 1 {
-            // A lone Gaussian is the maximum-likelihood one wherever that exists.
-            0.0
-        } else {
-            fade(baseline.freedom.iter().sum(), baseline.features_in_use() as f64, FADE_END_WHEN_SHARED)
+        let (freedom, d) = (baseline.complete_freedom.iter().sum(), baseline.features_in_use() as f64);
+        let need = match baseline.moments.complete_shares()[..] {
+            _ if is_singular => 1.0,
+            // A lone Gaussian of complete rows is the maximum-likelihood one wherever that exists.
+            [complete_share] => (1.0 - complete_share) * fade(freedom, d, FADE_END_FOR_A_CLASS),
+            _ => fade(freedom, d, FADE_END_WHEN_SHARED),
         };
         Self {
             pooling: vec![0.0],

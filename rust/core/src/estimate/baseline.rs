@@ -41,6 +41,8 @@ pub(crate) struct Baseline<'a> {
     ridge: Vec<f64>,
     /// Each class's size, less one.
     pub(crate) freedom: Vec<f64>,
+    /// The same for its complete rows. Only those keep the likelihood from growing without bound.
+    pub(crate) complete_freedom: Vec<f64>,
     pub(crate) pooled: RawCovariance,
     /// The pooled covariance, if deciding on the columns has factored it already.
     pub(crate) factored: Option<Covariance>,
@@ -67,6 +69,8 @@ impl<'a> Baseline<'a> {
             "every column of X is constant over its {} sample(s), so there is nothing to fit",
             moments.counts().iter().sum::<f64>()
         );
+        let sizes = rules.sizes(moments);
+        let complete_sizes = sizes.iter().zip(moments.complete_shares()).map(|(size, share)| size * share);
         let mut baseline = Self {
             moments,
             family,
@@ -78,7 +82,8 @@ impl<'a> Baseline<'a> {
             dependents: None,
             has_enough_rows: false,
             ridge: vec![0.0; moments.width()],
-            freedom: rules.sizes(moments).iter().map(|size| size - 1.0).collect(),
+            freedom: sizes.iter().map(|size| size - 1.0).collect(),
+            complete_freedom: complete_sizes.map(|size| (size - 1.0).max(0.0)).collect(),
             pooled: RawCovariance::Variances(Vec::new()),
             factored: None,
         };

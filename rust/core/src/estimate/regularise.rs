@@ -25,6 +25,10 @@ pub struct Applied {
 }
 
 impl Applied {
+    pub(crate) fn is_nothing(&self) -> bool {
+        self.shrinkage == 0.0 && self.pooling.iter().all(|&amount| amount == 0.0)
+    }
+
     pub(crate) fn nothing(covariances: &Covariances) -> Self {
         Self { pooling: vec![0.0; covariances.distinct().len()], shrinkage: 0.0, has_ridge: false }
     }
@@ -128,7 +132,7 @@ impl Baseline<'_> {
     }
 
     /// The covariances as they are, with `None` for each that is singular.
-    fn textbook(&mut self, context: &Context) -> Result<Vec<Option<Covariance>>> {
+    pub(crate) fn textbook(&mut self, context: &Context) -> Result<Vec<Option<Covariance>>> {
         if let Some(pooled) = self.factored.take().filter(|_| self.family.is_shared()) {
             return Ok(vec![Some(pooled)]);
         }

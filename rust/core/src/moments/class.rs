@@ -21,6 +21,8 @@ pub(crate) struct Class {
     pub weight: f64,
     /// Σw²/Σw, which unlike Σw² neither overflows nor underflows.
     pub typical_weight: f64,
+    /// The part of the weight that comes from rows whose gaps were filled.
+    pub incomplete_weight: f64,
     /// Otherwise each weight is a number of copies.
     pub has_fractional_weights: bool,
     /// How many sums in a row have gone into the scatter. Its rounding error grows with their root.
@@ -101,6 +103,7 @@ impl Class {
             }
             *separation = difference * root;
         }
+        self.incomplete_weight += other.incomplete_weight;
         self.has_fractional_weights |= other.has_fractional_weights;
         self.additions = self.additions.max(other.additions);
         self.count(other.rows, other.weight, other.typical_weight);

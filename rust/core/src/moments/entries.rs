@@ -37,16 +37,24 @@ impl Moments {
             .for_each(|(ours, theirs)| add_to(&mut ours.scatter, &theirs.scatter));
     }
 
-    /// Replaces the mean of one feature in a class, and its `covariances` with every feature. A pooled scatter stays.
-    pub(crate) fn set_feature(&mut self, class: usize, feature: usize, mean: f64, covariances: &[f64]) {
+    /// Replaces the mean of one feature in a class by `origin` + `offset`.
+    pub(crate) fn set_mean(&mut self, class: usize, feature: usize, origin: f64, offset: f64) {
         let own = &mut self.classes[class];
-        (own.origin[feature], own.offset[feature]) = (mean, 0.0);
-        let weight = own.weight;
+        (own.origin[feature], own.offset[feature], own.is_settled) = (origin, offset, false);
+    }
+
+    /// Replaces the `covariances` of one feature with every feature: in a class, or else in the pooled scatter.
+    pub(crate) fn set_covariances(&mut self, class: Option<usize>, feature: usize, covariances: &[f64]) {
+        let (weight, scatter) = match class {
+            Some(class) => (self.classes[class].weight, &mut self.classes[class].scatter),
+            None => (self.counts().iter().sum(), &mut self.pooled),
+        };
+        if class.is_some() && self.structure != Structure::Full {
+            return scatter[feature] = weight * covariances[feature];
+        }
         for (other, covariance) in covariances.iter().enumerate() {
-            if self.structure != Structure::Pooled {
-                self.entries(class, feature.max(other), feature.min(other))
-                    .for_each(|entry| *entry = weight * covariance);
-            }
+            scatter[feature.max(other) * scatter_stride(self.width) + feature.min(other)] =
+                weight * covariance;
         }
     }
 }

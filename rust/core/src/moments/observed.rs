@@ -61,6 +61,10 @@ impl Observed {
         self.features.iter_mut().zip(&other.features).for_each(|(ours, theirs)| ours.add(theirs));
     }
 
+    pub(crate) fn class(&self, class: usize) -> &[ObservedFeature] {
+        &self.features[class * self.width..][..self.width]
+    }
+
     pub(crate) fn classes(&self) -> std::slice::Chunks<'_, ObservedFeature> {
         self.features.chunks(self.width)
     }

@@ -44,6 +44,11 @@ impl Moments {
         self.distinct_rows().into_iter().zip(most).map(|(rows, most)| rows.min(most)).collect()
     }
 
+    /// For each class, the share of its weight that comes from complete rows.
+    pub(crate) fn complete_shares(&self) -> Vec<f64> {
+        self.classes.iter().map(|class| (1.0 - class.incomplete_weight / class.weight).max(0.0)).collect()
+    }
+
     /// The most sums in a row that have gone into any scatter.
     pub(crate) fn additions(&self) -> f64 {
         let additions = self.classes.iter().map(|class| class.additions as f64);

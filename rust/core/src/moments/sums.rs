@@ -100,6 +100,17 @@ impl Moments {
         parts.try_for_each(|part| sum.merge(part, 0.., context)).map(|()| sum)
     }
 
+    /// Some of the classes alone. A pooled scatter stays that of all.
+    pub(crate) fn select(&self, classes: &[usize]) -> Self {
+        Self {
+            classes: classes.iter().map(|&class| self.classes[class].clone()).collect(),
+            distinct: classes.iter().map(|&class| self.distinct[class].clone()).collect(),
+            pooled: self.pooled.clone(),
+            varies: self.varies.clone(),
+            ..Self::new(self.structure, self.width)
+        }
+    }
+
     pub(crate) fn make_room(&mut self, positions: &[usize], class_count: usize) -> Result<()> {
         ensure!(class_count <= MAX_CLASSES, "y has more than {MAX_CLASSES} classes");
         check_positions(positions, self.classes.len(), class_count)?;

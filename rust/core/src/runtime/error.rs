@@ -25,6 +25,19 @@ pub enum Error {
     Panicked(String),
 }
 
+impl Error {
+    /// The same error, for classes that were picked from all and have these `numbers` there.
+    pub(crate) fn among(self, numbers: &[usize]) -> Self {
+        match self {
+            Self::Class { class, problem } => match numbers.get(class) {
+                Some(&class) => Self::Class { class, problem },
+                None => Self::Invalid(format!("a class {problem}")),
+            },
+            other => other,
+        }
+    }
+}
+
 /// Turns a panic in `work` into an error, so that no thread is left waiting for the one that panicked.
 pub fn catching_panics<R>(work: impl FnOnce() -> Result<R>) -> Result<R> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {

@@ -77,6 +77,11 @@ impl Moments {
             &[count],
             classes().map(|class| class.typical_weight).collect(),
         );
+        archive.put(
+            "moments.incomplete_weights",
+            &[count],
+            classes().map(|class| class.incomplete_weight).collect(),
+        );
         let are_fractional = classes().map(|class| u64::from(class.has_fractional_weights));
         archive.put("moments.has_fractional_weights", &[count], are_fractional.collect());
         archive.put("moments.additions", &[count], classes().map(|class| class.additions).collect());
@@ -151,10 +156,13 @@ fn restore_classes(archive: &Archive, width: usize, count: usize) -> Result<Vec<
         let additions = archive.get("moments.additions", &[count])?;
         (["moments.means", "moments.mean_residuals"], typical_weights.to_vec(), additions.to_vec())
     };
-    // Earlier versions took no weights for copies.
-    let are_fractional = match archive.version() {
-        ..=2 => &vec![1; count][..],
-        _ => archive.get::<u64>("moments.has_fractional_weights", &[count])?,
+    // Earlier versions took no weights for copies, and filled rows for complete ones.
+    let (are_fractional, incomplete_weights) = match archive.version() {
+        ..=2 => (&vec![1; count][..], &vec![0.0; count][..]),
+        _ => (
+            archive.get::<u64>("moments.has_fractional_weights", &[count])?,
+            archive.finite("moments.incomplete_weights", &[count])?,
+        ),
     };
     let (origins, offsets) =
         (archive.finite(parts[0], &[count, width])?, archive.finite(parts[1], &[count, width])?);
@@ -169,6 +177,7 @@ fn restore_classes(archive: &Archive, width: usize, count: usize) -> Result<Vec<
             rows: rows[number],
             weight: weights[number],
             typical_weight: typical_weights[number],
+            incomplete_weight: incomplete_weights[number],
             has_fractional_weights: are_fractional[number] != 0,
             additions: additions[number],
             origin: padded(origins),

@@ -2,7 +2,7 @@
 
 use crate::data::batch::Batch;
 use crate::models::components::Components;
-use crate::models::incomplete::completion::IncompleteRows;
+use crate::models::incomplete::rounds::IncompleteRows;
 use crate::models::mixture::source::{Round, RowSource};
 use crate::moments::observed::{Observed, ObservedFeature};
 use crate::moments::structure::Structure;
@@ -11,9 +11,6 @@ use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::score::sinks::expectation::{Assignment, Expectation};
 use crate::store::archive::Archive;
-
-// needs: IncompleteRows
-// needs: RowSource
 
 const STRUCTURES: [Structure; 3] = [Structure::Full, Structure::Pooled, Structure::Diagonal];
 
@@ -66,7 +63,7 @@ impl Observed {
 pub enum Question<'a> {
     Round(Round<'a>),
     Observe { class_count: usize },
-    Fill { classes: &'a Components, structure: Structure },
+    Fill { components: &'a Components, places: &'a [u32], structure: Structure },
 }
 
 impl Question<'_> {
@@ -75,7 +72,14 @@ impl Question<'_> {
             Self::Observe { class_count } => {
                 return archive.put("round.class_count", &[1], vec![class_count as u64]);
             }
-            Self::Fill { classes, structure } => (classes, structure),
+            Self::Fill { components, places, structure } => {
+                archive.put(
+                    "round.places",
+                    &[places.len()],
+                    places.iter().map(|&place| u64::from(place)).collect(),
+                );
+                (components, structure)
+            }
             Self::Round(Round { components, assignment, structure }) => {
                 match assignment {
                     Assignment::Soft { negligible, temperature } => {
@@ -104,7 +108,9 @@ impl Question<'_> {
             };
             batch.expect(Round { components, assignment, structure }, context)?
         } else {
-            batch.fill(components, structure, context)?
+            let places: Vec<u32> =
+                question.vector::<u64>("round.places")?.iter().map(|&place| place as u32).collect();
+            batch.fill(components, &places, structure, context)?
         };
         expectation.store(answer);
         Ok(())

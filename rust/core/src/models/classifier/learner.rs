@@ -21,8 +21,8 @@ use crate::simd::vector::Real;
 pub enum Method {
     /// One Gaussian for each class.
     Gaussians(Completion),
-    /// QDA with the amounts that do best over so many folds.
-    Rda { folds: usize },
+    /// QDA with the amounts that do best over so many folds, or with those that an earlier search has chosen.
+    Rda { folds: usize, choice: Option<Regularisation> },
     /// MDA with its search, or with what an earlier one has chosen.
     Mda { most_components: Option<usize>, folds: usize, seed: u64, choice: Option<MdaChoice> },
 }
@@ -89,12 +89,15 @@ impl Learner {
         let (decision, count) = (&self.decision, complete.class_count());
         let completion = match self.method {
             Method::Gaussians(completion) => completion,
-            Method::Rda { folds } => {
-                let best =
-                    Trial::best(&try_amounts(rows, count, Split { folds, groups }, decision, context)?);
-                let regularisation =
-                    best.map_or(Regularisation::fixed(1.0, 1.0), |best| best.regularisation());
-                Completion { family: Family::Quadratic, regularisation }
+            Method::Rda { folds, choice } => {
+                let search = || {
+                    let best =
+                        Trial::best(&try_amounts(rows, count, Split { folds, groups }, decision, context)?);
+                    Ok(best.map_or(Regularisation::fixed(1.0, 1.0), |best| best.regularisation()))
+                };
+                let amounts = choice.map_or_else(search, Ok)?;
+                let moments = Completion::for_search().moments_of(rows, complete, context)?;
+                return Classifier::fit(Family::Quadratic, &moments, &amounts, decision, context);
             }
             Method::Mda { most_components, folds, seed, choice } => {
                 let settings =

@@ -12,10 +12,10 @@ use crate::moments::distinct::Distinct;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
-use crate::runtime::error::Result;
+use crate::runtime::error::{Result, ensure};
 use crate::score::posterior::softmax;
 use crate::score::sinks::expectation::{Assignment, Expectation};
-use crate::tuning::{MOST_PARTS, PART_ROWS_PER_CLASS, PART_ROWS_PER_MATRIX};
+use crate::tuning::{FILLED_VALUES, MOST_PARTS, PART_ROWS_PER_CLASS, PART_ROWS_PER_MATRIX};
 
 /// Each filled value keeps at least this share of its feature's variance as uncertainty. A column that follows
 /// from the others would otherwise be ignored in one round, filled with its mean, and so be used again in the next.
@@ -24,9 +24,16 @@ const LEAST_UNCERTAINTY: f64 = 1e-12;
 pub(crate) struct GapRound<'a> {
     pub batch: &'a Batch<'a>,
     pub components: &'a Components,
-    /// `None` if the components are the classes of the labels.
-    pub assignment: Option<Assignment>,
+    pub membership: Membership<'a>,
     pub structure: Structure,
+}
+
+/// Which components a row belongs to.
+#[derive(Clone, Copy)]
+pub(crate) enum Membership<'a> {
+    /// The component of each label.
+    ByLabel(&'a [u32]),
+    ByScores(Assignment),
 }
 
 /// The rows that wait to be filled.
@@ -35,6 +42,25 @@ struct Waiting {
     rows: GapRows,
     classes: Vec<usize>,
     weights: Vec<f64>,
+}
+
+/// Filled rows of several components. They are added together, because each addition visits every component.
+#[derive(Default)]
+struct Filled {
+    values: Vec<f64>,
+    components: Vec<u32>,
+    weights: Vec<f64>,
+}
+
+impl Filled {
+    fn add_to(self, moments: &mut Moments, context: &Context) -> Result<()> {
+        let batch = Batch {
+            rows: &Rows::from_slice(&self.values, moments.width())?,
+            classes: Classes::Numbers(&self.components, 0..moments.class_count()),
+            weights: Some(&Rows::from_slice(&self.weights, 1)?),
+        };
+        moments.accumulate(&batch, context).map(drop)
+    }
 }
 
 /// The sums of one part of the rows.
@@ -49,7 +75,11 @@ impl GapRound<'_> {
         let (height, width, count) =
             (self.batch.rows.height(), self.components.width(), self.components.count());
         self.batch.rows.require_width(width)?;
-        self.batch.check_shapes(if self.assignment.is_some() { 1 } else { count })?;
+        self.batch.check_shapes(if let Membership::ByLabel(places) = self.membership {
+            places.len()
+        } else {
+            1
+        })?;
         self.structure.require_memory(width, count, 1.0 + 4.0 * context.threads_for(f64::MAX) as f64)?;
         let part_rows = (height / MOST_PARTS).max(PART_ROWS_PER_MATRIX).max(PART_ROWS_PER_CLASS * count);
         let total = context.reduce(
@@ -68,7 +98,7 @@ impl GapRound<'_> {
     fn blank(&self) -> Result<Expectation> {
         let mut blank =
             Expectation::of_no_rows(self.structure, self.components.width(), self.components.count())?;
-        if self.assignment.is_none() {
+        if let Membership::ByLabel(_) = self.membership {
             blank.moments.distinct.fill(Distinct::default());
         }
         Ok(blank)
@@ -96,7 +126,8 @@ impl GapRound<'_> {
     }
 
     fn add(&self, waiting: &Waiting, sums: &mut Sums, context: &Context) -> Result<()> {
-        let shares = self.shares(waiting, &mut sums.filled.deviance, context)?;
+        let (shares, mut filled) =
+            (self.shares(waiting, &mut sums.filled.deviance, context)?, Filled::default());
         for (component, members) in shares.into_iter().enumerate().filter(|(_, members)| !members.is_empty())
         {
             let (members, weights): (Vec<usize>, Vec<f64>) = members.into_iter().unzip();
@@ -110,14 +141,14 @@ impl GapRound<'_> {
                     sums.uncertainty.add_to_entry(component, i, j, weight * (covariance + floor));
                 });
             })?;
-            let filled = Batch {
-                rows: &Rows::from_slice(points.as_slice(), points.nrows())?,
-                classes: Classes::Numbers(&vec![component as u32; members.len()], 0..self.components.count()),
-                weights: Some(&Rows::from_slice(&weights, 1)?),
-            };
-            sums.filled.moments.accumulate(&filled, context)?;
+            filled.values.extend_from_slice(points.as_slice());
+            filled.components.resize(filled.components.len() + members.len(), component as u32);
+            filled.weights.extend(weights);
+            if filled.values.len() >= FILLED_VALUES {
+                std::mem::take(&mut filled).add_to(&mut sums.filled.moments, context)?;
+            }
         }
-        Ok(())
+        filled.add_to(&mut sums.filled.moments, context)
     }
 
     /// For each component, the waiting rows that have a share in it, with their weights there.
@@ -128,10 +159,15 @@ impl GapRound<'_> {
         context: &Context,
     ) -> Result<Vec<Vec<(usize, f64)>>> {
         let mut shares = vec![Vec::new(); self.components.count()];
-        let Some(assignment) = self.assignment else {
-            (0..waiting.classes.len())
-                .for_each(|row| shares[waiting.classes[row]].push((row, waiting.weights[row])));
-            return Ok(shares);
+        let assignment = match self.membership {
+            Membership::ByScores(assignment) => assignment,
+            Membership::ByLabel(places) => {
+                for (row, (&class, &weight)) in waiting.classes.iter().zip(&waiting.weights).enumerate() {
+                    ensure!((places[class] as usize) < shares.len(), "X changed during the fit");
+                    shares[places[class] as usize].push((row, weight));
+                }
+                return Ok(shares);
+            }
         };
         let mut scores = self.components.score_gap_rows(&waiting.rows, self.batch.rows, context)?;
         let (in_use, values) =

@@ -1,12 +1,11 @@
 //! Some weighted rows in memory that stand for all of them.
 
 use foldhash::HashSet;
-use std::sync::Arc;
 
 use crate::data::batch::Batch;
 use crate::data::gaps::has_gap;
 use crate::data::rows::{Missing, Rows};
-use crate::models::incomplete::loan::Loan;
+use crate::models::incomplete::borrowing::PooledRegression;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::random::uniform;
@@ -23,7 +22,7 @@ pub struct RowSample {
     /// Whether any value is NaN.
     has_gaps: bool,
     /// The features that these rows of one class never have.
-    pub(crate) loan: Option<Arc<Loan>>,
+    pub(crate) borrowed: Option<PooledRegression>,
 }
 
 /// Which rows to draw.
@@ -49,11 +48,11 @@ impl Draw {
 
 impl RowSample {
     pub fn new(values: Vec<f64>, weights: Vec<f64>) -> Self {
-        Self { has_gaps: has_gap(&values), values, weights, loan: None }
+        Self { has_gaps: has_gap(&values), values, weights, borrowed: None }
     }
 
-    pub(crate) fn with_loan(loan: Option<Arc<Loan>>) -> Self {
-        Self { loan, ..Self::default() }
+    pub(crate) fn borrowing(borrowed: Option<PooledRegression>) -> Self {
+        Self { borrowed, ..Self::default() }
     }
 
     pub fn draw(batch: &Batch, draw: Draw, context: &Context) -> Result<Self> {

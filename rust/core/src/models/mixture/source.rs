@@ -3,7 +3,7 @@
 use crate::data::batch::Batch;
 use crate::models::components::Components;
 use crate::models::components::pruning::Wanted;
-use crate::models::incomplete::expected::GapRound;
+use crate::models::incomplete::expected::{GapRound, Membership};
 use crate::models::mixture::sample::{Draw, RowSample};
 use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
@@ -51,7 +51,8 @@ impl RowSource for Batch<'_> {
             expect(ranking, components.means(), assignment, structure, batch, context)
         })?;
         if self.rows.uses_gaps() {
-            let incomplete = GapRound { batch: self, components, assignment: Some(assignment), structure };
+            let incomplete =
+                GapRound { batch: self, components, membership: Membership::ByScores(assignment), structure };
             total.add(&incomplete.expect(context)?, context)?;
         }
         Ok(total)
@@ -67,7 +68,9 @@ impl SampledSource for Batch<'_> {
 impl RowSource for RowSample {
     fn expect(&self, round: Round, context: &Context) -> Result<Expectation> {
         let mut found = self.with_batch(|batch| batch.expect(round, context))?;
-        self.loan.as_ref().map_or(Ok(()), |loan| loan.lend_to_all(&mut found.moments, context))?;
+        if let Some(borrowed) = &self.borrowed {
+            borrowed.supply_all(&mut found.moments, context)?;
+        }
         Ok(found)
     }
 }

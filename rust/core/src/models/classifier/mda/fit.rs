@@ -1,6 +1,6 @@
 //! The whole fit: the search, the choice between the mixtures and RDA, and the final model.
 
-use crate::data::batch::{Batch, Classes};
+use crate::data::batch::Batch;
 use crate::estimate::family::Family;
 use crate::estimate::folds::{Folds, Split};
 use crate::estimate::settings::Regularisation;
@@ -117,11 +117,9 @@ impl MdaSettings<'_> {
         context: &Context,
     ) -> Result<Findings> {
         let class_count = training.sizes.len();
-        sample.rows.with_batch(|unlabelled| {
-            let batch =
-                Batch { classes: Classes::Numbers(&sample.classes, 0..class_count), ..unlabelled.clone() };
+        sample.with_batch(|batch| {
             let split = Split { groups: self.split.groups.map(|_| &sample.groups[..]), ..self.split };
-            let mut folds = Folds::new(&batch, class_count, split, context)?;
+            let mut folds = Folds::new(batch, class_count, split, context)?;
             ensure!(folds.class_count() == class_count, "X changed during the fit");
             // Groups are few beside their rows, so one fold of them would say too little.
             if sample.rows.height() > ROWS_WORTH_ALL_FOLDS && split.groups.is_none() {
@@ -199,7 +197,7 @@ impl MdaSettings<'_> {
             let start = mixture.select(&Vec::from_iter(0..mixture.count()), mixture.weights().to_vec());
             *mixture = recipe.refine(
                 start,
-                &WholeClass { training, class, loan: sample.loans[class].clone() },
+                &WholeClass { training, class, borrowed: sample.borrowed[class].clone() },
                 strength,
                 last_rounds,
                 context,

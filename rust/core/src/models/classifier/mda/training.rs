@@ -1,13 +1,13 @@
 //! The training rows of the mixtures: a sample in memory for the search, and all of a class's for the last rounds.
 
-use std::sync::Arc;
-
-use crate::data::batch::Batch;
+use crate::data::batch::{Batch, Classes};
 use crate::data::labels::NO_CLASS;
 use crate::models::classifier::require_two_classes;
-use crate::models::incomplete::loan::{Lack, Loan};
+use crate::models::incomplete::borrowing::{AbsentFeatures, PooledRegression};
+use crate::models::incomplete::coverage::coverages;
 use crate::models::mixture::sample::{Draw, RowSample};
 use crate::models::mixture::source::{Round, RowSource};
+use crate::moments::observed::Observed;
 use crate::moments::structure::Structure;
 use crate::moments::sums::{Moments, check_positions};
 use crate::runtime::context::Context;
@@ -39,7 +39,14 @@ pub(crate) struct LabelledSample {
     /// For each class, the share of its rows that are here.
     pub shares: Vec<f64>,
     /// For each class, the features that it never has.
-    pub loans: Vec<Option<Arc<Loan>>>,
+    pub borrowed: Vec<Option<PooledRegression>>,
+}
+
+impl LabelledSample {
+    pub fn with_batch<R>(&self, work: impl FnOnce(&Batch) -> Result<R>) -> Result<R> {
+        let classes = Classes::Numbers(&self.classes, 0..self.shares.len());
+        self.rows.with_batch(|unlabelled| work(&Batch { classes, ..unlabelled.clone() }))
+    }
 }
 
 impl<'a> Training<'a> {
@@ -99,24 +106,13 @@ impl<'a> Training<'a> {
             Ok(())
         })?;
         sample.shares.iter_mut().zip(rows).for_each(|(share, rows)| *share /= rows as f64);
-        sample.loans = self.loans(&sample, context)?;
+        sample.borrowed = vec![None; self.sizes.len()];
+        if self.batch.rows.uses_gaps() {
+            let observed = sample.with_batch(|batch| Observed::of(batch, self.sizes.len(), context))?;
+            let absent = AbsentFeatures::new(&coverages(&observed, Structure::Full));
+            sample.borrowed = absent.regressions(self.moments, context)?;
+        }
         Ok(sample)
-    }
-
-    fn loans(&self, sample: &LabelledSample, context: &Context) -> Result<Vec<Option<Arc<Loan>>>> {
-        let (count, width) = (self.sizes.len(), self.moments.width());
-        let mut present = vec![vec![0.0; width]; count];
-        for (row, &class) in sample.rows.values.chunks(width).zip(&sample.classes) {
-            present[class as usize]
-                .iter_mut()
-                .zip(row)
-                .for_each(|(rows, value)| *rows += f64::from(!value.is_nan()));
-        }
-        let mut loans = vec![None; count];
-        for lack in Lack::find_all(&present, Structure::Full) {
-            loans[lack.class] = Some(Arc::new(lack.loan(self.moments, context)?));
-        }
-        Ok(loans)
     }
 
     /// What the weights of a class are multiplied by, so that they sum to its size.
@@ -126,7 +122,7 @@ impl<'a> Training<'a> {
 
     /// The sampled rows of each class that `is_kept`, with weights that count rows.
     pub fn by_class(&self, sample: &LabelledSample, is_kept: impl Fn(usize) -> bool) -> Vec<RowSample> {
-        let mut classes: Vec<RowSample> = sample.loans.iter().cloned().map(RowSample::with_loan).collect();
+        let mut classes: Vec<RowSample> = sample.borrowed.iter().cloned().map(RowSample::borrowing).collect();
         for (number, row) in
             sample.rows.values.chunks(self.moments.width()).enumerate().filter(|(number, _)| is_kept(*number))
         {
@@ -157,7 +153,7 @@ fn fair_quota(rows: &[u64], total: u64) -> u64 {
 pub(crate) struct WholeClass<'a> {
     pub training: &'a Training<'a>,
     pub class: usize,
-    pub loan: Option<Arc<Loan>>,
+    pub borrowed: Option<PooledRegression>,
 }
 
 impl RowSource for WholeClass<'_> {
@@ -178,7 +174,7 @@ impl RowSource for WholeClass<'_> {
         if gathered.height() > 0 {
             total.add(&gathered.expect(round, context)?, context)?;
         }
-        self.loan.as_ref().map_or(Ok(()), |loan| loan.lend_to_all(&mut total.moments, context))?;
+        self.borrowed.as_ref().map_or(Ok(()), |borrowed| borrowed.supply_all(&mut total.moments, context))?;
         Ok(total)
     }
 }

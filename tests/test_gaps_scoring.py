@@ -192,3 +192,23 @@ def test_scattered_gaps_take_little_memory():
         X[rng.random(X.shape) < 0.05] = np.nan
     """
     assert extra_megabytes(setup, 'model.classify(X, missing="use")') < 32
+
+
+@pytest.mark.parametrize("kind", [hp.QDA, hp.LDA])
+@pytest.mark.parametrize("rows_in_a_class", [8, 200])
+def test_rows_that_lack_most_features(kind, rows_in_a_class, simd):
+    X, y = blobs(rows_in_a_class, 60, 12, gap=2)
+    model = kind(missing="use").fit(X, y)
+    rows = with_gaps(X[:40], np.linspace(0.1, 0.99, 40)[:, None])
+    rows[-1] = np.nan
+    squares, scores = plain_scores(model, rows)
+    close(model.discriminants(rows), scores)
+    close(model.mahalanobis(rows), np.sqrt(squares))
+    decisions = model.decision_function(rows)
+    close(decisions - decisions[:, :1], (scores[:, :1] - scores) / 2)
+    own = model.gaussian(0)
+    for row, filled in zip(rows[:-1], own.impute(rows), strict=False):
+        mean, covariance = conditional(row, own.mean, own.covariance)
+        absent = np.isnan(row)
+        close(filled, mean)
+        close(own.conditional(~absent, row[~absent]).covariance, covariance[np.ix_(absent, absent)])

@@ -29,6 +29,13 @@ impl RawCovariance {
         }
     }
 
+    pub(crate) fn into_matrix(self) -> Matrix {
+        match self {
+            Self::Matrix(matrix) => matrix,
+            Self::Variances(variances) => Matrix::from_diagonal(&variances.into()),
+        }
+    }
+
     pub(crate) fn variances(&self) -> Vec<f64> {
         match self {
             Self::Matrix(matrix) => matrix.diagonal().as_slice().to_vec(),
@@ -181,22 +188,31 @@ impl Covariance {
 
     pub fn to_matrix(&self) -> Result<Matrix> {
         Structure::Full.require_memory(self.variances().len(), 1, 2.0)?;
-        Ok(match self.to_raw() {
-            RawCovariance::Matrix(matrix) => matrix,
-            RawCovariance::Variances(variances) => Matrix::from_diagonal(&variances.into()),
-        })
+        Ok(self.to_raw().into_matrix())
     }
 
     /// The covariance of some `features` alone.
     pub(crate) fn marginal(&self, features: &[usize]) -> RawCovariance {
         match self {
             Self::Full { matrix, .. } => {
-                RawCovariance::Matrix(matrix.select_columns(features).select_rows(features))
+                let entry = |i: usize, j: usize| matrix[(features[i], features[j])];
+                RawCovariance::Matrix(Matrix::from_fn(features.len(), features.len(), entry))
             }
             Self::Diagonal { variances, .. } => {
                 RawCovariance::Variances(features.iter().map(|&j| variances[j]).collect())
             }
             Self::LowRank(own) => RawCovariance::Matrix(own.marginal(features)),
+        }
+    }
+
+    /// The covariances of some features, in the rows, with some `others`.
+    pub(crate) fn between(&self, features: &[usize], others: &[usize]) -> Matrix {
+        let shape = (features.len(), others.len());
+        match self {
+            Self::Full { matrix, .. } => {
+                Matrix::from_fn(shape.0, shape.1, |i, j| matrix[(features[i], others[j])])
+            }
+            _ => self.marginal(&[features, others].concat()).into_matrix().view((0, shape.0), shape).into(),
         }
     }
 

@@ -6,6 +6,7 @@ pub mod dependents;
 pub mod distributions;
 pub mod eigen;
 pub mod map;
+pub mod marginal;
 pub mod matrix;
 pub mod means;
 pub mod patterns;

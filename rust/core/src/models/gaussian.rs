@@ -74,8 +74,8 @@ impl Gaussian {
         let (mut mean, mut covariance) =
             (Matrix::from_column_slice(point.len(), 1, point), Matrix::zeros(others.len(), others.len()));
         let place = |feature: usize| others.partition_point(|&other| other < feature);
-        self.0.fill_gaps(0, &mut mean, context, |projection, _| {
-            projection.visit_covariances(|i, j, value| covariance[(place(j), place(i))] = value);
+        self.0.fill_gaps(0, &mut mean, context, |uncertainty, _| {
+            uncertainty.visit_covariances(|i, j, value| covariance[(place(j), place(i))] = value);
         })?;
         mirror_upper(&mut covariance);
         Self::of_raw(

@@ -1,11 +1,13 @@
-//! Scoring rows whose patterns of gaps are too rare for plans of their own. There are two methods.
+//! Scoring rows whose patterns of gaps are too rare for plans of their own. There are three methods.
 //!
 //! With the precision Q = Σ⁻¹, absent features u, z = x − μ with any values in u, and v = (Qz)ᵤ, the marginal has
 //! D² = zᵀQz − vᵀQᵤᵤ⁻¹v and ln|Σ| + ln|Qᵤᵤ|. That is cheap, but it cancels digits unless Σ is well conditioned.
-//! Any other model projects the gaps out of its whitened rows.
+//! Any other model projects the gaps out of its whitened rows. Both cost the cube of the absent features, so for a
+//! row that lacks most, the covariance of the others is factored instead.
 
 use fearless_simd::prelude::*;
 
+use crate::linalg::marginal::{Marginal, present_features};
 use crate::linalg::matrix::{
     Matrix, add_multiple, column, columns, columns_mut, dot, log_product, product, view,
 };
@@ -47,7 +49,8 @@ pub(crate) enum Inverses<'a> {
 
 /// The means under a shared covariance. After the last may come the reference of [`Terms::Relative`].
 pub(crate) struct SharedMeans {
-    /// A column for each: whitened, or multiplied by the precision.
+    /// A column for each, and the same whitened or multiplied by the precision.
+    plain: Matrix,
     mapped: Matrix,
     /// The transpose of that, and each mean's squared distance from 0.
     by_feature: Matrix,
@@ -55,13 +58,13 @@ pub(crate) struct SharedMeans {
 }
 
 impl SharedMeans {
-    pub fn new(means: &Matrix, inverses: &Inverses, context: &Context) -> Result<Self> {
-        let mapped = inverses.apply(0, means, context)?;
-        let squares = columns(means)
+    pub fn new(plain: Matrix, inverses: &Inverses, context: &Context) -> Result<Self> {
+        let mapped = inverses.apply(0, &plain, context)?;
+        let squares = columns(&plain)
             .zip(columns(&mapped))
             .map(|(mean, mapped)| dot(mean, &mapped[..mean.len()]))
             .collect();
-        Ok(Self { by_feature: mapped.transpose(), mapped, squares })
+        Ok(Self { by_feature: mapped.transpose(), plain, mapped, squares })
     }
 }
 
@@ -74,7 +77,12 @@ impl Inverses<'_> {
     }
 }
 
+/// Gives the covariance of this number, over these features.
+pub(crate) type CovarianceOf<'a> = Box<dyn Fn(usize, &[usize]) -> Matrix + Send + Sync + 'a>;
+
 pub(crate) struct RarePatternModel<'a> {
+    pub covariance_of: CovarianceOf<'a>,
+    pub fewest_absent_for_marginal: usize,
     pub inverses: Inverses<'a>,
     /// ln|Σ| for each of those.
     pub log_determinants: Vec<f64>,
@@ -85,7 +93,7 @@ pub(crate) struct RarePatternModel<'a> {
     pub terms: Terms,
 }
 
-/// One of the two methods, for some rows under one covariance.
+/// One of the methods over the absent features, for some rows under one covariance.
 trait Marginals {
     /// Prepares for rows that lack the `absent` features. Returns what that adds to ln|Σ|.
     fn leave_out<S: Simd>(&mut self, simd: S, absent: &[usize]) -> f64;
@@ -95,9 +103,72 @@ trait Marginals {
 
 impl RarePatternModel<'_> {
     /// A column of scores for each of the `points`, and a column of constants for each of their `groups`.
+    ///
+    /// The groups come in ascending order of their gaps.
     pub fn score(&self, points: &Matrix, groups: &[Group], context: &Context) -> Result<(Matrix, Matrix)> {
-        let (count, shared) = (self.means.rounded.ncols(), self.shared_means.as_ref());
+        let count = self.means.rounded.ncols();
         let mut results = (Matrix::zeros(count, points.ncols()), Matrix::zeros(count, groups.len()));
+        let with_few_gaps =
+            groups.partition_point(|(absent, _)| absent.len() < self.fewest_absent_for_marginal);
+        if with_few_gaps > 0 {
+            self.score_by_absent(points, &groups[..with_few_gaps], &mut results, context)?;
+        }
+        for (number, group) in groups.iter().enumerate().skip(with_few_gaps) {
+            context.check()?;
+            self.score_by_present(points, (number, group), &mut results)?;
+        }
+        Ok(results)
+    }
+
+    /// Scores the `group` of this number.
+    fn score_by_present(
+        &self,
+        points: &Matrix,
+        (group, &(absent, rows)): (usize, &Group),
+        (scores, constants): &mut (Matrix, Matrix),
+    ) -> Result<()> {
+        let (present, count) = (present_features(&self.in_use, absent), scores.nrows());
+        if present.is_empty() {
+            // A row without any feature gets exactly the priors.
+            (0..count)
+                .for_each(|component| constants[(component, group)] = self.terms.constant(component, 0.0));
+            rows.iter().for_each(|&row| scores.set_column(row, &constants.column(group)));
+            return Ok(());
+        }
+        let points = Matrix::from_fn(present.len(), rows.len(), |j, i| points[(present[j], rows[i])]);
+        for number in 0..self.log_determinants.len() {
+            let marginal = Marginal::new(&(self.covariance_of)(number, &present))?;
+            let (components, means) = match &self.shared_means {
+                Some(shared) => (0..count, Means::exact(shared.plain.select_rows(&present))),
+                None => (number..number + 1, self.means.select(&[number]).of_features(&present)),
+            };
+            let squares_from = |mean: usize| {
+                let whitened = marginal.whiten(deviations_without_gaps(&points, &means, mean));
+                Vec::from_iter(columns(&whitened).map(|point| dot(point, point)))
+            };
+            let has_reference = means.rounded.ncols() > components.len();
+            let references =
+                if has_reference { squares_from(components.len()) } else { vec![0.0; rows.len()] };
+            let log_determinant = marginal.log_determinant();
+            for (mean, component) in components.enumerate() {
+                let constant = self.terms.constant(component, log_determinant);
+                constants[(component, group)] = constant;
+                for ((&row, square), reference) in rows.iter().zip(squares_from(mean)).zip(&references) {
+                    scores[(component, row)] = constant + (square - reference);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn score_by_absent(
+        &self,
+        points: &Matrix,
+        groups: &[Group],
+        results: &mut (Matrix, Matrix),
+        context: &Context,
+    ) -> Result<()> {
+        let shared = self.shared_means.as_ref();
         for number in 0..self.log_determinants.len() {
             context.check()?;
             let deviations = &match shared {
@@ -121,7 +192,7 @@ impl RarePatternModel<'_> {
                         factor: Vec::new(),
                         parts: Vec::new(),
                     };
-                    vectorize!(context.simd, simd => self.score_groups(simd, number, &mut method, groups, &mut results));
+                    vectorize!(context.simd, simd => self.score_groups(simd, number, &mut method, groups, results));
                 }
                 Inverses::Whitenings(whitenings) => {
                     let (projection, rest) = (Projection::default(), Aligned::zeros(mapped.nrows()));
@@ -132,11 +203,11 @@ impl RarePatternModel<'_> {
                         projection,
                         rest,
                     };
-                    vectorize!(context.simd, simd => self.score_groups(simd, number, &mut method, groups, &mut results));
+                    vectorize!(context.simd, simd => self.score_groups(simd, number, &mut method, groups, results));
                 }
             }
         }
-        Ok(results)
+        Ok(())
     }
 
     /// Scores the components that have the covariance of this `number`.
@@ -153,19 +224,12 @@ impl RarePatternModel<'_> {
         let components = if self.shared_means.is_some() { 0..count } else { number..number + 1 };
         let mut squares = vec![0.0; self.shared_means.as_ref().map_or(1, |means| means.squares.len())];
         for (&(absent, rows), constants) in groups.iter().zip(columns_mut(constants)) {
-            // A row without any feature gets exactly the priors.
-            let is_empty = absent.len() == self.features_in_use;
-            let log_determinant =
-                if is_empty { 0.0 } else { self.log_determinants[number] + method.leave_out(simd, absent) };
+            let log_determinant = self.log_determinants[number] + method.leave_out(simd, absent);
             components
                 .clone()
                 .for_each(|component| constants[component] = self.terms.constant(component, log_determinant));
             for &row in rows {
-                if is_empty {
-                    squares.fill(0.0)
-                } else {
-                    method.measure(simd, absent, row, &mut squares)
-                }
+                method.measure(simd, absent, row, &mut squares);
                 let (reference, scores) = (
                     squares.get(components.len()).copied().unwrap_or(0.0),
                     &mut scores.as_mut_slice()[row * count..],

@@ -2,11 +2,16 @@
 
 use std::ops::Range;
 
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Par};
+
 use crate::data::batch::Batch;
 use crate::data::gaps::has_gap;
 use crate::data::output::{Out, PerRow, refuse_overflow};
 use crate::data::rows::Rows;
-use crate::linalg::matrix::{Matrix, add_multiple, column, columns, columns_mut};
+use crate::estimate::covariance::Covariance;
+use crate::linalg::marginal::{Marginal, present_features};
+use crate::linalg::matrix::{Matrix, add_multiple, column, columns, columns_mut, product, view, view_mut};
 use crate::linalg::patterns::{Patterns, deviations_without_gaps};
 use crate::linalg::projection::Projection;
 use crate::models::components::Components;
@@ -16,7 +21,7 @@ use crate::score::posterior::softmax;
 use crate::score::sinks::scores::Output;
 use crate::simd::dispatch::vectorize;
 use crate::simd::vector::Real;
-use crate::tuning::FILLED_VALUES;
+use crate::tuning::{FILLED_VALUES, WIDTH_WORTH_A_CHECK};
 
 /// Some rows that have gaps, copied out of a call's.
 #[derive(Default)]
@@ -43,6 +48,40 @@ impl GapRows {
     }
 }
 
+/// How uncertain the filled values of one pattern are.
+pub(crate) enum Uncertainty<'a> {
+    Projected(&'a Projection),
+    /// The covariance of the `absent` features, less the square of what the present ones have `explained`.
+    Regressed {
+        covariance: &'a Covariance,
+        absent: &'a [usize],
+        explained: &'a Matrix,
+    },
+}
+
+impl Uncertainty<'_> {
+    /// Visits the conditional covariance of each pair of absent features i ≥ j, unless that is known to be 0.
+    pub fn visit_covariances(&self, mut visit: impl FnMut(usize, usize, f64)) {
+        match *self {
+            Self::Projected(projection) => projection.visit_covariances(visit),
+            Self::Regressed { covariance, absent, explained } => {
+                let mut left = covariance.marginal(absent).into_matrix();
+                matmul(
+                    view_mut(&mut left),
+                    Accum::Add,
+                    view(explained).transpose(),
+                    view(explained),
+                    -1.0,
+                    Par::Seq,
+                );
+                for (i, left) in columns(&left).enumerate() {
+                    (0..=i).for_each(|j| visit(absent[i], absent[j], left[j]));
+                }
+            }
+        }
+    }
+}
+
 impl Components {
     /// Fills the gaps in the columns of `points` under one component. `visit` gets each pattern, and its columns.
     pub(crate) fn fill_gaps(
@@ -50,17 +89,35 @@ impl Components {
         component: usize,
         points: &mut Matrix,
         context: &Context,
-        mut visit: impl FnMut(&Projection, &[usize]),
+        mut visit: impl FnMut(Uncertainty, &[usize]),
     ) -> Result<()> {
-        let whitenings = self.whitening_columns(context)?;
+        let (whitenings, covariance) = (self.whitening_columns(context)?, self.covariances.of(component));
         let whitening = whitenings.get(component).unwrap_or(&whitenings[0]);
-        let mut whitened =
-            whitening.whiten(&deviations_without_gaps(points, &self.means, component), context)?;
-        let padded = whitened.nrows();
-        let (patterns, mut projection) = (Patterns::new(points, &self.is_in_use()), Projection::default());
+        let deviations = deviations_without_gaps(points, &self.means, component);
+        let mut whitened = whitening.whiten(&deviations, context)?;
+        let (padded, in_use) = (whitened.nrows(), self.is_in_use());
+        let (patterns, mut projection) = (Patterns::new(points, &in_use), Projection::default());
         let (mean, residual) =
             (column(&self.means.rounded, component), column(&self.means.residual, component));
         for (absent, rows) in patterns.groups() {
+            if absent.len() >= WIDTH_WORTH_A_CHECK {
+                context.check()?;
+            }
+            if self.prefers_marginal(absent.len()) {
+                let present = present_features(&in_use, absent);
+                let marginal = Marginal::new(&covariance.marginal(&present).into_matrix())?;
+                let explained = marginal.whiten(covariance.between(&present, absent));
+                let known = marginal.whiten(deviations.select_columns(rows).select_rows(&present));
+                let shifts = product(view(&explained).transpose(), view(&known), context)?;
+                for (&row, shifts) in rows.iter().zip(columns(&shifts)) {
+                    absent
+                        .iter()
+                        .zip(shifts)
+                        .for_each(|(&j, shift)| points[(j, row)] = mean[j] + (residual[j] + shift));
+                }
+                visit(Uncertainty::Regressed { covariance, absent, explained: &explained }, rows);
+                continue;
+            }
             vectorize!(context.simd, simd => projection.reset(simd, whitening, absent));
             for &row in rows {
                 vectorize!(context.simd, simd => projection.remove_from(simd, &mut whitened.as_mut_slice()[row * padded..][..padded]));
@@ -68,7 +125,7 @@ impl Components {
                     .excesses()
                     .for_each(|(j, excess)| points[(j, row)] = mean[j] + (residual[j] - excess));
             }
-            visit(&projection, rows);
+            visit(Uncertainty::Projected(&projection), rows);
         }
         // The gaps that are left lie in ignored features.
         for point in columns_mut(points) {
@@ -78,6 +135,12 @@ impl Components {
                 .for_each(|(value, &mean)| *value = if value.is_nan() { mean } else { *value });
         }
         Ok(())
+    }
+
+    /// Whether a row with so many `absent` features is best solved over those that it has.
+    pub(super) fn prefers_marginal(&self, absent: usize) -> bool {
+        !self.covariances.family().is_diagonal()
+            && Marginal::pays(absent, self.overview().features_in_use - absent)
     }
 
     /// The discriminants of each of `rows`, in a column. They were copied out of `source`.

@@ -149,7 +149,7 @@ impl<'a> Gaps<'a> {
     }
 
     fn describe(&self, components: &'a Components, context: &Context) -> Result<RarePatternModel<'a>> {
-        let centre = self.plan.centre();
+        let (centre, in_use) = (self.plan.centre(), components.overview().features_in_use);
         let inverses = match components.precisions(context)? {
             Some(precisions) => Inverses::Precisions(precisions),
             None => Inverses::Whitenings(components.whitening_columns(context)?),
@@ -159,7 +159,7 @@ impl<'a> Gaps<'a> {
             if self.scored == Scored::LinearDecisions {
                 means.extend(components.about_average().0.relative_to(&centre).iter().copied());
             }
-            SharedMeans::new(&means, &inverses, context)
+            SharedMeans::new(means, &inverses, context)
         };
         Ok(RarePatternModel {
             log_determinants: components
@@ -171,8 +171,14 @@ impl<'a> Gaps<'a> {
             means: self.centred_means(components),
             shared_means: components.covariances.shared().map(shared_means).transpose()?,
             inverses,
+            covariance_of: Box::new(|number, features| {
+                components.covariances.of(number).marginal(features).into_matrix()
+            }),
+            fewest_absent_for_marginal: (0..in_use)
+                .find(|&absent| components.prefers_marginal(absent))
+                .unwrap_or(in_use),
             in_use: components.is_in_use(),
-            features_in_use: components.overview().features_in_use,
+            features_in_use: in_use,
             terms: self.terms(),
         })
     }

@@ -122,8 +122,8 @@ impl PooledRegression {
         self.features.iter().for_each(|&feature| deviations.fill_row(feature, unknown));
         let place = |feature: usize| self.features.partition_point(|&other| other < feature);
         if let Some(gaussian) = &self.donors.about_zero {
-            gaussian.fill_gaps(0, deviations, context, |projection, _| {
-                projection.visit_covariances(|i, j, covariance| {
+            gaussian.fill_gaps(0, deviations, context, |uncertainty, _| {
+                uncertainty.visit_covariances(|i, j, covariance| {
                     (left[(i, place(j))], left[(j, place(i))]) = (covariance, covariance)
                 });
             })?;

@@ -134,9 +134,9 @@ impl GapRound<'_> {
             let (mut points, variances) =
                 (waiting.rows.select(&members), self.components.covariances.of(component).variances());
             sums.uncertainty.allocate_class(component);
-            self.components.fill_gaps(component, &mut points, context, |projection, rows| {
+            self.components.fill_gaps(component, &mut points, context, |uncertainty, rows| {
                 let weight: f64 = rows.iter().map(|&row| weights[row]).sum();
-                projection.visit_covariances(|i, j, covariance| {
+                uncertainty.visit_covariances(|i, j, covariance| {
                     let floor = if i == j { LEAST_UNCERTAINTY * variances[i] } else { 0.0 };
                     sums.uncertainty.add_to_entry(component, i, j, weight * (covariance + floor));
                 });

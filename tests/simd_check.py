@@ -7,8 +7,11 @@ To cover a new model, write a `check_…` function that takes a `Sample`, and ad
 """
 
 import itertools
+import json
 import sys
+import tempfile
 import warnings
+from pathlib import Path
 
 import hajipata_rs as hp
 import numpy as np
@@ -353,6 +356,26 @@ def check_smoothing(sample):
     compare("smoothed probability", result.probability, sums.max(axis=2) / sums.sum(axis=2))
 
 
+def check_calibration():
+    """The numbers of the calibration are read from the model's file."""
+    y = (np.arange(300) % 5).clip(0, 2)
+    X = RNG.standard_t(2, (300, 3)) + y[:, None]
+    model = hp.QDA().fit(X, y).calibrate(X, y)
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(f"{folder}/model")
+        contents = Path(folder, "model").read_bytes()
+    start = 8 + int.from_bytes(contents[:8], "little")
+    places = (
+        json.loads(contents[8:start])[f"model.{name}"]["data_offsets"] for name in ("tail_start", "offsets")
+    )
+    tail_start, offsets = (np.frombuffer(contents[start + first : start + end]) for first, end in places)
+    scores = model.discriminants(X)
+    trails = (scores - scores.min(axis=1, keepdims=True)) / 2
+    terms = np.exp(offsets - tail_start * np.log1p(trails / tail_start) / model.temperature_)
+    compare("calibrated posteriors", model.predict_proba(X), terms / terms.sum(axis=1, keepdims=True))
+    compare("calibrated labels", model.predict(X), terms.argmax(axis=1))
+
+
 def check_thin_classes():
     X, y, rows = RNG.standard_normal((60, 50)), np.arange(60) % 20, RNG.standard_normal((RAGGED_ROWS, 50))
     model = hp.QDA().fit(X, y)
@@ -396,6 +419,7 @@ def main():
             check(sample)
     check_dtypes_and_layouts()
     check_wide_fits()
+    check_calibration()
     check_thin_classes()
     check_pruning()
     check_polynomials()

@@ -87,7 +87,7 @@ class Classifier(Estimator[_core.Classifier]):
 
     @per_row()
     def predict(self, X: Data) -> Array:
-        """The label of each row: that of the smallest discriminant, or of the smallest expected cost.
+        """The label of each row: that of the largest posterior, or of the smallest expected cost.
 
         >>> hp.QDA().fit(X, y).predict(X[::100])
         array([0, 1, 2])
@@ -271,8 +271,8 @@ class Classifier(Estimator[_core.Classifier]):
     ) -> Self:
         """Make the probabilities as sure as the model is right, given its training rows.
 
-        It sets `temperature_` to give the least log loss out of fold. Without costs, no label changes. The
-        arguments are those of `out_of_fold`.
+        It takes the calibration of least log loss out of fold. That corrects each class's share too, so it
+        can change labels. The arguments are those of `out_of_fold`.
 
         >>> noisy = np.where(np.arange(300) % 10 == 0, 0, y)
         >>> hp.QDA().fit(X, noisy).calibrate(X, noisy).temperature_ != 1
@@ -282,8 +282,8 @@ class Classifier(Estimator[_core.Classifier]):
         rows = self._folded(
             X, y, folds, groups, sample_weight, Reading(axis, nodata, missing, unlabeled), state
         )
-        temperature = self._learner(state.settings, state.classes, state).temperature(rows.core)
-        self._replace_model(state, model.with_temperature(temperature))
+        learner = self._learner(state.settings, state.classes, state)
+        self._replace_model(state, learner.calibrated(model, rows.core))
         return self
 
     def distance_threshold(
@@ -337,7 +337,7 @@ class Classifier(Estimator[_core.Classifier]):
 
     @property
     def temperature_(self) -> float:
-        """T in the posteriors softmax(−g/2T). It is 1 until the model is calibrated."""
+        """What calibration divides the log odds of a close decision by. It is 1 before that."""
         return self._fitted()[0].temperature
 
     @property

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hajipata_core::{Classified, RejectionThresholds, Smoothing};
+use hajipata_core::{Calibration, Classified, RejectionThresholds, Smoothing};
 use numpy::prelude::*;
 use pyo3::prelude::*;
 
@@ -12,20 +12,20 @@ use crate::components::{Components, HasComponents};
 use crate::gaussian::Gaussian;
 use crate::inputs::{Batch, Rows};
 use crate::results::{Target, filled_floats};
-use crate::runtime::{Call, exception, run};
+use crate::runtime::{Call, run};
 use crate::store::Archive;
 use crate::transform::Transform;
 
 #[pyclass(frozen, extends = Components, module = "hajipata_rs._core")]
-pub struct Classifier(Arc<hajipata_core::Classifier>);
+pub struct Classifier(pub Arc<hajipata_core::Classifier>);
 
 impl HasComponents for hajipata_core::Classifier {
     fn components(&self) -> &hajipata_core::Components {
         self.components()
     }
 
-    fn temperature(&self) -> f64 {
-        self.temperature()
+    fn calibration(&self) -> &Calibration {
+        self.calibration()
     }
 }
 
@@ -107,11 +107,7 @@ impl Classifier {
 
     #[getter]
     fn temperature(&self) -> f64 {
-        self.0.temperature()
-    }
-
-    fn with_temperature(&self, py: Python, temperature: f64) -> PyResult<Py<Self>> {
-        Self::wrap(py, self.0.with_temperature(temperature).map_err(exception)?)
+        self.0.calibration().temperature
     }
 
     #[getter]

@@ -1,6 +1,6 @@
 //! What every density model can say of its components and of rows.
 
-use hajipata_core::{Components as Core, Output};
+use hajipata_core::{Calibration, Components as Core, Output};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
@@ -23,8 +23,8 @@ const OUTPUTS: [(&str, Output); 7] = [
 pub trait HasComponents: Send + Sync {
     fn components(&self) -> &Core;
 
-    fn temperature(&self) -> f64 {
-        1.0
+    fn calibration(&self) -> &Calibration {
+        const { &Calibration::NONE }
     }
 }
 
@@ -38,7 +38,7 @@ impl Components {
         let (output, components) = (named(&OUTPUTS, output)?, self.0.components());
         filled_floats!(py, rows, components.output_width(output), |out| {
             run(py, |context| {
-                components.tempered_scores(output, self.0.temperature(), &rows.view, out, context)
+                components.calibrated_scores(output, self.0.calibration(), &rows.view, out, context)
             })
         })
     }

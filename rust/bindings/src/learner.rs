@@ -5,6 +5,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::choices::split;
+use crate::classifier::Classifier;
 use crate::inputs::Batch;
 use crate::results::{Target, filled_floats};
 use crate::runtime::Call;
@@ -42,7 +43,10 @@ impl Learner {
         })
     }
 
-    fn temperature(&self, rows: FoldedRows) -> PyResult<f64> {
-        rows.run(|validation, context| self.0.temperature(validation, context))
+    fn calibrated(&self, py: Python, model: &Classifier, rows: FoldedRows) -> PyResult<Py<Classifier>> {
+        let calibrate = |validation: Validation, context: &Context| {
+            model.0.with_calibration(self.0.calibration(validation, context)?)
+        };
+        Classifier::wrap(py, rows.run(calibrate)?)
     }
 }

@@ -75,6 +75,7 @@ pub use runtime::error::{Error, Result, catching_panics};
 pub use runtime::level::SimdLevel;
 pub use runtime::limits::{MAX_CLASSES, MAX_DEGREE, require_memory};
 pub use score::acceptance::RejectionThresholds;
+pub use score::calibration::Calibration;
 pub use score::sinks::expectation::{Assignment, Expectation};
 pub use score::sinks::scores::Output;
 pub use score::smoothing::Smoothing;

@@ -95,6 +95,14 @@ impl<'a> Folds<'a> {
         self.tested
     }
 
+    /// For each class, the rows that are held out at some time.
+    pub fn held_out_sizes(&self) -> Vec<u64> {
+        let mut sizes = vec![0; self.class_count];
+        let held_out = self.cells.iter().filter(|&&cell| (cell as usize) < self.tested * self.class_count);
+        held_out.for_each(|&cell| sizes[cell as usize % self.class_count] += 1);
+        sizes
+    }
+
     /// The fold of a row that counts.
     pub fn fold_of(&self, row: usize) -> usize {
         self.cells[row] as usize / self.class_count
@@ -157,19 +165,21 @@ impl<'a> Folds<'a> {
     ) -> Result<()> {
         let (source, mut held) = (self.batch.rows, HeldOut::default());
         let (height, width) = (source.height(), source.width());
+        let most_rows = HELD_OUT_VALUES.div_ceil(width.max(self.class_count));
         self.rows_of(fold).read_part(0..height, context, |span, selection, values| {
             for (row, class, weight) in selection.counted() {
+                if held.classes.len() == most_rows {
+                    visit(&source.over_copy(&held.values)?, &held)?;
+                    held = HeldOut::default();
+                }
                 held.values.extend_from_slice(&values[row * width..][..width]);
                 held.positions.push(span.start + row);
                 held.classes.push(class);
                 held.weights.push(weight);
             }
-            if held.classes.len() * width.max(self.class_count) >= HELD_OUT_VALUES || span.end == height {
-                visit(&source.over_copy(&held.values)?, &held)?;
-                held = HeldOut::default();
-            }
             Ok(())
-        })
+        })?;
+        visit(&source.over_copy(&held.values)?, &held)
     }
 }
 

@@ -16,3 +16,18 @@ pub(crate) fn another_seed(seed: u64, position: u64) -> u64 {
 pub(crate) fn some_rows(height: usize, count: usize) -> Vec<usize> {
     (0..count as u64).map(|number| (another_seed(0, number) % height as u64) as usize).collect()
 }
+
+/// The most rows that each class may keep, if all together are to have about `total`.
+pub(crate) fn fair_quota(rows: &[u64], total: u64) -> u64 {
+    let mut sorted = rows.to_vec();
+    sorted.sort_unstable();
+    let mut left = total;
+    for (smaller, &own) in sorted.iter().enumerate() {
+        let even_share = left / (sorted.len() - smaller) as u64;
+        if own > even_share {
+            return even_share;
+        }
+        left -= own;
+    }
+    u64::MAX
+}

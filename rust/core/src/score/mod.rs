@@ -5,6 +5,7 @@
 
 pub mod acceptance;
 pub mod apply;
+pub mod calibration;
 pub mod contenders;
 pub mod coordinates;
 pub mod description;

@@ -2,6 +2,7 @@
 
 use crate::data::output::Out;
 use crate::runtime::error::Result;
+use crate::score::calibration::Calibration;
 use crate::score::contenders::{Contenders, Pruned};
 use crate::score::gaps::{GapGroup, GapScorer, GapSource};
 use crate::score::plan::Plan;
@@ -19,8 +20,7 @@ pub(crate) struct Ranking<'a> {
     pub constants: &'a [f64],
     /// The largest score that can be trusted.
     pub limit: f64,
-    /// Posteriors are softmax(−g/2T) for this T.
-    pub temperature: f64,
+    pub calibration: &'a Calibration,
     /// If rows may have gaps.
     pub gaps: Option<&'a dyn GapSource>,
     /// If only the components that contend for a row are to be scored.
@@ -31,7 +31,15 @@ pub(crate) struct Ranking<'a> {
 
 impl<'a> Ranking<'a> {
     pub fn new(plan: &'a Plan, constants: &'a [f64]) -> Self {
-        Self { plan, constants, limit: f64::MAX, temperature: 1.0, gaps: None, pruned: None, reach: None }
+        Self {
+            plan,
+            constants,
+            limit: f64::MAX,
+            calibration: const { &Calibration::NONE },
+            gaps: None,
+            pruned: None,
+            reach: None,
+        }
     }
 
     /// How a sweep should cut the rows.
@@ -52,7 +60,7 @@ pub(crate) struct Ranker<'a> {
 
 impl<'a> Ranker<'a> {
     pub fn new(ranking: Ranking<'a>, workspace: &Workspace) -> Self {
-        let posterior = Posterior::new(workspace.tile_rows(), ranking.temperature);
+        let posterior = Posterior::new(workspace.tile_rows(), ranking.calibration.temperature);
         let contenders = ranking
             .pruned
             .map(|pruned| Contenders::new(pruned, ranking.plan, workspace.simd(), workspace.tile_rows()));
@@ -75,6 +83,20 @@ impl<'a> Ranker<'a> {
         }
         workspace.merge_members();
         Ok(self.posterior.rank(&workspace.scores, self.ranking.limit))
+    }
+
+    /// Adjusts the ranked `scores`, so that the posteriors made from them are calibrated. They then tell no distances.
+    pub fn calibrate(&mut self, scores: &mut Tile<f64>) {
+        let calibration = self.ranking.calibration;
+        if calibration.is_only_a_temperature() {
+            return;
+        }
+        calibration.adjust(scores, &self.posterior.best);
+        if calibration.offsets.is_empty() {
+            self.posterior.best.fill(0.0);
+        } else {
+            self.posterior.rank(scores, f64::MAX);
+        }
     }
 
     /// The rows of the ranked tile that have gaps.
@@ -168,7 +190,7 @@ impl<'a> Ranker<'a> {
     }
 }
 
-/// A ranker that also answers: with the lowest discriminant or, if there are costs, the lowest risk.
+/// A ranker that also answers: with the likeliest class or, if there are costs, the lowest risk.
 pub(crate) struct Decider<'a> {
     pub ranker: Ranker<'a>,
     risks: Option<(&'a Risks, RiskScratch)>,
@@ -184,8 +206,9 @@ impl<'a> Decider<'a> {
         self.risks.is_some()
     }
 
-    /// The answers for the ranked tile. With costs, its `scores` become the terms of the posteriors.
+    /// The answers for the ranked tile. Its `scores` are calibrated and, with costs, become the terms of the posteriors.
     pub fn answers(&mut self, scores: &mut Tile<f64>) -> &[u32] {
+        self.ranker.calibrate(scores);
         let answers = match &mut self.risks {
             Some((risks, scratch)) => {
                 self.ranker.posterior.sum::<true>(scores);

@@ -160,17 +160,17 @@ impl Screen {
         }
     }
 
-    /// Where the `best` score is certain to beat the `second` in float64 too, for rows of this squared `length`.
+    /// Where the `best` score is certain to beat the `second` by `lead` in float64 too, for rows of this squared `length`.
     #[inline(always)]
     pub fn is_sure<S: Simd>(
         &self,
-        best: Vector<S, f32>,
-        second: Vector<S, f32>,
+        [best, second]: [Vector<S, f32>; 2],
+        lead: f32,
         length: Vector<S, f32>,
     ) -> <Vector<S, f32> as SimdBase<S>>::Mask {
         // Both sides of the bound are squared, which spares the square roots.
         let error_squared = length.mul_add(self.gain, self.offset);
-        let (mut room, mut needed) = ((second - best) * 0.5, error_squared);
+        let (mut room, mut needed) = ((second - best).mul_add(0.5, -0.5 * lead), error_squared);
         if !self.constants.is_empty() {
             room -= second.mul_add(self.gamma, self.slack) + error_squared;
             needed *= second * 4.0;

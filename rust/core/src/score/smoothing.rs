@@ -189,6 +189,7 @@ impl<'a> Smoother<'a> {
         tile.rows.prefetch(next_row..next_row + tile.range.len());
         self.ranker.rank_present(workspace, tile, in_use, &mut line.features)?;
         self.ranker.squared_distances(workspace, &mut line.squares);
+        self.ranker.calibrate(&mut workspace.scores);
         self.ranker.posterior.probabilities(&mut workspace.scores);
         std::mem::swap(&mut workspace.scores, &mut line.posteriors);
         line.posteriors.clear_rows(&line.features);

@@ -6,6 +6,7 @@
 pub mod dispatch;
 pub mod exp;
 pub mod kernel;
+pub mod ln;
 pub mod lookahead;
 pub mod memory;
 pub mod transpose;

@@ -5,6 +5,7 @@ use crate::models::classifier::Classifier;
 use crate::models::components::Components;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
+use crate::score::calibration::Calibration;
 use crate::store::archive::Archive;
 
 impl Classifier {
@@ -14,7 +15,14 @@ impl Classifier {
         archive.put_vector("model.pooling", &self.applied.pooling);
         archive.put_vector("model.shrinkage", &[self.applied.shrinkage]);
         archive.put("model.has_ridge", &[1], vec![u64::from(self.applied.has_ridge)]);
-        archive.put_vector("model.temperature", &[self.temperature()]);
+        let Calibration { temperature, tail_start, offsets } = self.calibration();
+        archive.put_vector("model.temperature", &[*temperature]);
+        if tail_start.is_finite() {
+            archive.put_vector("model.tail_start", &[*tail_start]);
+        }
+        if !offsets.is_empty() {
+            archive.put_vector("model.offsets", offsets);
+        }
         if let Some(costs) = &self.costs {
             archive.put_columns("model.costs", &costs.transpose());
         }
@@ -32,11 +40,14 @@ impl Classifier {
         };
         let costs = archive.has("model.costs").then(|| archive.columns("model.costs", count, count));
         let costs = costs.transpose()?.map(|costs| costs.transpose());
-        let temperature = if archive.has("model.temperature") {
-            archive.finite("model.temperature", &[1])?[0]
-        } else {
-            1.0
+        let optional = |name: &str, length: usize| {
+            archive.has(name).then(|| archive.finite(name, &[length])).transpose()
         };
-        Self::new(components, counts, applied, costs).with_temperature(temperature).map(Some)
+        let calibration = Calibration {
+            temperature: optional("model.temperature", 1)?.map_or(1.0, |values| values[0]),
+            tail_start: optional("model.tail_start", 1)?.map_or(f64::INFINITY, |values| values[0]),
+            offsets: optional("model.offsets", count)?.unwrap_or_default().to_vec(),
+        };
+        Self::new(components, counts, applied, costs).with_calibration(calibration).map(Some)
     }
 }

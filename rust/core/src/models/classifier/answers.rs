@@ -12,6 +12,7 @@ use crate::score::plan::Plan;
 use crate::score::ranking::{Decider, Ranking};
 use crate::score::sinks::classify::ClassWriter;
 use crate::score::sinks::labels::LabelWriter;
+use crate::score::sinks::scores::Output;
 use crate::score::sinks::screener::Screener;
 use crate::score::smoothing::{SmoothedCall, Smoothing};
 use crate::score::sweep::{Pace, sweep_at_pace};
@@ -28,11 +29,16 @@ impl Classifier {
             label_size > 0 && label_size * self.class_count() == labels.len(),
             "there must be one label for each class"
         );
-        let (ranking, risks) = (self.tempered(self.components.ranking(context)?), self.risks());
+        let (mut ranking, risks) = (self.components.ranking(context)?, self.risks());
+        // Only costs and offsets can overturn the lowest discriminant, and offsets only within this lead.
+        let lead = self.calibration.lead_for(0.0);
+        if risks.is_some() || lead > 0.0 {
+            ranking = self.calibrated(ranking);
+        }
         // Rows that fit one float64 strip gain nothing from float32, and costs need every posterior.
         let is_screened = height > context.simd.strip_rows::<f64>() && risks.is_none();
         let screen = if is_screened { self.components.screen(context)? } else { None };
-        let margin = if self.components.membership.is_some() { MARGIN_AMONG_MIXTURES } else { 0.0 };
+        let margin = lead + if self.components.membership.is_some() { MARGIN_AMONG_MIXTURES } else { 0.0 };
         let pruned = if screen.is_some() {
             self.components.pruned(rows, Wanted::Winner, margin, context)?
         } else {
@@ -43,7 +49,8 @@ impl Classifier {
         let pace = Pace { has_own_tiles: pruned.is_some(), ..Ranking { pruned, ..ranking }.pace() };
         self.components.with_gaps(ranking, Scored::Discriminants, rows, |ranking| {
             sweep_at_pace(ranking.plan, pace, rows, out.shaped(height, label_size)?, context, |workspace| {
-                let screening = screen.map(|screen| Screener::new(screen, pruned, context.simd, height));
+                let screening =
+                    screen.map(|screen| Screener::new(screen, lead, pruned, context.simd, height));
                 let decider = Decider::new(Ranking { pruned: contenders, ..ranking }, risks, workspace);
                 LabelWriter::new(labels, label_size, decider, screening)
             })
@@ -78,13 +85,13 @@ impl Classifier {
         let acceptances = thresholds.acceptances(self.class_count(), features_in_use)?;
         let acceptances = acceptances.as_ref();
         if let Some(smoothing) = smoothing {
-            let ranking = self.tempered(components.discriminants(context)?);
+            let ranking = self.calibrated(components.discriminants(context)?);
             return components.with_gaps(ranking, Scored::Discriminants, rows, |ranking| {
                 SmoothedCall { smoothing, ranking, risks, acceptances, features_in_use, rows }
                     .run(out, context)
             });
         }
-        let mut ranking = self.tempered(components.ranking(context)?);
+        let mut ranking = self.calibrated(components.ranking(context)?);
         if risks.is_none() && !out.wants_posteriors() && components.has_prunable_form() {
             let reach = self.reach(thresholds);
             (ranking.reach, ranking.pruned) =
@@ -105,11 +112,17 @@ impl Classifier {
         // Where a label or a rejection rests on a sum, what is left out of it must be far below float64's rounding.
         let rests_on_a_sum = thresholds.min_probability.is_some() || self.components.membership.is_some();
         let roundoff = if rests_on_a_sum { f64::ROUNDOFF / 1024.0 } else { f32::ROUNDOFF / 4.0 };
-        // A class's score is the sum of its components at temperature 1, before it is tempered.
-        2.0 * self.temperature.max(1.0) * (self.components.count() as f64 / roundoff).ln()
+        // A class's score is the sum of its components before it is calibrated.
+        let log_odds = (self.components.count() as f64 / roundoff).ln();
+        self.calibration.lead_for(log_odds).max(2.0 * log_odds)
     }
 
-    fn tempered<'a>(&self, ranking: Ranking<'a>) -> Ranking<'a> {
-        Ranking { temperature: self.temperature, ..ranking }
+    /// Fills `out`, row-major. Posteriors are calibrated.
+    pub fn scores<O: Real>(&self, output: Output, rows: &Rows, out: Out<O>, context: &Context) -> Result<()> {
+        self.components.calibrated_scores(output, &self.calibration, rows, out, context)
+    }
+
+    fn calibrated<'a>(&'a self, ranking: Ranking<'a>) -> Ranking<'a> {
+        Ranking { calibration: &self.calibration, ..ranking }
     }
 }

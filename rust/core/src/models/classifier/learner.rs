@@ -15,6 +15,7 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
+use crate::score::calibration::Calibration;
 use crate::simd::vector::Real;
 
 #[derive(Clone, Copy)]
@@ -51,9 +52,9 @@ impl Learner {
         self.validate(validation, context, |out_of_fold| out_of_fold.posteriors(out, context))
     }
 
-    /// The temperature at which the held-out rows have the least log loss.
-    pub fn temperature(&self, validation: Validation, context: &Context) -> Result<f64> {
-        self.validate(validation, context, |out_of_fold| out_of_fold.temperature(context))
+    /// The calibration under which the held-out rows have the least log loss.
+    pub fn calibration(&self, validation: Validation, context: &Context) -> Result<Calibration> {
+        self.validate(validation, context, |out_of_fold| out_of_fold.calibration(true, context))
     }
 
     fn validate<R>(

@@ -198,7 +198,8 @@ impl<'a> Removal<'a> {
                 class,
                 problem: format!("{cause} without row {}", rows.start + i),
             })?;
-            softmax(scores, self.model.temperature());
+            self.model.calibration().adjust_row(scores);
+            softmax(scores, self.model.calibration().temperature);
             target.iter_mut().zip(scores).for_each(|(target, posterior)| *target = O::from_f64(*posterior));
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Gaussian classifiers: components for each class, and a way to choose among them.
 
 pub mod answers;
-mod calibration;
+mod calibrating;
 pub mod decision;
 mod inspect;
 pub mod learner;
@@ -26,6 +26,7 @@ use crate::moments::sums::Moments;
 use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
+use crate::score::calibration::Calibration;
 use crate::score::risks::Risks;
 
 pub struct Classifier {
@@ -34,8 +35,7 @@ pub struct Classifier {
     pub(crate) counts: Vec<f64>,
     pub(crate) applied: Applied,
     pub(crate) costs: Option<Matrix>,
-    /// Posteriors are softmax(−g/2T) for this T, which is 1 until the model is calibrated.
-    temperature: f64,
+    calibration: Calibration,
     risks: Cached<Option<Risks>>,
 }
 
@@ -51,29 +51,26 @@ impl Classifier {
             counts,
             applied,
             costs,
-            temperature: 1.0,
+            calibration: Calibration::NONE,
             risks: Cached::default(),
         }
     }
 
-    /// The same model at another temperature.
-    pub fn with_temperature(&self, temperature: f64) -> Result<Self> {
-        ensure!(
-            temperature.is_normal() && temperature > 0.0,
-            "the temperature must be positive, not {temperature}"
-        );
+    /// The same model with another calibration.
+    pub fn with_calibration(&self, calibration: Calibration) -> Result<Self> {
+        calibration.check(self.class_count())?;
         Ok(Self {
             components: self.components.clone(),
             counts: self.counts.clone(),
             applied: self.applied.clone(),
             costs: self.costs.clone(),
-            temperature,
+            calibration,
             risks: Cached::default(),
         })
     }
 
-    pub fn temperature(&self) -> f64 {
-        self.temperature
+    pub fn calibration(&self) -> &Calibration {
+        &self.calibration
     }
 
     pub fn fit(

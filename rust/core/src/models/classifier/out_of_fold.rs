@@ -5,12 +5,13 @@ use crate::data::output::Out;
 use crate::data::rows::Rows;
 use crate::estimate::folds::{Folds, HeldOut};
 use crate::models::classifier::Classifier;
-use crate::models::classifier::calibration::Calibration;
+use crate::models::classifier::calibrating::HeldOutScores;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 use crate::score::acceptance::RejectionThresholds;
+use crate::score::calibration::Calibration;
 use crate::score::sinks::scores::Output;
 use crate::score::verdicts::Classified;
 use crate::simd::vector::Real;
@@ -70,13 +71,7 @@ impl OutOfFold<'_> {
         let out = out.shaped(self.folds.height(), count)?.fill(std::iter::repeat(O::from_f64(f64::NAN)));
         self.for_each(context, |model, rows, held| {
             let mut posteriors = vec![O::default(); rows.height() * count];
-            model.components.tempered_scores(
-                Output::Probabilities,
-                model.temperature(),
-                rows,
-                Out::over(&mut posteriors),
-                context,
-            )?;
+            model.scores(Output::Probabilities, rows, Out::over(&mut posteriors), context)?;
             for (posteriors, position) in posteriors.chunks(count).zip(&held.positions) {
                 out[position * count..][..count].copy_from_slice(posteriors);
             }
@@ -84,18 +79,20 @@ impl OutOfFold<'_> {
         })
     }
 
-    /// The temperature at which the held-out rows have the least log loss.
-    pub fn temperature(&self, context: &Context) -> Result<f64> {
+    /// The calibration under which the held-out rows have the least log loss.
+    pub fn calibration(&self, has_offsets: bool, context: &Context) -> Result<Calibration> {
         let count = self.folds.class_count();
-        let mut calibration = Calibration::new(count);
+        let mut scores = HeldOutScores::new(&self.folds.held_out_sizes(), has_offsets)?;
         self.for_each(context, |model, rows, held| {
             let mut logs = vec![0.0; rows.height() * count];
             model.components.scores(Output::LogProbabilities, rows, Out::over(&mut logs), context)?;
-            logs.chunks(count)
-                .enumerate()
-                .for_each(|(row, logs)| calibration.add(logs, held.classes[row], held.weights[row]));
+            // Each class counts as much as its prior says. Otherwise calibration would undo given priors.
+            let (priors, total) = (model.components.priors(), model.counts.iter().sum::<f64>());
+            for ((logs, &class), weight) in logs.chunks(count).zip(&held.classes).zip(&held.weights) {
+                scores.add(logs, class, weight * priors[class] * total / model.counts[class]);
+            }
             Ok(())
         })?;
-        calibration.temperature(context)
+        scores.best_calibration(context)
     }
 }

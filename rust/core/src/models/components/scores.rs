@@ -7,6 +7,7 @@ use crate::models::components::Components;
 use crate::models::components::gaps::Scored;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
+use crate::score::calibration::Calibration;
 use crate::score::ranking::{Ranker, Ranking};
 use crate::score::sinks::log_likelihood::sum_log_densities;
 use crate::score::sinks::scores::{Output, Scores};
@@ -21,14 +22,14 @@ impl Components {
 
     /// Fills `out`, row-major.
     pub fn scores<O: Real>(&self, output: Output, rows: &Rows, out: Out<O>, context: &Context) -> Result<()> {
-        self.tempered_scores(output, 1.0, rows, out, context)
+        self.calibrated_scores(output, &Calibration::NONE, rows, out, context)
     }
 
-    /// [`Self::scores`], with the posteriors at this `temperature`.
-    pub fn tempered_scores<O: Real>(
+    /// [`Self::scores`], with posteriors of this `calibration`.
+    pub fn calibrated_scores<O: Real>(
         &self,
         output: Output,
-        temperature: f64,
+        calibration: &Calibration,
         rows: &Rows,
         out: Out<O>,
         context: &Context,
@@ -38,9 +39,10 @@ impl Components {
         let within_classes =
             if output == Output::Distances { self.constants_within_classes() } else { Vec::new() };
         let (ranking, scored) = match (output, self.covariances.shared()) {
-            (Output::Probabilities | Output::LogProbabilities | Output::LogOdds, _) => {
-                (Ranking { temperature, ..self.ranking(context)? }, Scored::Discriminants)
+            (Output::Probabilities | Output::LogProbabilities, _) => {
+                (Ranking { calibration, ..self.ranking(context)? }, Scored::Discriminants)
             }
+            (Output::LogOdds, _) => (self.ranking(context)?, Scored::Discriminants),
             (Output::Distances, _) => {
                 (Ranking { constants: &within_classes, ..self.discriminants(context)? }, Scored::Distances)
             }

@@ -4,7 +4,7 @@ use crate::runtime::error::Result;
 use crate::score::acceptance::Acceptances;
 use crate::score::gaps::GapGroup;
 use crate::score::plan::Plan;
-use crate::score::ranking::Decider;
+use crate::score::ranking::{Decider, Ranking};
 use crate::score::sweep::{Place, Sink};
 use crate::score::tile::Tile;
 use crate::score::verdicts::{ClassIndex, Classified, Verdicts};
@@ -50,8 +50,9 @@ impl<'a> ClassWriter<'a> {
         from_centre: Option<&'a Plan>,
         workspace: &Workspace,
     ) -> Self {
-        let plan = decider.ranker.ranking.plan;
-        let needs_squares = decider.has_costs() || plan.members.is_some();
+        let Ranking { plan, calibration, .. } = decider.ranker.ranking;
+        let needs_squares =
+            decider.has_costs() || plan.members.is_some() || !calibration.is_only_a_temperature();
         Self {
             decider,
             features_in_use,

@@ -13,6 +13,7 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
+use crate::score::calibration::Calibration;
 use crate::score::coordinates::Coordinates;
 use crate::score::posterior::Posterior;
 use crate::score::ranking::{Ranker, Ranking};
@@ -99,10 +100,11 @@ pub(crate) fn expect(
     batch.check_shapes(1)?;
     // The total, and the parts that the threads hold.
     structure.require_memory(width, count, 1.0 + 3.0 * context.threads_for(f64::MAX) as f64)?;
+    let calibration = &Calibration::at(assignment.temperature());
     let new_sink = |workspace: &Workspace| ExpectationSink {
         batch,
         assignment,
-        ranker: Ranker::new(Ranking { temperature: assignment.temperature(), ..ranking }, workspace),
+        ranker: Ranker::new(Ranking { calibration, ..ranking }, workspace),
         deviance: 0.0,
         first_row: 0,
         responsibilities: Responsibilities::new(context.simd, count, ranking.pace().span_rows().min(height)),

@@ -62,6 +62,7 @@ impl<O: Real> Sink<Out<'_, O>> for Scores<'_> {
 
 impl Scores<'_> {
     fn write<'o, O: Real>(&mut self, scores: &mut Tile<f64>, out: Out<'o, O>) -> &'o mut [O] {
+        self.ranker.calibrate(scores);
         match self.output {
             Output::Probabilities => self.ranker.posterior.probabilities(scores),
             Output::LogProbabilities => self.ranker.posterior.log_probabilities::<O>(scores),

@@ -22,6 +22,8 @@ use crate::simd::vector::{VECTORS, Vector, lanes, load, splat};
 const DOUBTFUL: u32 = (1 << 22) - 1;
 /// A component that trails the best by more is counted as if it trailed by this.
 const FARTHEST_COUNTED: f32 = 60.0;
+/// Covers the rounding of a lead.
+const LEAD_EXCESS: f32 = 1.0001;
 
 pub(crate) struct Screener<'a> {
     judge: Judge<'a>,
@@ -32,9 +34,10 @@ pub(crate) struct Screener<'a> {
 }
 
 impl<'a> Screener<'a> {
-    /// A screener, and the workspace that it takes its tiles from.
+    /// A screener, and the workspace that it takes its tiles from. A winner is sure only with this `lead`.
     pub fn new(
         screen: &'a Screen,
+        lead: f64,
         pruned: Option<Pruned<'a>>,
         simd: SimdLevel,
         height: usize,
@@ -47,6 +50,7 @@ impl<'a> Screener<'a> {
         let screener = Self {
             judge: Judge {
                 screen: pruned.map_or(screen, |pruned| &pruned.pruning.screen),
+                lead: lead as f32 * LEAD_EXCESS,
                 answers: vec![0; rows],
             },
             pruner: pruned.map(|pruned| Pruner::new(pruned.pruning, pruned.margin, simd, rows)),
@@ -81,6 +85,7 @@ impl Sink<Out<'_, u32>, f32> for Screener<'_> {
 
 struct Judge<'a> {
     screen: &'a Screen,
+    lead: f32,
     answers: Vec<u32>,
 }
 
@@ -111,8 +116,8 @@ impl Judge<'_> {
             for (v, &second) in second.iter().enumerate() {
                 let first_row = (strip * VECTORS + v) * lanes;
                 let is_sure = self.screen.is_sure::<S>(
-                    lowest.score[v],
-                    second,
+                    [lowest.score[v], second],
+                    self.lead,
                     load::<S, f32>(simd, lengths, first_row),
                 );
                 has_doubts |= self.answer(simd, first_row, lowest.line[v], is_sure);
@@ -132,6 +137,7 @@ impl Judge<'_> {
         members: &[Range<usize>],
     ) -> bool {
         let (lanes, zero, mut has_doubts) = (lanes::<S, f32>(simd), splat(simd, 0.0f32), false);
+        let odds = (self.lead / 2.0).exp();
         for strip in 0..scores.strip_count() {
             let values = scores.strip(strip);
             for (v, &best) in lowest::<S, f32>(simd, values, |_, _, _| ()).score.iter().enumerate() {
@@ -160,7 +166,7 @@ impl Judge<'_> {
                 let error =
                     self.screen.error::<S>(farthest, load::<S, f32>(simd, lengths, first_row)) + rounding;
                 let is_sure =
-                    winners_least.simd_gt(rivals_most * error.mul_add(2.0, 1.0)) & error.simd_lt(1.0);
+                    winners_least.simd_gt(rivals_most * error.mul_add(2.0 * odds, odds)) & error.simd_lt(1.0);
                 has_doubts |= self.answer(simd, first_row, winner, is_sure);
             }
         }

@@ -17,6 +17,7 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result, ensure};
+use crate::score::calibration::Calibration;
 
 /// With more rows than this, one fold tells the settings apart well enough.
 const ROWS_WORTH_ALL_FOLDS: usize = 10_000;
@@ -52,7 +53,7 @@ struct Findings {
     trials: Vec<MixtureTrial>,
     choice: MdaChoice,
     rda: Option<Trial>,
-    temperature: f64,
+    calibration: Calibration,
 }
 
 impl MdaChoice {
@@ -88,10 +89,10 @@ impl MdaSettings<'_> {
         let training = Training::new(batch, moments, labels, label_count)?;
         let recipe = Recipe::new(moments, self.seed, context)?;
         let sample = training.sample(self.split.groups, self.seed, context)?;
-        let Findings { trials, choice, rda, temperature } =
+        let Findings { trials, choice, rda, calibration } =
             self.search(&training, &sample, &recipe, context)?;
         let model =
-            self.fit_chosen(choice, &training, &sample, &recipe, context)?.with_temperature(temperature)?;
+            self.fit_chosen(choice, &training, &sample, &recipe, context)?.with_calibration(calibration)?;
         Ok(FittedMda { model, choice, trials, rda })
     }
 
@@ -145,19 +146,22 @@ impl MdaSettings<'_> {
                 simplest.map(|trial| search.try_more_rounds(trial, &mut trials, context)).transpose()?;
             drop(search);
             let choice = MdaChoice::between(&trials, chosen, rda);
-            let temperature =
-                if self.most_components.is_none() { self.temperature(choice, &folds, context)? } else { 1.0 };
-            Ok(Findings { trials, choice, rda, temperature })
+            let calibration = match self.most_components {
+                Some(_) => Calibration::NONE,
+                None => self.calibration(choice, &folds, context)?,
+            };
+            Ok(Findings { trials, choice, rda, calibration })
         })
     }
 
-    fn temperature(&self, choice: MdaChoice, folds: &Folds, context: &Context) -> Result<f64> {
+    /// It has no offsets, so the labels stay those that the search has judged.
+    fn calibration(&self, choice: MdaChoice, folds: &Folds, context: &Context) -> Result<Calibration> {
         let refit = |rows: &Batch, complete| {
             self.refit(choice, rows, &Completion::for_search().moments_of(rows, complete, context)?, context)
         };
-        match (OutOfFold { folds, structure: Structure::Full, refit: &refit }).temperature(context) {
-            // There are too few rows to hold any out, or the others are all alike. That tells no temperature.
-            Err(Error::Invalid(_)) => Ok(1.0),
+        match (OutOfFold { folds, structure: Structure::Full, refit: &refit }).calibration(false, context) {
+            // There are too few rows to hold any out, or the others are all alike. That tells nothing.
+            Err(Error::Invalid(_)) => Ok(Calibration::NONE),
             outcome => outcome,
         }
     }

@@ -13,6 +13,7 @@ use crate::moments::sums::{Moments, check_positions};
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::limits::require_memory;
+use crate::runtime::random::fair_quota;
 use crate::score::sinks::expectation::Expectation;
 use crate::tuning::HELD_OUT_VALUES;
 
@@ -132,21 +133,6 @@ impl<'a> Training<'a> {
         }
         classes
     }
-}
-
-/// The most rows that each class may keep, if all together are to have about `total`.
-fn fair_quota(rows: &[u64], total: u64) -> u64 {
-    let mut sorted = rows.to_vec();
-    sorted.sort_unstable();
-    let mut left = total;
-    for (smaller, &own) in sorted.iter().enumerate() {
-        let even_share = left / (sorted.len() - smaller) as u64;
-        if own > even_share {
-            return even_share;
-        }
-        left -= own;
-    }
-    u64::MAX
 }
 
 /// All the rows of one class. They are gathered some at a time, so that only they are scored.

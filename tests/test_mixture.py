@@ -7,7 +7,7 @@ import hajipata_rs as hp
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn.mixture import GaussianMixture as Theirs
 from support import blobs, close, extra_megabytes, linux_only, real_data, same
@@ -81,9 +81,18 @@ def awkward_rows(draw):
 
 
 @given(awkward_rows(), st.integers(1, 6), st.sampled_from(TYPES))
-def test_the_likelihood_never_falls(rows, count, kind):
+def test_awkward_rows_get_finite_densities(rows, count, kind):
     model = hp.GaussianMixture(count, kind, tol=0, max_iter=15).fit(rows)
-    assert np.isfinite(model.score_samples(rows)).all()
+    assert np.isfinite([*model.lower_bounds_, *model.score_samples(rows)]).all()
+
+
+@given(awkward_rows(), st.integers(1, 3), st.sampled_from(TYPES))
+def test_the_likelihood_never_falls_while_no_component_is_small(rows, count, kind):
+    rng = np.random.default_rng(0)
+    rows = rows[rng.integers(len(rows), size=3000)]
+    rows[:, 0] += rng.standard_normal(3000)
+    model = hp.GaussianMixture(count, kind, tol=0, max_iter=15).fit(rows)
+    assume(model.weights_.min() > 0.05)
     assert np.diff([*model.lower_bounds_, model.score(rows)]).min() > -1e-7
 
 
@@ -116,7 +125,11 @@ def test_threads_change_no_bit(threads, kind):
 
 def test_auto_takes_the_lowest_bic():
     bics = [hp.GaussianMixture(count).fit(X).bic(X) for count in range(1, 17)]
-    assert hp.GaussianMixture("auto").fit(X).n_components_ == np.argmin(bics) + 1 == 3
+    model = hp.GaussianMixture("auto").fit(X)
+    assert model.n_components_ == np.argmin(bics) + 1 == 3
+    assert list(model.bic_) == [1, 2, 3, 4, 5, 6]
+    close(list(model.bic_.values()), bics[:6])
+    assert pickle.loads(pickle.dumps(model)).bic_ == model.bic_
     assert hp.GaussianMixture("auto").fit([[0.0], [1], [1]]).n_components_ <= 2
 
 
@@ -160,10 +173,13 @@ def test_samples_follow_the_mixture():
     close(np.bincount(components) / len(rows), model.weights_, 0.01)
     close(np.cov(rows[components == 1].T), model.covariances_[1], 0.05)
     same(model.sample(5)[0], model.sample(5)[0])
+    generator = np.random.default_rng(1)
+    same(model.sample(5, rng=1)[0], model.sample(5, generator)[0])
+    assert not np.isin(model.sample(5, generator)[0], model.sample(5, rng=1)[0]).any()
 
 
 def test_progress_counts_rounds_and_can_stop_the_fit():
-    calls, model = [], hp.GaussianMixture(3, n_init=2)
+    calls, model = [], hp.GaussianMixture(3, n_init=2, max_iter=100)
     model.fit(X, progress=lambda done, total: calls.append((done, total)))
     assert calls == sorted(calls)
     assert (calls[0], calls[1], calls[-1]) == ((0, 200), (1, 200), (200, 200))

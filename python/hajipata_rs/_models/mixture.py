@@ -49,9 +49,9 @@ def _components_of(mixture: GaussianMixture) -> Array:
 class GaussianMixture(Estimator[_core.Classifier]):
     """A weighted sum of Gaussians, fitted by EM from a k-means start. The settings are scikit-learn's.
 
-    `n_components="auto"` takes the lowest BIC of 1 to 16. `covariance_type` is `"full"`, `"tied"`, `"diag"`
-    or `"spherical"`. A number for `reg_covar` is added to every variance; `None` keeps components from
-    collapsing whatever the columns' units are. `missing` is as in `QDA`.
+    `n_components="auto"` adds components while the BIC falls. `covariance_type` is `"full"`, `"tied"`,
+    `"diag"` or `"spherical"`. A number for `reg_covar` is added to every variance. `None` allows for rounded
+    values and small components instead, whatever the columns' units are. `missing` is as in `QDA`.
 
     >>> hp.GaussianMixture("auto").fit(X).weights_.round(2)
     array([0.33, 0.33, 0.33])
@@ -59,15 +59,15 @@ class GaussianMixture(Estimator[_core.Classifier]):
 
     __module__ = "hajipata_rs"
     _estimator_type = "density_estimator"
-    _findings = ("lower_bounds", "converged", "count")
+    _findings = ("lower_bounds", "converged", "count", "bic")
 
     def __init__(
         self,
         n_components: int | str = 1,
         covariance_type: str = "full",
-        tol: float = 1e-3,
+        tol: float = 1e-6,
         reg_covar: float | None = None,
-        max_iter: int = 100,
+        max_iter: int = 1000,
         n_init: int = 1,
         weights_init: Data = None,
         means_init: Data = None,
@@ -92,6 +92,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         core_settings(settings, None)
 
     def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Classifier:
+        description.setdefault("bic", np.empty(0))  # Format version 2 has none.
         model = _core.Classifier.restore(archive)
         family = _FAMILIES[description["fitted_settings"]["covariance_type"]]
         if not model or (model.family, model.weights().shape) != (family, description["classes"].shape):
@@ -106,7 +107,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         state = State(
             Columns(cls.__name__, model.width, names), np.arange(count), settings=mixture.get_params()
         )
-        state.findings = {"lower_bounds": np.empty(0), "converged": True, "count": 0.0}
+        state.findings = {"lower_bounds": np.empty(0), "converged": True, "count": 0.0, "bic": np.empty(0)}
         mixture._hold(model, state)
         return mixture
 
@@ -167,15 +168,22 @@ class GaussianMixture(Estimator[_core.Classifier]):
         seen.require_rows(is_labelled=False)
         core = core_settings(settings, totals.width)
         with reporting(progress, core.most_rounds_in_all, "rounds") as report:
-            model, history, has_converged = core.fit(rows, totals, report)
+            model, history, has_converged, criteria, is_at_ceiling = core.fit(rows, totals, report)
         if history and not has_converged:
             message = f"the fit stopped at max_iter={len(history)} before it converged: raise max_iter or tol"
+            warnings.warn(compatible(ConvergenceWarning, message), stacklevel=3)
+        if is_at_ceiling:
+            message = (
+                f'the BIC was still falling at {len(criteria)} components, the most that "auto" tries: '
+                "give n_components a number for more"
+            )
             warnings.warn(compatible(ConvergenceWarning, message), stacklevel=3)
         state = State(seen.columns, np.arange(len(model.weights())), seen.left_out, settings)
         state.findings = {
             "lower_bounds": np.array(history),
             "converged": has_converged,
             "count": float(totals.counts()[0]),
+            "bic": np.array(criteria),
         }
         self._hold(model, state)
 
@@ -318,15 +326,18 @@ class GaussianMixture(Estimator[_core.Classifier]):
         model, state = self._fitted()
         return Gaussian._of(model.gaussian(integer("k", k, 0, len(state.classes) - 1)), state.columns.names)
 
-    def sample(self, n_samples: int = 1) -> tuple[Floats, Array]:
-        """Rows drawn from the mixture with `random_state`, and their components, in the order of those.
+    def sample(self, n_samples: int = 1, rng: Any = None) -> tuple[Floats, Array]:
+        """Rows drawn from the mixture, and their components, in the order of those.
+
+        `rng` is a seed or a NumPy generator. Without it `random_state` is the seed, so each call gives the
+        same rows.
 
         >>> hp.GaussianMixture(3).fit(X).sample(5)[0].shape
         (5, 4)
         """
         model, state = self._fitted()
         rows = _core.empty_rows(integer("n_samples", n_samples, 1), model.width)
-        generator = np.random.default_rng(seed_from(self.random_state))
+        generator = np.random.default_rng(seed_from(self.random_state) if rng is None else rng)
         counts = generator.multinomial(n_samples, model.weights())
         for k, part in enumerate(np.split(rows, counts.cumsum()[:-1])):
             self.gaussian(k)._draw_into(part, generator)
@@ -348,6 +359,11 @@ class GaussianMixture(Estimator[_core.Classifier]):
     def n_components_(self) -> int:
         """The number of components."""
         return len(self._current().classes)
+
+    @property
+    def bic_(self) -> dict[int, float]:
+        """The BIC of each number of components that `"auto"` tried. It allows for rounded values."""
+        return dict(enumerate(self._current().findings["bic"].tolist(), 1))
 
     @property
     def weights_(self) -> Floats:
@@ -394,7 +410,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
 
     @property
     def n_iter_(self) -> int:
-        """The rounds that the best start took."""
+        """The rounds that the best start took on all the rows."""
         return len(self.lower_bounds_)
 
     @property

@@ -26,6 +26,8 @@ type Spreads<'py> = (Vec<PyReadonlyArray2<'py, f64>>, f64);
 /// Weights, means and precisions.
 type Start<'py> = (Option<Vec<f64>>, Option<PyReadonlyArray2<'py, f64>>, Option<Spreads<'py>>);
 
+type Fitted = (Py<Classifier>, Vec<f64>, bool, Vec<f64>, bool);
+
 fn raw_covariances(
     (arrays, tolerance): Spreads,
     kind: CovarianceType,
@@ -78,15 +80,11 @@ impl MixtureSettings {
         self.0.most_rounds_in_all()
     }
 
-    /// The model, the mean log-likelihood before each round, and whether it converged.
+    /// The model, the mean log-likelihood before each round, whether it converged, the BIC of each size that was
+    /// tried, and whether those met their ceiling.
     ///
     /// `rows` is a batch, or blocks of rows that are elsewhere. `progress` gets the number of rounds done.
-    fn fit(
-        &self,
-        rows: Bound<PyAny>,
-        totals: &Moments,
-        progress: Option<Py<PyAny>>,
-    ) -> PyResult<(Py<Classifier>, Vec<f64>, bool)> {
+    fn fit(&self, rows: Bound<PyAny>, totals: &Moments, progress: Option<Py<PyAny>>) -> PyResult<Fitted> {
         let (py, callbacks) = (rows.py(), Callbacks::default());
         let report = |done: usize| match &progress {
             Some(progress) => callbacks.call(|py| progress.call1(py, (done,)).map(drop)),
@@ -100,7 +98,13 @@ impl MixtureSettings {
             Err(_) => fit(&Blocks { blocks: rows.as_unbound(), callbacks: &callbacks }),
         };
         let fitted = callbacks.raise_or(fitted)?;
-        Ok((Classifier::wrap(py, fitted.model)?, fitted.history, fitted.has_converged))
+        Ok((
+            Classifier::wrap(py, fitted.model)?,
+            fitted.history,
+            fitted.has_converged,
+            fitted.criteria,
+            fitted.is_at_ceiling,
+        ))
     }
 }
 

@@ -21,7 +21,7 @@ def clusters(text: str) -> int | str:
 
 def add_options(verb: ArgumentParser) -> None:
     add_data(verb, "the columns to use (default: every named column but the index)")
-    about = "how many clusters, or auto for the lowest BIC of 1 to 16"
+    about = "how many clusters, or auto for the number of lowest BIC"
     verb.add_argument("-k", dest="clusters", type=clusters, required=True, metavar="N|auto", help=about)
     verb.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
     verb.add_argument("--covariance-type", choices=COVARIANCE_TYPES, default="full", help="default: full")

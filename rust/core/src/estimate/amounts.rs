@@ -43,6 +43,16 @@ fn fade(freedom: f64, features: f64, end: f64) -> f64 {
     }
 }
 
+/// The default pooling of a class that is not singular. `freedom` counts all its rows, and `complete_freedom` some.
+pub(crate) fn default_pooling(freedom: f64, complete_freedom: f64, features: f64) -> f64 {
+    fade(complete_freedom, features, FADE_END_FOR_A_CLASS) * automatic_pooling(freedom, features)
+}
+
+/// The share of the automatic shrinkage that a shared covariance takes by default, unless it is singular.
+pub(crate) fn need_when_shared(complete_freedom: f64, features: f64) -> f64 {
+    fade(complete_freedom, features, FADE_END_WHEN_SHARED)
+}
+
 /// The pooled covariance counts as d more rows of the class.
 pub(crate) fn automatic_pooling(freedom: f64, features: f64) -> f64 {
     features / (features + freedom)
@@ -61,9 +71,12 @@ impl Amounts {
         for (class, rows) in points.iter().enumerate() {
             let freedom = rows.map_or(baseline.freedom[class], |rows| rows - 1.0);
             let complete_freedom = rows.map_or(baseline.complete_freedom[class], |_| freedom);
-            let need = if is_singular[class] { 1.0 } else { fade(complete_freedom, d, FADE_END_FOR_A_CLASS) };
             automatic.push(automatic_pooling(freedom, d));
-            default.push(need * automatic_pooling(freedom, d));
+            default.push(default_pooling(
+                freedom,
+                if is_singular[class] { 0.0 } else { complete_freedom },
+                d,
+            ));
         }
         // Shrinkage is the same for all classes, so it follows the need of the average row.
         let mut need = dot(&baseline.moments.shares(), &default);
@@ -87,7 +100,7 @@ impl Amounts {
             _ if is_singular => 1.0,
             // A lone Gaussian of complete rows is the maximum-likelihood one wherever that exists.
             [complete_share] => (1.0 - complete_share) * fade(freedom, d, FADE_END_FOR_A_CLASS),
-            _ => fade(freedom, d, FADE_END_WHEN_SHARED),
+            _ => need_when_shared(freedom, d),
         };
         Self {
             pooling: vec![0.0],
@@ -147,16 +160,25 @@ fn shrinkage(baseline: &Baseline, settings: &Regularisation, need: f64, is_singu
     }
 }
 
-/// Oracle-approximating shrinkage (Chen, Wiesel, Eldar and Hero, 2010, eq. 23), capped at d/n.
 fn automatic_shrinkage(baseline: &Baseline, settings: &Regularisation) -> f64 {
-    let d = baseline.features_in_use() as f64;
-    let n: f64 = baseline.freedom.iter().sum();
+    oracle_shrinkage(
+        baseline.pooled.values(),
+        &baseline.target(settings.target),
+        baseline.freedom.iter().sum(),
+    )
+}
+
+/// Oracle-approximating shrinkage (Chen, Wiesel, Eldar and Hero, 2010, eq. 23), capped at d/n.
+///
+/// The `pooled` matrix has `n` degrees of freedom. The diagonal `target` is 0 for an ignored feature.
+pub(crate) fn oracle_shrinkage(pooled: &[f64], target: &[f64], n: f64) -> f64 {
+    let d = target.iter().filter(|&&variance| variance > 0.0).count() as f64;
     // The sum of the squared entries of the pooled covariance, in units that make the target the identity.
-    let scales = inverse_spreads(&baseline.target(settings.target));
+    let scales = inverse_spreads(target);
     let squares = |(column, outer): (&[f64], &f64)| {
         column.iter().zip(&scales).map(|(x, inner)| (x * inner * outer).powi(2)).sum::<f64>()
     };
-    let trace: f64 = baseline.pooled.values().chunks(scales.len()).zip(&scales).map(squares).sum();
+    let trace: f64 = pooled.chunks(scales.len()).zip(&scales).map(squares).sum();
     let differs_from_target = trace > d * (1.0 + 1e-12);
     if !differs_from_target || n == 0.0 {
         return (d / n).min(1.0);

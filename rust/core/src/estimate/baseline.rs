@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use crate::estimate::columns::{is_rounding_noise, typical_magnitudes};
+use crate::estimate::columns::{could_be_flags, is_rounding_noise, typical_magnitudes};
 use crate::estimate::covariance::{Covariance, RawCovariance};
 use crate::estimate::family::Family;
 use crate::estimate::fill_values::refuse_fill_values;
@@ -248,15 +248,13 @@ impl<'a> Baseline<'a> {
 
     /// How often the rows are repeated, if this is a table of flags: a few points, each many times over.
     ///
-    /// Its regular pooled covariance is well known, however few its distinct rows. Copies of measured rows are
-    /// told from flags by how few they are beside the 2ᵈ points that d flags can make.
+    /// Its regular pooled covariance is well known, however few its distinct rows.
     pub(crate) fn repeats_of_flags(&self) -> Option<f64> {
         let sizes = self.freedom.iter().map(|freedom| freedom + 1.0);
         let repeats = sizes.clone().enumerate().map(|(class, size)| self.copies(class) / size);
         let repeats = repeats.fold(f64::INFINITY, f64::min);
-        let could_be_flags = 2.0 * sizes.sum::<f64>() >= (self.features_in_use() as f64).exp2()
-            || self.rules == Rules::Version2;
-        (repeats >= FEWEST_REPEATS && self.has_enough_rows && could_be_flags).then_some(repeats)
+        let has_flags = could_be_flags(sizes.sum(), self.features_in_use()) || self.rules == Rules::Version2;
+        (repeats >= FEWEST_REPEATS && self.has_enough_rows && has_flags).then_some(repeats)
     }
 
     /// The diagonal of the shrinkage target.

@@ -23,6 +23,11 @@ pub(crate) fn is_rounding_noise(variance: f64, mean: f64) -> bool {
     variance.sqrt() <= NOISE_SHARE * mean.abs()
 }
 
+/// Whether so many `distinct` rows fill half of the points that so many flags can make. Copies of measured rows never do.
+pub(crate) fn could_be_flags(distinct: f64, features: usize) -> bool {
+    2.0 * distinct >= (features as f64).exp2()
+}
+
 /// The mean over all rows of each column's class mean, taken without its sign.
 pub(crate) fn typical_magnitudes(moments: &Moments) -> Vec<f64> {
     let mut magnitudes = vec![0.0; moments.width()];

@@ -88,11 +88,7 @@ impl RawCovariance {
                 Ok(Covariance::from_factor(matrix, factor))
             }
             Self::Variances(variances) if variances.iter().all(|&variance| variance >= 0.0) => {
-                let log_determinant =
-                    variances.iter().filter(|&&variance| variance > 0.0).map(|variance| variance.ln()).sum();
-                let whitening =
-                    InverseFactor { map: Map::diagonal(inverse_spreads(&variances)), log_determinant };
-                Ok(Some(Covariance::Diagonal { variances, whitening }))
+                Ok(Some(Covariance::diagonal(variances)))
             }
             Self::Variances(_) => Ok(None),
         }
@@ -129,6 +125,14 @@ pub struct InverseFactor {
 }
 
 impl Covariance {
+    /// No variance may be negative.
+    pub(crate) fn diagonal(variances: Vec<f64>) -> Self {
+        let log_determinant =
+            variances.iter().filter(|&&variance| variance > 0.0).map(|variance| variance.ln()).sum();
+        let whitening = InverseFactor { map: Map::diagonal(inverse_spreads(&variances)), log_determinant };
+        Self::Diagonal { variances, whitening }
+    }
+
     /// The precision, with 0 for an ignored feature.
     pub fn inverse(&self, context: &Context) -> Result<RawCovariance> {
         if let Self::Diagonal { variances, .. } = self {

@@ -3,15 +3,20 @@
 //! The likelihood of a mixture has no maximum. A component can shrink onto one row, or onto the rows that share a
 //! value, and its density there grows without bound. Every fit therefore needs a [`Guard`].
 
+use crate::estimate::amounts::{default_pooling, need_when_shared, oracle_shrinkage};
 use crate::estimate::covariance::{Covariance, RawCovariance};
 use crate::linalg::cholesky::Tolerance;
 use crate::linalg::eigen::symmetric_eigen;
 use crate::linalg::map::Map;
-use crate::linalg::matrix::{Matrix, mirror_upper, product, view};
+use crate::linalg::matrix::{Matrix, dot, mirror_upper, product, view};
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
+
+/// A component is pooled as if it had so many features at least, or just so many if it has no correlations.
+/// Among many rows, a handful always lie nearly on a line or at a point.
+const FEWEST_POOLED_FEATURES: f64 = 4.0;
 
 /// What the covariances of a mixture may be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,53 +56,150 @@ impl CovarianceType {
 pub(crate) enum Guard {
     /// This number is added to every variance.
     Added(f64),
-    /// No direction gets less variance than these would give it. The estimate is the likeliest one under that
-    /// bound, so a sound component is left exactly as it is, and no round lowers the likelihood.
-    Floor(Vec<f64>),
+    Automatic(AutomaticGuard),
     /// Each component also has so many imagined `rows`, whose features are independent and have these `variances`.
-    Prior { variances: Vec<f64>, rows: f64 },
+    Prior {
+        variances: Vec<f64>,
+        rows: f64,
+    },
 }
 
-/// The covariance of one `component` of `moments`, or the tied one. `None` if it is singular.
-pub(crate) fn guarded_covariance(
+/// It depends on no unit, and leaves a component of many unrounded rows exactly as it is.
+#[derive(Clone, Debug)]
+pub(crate) struct AutomaticGuard {
+    /// What each feature's variance gains, because a rounded value stands for an interval.
+    pub rounding: Vec<f64>,
+    /// No direction gets less variance than these would give it.
+    pub floors: Vec<f64>,
+    /// How many rows a unit of weight is worth, and the share of those that are complete.
+    pub rows_per_weight: f64,
+    pub complete_share: f64,
+}
+
+/// The covariance of each component of `moments`, or the tied one. `None` if any is singular.
+pub(crate) fn guarded_covariances(
     moments: &Moments,
-    component: Option<usize>,
     kind: CovarianceType,
     guard: &Guard,
     context: &Context,
-) -> Result<Option<Covariance>> {
-    let mut raw = match kind {
-        CovarianceType::Full | CovarianceType::Tied => RawCovariance::Matrix(moments.matrix(component, 0.0)?),
-        CovarianceType::Diagonal | CovarianceType::Spherical => {
-            RawCovariance::Variances(moments.variances(component, 0.0)?)
+) -> Result<Option<Vec<Covariance>>> {
+    let (count, d) =
+        (if kind == CovarianceType::Tied { 1 } else { moments.class_count() }, moments.width() as f64);
+    let ignored: Vec<usize> = match guard {
+        Guard::Added(_) => Vec::new(),
+        Guard::Automatic(AutomaticGuard { floors: variances, .. }) | Guard::Prior { variances, .. } => {
+            (0..variances.len()).filter(|&j| variances[j] == 0.0).collect()
         }
     };
-    let mut in_use = moments.width();
-    if let Guard::Floor(variances) | Guard::Prior { variances, .. } = guard {
-        for feature in (0..variances.len()).filter(|&j| variances[j] == 0.0) {
-            raw.ignore(feature);
-            in_use -= 1;
+    let likeliest = |component: Option<usize>| {
+        let mut raw = match kind.structure() {
+            Structure::Diagonal => RawCovariance::Variances(moments.variances(component, 0.0)?),
+            Structure::Full | Structure::Pooled => RawCovariance::Matrix(moments.matrix(component, 0.0)?),
+        };
+        ignored.iter().for_each(|&feature| raw.ignore(feature));
+        Ok(raw)
+    };
+    let in_use = moments.width() - ignored.len();
+    let help = match guard {
+        Guard::Automatic(guard) => {
+            Help::for_small_components(moments, kind, guard, in_use, || likeliest(None))?
         }
-    }
-    match guard {
-        Guard::Added(amount) => {
-            if kind == CovarianceType::Spherical {
-                let mean = raw.values().iter().sum::<f64>() / in_use as f64;
-                raw.values_mut().fill(mean);
+        _ => None,
+    };
+    let guarded = |number: usize, context: &Context| {
+        let mut raw = likeliest((kind != CovarianceType::Tied).then_some(number))?;
+        match guard {
+            Guard::Added(amount) => {
+                if kind == CovarianceType::Spherical {
+                    let mean = raw.values().iter().sum::<f64>() / d;
+                    raw.values_mut().fill(mean);
+                }
+                raw.variances_mut().for_each(|variance| *variance += amount);
             }
-            raw.variances_mut().for_each(|variance| *variance += amount);
+            Guard::Automatic(AutomaticGuard { rounding, floors, .. }) => {
+                help.iter().for_each(|help| help.apply(number, &mut raw));
+                raw.variances_mut().zip(rounding).for_each(|(variance, rounding)| *variance += rounding);
+                return floored(raw, floors, kind, context);
+            }
+            Guard::Prior { variances, rows } => {
+                let prior_share = rows / (rows + moments.classes[number].weight);
+                raw.values_mut().iter_mut().for_each(|value| *value *= 1.0 - prior_share);
+                raw.variances_mut()
+                    .zip(variances)
+                    .for_each(|(variance, prior)| *variance += prior_share * prior);
+            }
         }
-        Guard::Floor(floors) => return floored(raw, floors, kind, context),
-        Guard::Prior { variances, rows } => {
-            let weight = moments.classes[component.unwrap_or(0)].weight;
-            let prior_share = rows / (rows + weight);
-            raw.values_mut().iter_mut().for_each(|value| *value *= 1.0 - prior_share);
-            raw.variances_mut().zip(variances).for_each(|(variance, prior)| *variance += prior_share * prior);
-        }
-    }
-    let covariance = raw.factor(Tolerance::USUAL, context)?;
-    Ok(covariance.filter(|covariance| covariance.features_in_use().len() == in_use))
+        Ok(raw
+            .factor(Tolerance::USUAL, context)?
+            .filter(|covariance| covariance.features_in_use().len() == in_use))
+    };
+    let cycles = count as f64
+        * if kind.structure() == Structure::Diagonal { 40.0 * d } else { d * d * (d / 16.0 + 12.0) };
+    Ok(context.map(cycles, 0..count, guarded)?.into_iter().collect())
 }
+
+/// The pooling and shrinkage that QDA gives small classes, or LDA few rows.
+struct Help {
+    pooled: RawCovariance,
+    pooling: Vec<f64>,
+    shrinkage: f64,
+}
+
+impl Help {
+    /// `None` if no component needs any.
+    fn for_small_components(
+        moments: &Moments,
+        kind: CovarianceType,
+        guard: &AutomaticGuard,
+        features: usize,
+        pooled: impl FnOnce() -> Result<RawCovariance>,
+    ) -> Result<Option<Self>> {
+        let is_diagonal = kind.structure() == Structure::Diagonal;
+        let d = FEWEST_POOLED_FEATURES.max(if is_diagonal { 0.0 } else { features as f64 });
+        let freedom = |share: f64| {
+            Vec::from_iter(
+                moments.counts().iter().map(|weight| (weight * guard.rows_per_weight * share - 1.0).max(0.0)),
+            )
+        };
+        let (freedom, complete_freedom) = (freedom(1.0), freedom(guard.complete_share));
+        let (pooling, need) = if kind == CovarianceType::Tied {
+            (vec![0.0], need_when_shared(complete_freedom.iter().sum(), d))
+        } else {
+            let pooling: Vec<f64> = freedom
+                .iter()
+                .zip(complete_freedom)
+                .map(|(&all, complete)| default_pooling(all, complete, d))
+                .collect();
+            let mean = dot(&pooling, &moments.shares());
+            (pooling, mean)
+        };
+        if need == 0.0 {
+            return Ok(None);
+        }
+        let pooled = pooled()?;
+        let shrinkage = match is_diagonal {
+            true => 0.0,
+            false => {
+                need * oracle_shrinkage(
+                    pooled.values(),
+                    &pooled.variances(),
+                    freedom.iter().sum::<f64>().max(1.0),
+                )
+            }
+        };
+        Ok(Some(Self { pooled, pooling, shrinkage }))
+    }
+
+    fn apply(&self, component: usize, raw: &mut RawCovariance) {
+        let (pooling, unshrunk) = (self.pooling[component], 1.0 - self.shrinkage);
+        raw.blend(unshrunk * (1.0 - pooling), unshrunk * pooling, self.pooled.values());
+        raw.variances_mut()
+            .zip(self.pooled.variances())
+            .for_each(|(variance, target)| *variance += self.shrinkage * target);
+    }
+}
+
+/// The likeliest covariance that is nowhere below the `floors`.
 
 fn floored(
     raw: RawCovariance,

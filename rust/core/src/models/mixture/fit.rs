@@ -1,73 +1,189 @@
 //! Fitting one mixture to unlabelled rows: its rounds, and the choice among its starts and sizes.
+//!
+//! Starts and sizes are compared on a sample, which is all the rows if they are few. Only the best goes on to all.
 
-use crate::estimate::mixture::Guard;
+use std::cell::Cell;
+
 use crate::models::classifier::Classifier;
 use crate::models::components::Components;
-use crate::models::mixture::fitting::{Fitting, PLAIN_EM, Report};
+use crate::models::mixture::fitting::Fitting;
 use crate::models::mixture::settings::{MOST_AUTOMATIC_COMPONENTS, MixtureSettings};
-use crate::models::mixture::source::{Round, SampledSource};
-use crate::moments::structure::Structure;
+use crate::models::mixture::source::SampledSource;
+use crate::models::mixture::stage::Stage;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::random::another_seed;
-use crate::score::sinks::expectation::{Assignment, Expectation};
+
+/// The search for a size ends when so many more components in a row have failed to lower the BIC.
+const FAILURES_IN_A_ROW: usize = 3;
+/// Each parameter gains about ½ in log-likelihood by following a sample's noise. Rounds on a sample end when they gain
+/// less than this for each.
+const LEAST_GAIN_ON_A_SAMPLE: f64 = 1e-3;
+
+/// Gets the rounds done, out of [`MixtureSettings::most_rounds_in_all`]. A fit that ends early skips the rest.
+pub type Report<'a> = dyn Fn(usize) -> Result<()> + 'a;
 
 pub struct FittedMixture {
     /// Its classes are the components.
     pub model: Classifier,
-    /// The mean log-likelihood that each round began with.
+    /// The mean log-likelihood that each round on all the rows began with.
     pub history: Vec<f64>,
     pub has_converged: bool,
+    /// For each size that was tried, from one component up.
+    pub criteria: Vec<f64>,
+    /// Whether that search met its ceiling before it had seen enough larger sizes fail.
+    pub is_at_ceiling: bool,
+}
+
+/// Where the rounds from one start have led.
+struct Converged {
+    components: Components,
+    history: Vec<f64>,
+    has_converged: bool,
+}
+
+struct Search<'a> {
+    fitting: Fitting<'a>,
+    /// Whether the starts are compared on only some of the rows.
+    is_on_sample: bool,
+    /// The N of the BIC.
+    rows: f64,
+    report: &'a Report<'a>,
+    starts_done: Cell<usize>,
 }
 
 impl MixtureSettings {
     /// `totals` are the moments of all the rows of `source`, as one class.
     pub fn fit(
         &self,
-        source: &dyn SampledSource,
+        source: &(dyn SampledSource + Sync),
         totals: &Moments,
         report: &Report,
         context: &Context,
     ) -> Result<FittedMixture> {
-        let fitting = Fitting::new(self, source, totals, report, context)?;
-        if let Some(count) = self.count {
-            let too_many =
-                || Error::Invalid(format!("n_components is {count}, but X has fewer distinct rows"));
-            return fitting.best_of_starts(count, context)?.ok_or_else(too_many);
-        }
+        let fitting = Fitting::new(self, source, totals, context)?;
         // Weights that sum to less than the rows, as shares do, say nothing about the amount of data.
         let rows = fitting.weight.max(totals.row_counts()[0] as f64);
-        let mut best: Option<(f64, FittedMixture)> = None;
-        for count in 1..=MOST_AUTOMATIC_COMPONENTS {
-            let Some(fitted) = fitting.best_of_starts(count, context)? else { break };
-            let components = &fitted.model.components;
-            // No share is above 1, so this pass only sums the likelihood.
-            let round = Round {
-                components,
-                assignment: Assignment::Soft { negligible: 1.0, temperature: 1.0 },
-                structure: Structure::Diagonal,
-            };
-            let d = components.overview().features_in_use;
-            let mean_deviance = source.expect(round, context)?.deviance / fitting.weight;
-            let bic = rows * mean_deviance + self.kind.parameters(count, d) * rows.ln();
-            if best.as_ref().is_none_or(|(least, _)| bic < *least) {
-                best = Some((bic, fitted));
+        let is_on_sample = fitting.is_sampled && self.start.means.is_none();
+        let search = Search { fitting, is_on_sample, rows, report, starts_done: Cell::new(0) };
+        let mut criteria = Vec::new();
+        let best = match self.count {
+            Some(count) => search.best_of_starts(count, context)?,
+            None => search.best_of_sizes(&mut criteria, context)?,
+        };
+        let too_many = || {
+            Error::Invalid(format!(
+                "n_components is {}, but X has fewer distinct rows",
+                self.count.unwrap_or(1)
+            ))
+        };
+        let mut best = best.ok_or_else(too_many)?;
+        if is_on_sample {
+            let rounds_done = self.most_rounds_in_all() - self.most_rounds;
+            let stage = search.fitting.on_all_rows();
+            best = search.converge(
+                &stage,
+                best.components,
+                self.tolerance,
+                &|round| report(rounds_done + round),
+                context,
+            )?;
+            if let Some(criterion) = criteria.get_mut(best.components.count() - 1) {
+                *criterion = search.criterion(&best.components, context)?;
             }
         }
-        best.map(|(_, fitted)| fitted).ok_or_else(|| Error::Invalid("X changed during the fit".into()))
+        let Converged { components, history, has_converged } = best;
+        let is_at_ceiling = criteria.len() == MOST_AUTOMATIC_COMPONENTS
+            && components.count() + FAILURES_IN_A_ROW > criteria.len();
+        let model = Classifier::without_data(components, None);
+        Ok(FittedMixture { model, history, has_converged, criteria, is_at_ceiling })
     }
 }
 
-impl Fitting<'_> {
+impl Search<'_> {
+    /// Adds the BIC of each size to `criteria`.
+    fn best_of_sizes(&self, criteria: &mut Vec<f64>, context: &Context) -> Result<Option<Converged>> {
+        let (mut best, mut best_count, mut promised) = (None, 1, f64::INFINITY);
+        for count in 1..=MOST_AUTOMATIC_COMPONENTS {
+            if count > best_count + FAILURES_IN_A_ROW && criteria[best_count - 1] <= promised {
+                let Some(lower) = self.promise_of_larger_sizes(count, criteria[best_count - 1], context)?
+                else {
+                    break;
+                };
+                promised = lower;
+            }
+            self.fitting.settings.require_memory(self.fitting.variances.len(), count)?;
+            let Some(fitted) = self.best_of_starts(count, context)? else { break };
+            criteria.push(self.criterion(&fitted.components, context)?);
+            if best.is_none() || criteria[count - 1] < criteria[best_count - 1] {
+                (best, best_count) = (Some(fitted), count);
+            }
+        }
+        Ok(best)
+    }
+
+    /// A BIC below `least` that a rough fit of `count` or more components has already.
+    ///
+    /// Many clusters that lie evenly look like one to a few components, so the BIC can rise long before it falls.
+    fn promise_of_larger_sizes(&self, count: usize, least: f64, context: &Context) -> Result<Option<f64>> {
+        let (kind, width) = (self.fitting.settings.kind, self.fitting.variances.len());
+        let larger_sizes = std::iter::successors(Some(count.next_power_of_two()), |size| Some(2 * size));
+        for size in larger_sizes.take_while(|&size| size <= MOST_AUTOMATIC_COMPONENTS) {
+            // Each value would have to gain over ½ in log-likelihood to pay for more parameters than this.
+            if kind.parameters(size, width)
+                > self.fitting.sample.values.len() as f64 / self.rows.ln().max(1.0)
+                || self.fitting.settings.require_memory(width, size).is_err()
+            {
+                break;
+            }
+            let Some(rough) = self.fitting.rough_fit(size, context)? else { break };
+            let criterion = self.criterion(&rough, context)?;
+            if criterion < least {
+                return Ok(Some(criterion));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The Bayesian information criterion, on all the rows.
+    fn criterion(&self, components: &Components, context: &Context) -> Result<f64> {
+        let mean = self.fitting.on_all_rows().mean_log_likelihood(components, context)?;
+        Ok(-2.0 * self.rows * mean + self.parameters(components) * self.rows.ln())
+    }
+
+    fn parameters(&self, components: &Components) -> f64 {
+        self.fitting.settings.kind.parameters(components.count(), components.overview().features_in_use)
+    }
+
     /// `None` if the data has fewer than `count` distinct rows.
-    fn best_of_starts(&self, count: usize, context: &Context) -> Result<Option<FittedMixture>> {
-        let (mut best, mut guard): (Option<FittedMixture>, _) =
-            (None, self.settings.added_variance.map(Guard::Added));
-        for number in 0..self.settings.start_count() {
-            let seed = another_seed(self.settings.seed, number as u64);
-            let Some(start) = self.start(count, seed, &mut guard, context)? else { return Ok(None) };
-            let fitted = self.converge(start, &mut guard, context)?;
+    fn best_of_starts(&self, count: usize, context: &Context) -> Result<Option<Converged>> {
+        let (fitting, settings) = (&self.fitting, self.fitting.settings);
+        let stage = if settings.start.means.is_some() {
+            fitting.on_all_rows()
+        } else {
+            fitting.on_sample(&fitting.sample)
+        };
+        let mut best: Option<Converged> = None;
+        for number in 0..settings.start_count() {
+            let seed = another_seed(settings.seed, number as u64);
+            let Some(start) = fitting.start(&stage, count, seed, context)? else { return Ok(None) };
+            let rounds_done =
+                self.starts_done.replace(self.starts_done.get() + 1).saturating_mul(settings.most_rounds);
+            let fitted = if self.is_on_sample {
+                (self.report)(rounds_done)?;
+                let least_gain =
+                    LEAST_GAIN_ON_A_SAMPLE * self.parameters(&start) / fitting.sample.height() as f64;
+                self.converge(&stage, start, settings.tolerance.max(least_gain), &|_| Ok(()), context)?
+            } else {
+                self.converge(
+                    &stage,
+                    start,
+                    settings.tolerance,
+                    &|round| (self.report)(rounds_done + round),
+                    context,
+                )?
+            };
             if best.as_ref().is_none_or(|best| fitted.history.last() > best.history.last()) {
                 best = Some(fitted);
             }
@@ -77,28 +193,20 @@ impl Fitting<'_> {
 
     fn converge(
         &self,
+        stage: &Stage,
         mut components: Components,
-        guard: &mut Option<Guard>,
+        tolerance: f64,
+        report: &Report,
         context: &Context,
-    ) -> Result<FittedMixture> {
+    ) -> Result<Converged> {
         let (mut history, mut has_converged) = (Vec::<f64>::new(), false);
-        while history.len() < self.settings.most_rounds && !has_converged {
-            let round = Round {
-                components: &components,
-                assignment: PLAIN_EM,
-                structure: self.settings.kind.structure(),
-            };
-            let Expectation { moments, deviance } = self.source.expect(round, context)?;
-            let normaliser = components.overview().features_in_use as f64 * std::f64::consts::TAU.ln();
-            let mean_log_likelihood = -0.5 * (deviance / self.weight + normaliser);
-            components = self.maximise(moments, &components, guard, context)?;
-            has_converged = history
-                .last()
-                .is_some_and(|last| (mean_log_likelihood - last).abs() < self.settings.tolerance);
+        while history.len() < self.fitting.settings.most_rounds && !has_converged {
+            let (moments, mean_log_likelihood) = stage.expect(&components, context)?;
+            components = stage.maximiser.maximise(moments, &components, context)?;
+            has_converged = history.last().is_some_and(|last| (mean_log_likelihood - last).abs() < tolerance);
             history.push(mean_log_likelihood);
-            (self.report)(self.starts_done.get().saturating_mul(self.settings.most_rounds) + history.len())?;
+            report(history.len())?;
         }
-        self.starts_done.update(|done| done + 1);
-        Ok(FittedMixture { model: Classifier::without_data(components, None), history, has_converged })
+        Ok(Converged { components, history, has_converged })
     }
 }

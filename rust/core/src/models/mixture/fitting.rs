@@ -1,52 +1,48 @@
-//! What all the starts and sizes of one mixture's fit share: the rows, a sample of them, and the M-step.
+//! What all the starts and sizes of one mixture's fit share: the rows, a sample of them, and the guard.
 
-use std::cell::Cell;
-
-use crate::estimate::mixture::Guard;
-use crate::estimate::regularise::model_copies;
+use crate::estimate::columns::could_be_flags;
+use crate::estimate::mixture::{AutomaticGuard, Guard};
 use crate::estimate::rules::Rules;
-use crate::models::components::Components;
 use crate::models::mixture::maximise::{Maximiser, Starved};
 use crate::models::mixture::sample::{Draw, RowSample};
 use crate::models::mixture::settings::{MOST_AUTOMATIC_COMPONENTS, MixtureSettings};
-use crate::models::mixture::source::{NEGLIGIBLE_SHARE, SampledSource};
+use crate::models::mixture::source::{RowSource, SampledSource};
+use crate::models::mixture::spacing::Spacing;
+use crate::models::mixture::stage::Stage;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::limits::require_memory;
-use crate::score::sinks::expectation::Assignment;
 
-pub(super) const PLAIN_EM: Assignment = Assignment::Soft { negligible: NEGLIGIBLE_SHARE, temperature: 1.0 };
-/// The default floor under a feature's variance, as a share of its variance within the first clusters.
+/// The default floor under a feature's variance, as a share of its local variance.
 const FLOOR_SHARE: f64 = 1e-6;
-/// Clusters with less than this share of a feature's variance within them are taken to be flat in it.
+/// A local variance below this share of the total one is rounding noise.
 const FLAT_SHARE: f64 = 1e-20;
-/// k-means runs on about so many values of the data, but on no fewer rows than this for each component.
+/// Most rounds run on about so many values of the data, but on no fewer rows than this for each component.
 const SAMPLED_VALUES: usize = 1 << 19;
-const SAMPLED_ROWS_PER_COMPONENT: usize = 200;
-
-/// Gets the rounds done, out of [`MixtureSettings::most_rounds_in_all`]. A fit that ends early skips the rest.
-pub type Report<'a> = dyn Fn(usize) -> Result<()> + 'a;
+pub(super) const SAMPLED_ROWS_PER_COMPONENT: usize = 200;
 
 pub(super) struct Fitting<'a> {
     pub settings: &'a MixtureSettings,
-    pub source: &'a dyn SampledSource,
+    source: &'a (dyn SampledSource + Sync),
     /// The sum of the rows' weights.
     pub weight: f64,
-    /// Each feature's variance over all rows, or 0 if it holds no information.
+    /// Each feature's variance over all rows, and within its clusters. Both are 0 if it holds no information.
     pub variances: Vec<f64>,
+    pub local_variances: Vec<f64>,
+    /// It is empty if nothing needs it.
     pub sample: RowSample,
-    pub report: &'a Report<'a>,
-    /// The starts that have run their course.
-    pub starts_done: Cell<usize>,
+    /// Whether the sample has only some of the rows.
+    pub is_sampled: bool,
+    guard: Guard,
 }
 
 impl<'a> Fitting<'a> {
+    /// `totals` are the moments of all the rows of `source`, as one class.
     pub fn new(
         settings: &'a MixtureSettings,
-        source: &'a dyn SampledSource,
+        source: &'a (dyn SampledSource + Sync),
         totals: &Moments,
-        report: &'a Report<'a>,
         context: &Context,
     ) -> Result<Self> {
         let (width, most_components) = (totals.width(), settings.count.unwrap_or(MOST_AUTOMATIC_COMPONENTS));
@@ -56,50 +52,71 @@ impl<'a> Fitting<'a> {
             settings.count.is_none_or(|count| count as u64 <= rows),
             "n_components is {most_components}, but X has only {rows} sample(s)"
         );
-        settings.kind.structure().require_memory(
-            width,
-            most_components,
-            2.0 * model_copies(most_components),
-        )?;
+        settings.require_memory(width, settings.count.unwrap_or(1))?;
         Rules::Current.ignored_columns(totals)?.into_iter().for_each(|j| variances[j] = 0.0);
+        let features = variances.iter().filter(|&&variance| variance > 0.0).count();
         ensure!(
-            settings.added_variance.is_some() || variances.iter().any(|&variance| variance > 0.0),
+            settings.added_variance.is_some() || features > 0,
             "every column of X is constant over its {rows} sample(s), so there is nothing to fit"
         );
         let wanted = (SAMPLED_VALUES / width).max(SAMPLED_ROWS_PER_COMPONENT * most_components) as f64;
-        let rate = if wanted >= rows as f64 { f64::INFINITY } else { wanted / weight };
-        require_memory(wanted.min(rows as f64) * (width + 32) as f64, || "the sample for k-means".into())?;
-        let sample = match settings.start.is_whole() {
-            true => RowSample::default(),
-            false => source.sample(Draw { rate, distinct: most_components, seed: settings.seed }, context)?,
+        let is_sampled = wanted < rows as f64;
+        let (mut sample, mut spacings) = (RowSample::default(), vec![Spacing::default(); width]);
+        if settings.start.means.is_none() || settings.added_variance.is_none() {
+            require_memory(wanted.min(rows as f64) * (3 * width + 32) as f64, || {
+                "a sample of the rows".into()
+            })?;
+            let rate = if is_sampled { wanted / weight } else { f64::INFINITY };
+            sample = source.sample(Draw { rate, distinct: most_components, seed: settings.seed }, context)?;
+            ensure!(sample.height() > 0, "X changed during the fit");
+            spacings = Spacing::of_features(
+                &sample,
+                !is_sampled && !totals.classes[0].has_fractional_weights,
+                context,
+            )?;
+        }
+        let local = |(spacing, &total): (&Spacing, &f64)| match spacing.local_variance {
+            local if local > FLAT_SHARE * total => local.min(total),
+            _ => total,
         };
-        Ok(Self { settings, source, weight, variances, sample, report, starts_done: Cell::new(0) })
+        let local_variances: Vec<f64> = spacings.iter().zip(&variances).map(local).collect();
+        // Copies of a measured row tell no more than the row does, but those of flags are all the data there is.
+        let telling_rows = totals.telling_rows()[0];
+        let telling_rows =
+            if could_be_flags(telling_rows, features) { telling_rows.max(rows as f64) } else { telling_rows };
+        let rounding =
+            |(spacing, &total): (&Spacing, &f64)| if total > 0.0 { spacing.rounding_variance } else { 0.0 };
+        let guard = settings.added_variance.map(Guard::Added).unwrap_or_else(|| {
+            Guard::Automatic(AutomaticGuard {
+                rounding: spacings.iter().zip(&variances).map(rounding).collect(),
+                floors: local_variances.iter().map(|variance| FLOOR_SHARE * variance).collect(),
+                rows_per_weight: telling_rows / weight,
+                complete_share: totals.complete_shares()[0],
+            })
+        });
+        Ok(Self { settings, source, weight, variances, local_variances, sample, is_sampled, guard })
     }
 
-    /// The M-step. The first one sets the default floor, which all later rounds and starts keep, so that their
-    /// likelihoods can be compared.
-    pub fn maximise(
-        &self,
-        moments: Moments,
-        previous: &Components,
-        guard: &mut Option<Guard>,
-        context: &Context,
-    ) -> Result<Components> {
-        let guard = match guard {
-            Some(guard) => guard.clone(),
-            None => guard.insert(Guard::Floor(self.floors(&moments)?)).clone(),
-        };
-        Maximiser { kind: self.settings.kind, guard, starved: Starved::Kept }
-            .maximise(moments, previous, context)
+    pub fn on_all_rows(&self) -> Stage<'_> {
+        self.stage(self.source, self.weight, self.guard.clone())
     }
 
-    /// The variance within the clusters sets the floor, because clusters may be far narrower than the data.
-    fn floors(&self, clusters: &Moments) -> Result<Vec<f64>> {
-        let floor = |(within, &total): (f64, &f64)| match total {
-            0.0 => 0.0,
-            _ if within < FLAT_SHARE * total => FLOOR_SHARE * total,
-            _ => FLOOR_SHARE * within,
-        };
-        Ok(clusters.variances(None, 0.0)?.into_iter().zip(&self.variances).map(floor).collect())
+    /// Where a `sample` has fewer rows than it stands for, its components are as small as they are in it.
+    pub fn on_sample<'b>(&self, sample: &'b RowSample) -> Stage<'b> {
+        let (weight, mut guard) = (sample.weights.iter().sum(), self.guard.clone());
+        if let Guard::Automatic(guard) = &mut guard
+            && (self.is_sampled || sample.height() < self.sample.height())
+        {
+            guard.rows_per_weight = guard.rows_per_weight.min(sample.height() as f64 / weight);
+        }
+        self.stage(sample, weight, guard)
+    }
+
+    fn stage<'b>(&self, rows: &'b (dyn RowSource + Sync), weight: f64, guard: Guard) -> Stage<'b> {
+        Stage {
+            rows,
+            weight,
+            maximiser: Maximiser { kind: self.settings.kind, guard, starved: Starved::Kept },
+        }
     }
 }

@@ -1,10 +1,9 @@
 //! k-means, as the start of a mixture.
 //!
-//! It is a mixture whose components share one diagonal covariance, and which gives each row wholly to the nearest
-//! mean. So it runs on the same engine, and that covariance says in which units distances are measured.
+//! It is a mixture whose components share one covariance, and which gives each row wholly to the nearest mean.
+//! So it runs on the same engine, and that covariance says how distances are measured.
 
-use crate::estimate::covariance::RawCovariance;
-use crate::linalg::cholesky::Tolerance;
+use crate::estimate::covariance::{Covariance, Covariances};
 use crate::linalg::matrix::{Matrix, column};
 use crate::linalg::means::Means;
 use crate::models::components::Components;
@@ -22,15 +21,20 @@ const SETTLED_MOVE: f64 = 1e-4;
 
 pub(crate) struct KMeans<'a> {
     pub sample: &'a RowSample,
-    /// Each feature's unit, squared. It is 0 for one that is ignored.
-    pub variances: &'a [f64],
+    pub metric: &'a Covariance,
     pub most_rounds: usize,
+}
+
+/// Components at these `means`, of equal weight.
+pub(crate) fn clusters_at(means: Matrix, metric: &Covariance) -> Components {
+    let count = means.ncols();
+    Components::new(Means::exact(means), Covariances::Shared(metric.clone()), vec![1.0 / count as f64; count])
 }
 
 impl KMeans<'_> {
     /// `count` components, or as many as the sample has distinct rows.
     pub fn run(&self, count: usize, seed: u64, context: &Context) -> Result<Components> {
-        let mut clusters = self.clusters(self.seeds(count, seed, context)?, context)?;
+        let mut clusters = clusters_at(self.seeds(count, seed, context)?, self.metric);
         for _ in 0..self.most_rounds {
             let mut moments = self.assign(&clusters, context)?;
             // A cluster that has lost all its rows stays where it is.
@@ -41,7 +45,7 @@ impl KMeans<'_> {
                 .zip(moments.means().rounded.column_iter())
                 .for_each(|(&k, mean)| means.set_column(k, &mean));
             let moves = clusters.covariances.of(0).whiten(&(&means - clusters.means()), context)?;
-            clusters = self.clusters(means, context)?;
+            clusters = clusters_at(means, self.metric);
             if moves.norm_squared() <= SETTLED_MOVE * moves.nrows() as f64 {
                 break;
             }
@@ -56,8 +60,8 @@ impl KMeans<'_> {
             let within = self.assign(&clusters, context)?.variances(None, 0.0)?;
             let in_units = within
                 .iter()
-                .zip(self.variances)
-                .filter(|(_, unit)| **unit > 0.0)
+                .zip(self.metric.variances())
+                .filter(|(_, unit)| *unit > 0.0)
                 .map(|(within, unit)| within / unit);
             Ok((in_units.sum::<f64>(), clusters))
         };
@@ -72,19 +76,6 @@ impl KMeans<'_> {
         let round =
             Round { components: clusters, assignment: Assignment::Hard, structure: Structure::Diagonal };
         Ok(self.sample.expect(round, context)?.moments)
-    }
-
-    /// Components at these `means`, of equal weight.
-    pub fn clusters(&self, means: Matrix, context: &Context) -> Result<Components> {
-        let (count, units) = (means.ncols(), vec![RawCovariance::Variances(self.variances.to_vec())]);
-        Components::from_parameters(
-            Means::exact(means),
-            units,
-            true,
-            vec![1.0 / count as f64; count],
-            Tolerance::USUAL,
-            context,
-        )
     }
 
     /// Greedy k-means++ (Arthur and Vassilvitskii, 2007). A few rows are drawn in proportion to their squared
@@ -105,7 +96,7 @@ impl KMeans<'_> {
                 candidates.iter().flat_map(|&number| self.sample.row_without_gaps(number)),
             );
             let squares =
-                self.clusters(points.clone(), context)?.squared_distances(&self.sample.values, context)?;
+                clusters_at(points.clone(), self.metric).squared_distances(&self.sample.values, context)?;
             let potential = |k: usize| {
                 (0..weights.len()).map(|i| weights[i] * nearest[i].min(squares[(k, i)])).sum::<f64>()
             };

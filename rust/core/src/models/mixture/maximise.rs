@@ -1,7 +1,7 @@
 //! The M-step of EM: each component is fitted to the share of the rows that the E-step gave it.
 
 use crate::estimate::covariance::Covariances;
-use crate::estimate::mixture::{CovarianceType, Guard, guarded_covariance};
+use crate::estimate::mixture::{CovarianceType, Guard, guarded_covariances};
 use crate::models::components::Components;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
@@ -26,12 +26,23 @@ pub(crate) struct Maximiser {
 
 impl Maximiser {
     /// The components that fit `moments` best. Those have a class for each of the `previous` components.
-    pub fn maximise(
+    pub fn maximise(&self, moments: Moments, previous: &Components, context: &Context) -> Result<Components> {
+        self.try_maximise(moments, previous, context)?.ok_or_else(|| {
+            Error::Invalid(
+                "a component's covariance is singular, as when it collapses onto a few rows or a column is \
+                 constant: raise reg_covar or leave it at None, or fit fewer components"
+                    .into(),
+            )
+        })
+    }
+
+    /// `None` if a covariance is singular.
+    pub fn try_maximise(
         &self,
         mut moments: Moments,
         previous: &Components,
         context: &Context,
-    ) -> Result<Components> {
+    ) -> Result<Option<Components>> {
         let heaviest = moments.counts().into_iter().fold(0.0, f64::max);
         let least = match self.starved {
             // Less is too little to divide by.
@@ -40,30 +51,15 @@ impl Maximiser {
         };
         moments.classes.iter_mut().filter(|class| class.weight < least).for_each(|class| class.rows = 0);
         let fed = moments.drop_empty_classes();
-        let covariance_of = |number: Option<usize>, context: &Context| {
-            guarded_covariance(&moments, number, self.kind, &self.guard, context)?.ok_or_else(|| {
-                Error::Invalid(
-                    "a component's covariance is singular, as when it collapses onto a few rows or a column is \
-                     constant: raise reg_covar or leave it at None, or fit fewer components"
-                        .into(),
-                )
-            })
+        let Some(covariances) = guarded_covariances(&moments, self.kind, &self.guard, context)? else {
+            return Ok(None);
         };
-        let covariances = if self.kind == CovarianceType::Tied {
-            Covariances::Shared(covariance_of(None, context)?)
-        } else {
-            let d = moments.width() as f64;
-            let cycles = fed.len() as f64
-                * if self.kind == CovarianceType::Full { d * d * (d / 16.0 + 12.0) } else { 40.0 * d };
-            Covariances::Separate(
-                context.map(cycles, 0..fed.len(), |number, context| covariance_of(Some(number), context))?,
-            )
-        };
+        let covariances = Covariances::new(covariances, self.kind == CovarianceType::Tied);
         let fitted = Components::new(moments.means(), covariances, moments.shares());
-        Ok(match self.starved {
+        Ok(Some(match self.starved {
             Starved::Kept if fed.len() < previous.count() => with_starved(&fitted, &fed, previous),
             _ => fitted,
-        })
+        }))
     }
 }
 

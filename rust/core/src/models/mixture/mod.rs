@@ -11,4 +11,6 @@ pub mod maximise;
 pub mod sample;
 pub mod settings;
 pub mod source;
+mod spacing;
+mod stage;
 pub mod start;

@@ -5,13 +5,17 @@ use foldhash::HashSet;
 use crate::data::batch::Batch;
 use crate::data::gaps::has_gap;
 use crate::data::rows::{Missing, Rows};
+use crate::linalg::matrix::{dot, inverse_spreads};
 use crate::models::incomplete::borrowing::PooledRegression;
+use crate::moments::observed::ObservedFeature;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::random::uniform;
 
 /// The weight of a row that is in a sample only because it differs from the others, as a share of its own.
 const TOKEN_SHARE: f64 = 1e-9;
+/// So many rows tell the centre of a sample.
+const CENTRE_ROWS: usize = 256;
 
 #[derive(Clone, Default)]
 pub struct RowSample {
@@ -72,6 +76,40 @@ impl RowSample {
             }
         })?;
         Ok(sample)
+    }
+
+    /// About so many of the `rows`. Far ones are likelier to be kept, so that a small, distant cluster is not lost.
+    ///
+    /// `variances` are the units of distance (Bachem, Lucic and Krause, 2018).
+    pub(crate) fn thinned(&self, rows: usize, variances: &[f64], seed: u64) -> Self {
+        let (scales, width) = (inverse_spreads(variances), self.width());
+        let mut centre = vec![ObservedFeature::default(); width];
+        for (row, &weight) in
+            self.values.chunks(width).zip(&self.weights).step_by(self.height().div_ceil(CENTRE_ROWS))
+        {
+            let present = centre.iter_mut().zip(row).filter(|(_, value)| !value.is_nan());
+            present.for_each(|(centre, &mean)| {
+                centre.add(&ObservedFeature { rows: 1.0, weight, mean, scatter: 0.0 })
+            });
+        }
+        let square = |row: &[f64]| -> f64 {
+            // `max` turns the NaN of a gap into 0.
+            row.iter()
+                .zip(&centre)
+                .zip(&scales)
+                .map(|((x, centre), scale)| ((x - centre.mean) * scale).powi(2).max(0.0))
+                .sum()
+        };
+        let squares: Vec<f64> = self.values.chunks(width).map(square).collect();
+        let (weight, all_squares) = (self.weights.iter().sum::<f64>(), dot(&squares, &self.weights));
+        let mut thinned = Self::default();
+        for (number, (row, square)) in self.values.chunks(width).zip(squares).enumerate() {
+            let rate = rows as f64 / 2.0 * (weight.recip() + (square / all_squares).max(0.0));
+            if let Some(weight) = (Draw { rate, distinct: 0, seed }).weight_of(number, self.weights[number]) {
+                thinned.push(row, weight);
+            }
+        }
+        thinned
     }
 
     pub(crate) fn push(&mut self, row: &[f64], weight: f64) {

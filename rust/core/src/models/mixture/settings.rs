@@ -2,9 +2,12 @@
 
 use crate::estimate::covariance::RawCovariance;
 use crate::estimate::mixture::CovarianceType;
+use crate::estimate::regularise::model_copies;
 use crate::linalg::matrix::Matrix;
+use crate::runtime::error::Result;
 
-pub(super) const MOST_AUTOMATIC_COMPONENTS: usize = 16;
+/// The time of the search grows with the square of this.
+pub(super) const MOST_AUTOMATIC_COMPONENTS: usize = 64;
 
 pub struct MixtureSettings {
     /// `None` for the count of lowest BIC.
@@ -12,7 +15,7 @@ pub struct MixtureSettings {
     pub kind: CovarianceType,
     /// A fit ends when a round changes the mean log-likelihood by less.
     pub tolerance: f64,
-    /// What is added to every variance. `None` for a floor that depends on no unit.
+    /// What is added to every variance. `None` for a guard that depends on no unit.
     pub added_variance: Option<f64>,
     pub most_rounds: usize,
     pub starts: usize,
@@ -30,18 +33,17 @@ pub struct GivenStart {
 }
 
 impl MixtureSettings {
+    pub(super) fn require_memory(&self, width: usize, count: usize) -> Result<()> {
+        self.kind.structure().require_memory(width, count, 3.0 * model_copies(count))
+    }
+
+    /// Given means leave nothing to chance.
     pub(super) fn start_count(&self) -> usize {
-        if self.start.is_whole() { 1 } else { self.starts }
+        if self.start.means.is_some() { 1 } else { self.starts }
     }
 
     pub fn most_rounds_in_all(&self) -> usize {
         let sizes = if self.count.is_some() { 1 } else { MOST_AUTOMATIC_COMPONENTS };
         self.most_rounds.saturating_mul(self.start_count()).saturating_mul(sizes)
-    }
-}
-
-impl GivenStart {
-    pub(super) fn is_whole(&self) -> bool {
-        self.weights.is_some() && self.means.is_some() && self.precisions.is_some()
     }
 }

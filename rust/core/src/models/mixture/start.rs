@@ -1,23 +1,30 @@
 //! The components from which the rounds of a mixture's fit start.
 
-use crate::estimate::covariance::RawCovariance;
-use crate::estimate::mixture::{CovarianceType, Guard};
+use crate::estimate::covariance::{Covariance, RawCovariance};
+use crate::estimate::mixture::CovarianceType;
+use crate::estimate::regularise::model_copies;
 use crate::linalg::cholesky::Tolerance;
 use crate::linalg::matrix::Matrix;
 use crate::linalg::means::Means;
 use crate::models::components::Components;
-use crate::models::mixture::fitting::{Fitting, PLAIN_EM};
-use crate::models::mixture::kmeans::KMeans;
-use crate::models::mixture::source::{Round, RowSource};
+use crate::models::mixture::fitting::{Fitting, SAMPLED_ROWS_PER_COMPONENT};
+use crate::models::mixture::kmeans::{KMeans, clusters_at};
+use crate::models::mixture::sample::RowSample;
+use crate::models::mixture::stage::Stage;
+use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::random::another_seed;
-use crate::score::sinks::expectation::Assignment;
 
-/// A start is the best of so many runs of k-means, judged after so many rounds of EM on the sample.
-const KMEANS_RUNS: u64 = 3;
-const TRIAL_ROUNDS: usize = 4;
-const SAME_DEVIANCE: f64 = 1e-6;
+/// A start is the best of some runs of k-means, so many of each kind, judged after some rounds of EM.
+const RUNS_OF_A_KIND: usize = 3;
+/// The fewer the values, the more of those rounds a run gets, until they gain less than so much.
+const TRIAL_ROUNDS: (usize, usize) = (4, 100);
+const LEAST_TRIAL_GAIN: f64 = 1e-4;
+const MOST_STRETCHED_SHARE: f64 = 0.1;
+const SAME_LOG_LIKELIHOOD: f64 = 1e-6;
+/// The runs need fewer values of the data than the rounds do.
+const TRIAL_VALUES: usize = 1 << 17;
 /// EM goes on from the clusters, so they need not have settled.
 const MOST_KMEANS_ROUNDS: usize = 10;
 
@@ -25,9 +32,9 @@ impl Fitting<'_> {
     /// `None` if the data has fewer than `count` distinct rows.
     pub(super) fn start(
         &self,
+        stage: &Stage,
         count: usize,
         seed: u64,
-        guard: &mut Option<Guard>,
         context: &Context,
     ) -> Result<Option<Components>> {
         let (given, kind) = (&self.settings.start, self.settings.kind);
@@ -36,28 +43,15 @@ impl Fitting<'_> {
         {
             return Components::from_precisions(means, precisions, weights, kind, context).map(Some);
         }
-        // One variance for all features, or one amount added to all, says that they share a unit.
-        let shares_a_unit = kind == CovarianceType::Spherical || self.settings.added_variance.is_some();
-        let units = if shares_a_unit {
-            vec![
-                (self.variances.iter().sum::<f64>() / self.variances.len() as f64).max(1e-290);
-                self.variances.len()
-            ]
-        } else {
-            self.variances.clone()
-        };
-        let kmeans = KMeans { sample: &self.sample, variances: &units, most_rounds: MOST_KMEANS_ROUNDS };
         // Given means are the clusters, so that each gets the weight and the covariance of its own rows.
         let clusters = match &given.means {
-            Some(means) => kmeans.clusters(means.clone(), context)?,
-            None => self.likeliest_clusters(&kmeans, count, seed, context)?,
+            Some(means) => clusters_at(means.clone(), &self.plain_metric()),
+            None => self.likeliest_clusters(count, seed, context)?,
         };
         if clusters.count() < count {
             return Ok(None);
         }
-        let round =
-            Round { components: &clusters, assignment: Assignment::Hard, structure: kind.structure() };
-        let found = self.maximise(self.source.expect(round, context)?.moments, &clusters, guard, context)?;
+        let found = stage.maximiser.maximise(stage.assign(&clusters, context)?, &clusters, context)?;
         let means = given.means.clone().map_or(found.means, Means::exact);
         let weights = given.weights.clone().unwrap_or(found.weights);
         Ok(Some(match &given.precisions {
@@ -68,53 +62,123 @@ impl Fitting<'_> {
         }))
     }
 
+    /// Standardised rows, unless one variance for all features, or one amount added to all, says that they share a unit.
+    fn plain_metric(&self) -> Covariance {
+        if self.settings.kind != CovarianceType::Spherical && self.settings.added_variance.is_none() {
+            return Covariance::diagonal(self.variances.clone());
+        }
+        let mean = self.variances.iter().sum::<f64>() / self.variances.len() as f64;
+        Covariance::diagonal(vec![mean.max(1e-290); self.variances.len()])
+    }
+
+    /// For each run, the covariance under which it measures distances. Each kind finds clusters that the others miss.
+    fn metrics(&self, trials: &Stage, context: &Context) -> Result<Vec<Covariance>> {
+        let mut metrics = vec![self.plain_metric(); RUNS_OF_A_KIND];
+        // Standardising shrinks just the features that hold the clusters, or a wild value. These runs stretch them.
+        if self.settings.kind != CovarianceType::Spherical
+            && self.variances.iter().any(|&variance| variance > 0.0)
+        {
+            metrics.extend((0..RUNS_OF_A_KIND).map(|stretch| self.local_metric(stretch as i32)));
+        }
+        // Whitening finds long clouds that lie side by side.
+        if self.settings.kind.structure() != Structure::Diagonal && self.variances.len() > 1 {
+            let one = clusters_at(
+                Matrix::from_vec(self.variances.len(), 1, self.sample.row_without_gaps(0)),
+                &metrics[0],
+            );
+            let whole = trials.maximiser.try_maximise(trials.assign(&one, context)?, &one, context)?;
+            whole.inspect(|whole| {
+                metrics.resize(metrics.len() + RUNS_OF_A_KIND, whole.covariances.of(0).clone())
+            });
+        }
+        Ok(metrics)
+    }
+
+    /// The local variances, each lowered `stretch` times by its share of the total one.
+    fn local_metric(&self, stretch: i32) -> Covariance {
+        let stretched =
+            |(&local, &total): (&f64, &f64)| local * (local / total).max(MOST_STRETCHED_SHARE).powi(stretch);
+        Covariance::diagonal(self.local_variances.iter().zip(&self.variances).map(stretched).collect())
+    }
+
+    /// A mixture of up to `count` components from one run of k-means, which is far cheaper than a fit.
+    pub(super) fn rough_fit(&self, count: usize, context: &Context) -> Result<Option<Components>> {
+        let stage = self.on_sample(&self.sample);
+        let metric = &if self.settings.kind == CovarianceType::Spherical {
+            self.plain_metric()
+        } else {
+            self.local_metric(0)
+        };
+        let kmeans = KMeans { sample: &self.sample, metric, most_rounds: MOST_KMEANS_ROUNDS };
+        let clusters = kmeans.run(count, self.settings.seed, context)?;
+        stage.maximiser.try_maximise(stage.assign(&clusters, context)?, &clusters, context)
+    }
+
+    fn likeliest_clusters(&self, count: usize, seed: u64, context: &Context) -> Result<Components> {
+        let rows = (TRIAL_VALUES / self.variances.len()).max(SAMPLED_ROWS_PER_COMPONENT * count);
+        if rows < self.sample.height() {
+            let clusters = self.likeliest_in(
+                &self.sample.thinned(rows, &self.local_variances, seed),
+                count,
+                seed,
+                context,
+            )?;
+            // Thinning may have lost some distinct rows.
+            if clusters.count() == count {
+                return Ok(clusters);
+            }
+        }
+        self.likeliest_in(&self.sample, count, seed, context)
+    }
+
     /// Tight clusters need not lead to a likely mixture, so each run of k-means gets a short trial.
-    fn likeliest_clusters(
+    fn likeliest_in(
         &self,
-        kmeans: &KMeans,
+        sample: &RowSample,
         count: usize,
         seed: u64,
         context: &Context,
     ) -> Result<Components> {
-        let run = |number: u64| kmeans.run(count, another_seed(seed, number), context);
-        let mut best = run(0)?;
-        if count == 1 || best.count() < count {
-            return Ok(best);
-        }
-        let mut guard = self.settings.added_variance.map(Guard::Added);
-        let mut trial = |clusters: &Components| match self.trial_deviance(clusters, &mut guard, context) {
-            // A component collapsed. If that happens to every run, the fit itself will say so.
-            Err(Error::Invalid(_)) => Ok(f64::INFINITY),
-            outcome => outcome,
+        let trials = self.on_sample(sample);
+        let metrics = if count > 1 { self.metrics(&trials, context)? } else { vec![self.plain_metric()] };
+        let rounds =
+            (TRIAL_ROUNDS.0 * TRIAL_VALUES / sample.values.len()).clamp(TRIAL_ROUNDS.0, TRIAL_ROUNDS.1);
+        let run = |number: usize, context: &Context| {
+            let kmeans = KMeans { sample, metric: &metrics[number], most_rounds: MOST_KMEANS_ROUNDS };
+            let clusters = kmeans.run(count, another_seed(seed, number as u64), context)?;
+            let is_tried = count > 1 && clusters.count() == count;
+            Ok((
+                if is_tried { trials.try_out(&clusters, rounds, context)? } else { f64::NEG_INFINITY },
+                clusters,
+            ))
         };
-        let mut least = trial(&best)?;
-        for number in 1..KMEANS_RUNS {
-            let clusters = run(number)?;
-            let deviance = trial(&clusters)?;
-            // Runs that find the same clusters differ by rounding, which must not decide their order.
-            if clusters.count() == count && deviance < least - SAME_DEVIANCE {
-                (least, best) = (deviance, clusters);
+        let run_count = metrics.len();
+        let copies = 2.0 * model_copies(count) * context.threads_for(f64::MAX).min(run_count) as f64;
+        self.settings.kind.structure().require_memory(sample.width(), count, copies)?;
+        let mut runs = context.map(200.0 * (sample.values.len() * count) as f64, 0..run_count, run)?;
+        // Runs that find the same clusters differ by rounding, which must not decide their order.
+        let better = |best: usize, other: usize| {
+            if runs[other].0 > runs[best].0 + SAME_LOG_LIKELIHOOD { other } else { best }
+        };
+        Ok(runs.swap_remove((1..run_count).fold(0, better)).1)
+    }
+}
+
+impl Stage<'_> {
+    /// The mean log-likelihood after up to so many `rounds` from `clusters`. If every run collapses, the fit itself will say so.
+    fn try_out(&self, clusters: &Components, rounds: usize, context: &Context) -> Result<f64> {
+        let (mut moments, mut log_likelihood) = (self.assign(clusters, context)?, f64::NEG_INFINITY);
+        for _ in 0..rounds {
+            let Some(components) = self.maximiser.try_maximise(moments, clusters, context)? else {
+                return Ok(f64::NEG_INFINITY);
+            };
+            let before = log_likelihood;
+            (moments, log_likelihood) = self.expect(&components, context)?;
+            if log_likelihood - before < LEAST_TRIAL_GAIN {
+                break;
             }
         }
-        Ok(best)
-    }
-
-    /// The sample's mean deviance after a few rounds from `clusters`.
-    fn trial_deviance(
-        &self,
-        clusters: &Components,
-        guard: &mut Option<Guard>,
-        context: &Context,
-    ) -> Result<f64> {
-        let structure = self.settings.kind.structure();
-        let mut found = self
-            .sample
-            .expect(Round { components: clusters, assignment: Assignment::Hard, structure }, context)?;
-        for _ in 0..TRIAL_ROUNDS {
-            let components = &self.maximise(found.moments, clusters, guard, context)?;
-            found = self.sample.expect(Round { components, assignment: PLAIN_EM, structure }, context)?;
-        }
-        Ok(found.deviance / self.weight)
+        Ok(log_likelihood)
     }
 }
 

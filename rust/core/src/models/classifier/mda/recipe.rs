@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::estimate::baseline::Baseline;
-use crate::estimate::covariance::Covariances;
+use crate::estimate::covariance::{Covariance, Covariances};
 use crate::estimate::family::Family;
 use crate::estimate::mixture::{CovarianceType, Guard};
 use crate::estimate::regularise::Applied;
@@ -89,7 +89,8 @@ impl Recipe {
         rounds: usize,
         context: &Context,
     ) -> Result<Vec<Components>> {
-        let kmeans = KMeans { sample: rows, variances: &self.variances, most_rounds: KMEANS_ROUNDS };
+        let metric = &Covariance::diagonal(self.variances.clone());
+        let kmeans = KMeans { sample: rows, metric, most_rounds: KMEANS_ROUNDS };
         let clusters = kmeans.best_of(if count > 1 { self.starts } else { 1 }, count, self.seed, context)?;
         let round = Round { components: &clusters, assignment: Assignment::Hard, structure: Structure::Full };
         let moments = rows.expect(round, context)?.moments;

@@ -8,7 +8,7 @@ use crate::models::classifier::Classifier;
 use crate::models::classifier::decision::Decision;
 use crate::models::classifier::mda::recipe::{PRIOR_STRENGTHS, Recipe};
 use crate::models::classifier::mda::search::{MixtureTrial, Search};
-use crate::models::classifier::mda::training::{LabelledSample, Training, WholeClass};
+use crate::models::classifier::mda::training::{LabelledSample, Training};
 use crate::models::classifier::out_of_fold::OutOfFold;
 use crate::models::classifier::search::{Trial, try_amounts_on};
 use crate::models::incomplete::completion::Completion;
@@ -194,18 +194,20 @@ impl MdaSettings<'_> {
             Ok(recipe.fit(&rows, count, &[strength], rounds, context)?.remove(0))
         };
         let mut mixtures = context.map(f64::MAX, training.by_class(sample, |_| true).into_iter(), fit)?;
-        for (class, mixture) in
-            mixtures.iter_mut().enumerate().filter(|(class, _)| sample.shares[*class] < 1.0)
-        {
-            let last_rounds = rounds.saturating_sub(ROUNDS_ON_ALL_ROWS)..rounds;
-            let start = mixture.select(&Vec::from_iter(0..mixture.count()), mixture.weights().to_vec());
-            *mixture = recipe.refine(
-                start,
-                &WholeClass { training, class, borrowed: sample.borrowed[class].clone() },
-                strength,
-                last_rounds,
+        let (maximiser, has_sampled) =
+            (recipe.maximiser(strength), sample.shares.iter().any(|&share| share < 1.0));
+        for number in (rounds.saturating_sub(ROUNDS_ON_ALL_ROWS)..rounds).filter(|_| has_sampled) {
+            let round = |(mixture, &share)| (share < 1.0).then(|| recipe.round(mixture, number));
+            let found = training.expect(
+                &Vec::from_iter(mixtures.iter().zip(&sample.shares).map(round)),
+                sample,
                 context,
             )?;
+            for (mixture, moments) in mixtures.iter_mut().zip(found) {
+                if let Some(moments) = moments {
+                    *mixture = maximiser.maximise(moments, mixture, context)?;
+                }
+            }
         }
         recipe.classifier(&Vec::from_iter(&mixtures), training.moments.counts(), self.decision)
     }

@@ -3,7 +3,6 @@
 //! k-means gives the start. A few rounds of EM follow, under a prior that keeps the components from collapsing.
 //! Every strength of the prior starts from the clusters, because a strong one merges components for good.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use crate::estimate::baseline::Baseline;
@@ -67,14 +66,14 @@ impl Recipe {
         ((size + 1e-6) as usize / self.features_in_use()).clamp(1, most)
     }
 
-    /// With few features the posteriors are soft already, and heat would melt the components together.
+    /// With few features, tempering merges components, so it is reduced.
     fn temperature(&self, round: usize) -> f64 {
         let full = if round < HOT_ROUNDS { FIRST_TEMPERATURE } else { LATER_TEMPERATURE };
         let share = (self.features_in_use() as f64 / FEATURES_FOR_FULL_HEAT).min(1.0).powi(2);
         1.0 + share * (full - 1.0)
     }
 
-    fn maximiser(&self, strength: f64) -> Maximiser {
+    pub fn maximiser(&self, strength: f64) -> Maximiser {
         let variances = self.variances.iter().map(|variance| PRIOR_VARIANCE_SHARE * variance).collect();
         let guard = Guard::Prior { variances, rows: strength * self.features_in_use() as f64 };
         Maximiser { kind: CovarianceType::Full, guard, starved: Starved::Removed(1.0 - 1e-6) }
@@ -95,33 +94,26 @@ impl Recipe {
         let round = Round { components: &clusters, assignment: Assignment::Hard, structure: Structure::Full };
         let moments = rows.expect(round, context)?.moments;
         let fit = |&strength: &f64| {
-            let start = self.maximiser(strength).maximise(moments.clone(), &clusters, context)?;
+            let maximiser = self.maximiser(strength);
+            let start = maximiser.maximise(moments.clone(), &clusters, context)?;
             // One component has all the rows already.
             if clusters.count() == 1 {
                 Ok(start)
             } else {
-                self.refine(start, rows, strength, 0..rounds, context)
+                (0..rounds).try_fold(start, |components, number| {
+                    let moments = rows.expect(self.round(&components, number), context)?.moments;
+                    maximiser.maximise(moments, &components, context)
+                })
             }
         };
         strengths.iter().map(fit).collect()
     }
 
-    /// The `rounds` of EM of these numbers, from `start`.
-    pub fn refine(
-        &self,
-        start: Components,
-        rows: &dyn RowSource,
-        strength: f64,
-        mut rounds: Range<usize>,
-        context: &Context,
-    ) -> Result<Components> {
-        let maximiser = self.maximiser(strength);
-        rounds.try_fold(start, |components, number| {
-            let temperature = self.temperature(number);
-            let assignment = Assignment::Soft { negligible: NEGLIGIBLE_SHARE, temperature };
-            let round = Round { components: &components, assignment, structure: Structure::Full };
-            maximiser.maximise(rows.expect(round, context)?.moments, &components, context)
-        })
+    /// The round of EM of this `number`.
+    pub fn round<'a>(&self, components: &'a Components, number: usize) -> Round<'a> {
+        let assignment =
+            Assignment::Soft { negligible: NEGLIGIBLE_SHARE, temperature: self.temperature(number) };
+        Round { components, assignment, structure: Structure::Full }
     }
     /// The classifier whose classes are these `mixtures`.
     pub fn classifier(

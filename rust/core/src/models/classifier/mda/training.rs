@@ -20,6 +20,8 @@ use crate::tuning::HELD_OUT_VALUES;
 /// The sample has about so many rows at most, and so many values.
 const MOST_SAMPLED_ROWS: usize = 60_000;
 const MOST_SAMPLED_VALUES: usize = 1 << 23;
+/// Fewer rows at a time would not pay for setting up the scoring of a class.
+const ROWS_GATHERED_FOR_A_CLASS: usize = 100;
 
 /// The caller's rows, and what their moments say of each class.
 pub(crate) struct Training<'a> {
@@ -135,32 +137,53 @@ impl<'a> Training<'a> {
     }
 }
 
-/// All the rows of one class. They are gathered some at a time, so that only they are scored.
-pub(crate) struct WholeClass<'a> {
-    pub training: &'a Training<'a>,
-    pub class: usize,
-    pub borrowed: Option<PooledRegression>,
-}
-
-impl RowSource for WholeClass<'_> {
-    fn expect(&self, round: Round, context: &Context) -> Result<Expectation> {
-        let mut total =
-            Expectation::of_no_rows(round.structure, round.components.width(), round.components.count())?;
-        let (mut gathered, rows_per_weight) =
-            (RowSample::default(), self.training.rows_per_weight(self.class));
-        self.training.for_each_row(context, |_, class, weight, row| {
-            if class == self.class {
-                gathered.push(row, weight * rows_per_weight);
+impl Training<'_> {
+    /// One round for the mixture of each class that has one, in one pass over all the rows.
+    pub fn expect(
+        &self,
+        rounds: &[Option<Round>],
+        sample: &LabelledSample,
+        context: &Context,
+    ) -> Result<Vec<Option<Moments>>> {
+        let blank = |round: &Round| {
+            Expectation::of_no_rows(round.structure, self.moments.width(), round.components.count())
+        };
+        let mut totals: Vec<Option<Expectation>> =
+            rounds.iter().map(|round| round.as_ref().map(blank).transpose()).collect::<Result<_>>()?;
+        // Rows are gathered by class, so that each is scored by its own mixture alone.
+        let mut add = |gathered: Vec<RowSample>| {
+            let classes = gathered.into_iter().zip(rounds).zip(&mut totals);
+            context.map(f64::MAX, classes, |((rows, round), total), context| match (round, total) {
+                (Some(round), Some(total)) if rows.height() > 0 => {
+                    total.add(&rows.expect(*round, context)?, context)
+                }
+                _ => Ok(()),
+            })
+        };
+        let none = || vec![RowSample::default(); rounds.len()];
+        let (mut gathered, mut values) = (none(), 0);
+        let most_values =
+            HELD_OUT_VALUES.max(ROWS_GATHERED_FOR_A_CLASS * rounds.len() * self.moments.width());
+        require_memory(4.0 * most_values as f64, || "the rows of a round".into())?;
+        self.for_each_row(context, |_, class, weight, row| {
+            if rounds[class].is_some() {
+                gathered[class].push(row, weight * self.rows_per_weight(class));
+                values += row.len();
             }
-            if gathered.values.len() >= HELD_OUT_VALUES {
-                total.add(&std::mem::take(&mut gathered).expect(round, context)?, context)?;
+            if values >= most_values {
+                add(std::mem::replace(&mut gathered, none()))?;
+                values = 0;
             }
             Ok(())
         })?;
-        if gathered.height() > 0 {
-            total.add(&gathered.expect(round, context)?, context)?;
-        }
-        self.borrowed.as_ref().map_or(Ok(()), |borrowed| borrowed.supply_all(&mut total.moments, context))?;
-        Ok(total)
+        add(gathered)?;
+        let supplied =
+            |(total, borrowed): (Option<Expectation>, &Option<PooledRegression>)| match (total, borrowed) {
+                (Some(Expectation { mut moments, .. }), Some(borrowed)) => {
+                    borrowed.supply_all(&mut moments, context).map(|()| Some(moments))
+                }
+                (total, _) => Ok(total.map(|total| total.moments)),
+            };
+        totals.into_iter().zip(&sample.borrowed).map(supplied).collect()
     }
 }

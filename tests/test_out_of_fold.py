@@ -6,7 +6,7 @@ import pytest
 import reference
 from gaps_reference import with_gaps
 from sklearn.base import clone
-from support import CLASSIFIERS, blobs, close
+from support import CLASSIFIERS, blobs, close, extra_megabytes, linux_only
 
 
 def by_hand(model, X, y, folds, **weights):
@@ -48,6 +48,26 @@ def test_groups_show_what_copies_of_a_row_hide():
     model = hp.QDA().fit(X, y)
     assert model.calibrate(X, y, groups=groups).classify(X).probability.mean() < 0.75
     assert model.calibrate(X, y).classify(X).probability.mean() > 0.95
+
+
+@pytest.mark.parametrize("folds", [7, 150])
+def test_many_folds_of_groups(folds):
+    X, y = blobs(100, gap=1.5)
+    groups = np.arange(300) // 2
+    posteriors = hp.LDA().out_of_fold(X, y, folds, groups)
+    assert np.isfinite(posteriors).all()
+    if folds == 150:
+        close(posteriors, by_hand(hp.LDA(), X, y, groups))
+
+
+@linux_only
+@pytest.mark.parametrize("groups", ["np.arange(1_000_000)[::-1]", "np.arange(1_000_000) / 2"])
+def test_groups_take_few_bytes_a_row(groups):
+    setup = f"""
+        y, groups = np.arange(1_000_000) % 2, {groups}
+        X = np.random.default_rng(0).normal(y[:, None])
+    """
+    assert extra_megabytes(setup, "hp.LDA().out_of_fold(X, y, groups=groups)") < 16 + 40
 
 
 def test_bad_arguments():

@@ -28,8 +28,16 @@ def read_groups(groups: Data, shape: tuple[int, ...]) -> NDArray[np.uint32] | No
         raise ValueError(f"groups has shape {values.shape}, but the rows have shape {shape}")
     values = values.ravel()
     keys = _core.number_objects(values.astype(object)) if values.dtype.kind in "OT" else values
-    _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
-    is_alone = np.array([is_absent(group) for group in values[firsts]], bool)[numbers]
+    order = keys.argsort()
+    keys = keys[order]
+    is_first = np.r_[True, keys[1:] != keys[:-1]][: len(keys)]
+    del keys
+    numbers = np.empty(len(values), np.uint32)
+    numbers[order] = is_first.cumsum(dtype=np.uint32)
+    # NaN and NaT differ from themselves, so they are on their own already.
+    if values.dtype.kind in "OT":
+        is_alone = np.fromiter(map(is_absent, values[order[is_first]]), bool)
+        numbers[is_alone[numbers - 1]] = _core.NO_CLASS
     if isinstance(groups, np.ma.MaskedArray):
-        is_alone |= np.ma.getmaskarray(groups).ravel()
-    return np.where(is_alone, _core.NO_CLASS, numbers).astype(np.uint32)
+        numbers[np.ma.getmaskarray(groups).ravel()] = _core.NO_CLASS
+    return numbers

@@ -4,7 +4,7 @@
 use crate::data::batch::{Batch, Classes};
 use crate::data::labels::NO_CLASS;
 use crate::data::rows::Rows;
-use crate::estimate::groups::folds_of_grouped_rows;
+use crate::estimate::groups::Groups;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
@@ -53,7 +53,9 @@ impl<'a> Folds<'a> {
         let mut sizes = vec![0; label_count];
         cells.iter().filter(|&&label| label != NO_CLASS).for_each(|&label| sizes[label as usize] += 1);
         let present: Vec<usize> = (0..label_count).filter(|&label| sizes[label] > 0).collect();
-        let (class_count, count) = (present.len(), count.min(sizes.iter().copied().max().unwrap_or(0)));
+        let groups = split.groups.map(|groups| Groups::new(&cells, groups)).transpose()?;
+        let most_folds = groups.as_ref().map_or(sizes.iter().copied().max().unwrap_or(0), Groups::count);
+        let (class_count, count) = (present.len(), count.min(most_folds));
         ensure!(
             (count + 1) * class_count <= MAX_CLASSES,
             "{count} folds of {class_count} classes are too many"
@@ -61,8 +63,7 @@ impl<'a> Folds<'a> {
 
         let mut classes = vec![0; label_count];
         present.iter().enumerate().for_each(|(class, &label)| classes[label] = class);
-        let by_group =
-            split.groups.map(|groups| folds_of_grouped_rows(&cells, groups, &sizes, count)).transpose()?;
+        let by_group = groups.map(|groups| groups.deal(&sizes, count, context)).transpose()?;
         let mut seen = vec![0; label_count];
         for (row, cell) in cells.iter_mut().enumerate().filter(|(_, label)| **label != NO_CLASS) {
             let label = *cell as usize;
@@ -123,12 +124,22 @@ impl<'a> Folds<'a> {
     ) -> Result<()> {
         let (height, width) = (self.batch.rows.height(), self.batch.rows.width());
         // Where the moments outweigh the rows, reading the rows again is cheaper than keeping those of every fold.
-        let keeps_folds = structure.floats(width, self.class_count) < (height * width) as f64;
-        let kept = if keeps_folds { self.count + 1 } else { 0 };
-        structure.require_memory(width, self.class_count, kept as f64 + 1.0)?;
-        let moments_of = |fold: usize| Moments::of(structure, &self.rows_of(fold), self.class_count, context);
-        let by_fold: Vec<Moments> = (0..kept).map(moments_of).collect::<Result<_>>()?;
+        let keeps_folds = structure.floats(width, self.class_count) < (height * width) as f64
+            && structure.require_memory(width, self.class_count, 2.0 * self.count as f64 + 4.0).is_ok();
+        let moments_of = |rows: &Batch| Moments::of(structure, rows, self.class_count, context);
+        // The folds before the one that is held out, and for each fold all those after it, the last first.
+        let (mut earlier, mut later) = (Moments::new(structure, width), Vec::<Moments>::new());
+        let mut by_fold = Vec::new();
+        if keeps_folds {
+            earlier.make_room(&[], self.class_count)?;
+            by_fold = (0..=self.count).map(|fold| moments_of(&self.rows_of(fold))).collect::<Result<_>>()?;
+            for own in by_fold[1..].iter().rev() {
+                later.push(own.plus(later.last().unwrap_or(&earlier), context)?);
+            }
+        }
+        require_memory(height as f64 / 2.0, || format!("the folds of {height} rows"))?;
         for fold in 0..self.tested {
+            context.check()?;
             let held_out = self.cells_of(fold);
             let class_of = |&cell: &u32| match cell == NO_CLASS || held_out.contains(&(cell as usize)) {
                 true => NO_CLASS,
@@ -137,17 +148,15 @@ impl<'a> Folds<'a> {
             let classes: Vec<u32> = self.cells.iter().map(class_of).collect();
             let rows =
                 Batch { classes: Classes::Numbers(&classes, 0..self.class_count), ..self.batch.clone() };
-            let moments = match keeps_folds {
-                true => Moments::sum(
-                    structure,
-                    width,
-                    self.class_count,
-                    by_fold[..fold].iter().chain(&by_fold[fold + 1..]),
-                    context,
-                ),
-                false => Moments::of(structure, &rows, self.class_count, context),
+            let moments = match later.pop() {
+                Some(later) => {
+                    let training = earlier.plus(&later, context)?;
+                    earlier.merge(&by_fold[fold], 0.., context)?;
+                    training
+                }
+                None => moments_of(&rows)?,
             };
-            train(fold, &rows, moments?)?;
+            train(fold, &rows, moments)?;
         }
         Ok(())
     }

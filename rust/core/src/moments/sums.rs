@@ -87,17 +87,11 @@ impl Moments {
         self.classes.len()
     }
 
-    /// The sum of `parts`, which all have `class_count` classes.
-    pub(crate) fn sum<'a>(
-        structure: Structure,
-        width: usize,
-        class_count: usize,
-        mut parts: impl Iterator<Item = &'a Self>,
-        context: &Context,
-    ) -> Result<Self> {
-        let mut sum = Self::new(structure, width);
-        sum.make_room(&[], class_count)?;
-        parts.try_for_each(|part| sum.merge(part, 0.., context)).map(|()| sum)
+    /// The sum with `other`, which has the same classes.
+    pub(crate) fn plus(&self, other: &Self, context: &Context) -> Result<Self> {
+        context.check()?;
+        let mut sum = self.clone();
+        sum.merge(other, 0.., context).map(|()| sum)
     }
 
     /// Some of the classes alone. A pooled scatter stays that of all.

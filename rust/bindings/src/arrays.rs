@@ -57,21 +57,20 @@ pub fn bytes<'a>(array: &'a AnyArray) -> PyResult<&'a [u8]> {
 }
 
 /// The array's rows become the matrix's columns. The Python layer passes aligned arrays.
-pub fn columns_from(array: &PyReadonlyArray2<f64>) -> Matrix {
+pub fn columns_from(array: &PyReadonlyArray2<f64>) -> PyResult<Matrix> {
     let (array, [rows, columns]) = (array.as_array(), [array.shape()[1], array.shape()[0]]);
-    Matrix::from_vec(
-        rows,
-        columns,
-        array.to_slice().map_or_else(|| array.iter().copied().collect(), <[f64]>::to_vec),
-    )
+    let what = || format!("a copy of a {columns} × {rows} matrix");
+    hajipata_core::require_memory(2.0 * array.len() as f64, what).map_err(exception)?;
+    let values = array.to_slice().map_or_else(|| array.iter().copied().collect(), <[f64]>::to_vec);
+    Ok(Matrix::from_vec(rows, columns, values))
 }
 
 pub fn symmetric_from(array: &PyReadonlyArray2<f64>, tolerance: f64, name: &str) -> PyResult<Matrix> {
-    symmetrised(columns_from(array), tolerance, name).map_err(exception)
+    symmetrised(columns_from(array)?, tolerance, name).map_err(exception)
 }
 
 pub fn vector<'py>(py: Python<'py>, values: &[f64]) -> Floats<'py> {
-    PyArray1::from_slice(py, values).to_dyn().clone()
+    PyArray1::from_vec(py, values.to_vec()).to_dyn().clone()
 }
 
 /// The matrix's columns become the array's rows, in the same memory.

@@ -27,10 +27,7 @@ fn encode(store: impl FnOnce(&mut Archive) -> Result<()>) -> Result<Vec<u8>> {
 
 impl Blocks<'_> {
     fn ask(&self, question: Question) -> Result<Archive> {
-        let question = encode(|archive| {
-            question.store(archive);
-            Ok(())
-        })?;
+        let question = encode(|archive| question.store(archive))?;
         let answer: Vec<u8> =
             self.callbacks.call(|py| self.blocks.call_method1(py, "answer", (question,))?.extract(py))?;
         Ok(Archive::decode(&answer)?.0)

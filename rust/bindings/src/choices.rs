@@ -27,8 +27,9 @@ pub fn rules(version: u64) -> Rules {
     }
 }
 
-pub fn decision(priors: Option<Vec<f64>>, costs: Option<PyReadonlyArray2<f64>>) -> Decision {
-    Decision { priors, costs: costs.map(|costs| columns_from(&costs).transpose()) }
+pub fn decision(priors: Option<Vec<f64>>, costs: Option<PyReadonlyArray2<f64>>) -> PyResult<Decision> {
+    let costs = costs.as_ref().map(columns_from).transpose()?;
+    Ok(Decision { priors, costs: costs.map(|costs| costs.transpose()) })
 }
 
 pub fn split<'a>(folds: usize, groups: &'a Option<PyReadonlyArray1<u32>>) -> PyResult<Split<'a>> {

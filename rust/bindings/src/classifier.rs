@@ -12,7 +12,7 @@ use crate::components::{Components, HasComponents};
 use crate::gaussian::Gaussian;
 use crate::inputs::{Batch, Rows};
 use crate::results::{Target, filled_floats};
-use crate::runtime::{Call, run};
+use crate::runtime::{Call, exception, run};
 use crate::store::Archive;
 use crate::transform::Transform;
 
@@ -164,8 +164,8 @@ impl Classifier {
         run(py, |context| self.0.fisher_axes(most, context)).map(Transform)
     }
 
-    fn store(&self, archive: &mut Archive) {
-        self.0.store(&mut archive.0);
+    fn store(&self, archive: &mut Archive) -> PyResult<()> {
+        self.0.store(&mut archive.0).map_err(exception)
     }
 
     #[staticmethod]

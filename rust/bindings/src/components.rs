@@ -60,7 +60,7 @@ impl Components {
 
     /// One for each class, or for each component of a mixture.
     fn means<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
-        into_rows(py, self.0.components().class_means())
+        into_rows(py, run(py, |_| self.0.components().class_means())?)
     }
 
     /// Each matrix, or each set of variances, one after the other.
@@ -70,10 +70,10 @@ impl Components {
 
     /// The inverses of `covariances`.
     fn precisions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let covariances = self.0.components().covariances().distinct();
-        let inverses: Vec<_> =
-            run(py, |context| covariances.iter().map(|covariance| covariance.inverse(context)).collect())?;
-        Ok(PyArray1::from_iter(py, inverses.iter().flat_map(|inverse| inverse.values()).copied()))
+        Ok(PyArray1::from_vec(
+            py,
+            run(py, |context| self.0.components().covariances().inverse_values(context))?,
+        ))
     }
 
     /// One for each class, or for each component of a mixture.

@@ -41,7 +41,7 @@ impl Gaussian {
         covariance: PyReadonlyArray2<f64>,
         tolerance: f64,
     ) -> PyResult<Py<Self>> {
-        let mean = Means::exact(columns_from(&mean));
+        let mean = Means::exact(columns_from(&mean)?);
         let covariance = symmetric_from(&covariance, tolerance, "covariance")?;
         Self::wrap(py, run(py, |context| hajipata_core::Gaussian::new(mean, covariance, context))?)
     }
@@ -65,7 +65,7 @@ impl Gaussian {
     }
 
     fn affine(&self, py: Python, matrix: PyReadonlyArray2<f64>, shift: Vec<f64>) -> PyResult<Py<Self>> {
-        let matrix = columns_from(&matrix).transpose();
+        let matrix = columns_from(&matrix)?.transpose();
         Self::wrap(py, run(py, |context| self.0.affine(&matrix, &shift, context))?)
     }
 
@@ -78,8 +78,8 @@ impl Gaussian {
         run(py, |context| self.0.colour(&noise.view, out, context))
     }
 
-    fn store(&self, archive: &mut Archive) {
-        self.0.components().store(&mut archive.0);
+    fn store(&self, archive: &mut Archive) -> PyResult<()> {
+        self.0.components().store(&mut archive.0).map_err(exception)
     }
 
     #[staticmethod]

@@ -129,8 +129,8 @@ impl Labels {
     }
 
     /// Each row's class number.
-    fn numbers<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {
-        py.detach(|| self.view.numbers()).into_pyarray(py)
+    fn numbers<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<u32>>> {
+        Ok(run(py, |_| self.view.numbers())?.into_pyarray(py))
     }
 
     fn count_pairs<'py>(
@@ -193,6 +193,8 @@ pub fn number_objects<'py>(py: Python<'py>, array: AnyArray<'py>) -> PyResult<Bo
     let (items, known) = (data(&array).cast::<*mut pyo3::ffi::PyObject>(), PyDict::new(py));
     // Labels are mostly the same few objects, which their addresses identify without hashing.
     let mut recent = vec![(usize::MAX, 0); 1021];
+    hajipata_core::require_memory(array.len() as f64 / 2.0, || "numbering the labels".into())
+        .map_err(exception)?;
     let mut numbers = Vec::with_capacity(array.len());
     for row in 0..array.len() {
         if row % (1 << 18) == 0 {

@@ -29,6 +29,8 @@ mod _core {
 
     #[pymodule_init]
     fn prepare(_module: &Bound<PyModule>) -> PyResult<()> {
+        #[cfg(target_os = "linux")]
+        crate::allocator::keep_reserve();
         hajipata_core::prepare_for_forks(&crate::runtime::unwatched_context())
             .map_err(crate::runtime::exception)
     }

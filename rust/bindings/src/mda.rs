@@ -49,8 +49,8 @@ impl MdaSettings {
         priors: Option<Vec<f64>>,
         costs: Option<PyReadonlyArray2<f64>>,
         seed: u64,
-    ) -> Self {
-        Self { most_components, decision: decision(priors, costs), seed }
+    ) -> PyResult<Self> {
+        Ok(Self { most_components, decision: decision(priors, costs)?, seed })
     }
 
     /// `labels` are the numbers that `classes` have in the batch, and how many such numbers there are.

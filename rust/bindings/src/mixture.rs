@@ -62,7 +62,7 @@ impl MixtureSettings {
             (named(&COVARIANCE_TYPES, kind)?, stop, start);
         let precisions =
             precisions.map(|given| raw_covariances(given, kind, "precisions_init")).transpose()?;
-        let start = GivenStart { weights, means: means.as_ref().map(columns_from), precisions };
+        let start = GivenStart { weights, means: means.as_ref().map(columns_from).transpose()?, precisions };
         Ok(Self(hajipata_core::MixtureSettings {
             count,
             kind,
@@ -122,7 +122,7 @@ pub fn mixture_from_parameters(
         CovarianceType::Diagonal | CovarianceType::Spherical => Family::Naive,
     };
     let (means, covariances): (Matrix, _) =
-        (columns_from(&means), raw_covariances(covariances, kind, "a covariance")?);
+        (columns_from(&means)?, raw_covariances(covariances, kind, "a covariance")?);
     let decision = Decision { priors: Some(weights), costs: None };
     let model = run(py, |context| {
         hajipata_core::Classifier::from_parameters(

@@ -61,8 +61,8 @@ impl Moments {
         into_rows(py, run(py, |_| self.0.correlation())?)
     }
 
-    fn store(&self, archive: &mut Archive) {
-        self.0.store(&mut archive.0);
+    fn store(&self, archive: &mut Archive) -> PyResult<()> {
+        self.0.store(&mut archive.0).map_err(exception)
     }
 
     fn store_hashes(&self, archive: &mut Archive) {

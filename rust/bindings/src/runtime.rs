@@ -73,7 +73,7 @@ pub fn unwatched_context() -> Context<'static> {
 
 pub fn exception(error: Error) -> PyErr {
     match error {
-        Error::Memory { .. } => PyMemoryError::new_err(error.to_string()),
+        Error::Memory { .. } | Error::OutOfMemory => PyMemoryError::new_err(error.to_string()),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
         Error::Panicked(_) => PyRuntimeError::new_err(error.to_string()),
         _ => PyValueError::new_err(error.to_string()),
@@ -123,6 +123,8 @@ impl<'a> Call<'a> {
         py: Python,
         work: impl FnOnce(&Context) -> hajipata_core::Result<R> + Send,
     ) -> PyResult<R> {
+        #[cfg(target_os = "linux")]
+        crate::allocator::keep_reserve();
         let callbacks = Callbacks::default();
         let keep_going = |rows_done: usize| {
             let poll = |py: Python| {

@@ -52,7 +52,7 @@ impl Settings {
                 ddof,
                 rules: Rules::Current,
             },
-            decision: decision(priors, costs),
+            decision: decision(priors, costs)?,
         })
     }
 
@@ -105,7 +105,7 @@ impl Settings {
             .iter()
             .map(|matrix| symmetric_from(matrix, tolerance, "a covariance").map(RawCovariance::Matrix))
             .collect::<PyResult<_>>()?;
-        let (py, means) = (means.py(), Means::exact(columns_from(&means)));
+        let (py, means) = (means.py(), Means::exact(columns_from(&means)?));
         let model = Call::naming(&classes).run(py, |context| {
             hajipata_core::Classifier::from_parameters(
                 self.family,

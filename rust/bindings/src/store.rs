@@ -22,7 +22,12 @@ impl Archive {
     }
 
     fn encode<'py>(&self, py: Python<'py>, description: &str) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(py, &run(py, |_| self.0.encode(description))?))
+        let contents = run(py, |_| self.0.encode(description))?;
+        // `PyBytes::new` would panic where this gives a `MemoryError`.
+        PyBytes::new_with(py, contents.len(), |bytes| {
+            bytes.copy_from_slice(&contents);
+            Ok(())
+        })
     }
 
     /// The arrays and the JSON header.

@@ -75,6 +75,7 @@ impl Transform {
 
     /// One row for each output.
     fn matrix<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
+        self.0.require_memory(1.0).map_err(exception)?;
         into_rows(py, self.0.matrix().clone())
     }
 
@@ -90,8 +91,8 @@ impl Transform {
         vector(py, self.0.variances())
     }
 
-    fn store(&self, archive: &mut Archive) {
-        self.0.store(&mut archive.0);
+    fn store(&self, archive: &mut Archive) -> PyResult<()> {
+        self.0.store(&mut archive.0).map_err(exception)
     }
 
     #[staticmethod]

@@ -73,7 +73,7 @@ pub use polynomial::solve::{Criteria, Fits};
 pub use runtime::context::{Context, Timings, Watch};
 pub use runtime::error::{Error, Result, catching_panics};
 pub use runtime::level::SimdLevel;
-pub use runtime::limits::{MAX_CLASSES, MAX_DEGREE, require_memory};
+pub use runtime::limits::{MAX_CLASSES, MAX_DEGREE, note_memory_shortage, require_memory};
 pub use score::acceptance::RejectionThresholds;
 pub use score::calibration::Calibration;
 pub use score::sinks::expectation::{Assignment, Expectation};

@@ -83,7 +83,7 @@ fn screened(
     rows: &Rows,
     context: &Context,
 ) -> (Vec<u32>, Vec<usize>) {
-    let (mut screener, mut workspace) = Screener::new(screen, pruned, context.simd, rows.height());
+    let (mut screener, mut workspace) = Screener::new(screen, 0.0, pruned, context.simd, rows.height());
     let (span, mut winners) = (Place { rows, range: 0..rows.height(), context }, vec![0; rows.height()]);
     sweep_span(&mut screener, &mut workspace, &span, Out::over(&mut winners)).expect("nothing interrupts it");
     (winners, screener.doubtful)

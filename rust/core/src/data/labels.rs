@@ -97,10 +97,11 @@ impl<'a> Labels<'a> {
     }
 
     /// Every row's class.
-    pub fn numbers(&self) -> Vec<u32> {
+    pub fn numbers(&self) -> Result<Vec<u32>> {
+        require_memory(self.height() as f64 / 2.0, || "numbering the labels".into())?;
         let mut numbers = vec![0; self.height()];
         self.read(0..self.height(), &mut numbers);
-        numbers
+        Ok(numbers)
     }
 
     #[cold]

@@ -278,6 +278,18 @@ impl Covariances {
             .collect()
     }
 
+    /// How many numbers they are made of, without their factors.
+    pub(crate) fn numbers(&self) -> usize {
+        let numbers = |covariance: &Covariance| match covariance {
+            Covariance::Full { matrix, .. } => matrix.len(),
+            Covariance::Diagonal { variances, .. } => variances.len() + 16,
+            Covariance::LowRank(own) => {
+                own.loadings.in_units.len() + own.basis.pooled.len() / self.distinct().len()
+            }
+        };
+        self.distinct().iter().map(numbers).sum()
+    }
+
     /// L⁻¹ for each of [`Self::distinct`].
     pub(crate) fn whitenings(&self, context: &Context) -> Result<Vec<Cow<'_, Map>>> {
         self.distinct().iter().map(|covariance| covariance.whitening(context)).collect()
@@ -285,11 +297,22 @@ impl Covariances {
 
     /// The entries of each matrix of [`Self::distinct`], or each set of variances, one after the other.
     pub fn values(&self) -> Result<Vec<f64>> {
+        self.concatenated(|covariance| Ok(covariance.to_raw()))
+    }
+
+    /// The same for their inverses.
+    pub fn inverse_values(&self, context: &Context) -> Result<Vec<f64>> {
+        self.concatenated(|covariance| covariance.inverse(context))
+    }
+
+    fn concatenated(&self, numbers: impl Fn(&Covariance) -> Result<RawCovariance>) -> Result<Vec<f64>> {
         let (all, width) = (self.distinct(), self.of(0).variances().len());
-        let length = all.len() * if self.family().is_diagonal() { width } else { width * width };
-        require_memory(length as f64, || format!("the covariances of {width} features"))?;
-        let mut values = Vec::with_capacity(length);
-        all.iter().for_each(|covariance| values.extend_from_slice(covariance.to_raw().values()));
+        let length = if self.family().is_diagonal() { width } else { width * width };
+        require_memory(((all.len() + 3) * length) as f64, || format!("the covariances of {width} features"))?;
+        let mut values = Vec::with_capacity(all.len() * length);
+        for covariance in all {
+            values.extend_from_slice(numbers(covariance)?.values());
+        }
         Ok(values)
     }
 

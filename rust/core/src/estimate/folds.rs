@@ -138,6 +138,7 @@ impl<'a> Folds<'a> {
             }
         }
         require_memory(height as f64 / 2.0, || format!("the folds of {height} rows"))?;
+        let mut by_fold = by_fold.into_iter();
         for fold in 0..self.tested {
             context.check()?;
             let held_out = self.cells_of(fold);
@@ -148,10 +149,10 @@ impl<'a> Folds<'a> {
             let classes: Vec<u32> = self.cells.iter().map(class_of).collect();
             let rows =
                 Batch { classes: Classes::Numbers(&classes, 0..self.class_count), ..self.batch.clone() };
-            let moments = match later.pop() {
-                Some(later) => {
+            let moments = match later.pop().zip(by_fold.next()) {
+                Some((later, own)) => {
                     let training = earlier.plus(&later, context)?;
-                    earlier.merge(&by_fold[fold], 0.., context)?;
+                    earlier.merge(&own, 0.., context)?;
                     training
                 }
                 None => moments_of(&rows)?,

@@ -200,7 +200,6 @@ impl Help {
 }
 
 /// The likeliest covariance that is nowhere below the `floors`.
-
 fn floored(
     raw: RawCovariance,
     floors: &[f64],

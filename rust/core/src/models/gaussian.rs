@@ -62,6 +62,7 @@ impl Gaussian {
 
     pub fn marginal(&self, features: &[usize], context: &Context) -> Result<Self> {
         ensure!(features.iter().all(|&j| j < self.0.width()), "features must be below {}", self.0.width());
+        self.0.covariances.family().structure().require_memory(features.len(), 1, 1.0)?;
         let mean = self.0.means.of_features(features);
         Self::of_raw(mean, self.0.covariances.of(0).marginal(features), Tolerance::STORED, context)
     }
@@ -119,6 +120,7 @@ impl Gaussian {
 
     /// Turns standard normal `noise` into samples, row-major.
     pub fn colour(&self, noise: &Rows, out: Out<f64>, context: &Context) -> Result<()> {
+        Structure::Full.require_memory(self.0.width(), 1, 5.0)?;
         let covariance = self.covariance()?;
         let matrix = Factor::new(&covariance, Tolerance::STORED, context)?.colouring(&covariance, context)?;
         let (map, origin) = (Map { shape: Shape::Triangular, matrix }, vec![0.0; self.0.width()]);

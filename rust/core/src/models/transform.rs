@@ -15,6 +15,7 @@ use crate::moments::sums::Moments;
 use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result, ensure};
+use crate::runtime::limits::require_memory;
 use crate::score::description::Description;
 use crate::score::plan::Plan;
 use crate::score::sinks::mapped::write_mapped;
@@ -239,6 +240,11 @@ impl Transform {
         self.rank
     }
 
+    /// Fails unless so many `copies` of its matrix fit in memory.
+    pub fn require_memory(&self, copies: f64) -> Result<()> {
+        require_memory(copies * self.forward.matrix.len() as f64, || "this transform".into())
+    }
+
     fn compile<P>(&self, compile: impl FnOnce(&Description) -> P) -> P {
         let zeros = vec![0.0; self.forward.inputs()];
         let (centre, residual) = if self.is_centred {
@@ -252,11 +258,12 @@ impl Transform {
 
     /// Fills `out`, row-major.
     pub fn apply<O: Real>(&self, rows: &Rows, out: Out<O>, context: &Context) -> Result<()> {
-        let plan = self.plans[0].get(|| self.compile(Plan::new));
+        let plan = self.plans[0].try_get(|| self.require_memory(1.0).map(|()| self.compile(Plan::new)))?;
         // A diagonal map gains nothing from float32, and rows that are not centred would lose digits in it.
         if rows.is_float32() && self.is_centred && self.forward.shape != Shape::Diagonal {
             let compile = || self.compile(|description| float32_plan(&self.forward, description));
-            return write_mapped_in_float32(self.float32_plan.get(compile), plan, rows, out, context);
+            let float32_plan = self.float32_plan.try_get(|| self.require_memory(2.0).map(|()| compile()))?;
+            return write_mapped_in_float32(float32_plan, plan, rows, out, context);
         }
         write_mapped(plan, rows, out, context)
     }
@@ -264,10 +271,11 @@ impl Transform {
     pub fn undo<O: Real>(&self, rows: &Rows, out: Out<O>, context: &Context) -> Result<()> {
         let inverse =
             self.inverse.as_ref().ok_or_else(|| Error::Invalid("this transform has no inverse".into()))?;
-        let plan = self.plans[1].get(|| {
+        let plan = self.plans[1].try_get(|| {
+            self.require_memory(1.0)?;
             let bias = if self.is_centred { self.mean().to_vec() } else { vec![0.0; inverse.outputs()] };
-            Plan::new(&Description::affine(inverse, &vec![0.0; inverse.inputs()], &bias))
-        });
+            Ok(Plan::new(&Description::affine(inverse, &vec![0.0; inverse.inputs()], &bias)))
+        })?;
         write_mapped(plan, rows, out, context)
     }
 }

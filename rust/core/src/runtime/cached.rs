@@ -20,6 +20,10 @@ impl<T> Cached<T> {
         self.0.get_or_init(|| Box::new(make()))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.get().is_none()
+    }
+
     /// After an error, the next call tries again.
     pub fn try_get(&self, make: impl FnOnce() -> Result<T>) -> Result<&T> {
         self.0.get_or_try_init(|| make().map(Box::new))

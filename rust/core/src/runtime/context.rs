@@ -12,6 +12,7 @@ use std::time::Instant;
 
 use crate::runtime::error::{Error, Result, catching_panics};
 use crate::runtime::level::SimdLevel;
+use crate::runtime::limits::check_memory;
 use crate::runtime::pool::with_helpers;
 use crate::runtime::sync::lock;
 use crate::tuning::{CYCLES_PER_THREAD, CYCLES_WORTH_ABANDONING, POLL_INTERVAL};
@@ -69,9 +70,10 @@ impl<'a> Context<'a> {
         Self { watch: None, ..*self }
     }
 
-    /// Fails once the caller has asked to stop.
+    /// Fails once the caller has asked to stop, or memory has run out.
     pub(crate) fn check(&self) -> Result<()> {
         let Some(watch) = self.watch else { return Ok(()) };
+        check_memory()?;
         if self.on_calling_thread && !watch.stopped.load(Relaxed) {
             watch.poll();
         }

@@ -17,6 +17,8 @@ pub enum Error {
     Class { class: usize, problem: String },
     #[error("{what} would need {:.1} GB of memory, more than this process can have", .bytes / 1e9)]
     Memory { what: String, bytes: f64 },
+    #[error("this call needs more memory than this process can have")]
+    OutOfMemory,
     #[error("interrupted")]
     Interrupted,
     #[error("{0}")]

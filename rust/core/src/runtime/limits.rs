@@ -1,5 +1,7 @@
 //! What is refused at once, before any work or allocation.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::runtime::error::{Error, Result};
@@ -12,6 +14,17 @@ pub const MAX_MAGNITUDE: f64 = 1e150;
 
 /// Smaller requests are not worth asking the operating system about.
 const UNCHECKED_BYTES: f64 = 32e6;
+
+static IS_SHORT_OF_MEMORY: AtomicBool = AtomicBool::new(false);
+
+/// For an allocator that has had to use its reserve. Running calls then end at their next check.
+pub fn note_memory_shortage(is_short: bool) {
+    IS_SHORT_OF_MEMORY.store(is_short, Relaxed);
+}
+
+pub(crate) fn check_memory() -> Result<()> {
+    if IS_SHORT_OF_MEMORY.load(Relaxed) { Err(Error::OutOfMemory) } else { Ok(()) }
+}
 
 /// Fails unless `floats` float64 values fit in memory: a failed allocation would abort the process.
 pub fn require_memory(floats: f64, what: impl FnOnce() -> String) -> Result<()> {

@@ -10,6 +10,7 @@ use crate::data::output::PerRow;
 use crate::data::rows::Rows;
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::Result;
+use crate::runtime::limits::require_memory;
 use crate::score::plan::Plan;
 use crate::score::workspace::Workspace;
 use crate::simd::vector::Real;
@@ -17,6 +18,8 @@ use crate::tuning::{MOST_SPAN_ROWS, SMALLEST_TASK_CYCLES, SPAN_CYCLES, SPAN_GRAI
 
 /// A multiple of the strip at every SIMD level.
 const ROW_GRAIN: usize = 48;
+/// The most tiles of inputs, and of scores, that a workspace and its sink hold together.
+const TILES_OF_A_WORKER: usize = 4;
 
 /// Some consecutive rows of a call.
 #[derive(Clone)]
@@ -89,6 +92,7 @@ pub(crate) fn sweep_at_pace<P: PerRow, S: Sink<P>>(
 ) -> Result<()> {
     rows.require_width(plan.width())?;
     let (height, row_cycles) = (rows.height(), pace.row_cycles);
+    require_workers(plan, pace, height, context)?;
     let new_worker = || Worker::new(plan, pace, height, context, &new_sink);
     if (1..=ROW_GRAIN).contains(&height) {
         return new_worker().run_span(&Place { rows, range: 0..height, context }, out);
@@ -114,6 +118,7 @@ pub(crate) fn sweep_and_reduce<S: Reducer>(
 ) -> Result<Option<S::Total>> {
     rows.require_width(plan.width())?;
     let (height, row_cycles) = (rows.height(), pace.row_cycles);
+    require_workers(plan, pace, height, context)?;
     let new_worker = || Worker::new(plan, pace, height, context, &new_sink);
     let total_of = |worker: &mut Worker<S>, part: usize, context: &Context| {
         let range = part * part_rows..height.min((part + 1) * part_rows);
@@ -122,6 +127,14 @@ pub(crate) fn sweep_and_reduce<S: Reducer>(
     };
     let cycles = row_cycles * height as f64;
     context.reduce(cycles, height.div_ceil(part_rows), new_worker, total_of, S::add)
+}
+
+/// Fails unless each thread's tiles fit in memory. Even one strip is large with very many features or classes.
+fn require_workers(plan: &Plan, pace: Pace, height: usize, context: &Context) -> Result<()> {
+    let threads = context.threads_for(pace.row_cycles * height as f64).min(height.div_ceil(ROW_GRAIN));
+    let values =
+        threads * context.simd.strip_rows::<f64>() * TILES_OF_A_WORKER * (plan.width() + plan.outputs());
+    require_memory(values as f64, || format!("scoring {} features in {} classes", plan.width(), plan.lines()))
 }
 
 /// Long tasks come first, so that threads seldom fault in the same page of a result. Short ones even out the end.

@@ -107,6 +107,8 @@ impl Archive {
         let header = format!(
             r#"{{"format_version":{FORMAT_VERSION},"checksum":"{BLANK_CHECKSUM}","object":{description}}}"#
         );
+        let words: usize = self.arrays.values().map(|tensor| tensor.words.len()).sum();
+        require_memory((words + description.len()) as f64, || "this model's file".into())?;
         let views = self.arrays.iter().map(|(name, tensor)| {
             TensorView::new(tensor.dtype, tensor.shape.clone(), bytemuck::cast_slice(&tensor.words))
                 .map(|view| (name, view))

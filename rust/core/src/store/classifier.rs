@@ -5,12 +5,13 @@ use crate::models::classifier::Classifier;
 use crate::models::components::Components;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
+use crate::runtime::limits::require_memory;
 use crate::score::calibration::Calibration;
 use crate::store::archive::Archive;
 
 impl Classifier {
-    pub fn store(&self, archive: &mut Archive) {
-        self.components.store(archive);
+    pub fn store(&self, archive: &mut Archive) -> Result<()> {
+        self.components.store(archive)?;
         archive.put_vector("model.counts", &self.counts);
         archive.put_vector("model.pooling", &self.applied.pooling);
         archive.put_vector("model.shrinkage", &[self.applied.shrinkage]);
@@ -24,8 +25,10 @@ impl Classifier {
             archive.put_vector("model.offsets", offsets);
         }
         if let Some(costs) = &self.costs {
+            require_memory(2.0 * costs.len() as f64, || "the costs".into())?;
             archive.put_columns("model.costs", &costs.transpose());
         }
+        Ok(())
     }
 
     /// `None` if the archive holds no classifier.

@@ -29,15 +29,12 @@ fn covariance_shape(family: Family, width: usize, count: usize) -> Vec<usize> {
 }
 
 impl Components {
-    pub fn store(&self, archive: &mut Archive) {
+    pub fn store(&self, archive: &mut Archive) -> Result<()> {
+        self.require_memory(if self.covariances.low_rank().is_some() { 3.0 } else { 1.0 })?;
         if let Some(all) = self.covariances.low_rank() {
             store_low_rank(&all, archive);
         } else {
-            let (family, mut values) = (self.covariances.family(), Vec::new());
-            self.covariances
-                .distinct()
-                .iter()
-                .for_each(|covariance| values.extend_from_slice(covariance.to_raw().values()));
+            let (family, values) = (self.covariances.family(), self.covariances.values()?);
             archive.put(
                 FAMILIES[family as usize].1,
                 &covariance_shape(family, self.width(), self.count()),
@@ -60,6 +57,7 @@ impl Components {
             archive.put_columns("model.dependent_slopes", slopes);
             archive.put_vector("model.dependent_origin", origin);
         }
+        Ok(())
     }
 
     /// `None` if the archive holds no components.

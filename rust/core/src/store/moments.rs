@@ -36,7 +36,7 @@ impl Structure {
         classes: usize,
         scatters: impl Iterator<Item = &'a [f64]>,
     ) {
-        let mut values = Vec::new();
+        let mut values = Vec::with_capacity(self.stored_shape(width, classes).iter().product());
         for scatter in scatters {
             self.stored_runs(width).for_each(|run| values.extend_from_slice(&scatter[run]));
         }
@@ -64,8 +64,13 @@ impl Structure {
 
 impl Moments {
     /// Stores nothing from which a training row could be read, or recognised.
-    pub fn store(&self, archive: &mut Archive) {
+    pub fn store(&self, archive: &mut Archive) -> Result<()> {
         let (width, count) = (self.width, self.classes.len());
+        self.structure.require_memory(
+            width,
+            count,
+            if self.structure == Structure::Full { 1.0 } else { 2.0 },
+        )?;
         let means = self.means();
         archive.put("moments.means", &[count, width], means.rounded.as_slice().to_vec());
         archive.put("moments.mean_residuals", &[count, width], means.residual.as_slice().to_vec());
@@ -98,6 +103,7 @@ impl Moments {
         if self.structure == Structure::Pooled {
             self.structure.store(archive, width, count, [&self.pooled[..]].into_iter().take(count));
         }
+        Ok(())
     }
 
     /// Adds the hashes of the rows to [`Self::store`]'s arrays. They are for another worker of the same fit,

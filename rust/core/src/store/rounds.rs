@@ -15,18 +15,20 @@ use crate::store::archive::Archive;
 const STRUCTURES: [Structure; 3] = [Structure::Full, Structure::Pooled, Structure::Diagonal];
 
 impl Expectation {
-    fn store(&self, archive: &mut Archive) {
-        let mut moments = self.moments.clone();
+    fn store(self, archive: &mut Archive) -> Result<()> {
+        let Self { mut moments, deviance } = self;
+        let shape = [moments.structure() as usize, moments.width(), moments.class_count()];
         let present: Vec<u64> =
             moments.drop_empty_classes().into_iter().map(|number| number as u64).collect();
         if !present.is_empty() {
-            moments.store(archive);
+            moments.store(archive)?;
             moments.store_hashes(archive);
         }
-        let shape = [self.moments.structure() as usize, self.moments.width(), self.moments.class_count()];
+
         archive.put("round.present", &[present.len()], present);
         archive.put("round.shape", &[3], shape.map(|size| size as u64).to_vec());
-        archive.put_vector("round.deviance", &[self.deviance]);
+        archive.put_vector("round.deviance", &[deviance]);
+        Ok(())
     }
 
     pub fn restore(archive: &Archive) -> Result<Self> {
@@ -67,10 +69,11 @@ pub enum Question<'a> {
 }
 
 impl Question<'_> {
-    pub fn store(&self, archive: &mut Archive) {
+    pub fn store(&self, archive: &mut Archive) -> Result<()> {
         let (components, structure) = match *self {
             Self::Observe { class_count } => {
-                return archive.put("round.class_count", &[1], vec![class_count as u64]);
+                archive.put("round.class_count", &[1], vec![class_count as u64]);
+                return Ok(());
             }
             Self::Fill { components, places, structure } => {
                 archive.put(
@@ -90,8 +93,8 @@ impl Question<'_> {
                 (components, structure)
             }
         };
-        components.store(archive);
         archive.put("round.structure", &[1], vec![structure as u64]);
+        components.store(archive)
     }
 
     /// Puts in `answer` what the rows of `batch` say to the stored `question`.
@@ -112,8 +115,7 @@ impl Question<'_> {
                 question.vector::<u64>("round.places")?.iter().map(|&place| place as u32).collect();
             batch.fill(components, &places, structure, context)?
         };
-        expectation.store(answer);
-        Ok(())
+        expectation.store(answer)
     }
 
     /// Puts in `total` the sum of the answers of two blocks.
@@ -130,7 +132,7 @@ impl Question<'_> {
         } else {
             let mut sum = Expectation::restore(first)?;
             sum.add(&Expectation::restore(second)?, context)?;
-            sum.store(total);
+            sum.store(total)?;
         }
         Ok(())
     }

@@ -9,7 +9,8 @@ use crate::store::archive::Archive;
 const SHAPES: [Shape; 3] = [Shape::Dense, Shape::Triangular, Shape::Diagonal];
 
 impl Transform {
-    pub fn store(&self, archive: &mut Archive) {
+    pub fn store(&self, archive: &mut Archive) -> Result<()> {
+        self.require_memory(2.0)?;
         archive.put_columns("transform.mean", &self.mean.rounded);
         archive.put_columns("transform.mean_residual", &self.mean.residual);
         archive.put_vector("transform.variances", &self.variances);
@@ -19,6 +20,7 @@ impl Transform {
         let layout =
             vec![self.forward.shape as u64, inverse.shape as u64, self.is_centred.into(), self.rank as u64];
         archive.put("transform.layout", &[4], layout);
+        Ok(())
     }
 
     /// `None` if the archive holds no transform.

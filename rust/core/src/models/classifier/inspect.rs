@@ -25,7 +25,11 @@ pub struct Boundary {
 impl Classifier {
     fn check_class(&self, class: usize) -> Result<()> {
         ensure!(class < self.class_count(), "there is no class number {class}");
-        Ok(())
+        // Its components are about to be copied.
+        let components = &self.components;
+        components.require_memory(
+            2.0 * components.members(class).len() as f64 / components.covariances.distinct().len() as f64,
+        )
     }
 
     pub fn gaussian(&self, class: usize, context: &Context) -> Result<Gaussian> {

@@ -10,6 +10,7 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
+use crate::runtime::limits::require_memory;
 use crate::score::acceptance::RejectionThresholds;
 use crate::score::calibration::Calibration;
 use crate::score::sinks::scores::Output;
@@ -47,7 +48,8 @@ impl OutOfFold<'_> {
 
     /// The distance of each held-out row from the class that it is answered with.
     pub fn distances(&self, context: &Context) -> Result<Vec<f64>> {
-        let mut distances = Vec::<f64>::new();
+        require_memory(self.folds.height() as f64, || "the distances of the rows".into())?;
+        let mut distances = Vec::<f64>::with_capacity(self.folds.height());
         self.for_each(context, |model, rows, _| {
             let (start, height) = (distances.len(), rows.height());
             distances.resize(start + height, 0.0);

@@ -72,7 +72,9 @@ impl Components {
         let make = || {
             let (all, width) = (self.covariances.distinct(), self.width());
             let structure = self.covariances.family().structure();
-            structure.require_memory(width, all.len(), 1.0)?;
+            // Each is copied twice on the way, and a low-rank one is factored first.
+            let being_made = context.threads_for(f64::MAX).min(all.len());
+            structure.require_memory(width, all.len() + 3 * being_made, 1.0)?;
             let by_inputs = |covariance: &Covariance, context: &Context| {
                 Ok(Columns::new(&*covariance.whitening(context)?))
             };

@@ -23,6 +23,7 @@ use crate::linalg::projection::Columns;
 use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result, ensure};
+use crate::runtime::limits::require_memory;
 use crate::score::plan::Plan;
 use crate::score::pruning::Pruning;
 use crate::score::screen::Screen;
@@ -126,6 +127,11 @@ impl Components {
             raw.factor(tolerance, context)?
                 .ok_or_else(|| refuse(number, "is singular or not positive definite"))
         };
+        let numbers: usize = covariances.iter().map(|raw| raw.values().len()).sum();
+        require_memory(
+            (numbers + 2 * numbers.min(context.threads_for(f64::MAX) * width * width)) as f64,
+            || "this model".into(),
+        )?;
         let cycles = (expected * width * width) as f64 * width as f64 / 16.0;
         let covariances = context.map(cycles, covariances.into_iter().enumerate(), factor)?;
         let in_use: Vec<Vec<usize>> = covariances.iter().map(Covariance::features_in_use).collect();
@@ -160,12 +166,21 @@ impl Components {
     }
 
     /// The mean of each class, in a column.
-    pub fn class_means(&self) -> Matrix {
-        let Some(Membership { members, shares, .. }) = &self.membership else { return self.means().clone() };
+    pub fn class_means(&self) -> Result<Matrix> {
+        require_memory(self.means().len() as f64, || "the means".into())?;
+        let Some(Membership { members, shares, .. }) = &self.membership else {
+            return Ok(self.means().clone());
+        };
         let mean = |j: usize, class: usize| {
             members[class].clone().map(|own| shares[own] * self.means()[(j, own)]).sum()
         };
-        Matrix::from_fn(self.width(), members.len(), mean)
+        Ok(Matrix::from_fn(self.width(), members.len(), mean))
+    }
+
+    /// Fails unless so many `copies` of the means and the covariances fit in memory.
+    pub(crate) fn require_memory(&self, copies: f64) -> Result<()> {
+        let numbers = 2 * self.means().len() + self.covariances.numbers();
+        require_memory(copies * numbers as f64, || "this model".into())
     }
 
     /// The same components as classes of these `sizes`. `shares` are their weights within their classes.
@@ -215,6 +230,7 @@ impl Components {
         context: &Context,
     ) -> Result<Option<Self>> {
         let (all, size) = (self.covariances.distinct(), features.len() as f64);
+        self.covariances.family().structure().require_memory(features.len(), all.len(), 3.0)?;
         let marginal = |covariance: &Covariance, context: &Context| {
             covariance.marginal(features).factor(Tolerance::STORED, context)
         };

@@ -10,6 +10,7 @@ use crate::models::components::{Components, Linear, Overview};
 use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result};
+use crate::runtime::limits::require_memory;
 use crate::score::description::{Description, Distance, Formula, Metric};
 use crate::score::plan::Plan;
 use crate::score::ranking::Ranking;
@@ -51,6 +52,9 @@ impl Components {
 
     pub(crate) fn check_rows(&self, rows: &Rows) -> Result<()> {
         rows.require_width(self.width())?;
+        if self.compiled.overview.is_empty() {
+            require_memory(4.0 * self.means().len() as f64, || "this model".into())?;
+        }
         let Overview { too_fine_for_half, spreads, .. } = self.overview();
         match too_fine_for_half.iter().find(|&&j| self.count() > 1 && rows.is_float16(j)) {
             Some(&j) => Err(Error::Invalid(format!(
@@ -78,6 +82,7 @@ impl Components {
 
     /// The plan of the squared distances, for rows that are measured from `centre`.
     pub(super) fn distances_about(&self, centre: &[f64], context: &Context) -> Result<Plan> {
+        self.require_memory(if self.covariances.shared().is_some() { 3.0 } else { 1.5 })?;
         let (map, metrics) = match (self.covariances.shared(), self.covariances.low_rank()) {
             (Some(shared), _) => (shared.whitening(context)?, Vec::new()),
             (None, Some(all)) => {
@@ -117,6 +122,7 @@ impl Components {
     fn linear(&self, context: &Context) -> Result<Option<&Linear>> {
         let Some(shared) = self.covariances.shared() else { return Ok(None) };
         let make = || {
+            require_memory(6.0 * self.means().len() as f64, || "this model".into())?;
             let means = shared.whiten(&self.means.relative_to(&self.overview().centre), context)?;
             let lengths: Vec<f64> = columns(&means).map(|mean| dot(mean, mean)).collect();
             if lengths.iter().any(|&length| length > LINEAR_LIMIT) {
@@ -183,6 +189,7 @@ impl Components {
             if self.covariances.low_rank().is_some() {
                 return Ok(None);
             }
+            self.require_memory(1.5)?;
             let whitenings = self.covariances.whitenings(context)?;
             let description = match (self.linear(context)?, &self.covariances) {
                 (Some(linear), _) => Description::affine(&linear.map, centre, &linear.bias),

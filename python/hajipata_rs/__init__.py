@@ -8,7 +8,7 @@ The examples in every docstring start from these lines:
 >>> X = np.random.default_rng(0).standard_normal((300, 4)) + 8 * y[:, None]
 """
 
-from ._base.errors import ConvergenceWarning, DataConversionWarning, NotFittedError
+from ._base.errors import ConvergenceWarning, DataConversionWarning, DataError, NotFittedError
 from ._base.runtime import get_threads, runtime_info, set_threads
 from ._core import VERSION as __version__
 from ._models.diagonal import NaiveBayes, NearestMean
@@ -39,6 +39,7 @@ __all__ = [
     "Classification",
     "ConvergenceWarning",
     "DataConversionWarning",
+    "DataError",
     "Decorrelator",
     "Gaussian",
     "GaussianMixture",

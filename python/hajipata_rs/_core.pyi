@@ -96,11 +96,11 @@ class Rows:
         mask: _Array | None = None,
         nodata: float | None = None,
         column: str | None = None,
-        names: Sequence[str] | None = None,
+        titles: Sequence[tuple[int, str]] | None = None,
     ) -> Self: ...
     @staticmethod
     def from_columns(
-        columns: Sequence[Sequence[_Array]], nodata: float | None, names: Sequence[str]
+        columns: Sequence[Sequence[_Array]], nodata: float | None, titles: Sequence[tuple[int, str]]
     ) -> Rows: ...
     def with_missing(self, missing: str) -> Rows: ...
     def take(self, rows: Sequence[int]) -> _Floats: ...

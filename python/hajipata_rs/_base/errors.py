@@ -1,13 +1,83 @@
-"""The package's exception and warnings, and the error for a missing optional library."""
+"""The package's exceptions and warnings, and the error for a missing optional library."""
 
 from __future__ import annotations
 
 import functools
 import importlib
 import sys
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
 
 _Problem = TypeVar("_Problem", bound=Exception)
+
+
+class Row(NamedTuple):
+    """A row that a message mentions. Its `number` is None if that is unknown."""
+
+    number: int | None
+    title: str | None = None
+
+    def __str__(self) -> str:
+        return self.title or f"row {self.number}"
+
+
+class Column(NamedTuple):
+    """A column that a message mentions."""
+
+    position: int
+    title: str
+
+    def __str__(self) -> str:
+        return self.title
+
+
+class DataError(ValueError):
+    """A fault in the data, with the `row`, the `column` and the class's `label` where it lies.
+
+    Each is None where it does not apply. Rows and columns count from 0, and pixels count as rows.
+
+    >>> try:
+    ...     hp.mean([[1, 2], [3, np.inf]])
+    ... except hp.DataError as error:
+    ...     print(error.row, error.column, error.label)
+    ...     print(error.located(101, "line 103", columns=["width", "height"]))
+    1 1 None
+    X has infinity at line 103, height
+    """
+
+    __module__ = "hajipata_rs"
+
+    def __init__(self, *phrases: str | Row | Column, label: Any = None, advice: str | None = None) -> None:
+        """The message is the `phrases`, and then any `advice` on missing values."""
+        super().__init__("".join(map(str, phrases)) + (f". {advice}" if advice else ""))
+        self.row = next((phrase.number for phrase in phrases if isinstance(phrase, Row)), None)
+        self.column = next((phrase.position for phrase in phrases if isinstance(phrase, Column)), None)
+        self.label = label
+        self._phrases = phrases
+        self._advice = advice
+
+    def located(
+        self,
+        row: int | None,
+        place: str | None = None,
+        columns: Sequence[str] | None = None,
+        advice: str | None = None,
+    ) -> DataError:
+        """The same fault, for a caller who passed a part of its data, and knows that this is its `row`.
+
+        The message calls the row `place`, and the columns by these titles. If it says what to do about
+        missing values, it gives this `advice` instead.
+        """
+
+        def renamed(phrase: str | Row | Column) -> str | Row | Column:
+            if isinstance(phrase, Row):
+                return Row(row, place)
+            if isinstance(phrase, Column) and columns:
+                return Column(phrase.position, columns[phrase.position])
+            return phrase
+
+        advice = self._advice and (advice or self._advice)
+        return DataError(*map(renamed, self._phrases), label=self.label, advice=advice)
 
 
 class NotFittedError(ValueError, AttributeError):

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._base.arguments import UNSET, Array
+from .._base.errors import DataError
 
 
 def is_absent(label: Any) -> bool:
@@ -71,7 +72,7 @@ def locate(name: str, labels: Array, classes: Array) -> Array:
     both, known, positions = union(classes, labels)
     if len(both) > len(classes):
         stranger = labels.item(int(np.isin(positions, known).argmin()))
-        raise ValueError(f"{name} has the label {stranger!r}, which is not one of the classes")
+        raise DataError(f"{name} has the label {stranger!r}, which is not one of the classes", label=stranger)
     return positions
 
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import UNSET, Array, Axis, Data
+from .._base.errors import DataError
 from . import data_arrays
 from .classes import locate
 from .columns import Columns
@@ -69,8 +70,10 @@ def per_row(
             if axis == -1 and getattr(X, "ndim", 2) <= 2:
                 return method(self, X, **options)
             image = Image(X, axis)
-            with image.naming_pixels():
+            try:
                 return image.shaped(cast(Array, method(self, image, **options)))
+            except DataError as error:
+                raise image.naming_its_pixel(error) from None
 
         @functools.wraps(method)
         def call(self: Any, X: Data, axis: Axis = -1, **options: Any) -> Any:

@@ -43,8 +43,8 @@ def read(frame: Data, expected: Columns | None, nodata: float | None) -> tuple[_
         raise ValueError(f"X has columns whose names read the same: {present}")
     wanted = expected.names if expected and is_named else None
     if wanted in (None, tuple(positions)) and (array := _single_array(frame)) is not None:
-        descriptions = [f"{at} ({name!r})" if is_named else name for name, at in positions.items()]
-        return _core.Rows(array, None, nodata, None, descriptions), tuple(positions) if is_named else None
+        titles = [(at, f"{at} ({name!r})" if is_named else name) for name, at in positions.items()]
+        return _core.Rows(array, None, nodata, None, titles), tuple(positions) if is_named else None
 
     sources = sources_of(wanted, positions) if wanted else [Source(name) for name in positions]
     if absent := [name for name, _ in sources if name not in positions]:
@@ -63,16 +63,15 @@ def read(frame: Data, expected: Columns | None, nodata: float | None) -> tuple[_
         raise ValueError(
             f"X has two features that are called {collections.Counter(names).most_common(1)[0][0]!r}"
         )
-    descriptions = [
-        text for source in sources for text in _describe(source, positions[source.name], is_named)
-    ]
-    return _core.Rows.from_columns(columns, nodata, descriptions), names if is_named else None
+    titles = [title for source in sources for title in _titles(source, positions[source.name], is_named)]
+    return _core.Rows.from_columns(columns, nodata, titles), names if is_named else None
 
 
 @functools.lru_cache(1024)
-def _describe(source: Source, position: int, is_named: bool) -> tuple[str, ...]:
-    """What an error says after "column", for each feature of a column."""
-    return tuple(f"{position} ({name!r})" if is_named else name for name in feature_names([source]))
+def _titles(source: Source, position: int, is_named: bool) -> tuple[tuple[int, str], ...]:
+    """For each feature of a column, the column's position and what an error says after "column"."""
+    names = feature_names([source])
+    return tuple((position, f"{position} ({name!r})" if is_named else name) for name in names)
 
 
 def _has_only_nulls(series: Data) -> bool:

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
-from typing import Any
-
 import numpy as np
 
 from .._base.arguments import Array, Data, integer
-from .places import rows_from
+from .._base.errors import DataError
 
 
 class Image:
@@ -25,9 +22,10 @@ class Image:
         del shape[self.axis]
         self._pixels = tuple(shape)
 
-    def naming_pixels(self) -> contextlib.AbstractContextManager[Any]:
-        """Makes an error name its pixel in place of its row."""
-        return rows_from(0, 0, self._pixels[1]) if len(self._pixels) == 2 else contextlib.nullcontext()
+    def naming_its_pixel(self, error: DataError) -> DataError:
+        if error.row is None or len(self._pixels) != 2:
+            return error
+        return error.located(error.row, f"pixel {divmod(error.row, self._pixels[1])}")
 
     def shaped(self, results: Array) -> Array:
         """The results of the rows in the image's shape, with those of one pixel along the axis."""

@@ -14,7 +14,7 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import UNSET, Array, Data
-from .._base.errors import DataConversionWarning, compatible, require
+from .._base.errors import DataConversionWarning, DataError, Row, compatible, require
 from . import frames
 from .classes import is_absent, matches
 from .frame_labels import label_keys, labels_at
@@ -78,7 +78,7 @@ class Labels:
         rows = self.core.first_rows()
         values, is_null = labels_at(y, rows)
         if is_null.any() and (unlabeled is None or not is_absent(unlabeled)):
-            raise ValueError(f"{name} has a missing label (NaN or None) at row {rows[is_null].min()}")
+            raise _missing_label(name, rows[is_null].min())
         return rows, values, ~is_null if is_null.any() else None
 
     def _read_array(self, name: str, y: Data, shape: tuple[int, ...] | None) -> _Distinct:
@@ -129,6 +129,10 @@ def _sorted_classes(name: str, values: Array, rows: Array) -> tuple[Array, Array
         return values[order], order.argsort()
     check_labels(name, values, rows)
     return np.unique(values, return_inverse=True)
+
+
+def _missing_label(name: str, row: Any) -> DataError:
+    return DataError(f"{name} has a missing label (NaN or None) at ", Row(int(row)))
 
 
 def _refuse_too_many(name: str, values: Array, rows: Array) -> NoReturn:
@@ -220,14 +224,17 @@ def check_labels(name: str, values: Array, rows: Array) -> None:
     suspects = _suspects(values)
     for label, row in zip(values[suspects], rows[suspects], strict=True):
         if is_absent(label):
-            raise ValueError(f"{name} has a missing label (NaN or None) at row {row}")
+            raise _missing_label(name, row)
         if (
             isinstance(label, numbers.Real)
             and not isinstance(label, numbers.Integral)
             and not float(label).is_integer()
         ):
-            raise ValueError(
-                f"Unknown label type: {name} is continuous ({label} at row {row}), not a set of classes"
+            raise DataError(
+                f"Unknown label type: {name} is continuous ({label} at ",
+                Row(int(row)),
+                "), not a set of classes",
+                label=label,
             )
     if values.dtype.kind == "O":
         try:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.arguments import Array
+from .._base.errors import Column, DataError
 from .classes import union
 from .columns import Names
 
@@ -55,13 +56,15 @@ def add_left_out(first: LeftOut | None, second: LeftOut | None) -> LeftOut | Non
     return LeftOut(classes, rows, gaps)
 
 
-def describe_gaps(gaps: Array, names: Names) -> str:
-    """The features that are missing most often, with their counts."""
-    worst = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
-    parts = [f"column {repr(names[j]) if names else j} in {gaps[j]}" for j in worst[:_MOST_NAMED]]
+def describe_gaps(gaps: Array, names: Names) -> list[str | Column]:
+    """Phrases that list the features that are missing most often, with their counts."""
+    worst = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)].tolist()
+    phrases: list[str | Column] = []
+    for j in worst[:_MOST_NAMED]:
+        phrases += [", ", Column(j, f"column {repr(names[j]) if names else j}"), f" in {gaps[j]}"]
     if len(worst) > _MOST_NAMED:
-        parts.append(f"{len(worst) - _MOST_NAMED} more columns")
-    return ", ".join(parts)
+        phrases.append(f", and {len(worst) - _MOST_NAMED} more")
+    return phrases[1:]
 
 
 def refuse_vanished_classes(left_out: LeftOut, classes: Array, names: Names, is_labelled: bool) -> None:
@@ -70,26 +73,27 @@ def refuse_vanished_classes(left_out: LeftOut, classes: Array, names: Names, is_
     vanished = np.flatnonzero(~np.isin(with_losses, with_rows))
     if not len(vanished):
         return
-    causes = []
+    causes: list[str | Column] = []
     for k in vanished[:_MOST_NAMED]:
         subject = f"class {left_out.classes.item(k)!r}" if is_labelled else "X"
-        causes.append(
-            f"{subject} has no rows to fit: all {left_out.rows[k]} were left out for a missing value "
-            f"({describe_gaps(left_out.gaps[k], names)})"
-        )
+        cause = f"{subject} has no rows to fit: all {left_out.rows[k]} were left out for a missing value"
+        causes += ["; ", f"{cause} (", *describe_gaps(left_out.gaps[k], names), ")"]
     if len(vanished) > _MOST_NAMED:
-        causes.append(f"the same goes for {len(vanished) - _MOST_NAMED} more classes")
-    cure = "Drop or fill those columns" + (", or remove the class from the labels" if is_labelled else "")
+        causes.append(f"; the same goes for {len(vanished) - _MOST_NAMED} more classes")
+    advice = "Drop or fill those columns" + (", or remove the class from the labels" if is_labelled else "")
     if left_out.have_values()[vanished].any():
-        cure += '. With missing="use", a classifier, mixture or Gaussian keeps such rows'
-    raise ValueError(f"{'; '.join(causes)}. {cure}")
+        advice += '. With missing="use", a classifier, mixture or Gaussian keeps such rows'
+    label = left_out.classes.item(vanished[0]) if is_labelled else None
+    raise DataError(*causes[1:], label=label, advice=advice)
 
 
 def refuse_incomplete_rows(left_out: LeftOut, names: Names) -> None:
     """For moments that grow by batches, under `missing="use"`. A row without any value may be left out."""
     if left_out.have_values().any():
-        raise ValueError(
-            f"X has missing values ({describe_gaps(left_out.gaps.sum(axis=0), names)}), which this call "
-            "cannot use: filling a gap takes many passes over all the rows, and only the fit of a "
-            'classifier, mixture or Gaussian makes those. Give that all the rows, or pass missing="skip"'
+        raise DataError(
+            "X has missing values (",
+            *describe_gaps(left_out.gaps.sum(axis=0), names),
+            "), which this call cannot use: filling a gap takes many passes over all the rows, and only the "
+            "fit of a classifier, mixture or Gaussian makes those",
+            advice='Give that all the rows, or pass missing="skip"',
         )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.arguments import Array, Data, real_array
-from .._base.errors import require
+from .._base.errors import DataError, Row, require
 from .classes import is_absent
 from .kinds import arrow_chunks, is_series, library, polars_chunks
 
@@ -53,8 +53,10 @@ class Lists(NamedTuple):
             raise ValueError(f"{self.name} has empty lists, which hold no features")
         if odd := self.first_odd(length):
             row, its_length = odd
-            raise ValueError(
-                f"{self.name} has a list of {its_length} numbers at row {row}, but each must have {length}"
+            raise DataError(
+                f"{self.name} has a list of {its_length} numbers at ",
+                Row(row),
+                f", but each must have {length}",
             )
         return [self._array(chunk, length) for chunk in self.chunks] or [np.empty((0, length))]
 

@@ -18,7 +18,7 @@ def _count(value: float) -> str:
 
 
 def _losses(left_out: LeftOut, columns: Columns) -> str:
-    gaps = describe_gaps(left_out.gaps.sum(axis=0), columns.names)
+    gaps = "".join(map(str, describe_gaps(left_out.gaps.sum(axis=0), columns.names)))
     return f"Rows left out for a missing value: {left_out.rows.sum()} ({gaps})"
 
 

@@ -1,6 +1,6 @@
 //! Views of the caller's rows and labels. Each keeps its arrays alive.
 
-use hajipata_core::{Chunks, Classes, Missing, Nodata};
+use hajipata_core::{Chunks, Classes, Column, Missing, Nodata};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyUntypedArray};
 use pyo3::exceptions::PyTypeError;
@@ -29,6 +29,10 @@ fn chunks(
     Chunks::of_one_width(views.collect::<PyResult<_>>()?).map_err(exception)
 }
 
+fn to_columns(columns: Vec<(usize, String)>) -> Vec<Column> {
+    columns.into_iter().map(|(position, title)| Column { position, title }).collect()
+}
+
 fn to_nodata(value: Option<Bound<PyAny>>) -> PyResult<Option<Nodata>> {
     let convert =
         |value: Bound<PyAny>| match value.cast::<PyInt>().ok().and_then(|value| value.extract().ok()) {
@@ -42,13 +46,13 @@ fn to_nodata(value: Option<Bound<PyAny>>) -> PyResult<Option<Nodata>> {
 impl Rows {
     /// `column` names an argument that has one value for each row; without it the array is X.
     #[new]
-    #[pyo3(signature = (array, mask=None, nodata=None, column=None, names=None))]
+    #[pyo3(signature = (array, mask=None, nodata=None, column=None, titles=None))]
     fn new(
         array: AnyArray,
         mask: Option<AnyArray>,
         nodata: Option<Bound<PyAny>>,
         column: Option<&str>,
-        names: Option<Vec<String>>,
+        titles: Option<Vec<(usize, String)>>,
     ) -> PyResult<Self> {
         let name = ["x", "t", "sample_weight"].into_iter().find(|&name| Some(name) == column).unwrap_or("X");
         // SAFETY: both arrays are stored beside the view.
@@ -62,7 +66,7 @@ impl Rows {
         if let Some(flags) = flags {
             view = view.with_mask(flags).map_err(exception)?;
         }
-        let view = view.with_nodata(to_nodata(nodata)?).with_column_names(names.unwrap_or_default());
+        let view = view.with_nodata(to_nodata(nodata)?).with_columns(to_columns(titles.unwrap_or_default()));
         Ok(Self { view, _arrays: [array].into_iter().chain(mask).map(Bound::unbind).collect() })
     }
 
@@ -70,13 +74,16 @@ impl Rows {
     fn from_columns(
         columns: Vec<Vec<AnyArray>>,
         nodata: Option<Bound<PyAny>>,
-        names: Vec<String>,
+        titles: Vec<(usize, String)>,
     ) -> PyResult<Self> {
         let mut owners = Vec::new();
         let groups =
             columns.iter().map(|arrays| chunks(arrays, true, &mut owners)).collect::<PyResult<_>>()?;
         let view = hajipata_core::Rows::new("X", groups).map_err(exception)?;
-        Ok(Self { view: view.with_nodata(to_nodata(nodata)?).with_column_names(names), _arrays: owners })
+        Ok(Self {
+            view: view.with_nodata(to_nodata(nodata)?).with_columns(to_columns(titles)),
+            _arrays: owners,
+        })
     }
 
     /// The same rows, under another rule for their missing values.

@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 
 use hajipata_core::Timings;
-use hajipata_core::{Context, Error, SimdLevel, Watch, catching_panics};
-use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
+use hajipata_core::{Context, Error, Phrase, SimdLevel, Watch, catching_panics};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
 use std::sync::PoisonError;
 use std::sync::atomic::AtomicBool;
 
@@ -72,12 +73,47 @@ pub fn unwatched_context() -> Context<'static> {
 }
 
 pub fn exception(error: Error) -> PyErr {
+    exception_naming(error, None)
+}
+
+/// `classes` is the array of labels by which the error names a class.
+fn exception_naming(error: Error, classes: Option<&Py<PyAny>>) -> PyErr {
     match error {
+        Error::Invalid(message) => PyValueError::new_err(message),
         Error::Memory { .. } | Error::OutOfMemory => PyMemoryError::new_err(error.to_string()),
+        Error::NoThread(_) => PyOSError::new_err(error.to_string()),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
         Error::Panicked(_) => PyRuntimeError::new_err(error.to_string()),
-        _ => PyValueError::new_err(error.to_string()),
+        _ => Python::attach(|py| {
+            data_error(py, &error, classes).map_or_else(|failure| failure, PyErr::from_value)
+        }),
     }
+}
+
+fn data_error<'py>(
+    py: Python<'py>,
+    error: &Error,
+    classes: Option<&Py<PyAny>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let errors = py.import("hajipata_rs._base.errors")?;
+    let (mut phrases, keywords) = (Vec::new(), PyDict::new(py));
+    for phrase in error.phrases() {
+        let mut title = phrase.to_string();
+        match phrase {
+            Phrase::Row(row) => phrases.push(errors.call_method1("Row", (row,))?),
+            Phrase::Column(column) => phrases.push(errors.call_method1("Column", (column.position, title))?),
+            Phrase::Advice(advice) => keywords.set_item("advice", advice)?,
+            Phrase::Text(_) | Phrase::Class(_) => {
+                if let (Phrase::Class(class), Some(classes)) = (phrase, classes) {
+                    let label = classes.bind(py).call_method1("item", (class,))?;
+                    title = format!("class {}", label.repr()?);
+                    keywords.set_item("label", label)?;
+                }
+                phrases.push(title.into_pyobject(py)?.into_any());
+            }
+        }
+    }
+    errors.call_method("DataError", PyTuple::new(py, phrases)?, Some(&keywords))
 }
 
 /// The choice that the Python layer means by `name`.
@@ -138,13 +174,7 @@ impl<'a> Call<'a> {
         let context = if IS_REHEARSING.load(Relaxed) { context.rehearsing(&TIMINGS) } else { context };
         let result = py.detach(|| catching_panics(|| work(&context)));
         callbacks.raise_or(Ok(()))?;
-        match (result, self.classes) {
-            (Err(Error::Class { class, problem }), Some(classes)) => {
-                let label = classes.bind(py).call_method1("item", (class,))?.repr()?;
-                Err(PyValueError::new_err(format!("class {label} {problem}")))
-            }
-            (result, _) => result.map_err(exception),
-        }
+        result.map_err(|error| exception_naming(error, self.classes))
     }
 }
 

@@ -71,7 +71,7 @@ pub use polynomial::model::Polynomial;
 pub use polynomial::sample::Sample;
 pub use polynomial::solve::{Criteria, Fits};
 pub use runtime::context::{Context, Timings, Watch};
-pub use runtime::error::{Error, Result, catching_panics};
+pub use runtime::error::{Column, Error, Phrase, Result, catching_panics};
 pub use runtime::level::SimdLevel;
 pub use runtime::limits::{MAX_CLASSES, MAX_DEGREE, note_memory_shortage, require_memory};
 pub use score::acceptance::RejectionThresholds;

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.arguments import Array
-from ..._data.places import rows_from
 from ..._data.rows import read_rows
 from ..models import Model
+from ..places import rows_from
 from .pixels import PixelReader
 from .windows import with_margin
 

@@ -6,8 +6,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from ... import Report, evaluate
-from ..._data.places import rows_from
 from ..._models.classifier import Classifier
+from ..places import rows_from
 from .features import model_features
 from .label_checks import LabelChecks
 from .labels import BatchLabels, class_reader

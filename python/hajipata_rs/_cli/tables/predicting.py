@@ -11,8 +11,8 @@ import numpy as np
 from ... import NO_DATA, REJECTED, Classification
 from ..._base.arguments import Array
 from ..._base.errors import require
-from ..._data.places import rows_from
 from ..models import Model, classes_of
+from ..places import rows_from
 from .features import model_features
 from .table import Batch, Table
 from .writing import write

@@ -6,7 +6,6 @@ for each row. In both, `work` is the same function that serves rows in memory.
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import operator
 from typing import Any
@@ -14,8 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..._base.arguments import Array, Data
-from ..._base.errors import require
-from ..places import rows_from
+from ..._base.errors import DataError, require
 from .blocks import by_rows, delayed, has_sizes, is_array, paired_blocks, shared
 from .expressions import as_argument
 from .graphs import repeatable_array
@@ -33,12 +31,13 @@ def _first_rows(X: Data, blocks: int) -> list[int | None]:
 def _run_block(work: Any, index: int, first_row: int | None, *blocks: Any) -> Any:
     """Errors count rows from the start of the data where that is known, and otherwise name the block."""
     try:
-        with contextlib.nullcontext() if first_row is None else rows_from(first_row):
-            return work(*blocks)
-    except ValueError as error:
+        return work(*blocks)
+    except DataError as error:
+        if error.row is None:
+            raise
         if first_row is None:
-            error.args = (f"{error} (in block {index})",)
-        raise
+            raise error.located(None, f"row {error.row} of block {index}") from None
+        raise error.located(first_row + error.row) from None
 
 
 def _add(*parts: Any) -> Any:

@@ -99,7 +99,7 @@ impl<'a> Batch<'a> {
             for (i, (class, &weight)) in classes.iter_mut().zip(&*weights).enumerate() {
                 if *class != NO_CLASS && !(0.0..=MAX_MAGNITUDE).contains(&weight) {
                     let negative =
-                        || source.bad_value(format!("a negative value ({weight})"), rows.start + i, 0, "");
+                        || source.bad_value(format!("a negative value ({weight})"), rows.start + i, 0, None);
                     return Err(source.fault(rows.start + i, MAX_MAGNITUDE).unwrap_or_else(negative));
                 }
                 *class = if weight == 0.0 { NO_CLASS } else { *class };

@@ -5,12 +5,12 @@ use std::ops::Range;
 use crate::data::element::{Element, Nodata, with_element};
 use crate::data::piece::Piece;
 use crate::data::rows::{Missing, Rows};
-use crate::runtime::error::{Error, Result};
+use crate::runtime::error::{Column, Error, Result};
 use crate::runtime::level::SimdLevel;
 use crate::simd::dispatch::vectorize;
 
-const WAY_OUT: &str =
-    ". Drop or fill it, or let a classifier, mixture or Gaussian work around it with missing=\"use\"";
+const ADVICE: &str =
+    "Drop or fill it, or let a classifier, mixture or Gaussian work around it with missing=\"use\"";
 
 /// Bits of a row's state.
 const MISSING: u8 = 1;
@@ -128,21 +128,23 @@ impl Rows<'_> {
                     _ => continue,
                 };
                 if fault.is_none() && (self.missing() == Missing::Raise || !is_missing) {
-                    let way_out = if is_missing && self.name == "X" { WAY_OUT } else { "" };
-                    fault = Some(self.bad_value(problem, row, column, way_out));
+                    let advice = (is_missing && self.name == "X").then_some(ADVICE);
+                    fault = Some(self.bad_value(problem, row, column, advice));
                 }
             }
         });
         fault
     }
 
-    pub(crate) fn bad_value(&self, value: String, row: usize, column: usize, way_out: &'static str) -> Error {
-        let column = match self.column_names.get(column) {
-            Some(name) => format!(", column {name}"),
-            None if self.name == "X" => format!(", column {column}"),
-            None => String::new(),
-        };
-        Error::BadValue { argument: self.name, value, row, column, way_out }
+    pub(crate) fn bad_value(
+        &self,
+        value: String,
+        row: usize,
+        feature: usize,
+        advice: Option<&'static str>,
+    ) -> Error {
+        let column = self.columns.get(feature).cloned().or((self.name == "X").then(|| Column::at(feature)));
+        Error::BadValue { argument: self.name, value, row, column, advice }
     }
 }
 

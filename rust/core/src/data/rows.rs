@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::data::array::{Array, Chunks};
 use crate::data::element::{Dtype, Kind, Nodata};
 use crate::data::piece::Piece;
-use crate::runtime::error::{Result, ensure};
+use crate::runtime::error::{Column, Result, ensure};
 use crate::runtime::limits::MAX_FEATURES;
 
 /// What becomes of a row in which a value is missing.
@@ -28,7 +28,7 @@ pub struct Rows<'a> {
     width: usize,
     pub(super) mask: Option<Chunks<'a>>,
     pub(super) nodata: Option<Nodata>,
-    pub(super) column_names: Vec<String>,
+    pub(super) columns: Vec<Column>,
     missing: Missing,
 }
 
@@ -55,7 +55,7 @@ impl<'a> Rows<'a> {
             width,
             mask: None,
             nodata: None,
-            column_names: Vec::new(),
+            columns: Vec::new(),
             missing: Missing::Raise,
         })
     }
@@ -77,9 +77,9 @@ impl<'a> Rows<'a> {
         Self { nodata, ..self }
     }
 
-    /// What error messages say after "column", in place of the position.
-    pub fn with_column_names(self, column_names: Vec<String>) -> Self {
-        Self { column_names, ..self }
+    /// The caller's column behind each feature, for errors to name.
+    pub fn with_columns(self, columns: Vec<Column>) -> Self {
+        Self { columns, ..self }
     }
 
     pub fn with_missing(self, missing: Missing) -> Self {

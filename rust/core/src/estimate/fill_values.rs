@@ -5,7 +5,7 @@
 
 use crate::linalg::matrix::Matrix;
 use crate::moments::sums::Moments;
-use crate::runtime::error::{Error, Result};
+use crate::runtime::error::{Column, Error, Phrase, Result, text};
 
 /// A class is suspect in a column where its variance is this many times that of the tightest class.
 const VARIANCE_RATIO: f64 = 1e8;
@@ -53,17 +53,17 @@ pub(crate) fn refuse_fill_values(moments: &Moments, pooled: &Matrix, in_use: &[u
     if !is_most(group.iter().filter(is_suspect).count()) {
         return Ok(());
     }
-    let problem = format!(
-        "has a few rows so far from the rest that they swamp {} of the {} features (its spread in column {} is \
-         {:.3e}). If they hold a fill value such as -9999, pass that as `nodata`; otherwise remove them",
-        group.len(),
-        in_use.len(),
-        group[0],
-        variances[class][group[0]].sqrt()
-    );
-    Err(if moments.class_count() > 1 {
-        Error::Class { class, problem }
-    } else {
-        Error::Invalid(format!("X {problem}"))
-    })
+    Err(Error::Data(vec![
+        if moments.class_count() > 1 { Phrase::Class(class) } else { text!("X") },
+        text!(
+            " has a few rows so far from the rest that they swamp {} of the {} features (its spread in ",
+            group.len(),
+            in_use.len()
+        ),
+        Phrase::Column(Column::at(group[0])),
+        text!(
+            " is {:.3e}). If they hold a fill value such as -9999, pass that as `nodata`; otherwise remove them",
+            variances[class][group[0]].sqrt()
+        ),
+    ]))
 }

@@ -234,7 +234,12 @@ impl Accumulation<'_> {
             (rows, rest) = rest.split_at(rest.len().min(gatherer.panel.room()));
             let segment = Segment { rows, ..*segment };
             if !gatherer.join(&segment, class, context) {
-                return Err(self.batch.rows.bad_value("a value that cannot be accumulated".into(), 0, 0, ""));
+                return Err(self.batch.rows.bad_value(
+                    "a value that cannot be accumulated".into(),
+                    0,
+                    0,
+                    None,
+                ));
             }
             is_counting = is_counting && self.count_distinct(number, &segment, gatherer, context);
             if is_scattered {

@@ -6,7 +6,7 @@ use crate::moments::class::Class;
 use crate::moments::panel::scatter_stride;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
-use crate::runtime::error::{Error, Result, ensure};
+use crate::runtime::error::{Column, Error, Phrase, Result, ensure, text};
 
 /// Below this a variance has lost digits to underflow.
 const SMALLEST_VARIANCE: f64 = 1e-290;
@@ -175,7 +175,12 @@ impl Moments {
                 || (self.varies[j] && underflows)
                 || (differs[j] && totals[j] < SMALLEST_VARIANCE)
         };
-        (0..self.width).find(|&j| is_lost(j)).map_or(Ok(totals), |column| Err(Error::Spread { column }))
+        let Some(lost) = (0..self.width).find(|&j| is_lost(j)) else { return Ok(totals) };
+        Err(Error::Data(vec![
+            text!("the spread of "),
+            Phrase::Column(Column::at(lost)),
+            text!(" is outside 1e-140 to 1e140: rescale it"),
+        ]))
     }
 
     /// The covariance about the class means.

@@ -15,7 +15,7 @@ use crate::linalg::matrix::dot;
 use crate::polynomial::extended::{Basis, Points};
 use crate::polynomial::sample::{Sample, SpanOfPoints, read};
 use crate::runtime::context::{Context, cut};
-use crate::runtime::error::{Error, Result, ensure};
+use crate::runtime::error::{Error, Phrase, Result, ensure, text};
 use crate::runtime::level::SimdLevel;
 use crate::runtime::limits::MAX_DEGREE;
 use crate::simd::vector::Real;
@@ -179,11 +179,11 @@ impl Polynomial {
     ) -> Result<()> {
         read(simd, x, rows.clone(), |_| true, values)?;
         self.basis.evaluate(simd, coefficients, values, None);
-        ensure!(
-            values.values().iter().fold(true, |all, value| all & value.is_finite()),
-            "x at row {} is too far from the data for the polynomial to stay within float64",
-            rows.start + values.values().iter().position(|value| !value.is_finite()).unwrap_or(0)
-        );
-        Ok(())
+        if values.values().iter().fold(true, |all, value| all & value.is_finite()) {
+            return Ok(());
+        }
+        let row = rows.start + values.values().iter().position(|value| !value.is_finite()).unwrap_or(0);
+        let problem = text!(" is too far from the data for the polynomial to stay within float64");
+        Err(Error::Data(vec![text!("x at "), Phrase::Row(row), problem]))
     }
 }

@@ -194,7 +194,7 @@ impl<'a> Context<'a> {
         let (sender, receiver) = mpsc::channel();
         thread::Builder::new()
             .spawn(move || _ = sender.send(catching_panics(|| Ok(work()))))
-            .map_err(|cause| Error::Invalid(format!("cannot start a thread: {cause}")))?;
+            .map_err(|cause| Error::NoThread(cause.to_string()))?;
         loop {
             match receiver.recv_timeout(POLL_INTERVAL) {
                 Err(RecvTimeoutError::Timeout) => self.check()?,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...._base.arguments import Array
-from ...._data.places import naming_places
+from ...places import naming_places
 from ..pixels import PixelReader
 
 

@@ -17,7 +17,7 @@ use crate::models::classifier::Classifier;
 use crate::models::components::Components;
 use crate::moments::sums::Moments;
 use crate::runtime::context::{Context, cut};
-use crate::runtime::error::{Error, Result, ensure};
+use crate::runtime::error::{Error, Phrase, Result, ensure, text};
 use crate::runtime::limits::require_memory;
 use crate::score::posterior::softmax;
 use crate::simd::vector::Real;
@@ -194,9 +194,12 @@ impl<'a> Removal<'a> {
                 Some(lengths) if other != class => lengths[(other, i)],
                 _ => own_length,
             };
-            self.discriminants(class, length_in, scores).map_err(|cause| Error::Class {
-                class,
-                problem: format!("{cause} without row {}", rows.start + i),
+            self.discriminants(class, length_in, scores).map_err(|cause| {
+                Error::Data(vec![
+                    Phrase::Class(class),
+                    text!(" {cause} without "),
+                    Phrase::Row(rows.start + i),
+                ])
             })?;
             self.model.calibration().adjust_row(scores);
             softmax(scores, self.model.calibration().temperature);

@@ -9,7 +9,7 @@ use crate::linalg::matrix::{column, columns, dot};
 use crate::models::components::{Components, Linear, Overview};
 use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
-use crate::runtime::error::{Error, Result};
+use crate::runtime::error::{Column, Error, Phrase, Result, text};
 use crate::runtime::limits::require_memory;
 use crate::score::description::{Description, Distance, Formula, Metric};
 use crate::score::plan::Plan;
@@ -57,11 +57,15 @@ impl Components {
         }
         let Overview { too_fine_for_half, spreads, .. } = self.overview();
         match too_fine_for_half.iter().find(|&&j| self.count() > 1 && rows.is_float16(j)) {
-            Some(&j) => Err(Error::Invalid(format!(
-                "X is float16, which cannot resolve column {j} (spread {:.3e}): pass float32, or fit with \
-                 shrinkage and shrinkage_target=\"identity\" so that such columns do not count",
-                spreads[j]
-            ))),
+            Some(&j) => Err(Error::Data(vec![
+                text!("X is float16, which cannot resolve "),
+                Phrase::Column(Column::at(j)),
+                text!(
+                    " (spread {:.3e}): pass float32, or fit with shrinkage and shrinkage_target=\"identity\" so \
+                     that such columns do not count",
+                    spreads[j]
+                ),
+            ])),
             None => Ok(()),
         }
     }

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import re
 from collections.abc import Callable, Iterator
+
+from .. import DataError
 
 
 @contextlib.contextmanager
@@ -12,10 +13,10 @@ def naming_places(place_of: Callable[[int], str]) -> Iterator[None]:
     """Make an error about a row say `place_of(row)` instead."""
     try:
         yield
-    except ValueError as error:
-        message = re.sub(r"at row (\d+)", lambda match: f"at {place_of(int(match[1]))}", str(error), count=1)
-        error.args = (message,)
-        raise
+    except DataError as error:
+        if error.row is None:
+            raise
+        raise error.located(None, place_of(error.row)) from None
 
 
 def rows_from(top: int, left: int = 0, width: int | None = None) -> contextlib.AbstractContextManager[None]:

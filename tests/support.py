@@ -1,5 +1,6 @@
 """Data and checks that several test modules and the benchmarks share."""
 
+import json
 import subprocess
 import sys
 import textwrap
@@ -108,3 +109,13 @@ def bisect(model, X, steps=64):
 def float64_labels(model, X):
     """`classify` never screens, and does not prune if it is to keep all the posteriors."""
     return model.classes_[model.classify(X.astype(float), posteriors=True).index]
+
+
+def description_in(path):
+    return json.loads(hp._core.Archive.decode(Path(path).read_bytes())[1])["object"]
+
+
+def change_description(path, **entries):
+    """The model file keeps a right checksum."""
+    archive, _ = hp._core.Archive.decode(Path(path).read_bytes())
+    Path(path).write_bytes(archive.encode(json.dumps(description_in(path) | entries)))

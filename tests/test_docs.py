@@ -30,7 +30,9 @@ def public_objects():
         if callable(getattr(module, name))
     }
     for kind in [each for each in found if inspect.isclass(each) and not issubclass(each, Exception)]:
-        for name in (name for name in dir(kind) if not name.startswith("_")):
+        # A named tuple's own docstring explains its fields.
+        passed_over = [*dir(tuple), *kind._fields] if issubclass(kind, tuple) else []
+        for name in (name for name in dir(kind) if not name.startswith("_") and name not in passed_over):
             member = inspect.getattr_static(kind, name)
             found.setdefault(getattr(member, "__func__", member), f"{kind.__name__}.{name}")
     return found

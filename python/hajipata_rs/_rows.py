@@ -1,5 +1,9 @@
 """A `Boundary` that release 0.1.0 pickled names `hajipata_rs._rows.Columns`. This module lets it load."""
 
-from ._data.columns import Columns
+from typing import NamedTuple
 
-__all__ = ["Columns"]
+
+class Columns(NamedTuple):
+    owner: str
+    width: int
+    names: tuple[str, ...] | None

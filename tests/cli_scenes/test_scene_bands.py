@@ -6,7 +6,7 @@ import hajipata_rs as hp
 import numpy as np
 import pytest
 from scene_files import LABELS, SCENE, evaluated, fit, predicted, refusal, write
-from support import close, same
+from support import change_description, close, description_in, same
 
 NAMES = ["blue", "green", "red", "nir", "swir"]
 ORDER = [3, 0, 4, 2, 1]
@@ -171,10 +171,10 @@ def test_an_empty_band_that_the_model_needs_is_named(capsys):
 def test_the_record_is_plain_and_is_checked(capsys):
     write("scene.tif", SCENE[:2], names=["red", ""], scales=[0.5, 1], offsets=[-1, 0])
     fit()
-    model = hp.load("model")
     red = {"name": "red", "scale": 0.5, "offset": -1, "used": True}
-    assert model._scene() == {"bands": [red, {"name": None, "scale": 1, "offset": 0, "used": True}]}
+    assert description_in("model")["scene"] == {
+        "bands": [red, {"name": None, "scale": 1, "offset": 0, "used": True}]
+    }
     for record in ({"bands": [red]}, {"bands": [{}, {}]}, {"bands": 1}):
-        model._remember_scene(record)
-        model.save("model")
+        change_description("model", scene=record)
         assert "damaged" in refusal(capsys, "predict model scene.tif -o map.tif")

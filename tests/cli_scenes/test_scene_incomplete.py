@@ -97,7 +97,7 @@ def test_calibration_keeps_each_polygon_in_one_fold():
     expected = hp.QDA().fit(SCENE, labels, **READING).calibrate(SCENE, labels, groups=groups, **READING)
     assert hp.load("model").temperature_ == pytest.approx(expected.temperature_)
     assert expected.temperature_ != 1
-    assert hp.load("model")._scene()
+    assert hp.load("model").features_.bands
 
 
 def test_a_compact_model_keeps_its_bands():

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._base.arguments import Array
 from .._base.errors import ConvergenceWarning
-from .._data.columns import Names
+from .._data.features import Names
 from .._data.ledger import Ledger
 from .._data.passes import Blocks
 from .._data.rows import Reading, read_table
@@ -75,5 +75,5 @@ def fit_to_batches(
                 blocks.add(np.asarray(rows)[is_complete])
         rereading = reading._replace(missing="use") if uses_gaps else Reading()
         model._fit_to(
-            Blocks(blocks.reduce, ledger.state.columns, rereading), ledger, model._checked_settings(), None
+            Blocks(blocks.reduce, ledger.state.features, rereading), ledger, model._checked_settings(), None
         )

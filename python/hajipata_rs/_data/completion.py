@@ -32,7 +32,7 @@ def completed(
         return ledger
     classes, positions, _ = union(state.classes, lost.classes[lost.have_values()])
     if not complete.class_count:
-        complete = _core.Moments(ledger.structure, state.columns.width)
+        complete = _core.Moments(ledger.structure, state.features.width)
     moments, has_converged = model.complete(rows_of(classes), complete, positions.tolist(), classes)
     if not has_converged:
         message = "the fit did not converge, because some features are too seldom present together"
@@ -43,7 +43,7 @@ def completed(
     empty = lost.rows - LeftOut(classes, gained, lost.gaps).rows_of(lost.classes)
     gaps = empty[empty > 0, None].repeat(moments.width, axis=1)
     left_out = LeftOut(lost.classes[empty > 0], empty[empty > 0], gaps) if empty.any() else None
-    return Ledger(moments, State(state.columns, classes, left_out, state.settings), ledger.purpose)
+    return Ledger(moments, State(state.features, classes, left_out, state.settings), ledger.purpose)
 
 
 def with_all_rows(
@@ -59,8 +59,10 @@ def with_all_rows(
     update_ledger(ledger, X, y, weights, reading.of_complete_rows(), settings)
     if reading.rule != "use":
         return ledger
-    columns = ledger.state.columns
-    return completed(ledger, lambda classes: rows_for_passes(X, y, weights, reading, columns, classes), model)
+    features = ledger.state.features
+    return completed(
+        ledger, lambda classes: rows_for_passes(X, y, weights, reading, features, classes), model
+    )
 
 
 def plain_model(family: str, shrinkage: float | str | None = None) -> _core.Settings:

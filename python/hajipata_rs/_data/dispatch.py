@@ -19,8 +19,8 @@ from .._base.arguments import UNSET, Array, Axis, Data
 from .._base.errors import DataError
 from . import data_arrays
 from .classes import locate
-from .columns import Columns
 from .dask.calls import map_blocks, map_blocks_to_parts, reduce_blocks
+from .features import Features
 from .images import Image
 from .kinds import is_dask, is_data_array, refuse_images
 from .ledger import Ledger, Settings, State
@@ -191,7 +191,7 @@ def update_ledger(
         ledger.update(X, y, weights, reading, settings, allowed)
         return
     work = functools.partial(
-        _ledger_of_block, ledger.structure, ledger.state.columns, ledger.purpose, reading
+        _ledger_of_block, ledger.structure, ledger.state.features, ledger.purpose, reading
     )
     added = reduce_blocks(
         work, X, {"y": y, "sample_weight": weights}, data_arrays.axis_number(X, reading.axis)
@@ -202,23 +202,23 @@ def update_ledger(
 
 
 def rows_for_passes(
-    X: Data, y: Data, weights: Data, reading: Reading, columns: Columns, classes: Array
+    X: Data, y: Data, weights: Data, reading: Reading, features: Features, classes: Array
 ) -> _core.Batch | Blocks:
-    """Rows that the core can pass over many times. An earlier pass found their `columns` and `classes`."""
+    """Rows that the core can pass over many times. An earlier pass found their `features` and `classes`."""
     X, y, weights, reading = _as_blocks(X, y, weights, reading)
     if not is_dask(X):
-        return read_batch(columns, reading, classes, X, weights, y)
+        return read_batch(features, reading, classes, X, weights, y)
     others = {"sample_weight": weights, "y": y}
     reduce = functools.partial(
         reduce_blocks, X=X, others=others, axis=data_arrays.axis_number(X, reading.axis)
     )
-    return Blocks(reduce, columns, reading._replace(axis=-1), classes)
+    return Blocks(reduce, features, reading._replace(axis=-1), classes)
 
 
 def _ledger_of_block(
-    structure: str, columns: Columns, purpose: str | None, reading: Reading, X: Data, y: Data, weights: Data
+    structure: str, features: Features, purpose: str | None, reading: Reading, X: Data, y: Data, weights: Data
 ) -> Ledger:
-    ledger = Ledger(_core.Moments(structure, 0), State(columns), purpose)
+    ledger = Ledger(_core.Moments(structure, 0), State(features), purpose)
     ledger.update(X, y, weights, reading._replace(axis=-1))
     return ledger
 

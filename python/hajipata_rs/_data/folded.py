@@ -29,7 +29,7 @@ def read_folded(
     """For a `fitted` model, the rows must have its columns, and labels among its classes."""
     refuse_dask("X", X)
     folds = integer("folds", folds, 2)
-    table = read_table(X, fitted.columns if fitted else None, reading)
+    table = read_table(X, fitted.features if fitted else None, reading)
     labels = Labels("y", y, reading.unlabeled, table.shape)
     classes = fitted.classes if fitted else labels.classes
     positions = locate("y", labels.classes, classes) if fitted else np.arange(len(classes))

@@ -14,7 +14,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import Array, Data, real_array
 from .._base.errors import require
-from .columns import Columns, Names, Source, feature_names, sources_of
+from .features import Features, Names, Source, feature_names, sources_of
 from .kinds import arrow_chunks, is_series, library, polars_chunks
 from .lists import find_lists, null_lists, refuse_lists
 
@@ -33,7 +33,7 @@ def _are_names(columns: list[Any]) -> bool:
     return any(isinstance(name, str) or str(name) != str(position) for position, name in enumerate(columns))
 
 
-def read(frame: Data, expected: Columns | None, nodata: float | None) -> tuple[_core.Rows, Names]:
+def read(frame: Data, expected: Features | None, nodata: float | None) -> tuple[_core.Rows, Names]:
     """The `expected` columns of `frame`, or all of them, and the features' names if they have any."""
     table = _wrap(frame)
     present = table.columns
@@ -112,7 +112,7 @@ def _as_they_come(cells: dict[str, Data], width: int) -> list[list[Array]]:
     return [columns[name] for name in cells]
 
 
-def read_lists(X: Data, expected: Columns | None, nodata: float | None) -> _core.Rows | None:
+def read_lists(X: Data, expected: Features | None, nodata: float | None) -> _core.Rows | None:
     """A column of lists that stands alone, or None if `X` is something else. It has no names."""
     lists = find_lists("X", X)
     if (

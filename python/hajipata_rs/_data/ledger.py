@@ -14,7 +14,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, choice, frozen
 from .classes import locate, union
-from .columns import Columns, restore_names
+from .features import Features, describe_features, restore_features
 from .labels import Labels
 from .left_out import LeftOut, add_left_out, refuse_incomplete_rows, refuse_vanished_classes
 from .rows import Reading, Table, read_table, read_weights
@@ -28,25 +28,22 @@ ONE_CLASS = frozen(np.zeros(1, np.int64))
 class State:
     """All that is known of the moments at one time. Only its caches change; an update makes a new one."""
 
-    __slots__ = ("classes", "columns", "derived", "findings", "left_out", "model", "scene", "settings")
+    __slots__ = ("classes", "derived", "features", "findings", "left_out", "model", "settings")
 
     def __init__(
         self,
-        columns: Columns,
+        features: Features,
         classes: Array = ONE_CLASS[:0],
         left_out: LeftOut | None = None,
         settings: Settings | None = None,
-        scene: dict[str, Any] | None = None,
     ) -> None:
         #: Of width 0 until there are rows.
-        self.columns = columns
+        self.features = features
         #: The sorted labels of the classes that have rows. Rows without labels are one class.
         self.classes = frozen(classes)
         self.left_out = left_out
         #: An estimator's settings at the update, which later calls of `set_params` must not change.
         self.settings = settings or {}
-        #: What the command knows of the bands of the scene that it fitted the model to. It is plain JSON.
-        self.scene = scene
         #: The estimator's model, once it is built, and the arrays that were copied out of that.
         self.model: Any = None
         self.derived: dict[str, Any] = {}
@@ -56,7 +53,7 @@ class State:
     def require_rows(self, is_labelled: bool) -> None:
         """Refuse to fit unless there are rows, of every class that the labels held."""
         if self.left_out:
-            refuse_vanished_classes(self.left_out, self.classes, self.columns.names, is_labelled)
+            refuse_vanished_classes(self.left_out, self.classes, self.features, is_labelled)
         if not len(self.classes):
             raise ValueError(
                 "X has no rows to fit: it has 0 samples, or each is unlabelled or of weight zero"
@@ -73,7 +70,7 @@ class Ledger:
     @classmethod
     def empty(cls, structure: str, owner: str, purpose: str | None = None) -> Self:
         """`owner` is what error messages call the object that holds the ledger."""
-        return cls(_core.Moments(structure, 0), State(Columns(owner, 0, None)), purpose)
+        return cls(_core.Moments(structure, 0), State(Features(0, owner=owner)), purpose)
 
     @property
     def state(self) -> State:
@@ -90,8 +87,8 @@ class Ledger:
     def copy_for(self, owner: str, settings: Settings | None = None, purpose: str | None = None) -> Ledger:
         """The same moments without the model, for another object."""
         moments, state = self.snapshot()
-        columns = state.columns._replace(owner=owner)
-        return Ledger(moments, State(columns, state.classes, state.left_out, settings), purpose)
+        features = state.features._replace(owner=owner)
+        return Ledger(moments, State(features, state.classes, state.left_out, settings), purpose)
 
     def update(
         self,
@@ -103,8 +100,8 @@ class Ledger:
         allowed: Array | None = None,
     ) -> None:
         """Add rows in memory. `y` is UNSET if they have no labels. A label outside `allowed` is an error."""
-        columns = self.state.columns
-        table = read_table(X, columns if columns.width else None, reading)
+        features = self.state.features
+        table = read_table(X, features if features.width else None, reading)
         labels = None if y is UNSET else Labels("y", y, reading.unlabeled, table.shape)
         if labels and allowed is not None:
             locate("y", labels.classes, allowed)
@@ -126,14 +123,15 @@ class Ledger:
         numbers = labels.number(np.arange(len(classes))) if labels else None
         batch = _core.Batch(table.rows, numbers, weights)
         addition, present, lost = self.core.read(batch, len(classes))
+        features = Features(width, table.names)
         left_out = None
         if lost:
             positions, rows, gaps = zip(*lost, strict=True)
             left_out = LeftOut(classes[list(positions)], np.array(rows, np.int64), np.array(gaps, np.int64))
             if batch.uses_gaps and not leaves_gaps:
-                refuse_incomplete_rows(left_out, table.names)
+                refuse_incomplete_rows(left_out, features)
         classes = classes if len(present) == len(classes) else classes[present]
-        self._commit(addition, State(Columns("", width, table.names), classes, left_out), settings)
+        self._commit(addition, State(features, classes, left_out), settings)
         return batch
 
     def add(self, other: Ledger, settings: Settings | None = None) -> None:
@@ -147,17 +145,16 @@ class Ledger:
     def _commit(self, addition: _core.Addition, added: State, settings: Settings | None) -> None:
         if not len(added.classes) and added.left_out is None:
             # An empty batch does not settle which columns later ones must have.
-            added = State(Columns("", 0, None))
+            added = State(Features(0))
         # If another thread commits first, the classes are placed again among its classes.
         while True:
             before = self.state
             classes, ours, theirs = union(before.classes, added.classes)
             after = State(
-                _joint_columns(before.columns, added.columns),
+                _joint_features(before.features, added.features),
                 classes,
                 add_left_out(before.left_out, added.left_out),
                 settings,
-                before.scene,
             )
             if self.core.commit(before, after, addition, (ours.tolist(), theirs.tolist()), len(classes)):
                 return
@@ -174,19 +171,21 @@ class Ledger:
         description = describe_moments(moments, state, archive)
         if moments.class_count:
             moments.store_hashes(archive)
-        return _receive, (description, archive.encode("null"), state.columns.owner)
+        return _receive, (description, archive.encode("null"), state.features.owner)
 
 
 def _receive(description: dict[str, Any], contents: bytes, owner: str) -> Ledger:
     return Ledger(*restore_moments(description, _core.Archive.decode(contents)[0], owner))
 
 
-def _joint_columns(ours: Columns, theirs: Columns) -> Columns:
+def _joint_features(ours: Features, theirs: Features) -> Features:
     if ours.width and theirs.width and ours.width != theirs.width:
         raise ValueError(f"cannot add moments of {ours.width} and {theirs.width} features")
     if ours.names and theirs.names and ours.names != theirs.names:
         raise ValueError(f"cannot add moments of the columns {ours.names} and {theirs.names}")
-    return Columns(ours.owner, ours.width or theirs.width, ours.names or theirs.names)
+    return Features(
+        ours.width or theirs.width, ours.names or theirs.names, ours.bands or theirs.bands, ours.owner
+    )
 
 
 def describe_moments(moments: _core.Moments, state: State, archive: _core.Archive) -> dict[str, Any]:
@@ -196,7 +195,7 @@ def describe_moments(moments: _core.Moments, state: State, archive: _core.Archiv
     description: dict[str, Any] = {
         "covariance": moments.structure,
         "classes": state.classes,
-        "feature_names": state.columns.names,
+        **describe_features(state.features),
     }
     if state.left_out:
         description["left_out"] = state.left_out._asdict()
@@ -212,8 +211,8 @@ def restore_moments(
         raise ValueError("its moments are not those that it describes")
     left_out = description.get("left_out")
     width = moments.width or (np.shape(left_out["gaps"])[1] if left_out else 0)
-    columns = Columns(owner, width, restore_names(description, width) if width else None)
-    return moments, State(columns, description["classes"], LeftOut.restore(left_out, width))
+    features = restore_features(description, width, owner)
+    return moments, State(features, description["classes"], LeftOut.restore(left_out, width))
 
 
 def lacks_moments(moments: _core.Moments, state: State) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.arguments import Array
 from .._base.errors import Column, DataError
 from .classes import union
-from .columns import Names
+from .features import Features
 
 #: Messages name at most so many classes, and so many features.
 _MOST_NAMED = 5
@@ -43,6 +43,10 @@ class LeftOut(NamedTuple):
         rows[ours] = self.rows
         return rows[theirs]
 
+    def describe(self, features: Features) -> str:
+        gaps = "".join(map(str, _gap_phrases(self.gaps.sum(axis=0), features)))
+        return f"Rows left out for a missing value: {self.rows.sum()} ({gaps})"
+
 
 def add_left_out(first: LeftOut | None, second: LeftOut | None) -> LeftOut | None:
     if first is None or second is None:
@@ -56,18 +60,19 @@ def add_left_out(first: LeftOut | None, second: LeftOut | None) -> LeftOut | Non
     return LeftOut(classes, rows, gaps)
 
 
-def describe_gaps(gaps: Array, names: Names) -> list[str | Column]:
+def _gap_phrases(gaps: Array, features: Features) -> list[str | Column]:
     """Phrases that list the features that are missing most often, with their counts."""
     worst = np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)].tolist()
+    titles = features.titles
     phrases: list[str | Column] = []
     for j in worst[:_MOST_NAMED]:
-        phrases += [", ", Column(j, f"column {repr(names[j]) if names else j}"), f" in {gaps[j]}"]
+        phrases += [", ", Column(j, titles[j]), f" in {gaps[j]}"]
     if len(worst) > _MOST_NAMED:
         phrases.append(f", and {len(worst) - _MOST_NAMED} more")
     return phrases[1:]
 
 
-def refuse_vanished_classes(left_out: LeftOut, classes: Array, names: Names, is_labelled: bool) -> None:
+def refuse_vanished_classes(left_out: LeftOut, classes: Array, features: Features, is_labelled: bool) -> None:
     """A class whose every row was left out would be absent from the model without a word."""
     _, with_rows, with_losses = union(classes, left_out.classes)
     vanished = np.flatnonzero(~np.isin(with_losses, with_rows))
@@ -77,7 +82,7 @@ def refuse_vanished_classes(left_out: LeftOut, classes: Array, names: Names, is_
     for k in vanished[:_MOST_NAMED]:
         subject = f"class {left_out.classes.item(k)!r}" if is_labelled else "X"
         cause = f"{subject} has no rows to fit: all {left_out.rows[k]} were left out for a missing value"
-        causes += ["; ", f"{cause} (", *describe_gaps(left_out.gaps[k], names), ")"]
+        causes += ["; ", f"{cause} (", *_gap_phrases(left_out.gaps[k], features), ")"]
     if len(vanished) > _MOST_NAMED:
         causes.append(f"; the same goes for {len(vanished) - _MOST_NAMED} more classes")
     advice = "Drop or fill those columns" + (", or remove the class from the labels" if is_labelled else "")
@@ -87,12 +92,12 @@ def refuse_vanished_classes(left_out: LeftOut, classes: Array, names: Names, is_
     raise DataError(*causes[1:], label=label, advice=advice)
 
 
-def refuse_incomplete_rows(left_out: LeftOut, names: Names) -> None:
+def refuse_incomplete_rows(left_out: LeftOut, features: Features) -> None:
     """For moments that grow by batches, under `missing="use"`. A row without any value may be left out."""
     if left_out.have_values().any():
         raise DataError(
             "X has missing values (",
-            *describe_gaps(left_out.gaps.sum(axis=0), names),
+            *_gap_phrases(left_out.gaps.sum(axis=0), features),
             "), which this call cannot use: filling a gap takes many passes over all the rows, and only the "
             "fit of a classifier, mixture or Gaussian makes those",
             advice='Give that all the rows, or pass missing="skip"',

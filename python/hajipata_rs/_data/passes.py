@@ -12,7 +12,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, Floats
 from .classes import union
-from .columns import Columns
+from .features import Features
 from .labels import Labels
 from .ledger import ONE_CLASS
 from .rows import Reading, read_table, read_weights
@@ -39,10 +39,10 @@ def _sample(draw: _Draw, batch: _core.Batch) -> list[list[Floats]]:
 
 
 def read_batch(
-    columns: Columns, reading: Reading, classes: Array, X: Data, weights: Data, y: Data = UNSET
+    features: Features, reading: Reading, classes: Array, X: Data, weights: Data, y: Data = UNSET
 ) -> _core.Batch:
     """Rows whose labels are numbered by `classes`. A row of any other label does not count."""
-    table = read_table(X, columns, reading)
+    table = read_table(X, features, reading)
     numbers = None
     if y is not UNSET:
         labels = Labels("y", y, reading.unlabeled, table.shape)
@@ -63,7 +63,7 @@ class Blocks:
 
     #: Runs a function of (X, sample_weight), and of any y, on each block, and adds the results.
     reduce: Callable[[Any], Any]
-    columns: Columns
+    features: Features
     reading: Reading
     classes: Array = dataclasses.field(default_factory=lambda: ONE_CLASS)
 
@@ -72,7 +72,7 @@ class Blocks:
         return self.reading.rule == "use"
 
     def _ask(self, ask: Callable[..., Any], question: Any) -> Any:
-        read = functools.partial(read_batch, self.columns, self.reading, self.classes)
+        read = functools.partial(read_batch, self.features, self.reading, self.classes)
         return self.reduce(functools.partial(_on_block, functools.partial(ask, question), read))
 
     def answer(self, question: bytes) -> bytes:

@@ -15,7 +15,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import UNSET, Array, Axis, Data, choice, integer, real_array
 from . import data_arrays, frames
-from .columns import Columns, Names
+from .features import Features, Names
 from .images import Image
 from .kinds import is_dask, is_data_array, is_frame, is_series, refuse_dask, refuse_images
 from .lists import find_lists
@@ -106,7 +106,7 @@ def _nodata(value: Any) -> int | float | None:
     return None if math.isnan(value) else float(value)
 
 
-def read_table(X: Data, expected: Columns | None = None, reading: Reading | None = None) -> Table:
+def read_table(X: Data, expected: Features | None = None, reading: Reading | None = None) -> Table:
     """`X` as rows. Only with `reading` may it be an image."""
     if type(X) is Image:
         X, reading = X.values, Reading(X.axis)
@@ -160,7 +160,7 @@ def _read_array(X: Data, reading: Reading | None, nodata: float | None) -> Table
     return Table(_core.Rows(values, mask, nodata), shape, None)
 
 
-def read_rows(X: Data, expected: Columns | None = None, missing: str = "raise") -> _core.Rows:
+def read_rows(X: Data, expected: Features | None = None, missing: str = "raise") -> _core.Rows:
     """`X` as n × d rows. Each needs a result, so none can be skipped."""
     if missing != "raise" and read_rule(missing) == "use":
         return read_rows(X, expected).with_missing(missing)

@@ -49,7 +49,7 @@ def _answers(
     wants_posteriors: bool,
 ) -> PixelResults:
     model, state = estimator._fitted()
-    table = read_table(X, state.columns, reading)
+    table = read_table(X, state.features, reading)
     if radius is not None and len(table.shape) != 2:
         raise ValueError(
             f"smooth needs pixels in two dimensions, but those of X have the shape {tuple(table.shape)}"

@@ -83,7 +83,7 @@ class Classifier(Estimator[_core.Classifier]):
         model, state = self._fitted()
         if output == "decisions" and len(state.classes) == 2:
             output = "log_odds"
-        return model.scores(output, read_rows(X, state.columns, self._missing))
+        return model.scores(output, read_rows(X, state.features, self._missing))
 
     @per_row()
     def predict(self, X: Data) -> Array:
@@ -93,7 +93,7 @@ class Classifier(Estimator[_core.Classifier]):
         array([0, 1, 2])
         """
         model, state = self._fitted()
-        rows = read_rows(X, state.columns, self._missing)
+        rows = read_rows(X, state.features, self._missing)
         classes = state.classes
         if classes.dtype.hasobject:
             # The core copies labels as bytes, which it must not do with Python objects.
@@ -115,7 +115,7 @@ class Classifier(Estimator[_core.Classifier]):
     def _tally(self, X: Data, y: Data, sample_weight: Data) -> Floats:
         """The weight of the rows that are answered rightly, and of all."""
         model, state = self._fitted()
-        rows = read_rows(X, state.columns, self._missing)
+        rows = read_rows(X, state.features, self._missing)
         truth = Labels("y", in_row_order("y", y, X), None, (rows.height,))
         _, ours, theirs = union(state.classes, truth.classes)
         is_right = model.predict(rows, ours.astype(np.uint32)) == truth.number(theirs).numbers()

@@ -12,8 +12,8 @@ import numpy as np
 from .. import _core
 from .._base.arguments import Array, Data, Floats, integer, is_mapping, parameter, symmetry_tolerance
 from .._data.classes import locate
-from .._data.columns import Columns
 from .._data.dispatch import per_row
+from .._data.features import Features
 from .._data.labels import Labels
 from .._data.ledger import Settings, State
 from .._data.rows import in_row_order, read_rows
@@ -43,7 +43,7 @@ def _from_parameters(
         priors = np.asarray(priors)[order]
     estimator = cls().set_params(priors=priors)
     settings = estimator._checked_settings()
-    state = State(Columns(cls.__name__, means.shape[1], None), labels.classes, settings=settings)
+    state = State(Features(means.shape[1], owner=cls.__name__), labels.classes, settings=settings)
     core_settings = estimator._core_settings(settings, state.classes)
     estimator._hold(core_settings.build(means[order], list(covariances), tolerance, state.classes), state)
     return estimator
@@ -51,7 +51,7 @@ def _from_parameters(
 
 def _leave_one_out(estimator: GaussianClassifier, X: Data, y: Data) -> Array:
     model, state = estimator._fitted()
-    rows = read_rows(X, state.columns)
+    rows = read_rows(X, state.features)
     labels = Labels("y", in_row_order("y", y, X), None, (rows.height,))
     batch = _core.Batch(rows, labels.number(locate("y", labels.classes, state.classes)), None)
     return model.leave_one_out(batch, state.settings["ddof"], state.classes)
@@ -196,9 +196,9 @@ class LDA(StreamingClassifier, Transformer[_core.Classifier]):
         axes = self._axes()
         if self._missing == "use":
             # A row's place on the axes is linear in its features, so this gives its expected place.
-            filled = self._fitted()[0].impute(read_rows(X, self._columns(), "use"))
+            filled = self._fitted()[0].impute(read_rows(X, self._features(), "use"))
             return self._contain(axes.apply(_core.Rows(filled)), X)
-        return self._contain(axes.apply(read_rows(X, self._columns())), X)
+        return self._contain(axes.apply(read_rows(X, self._features())), X)
 
     def fit_transform(self, X: Data, y: Data, sample_weight: Data = None) -> Any:
         """`fit`, then `transform`.

@@ -16,7 +16,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 from .. import _core
 from .._base.arguments import UNSET, Array, Unset, frozen
 from .._base.errors import NotFittedError, compatible
-from .._data.columns import Columns, Names, restore_names
+from .._data.features import Features, Names, checked, describe_features, restore_features
 from .._data.ledger import Ledger, Settings, State, describe_moments, lacks_moments, restore_moments
 from .._data.left_out import LeftOut
 from .._data.rows import read_rule
@@ -150,9 +150,9 @@ class Estimator(Stored, Generic[Model]):
         state = self._snapshot()[1]
         return state if len(state.classes) else self._fitted()[1]
 
-    def _columns(self) -> Columns:
+    def _features(self) -> Features:
         """What the estimator was fitted on. Raises `NotFittedError` before that."""
-        return self._current().columns
+        return self._current().features
 
     def _built(self, moments: _core.Moments, state: State) -> Model:
         """The model of a snapshot, which streaming leaves unbuilt until it is needed."""
@@ -170,7 +170,7 @@ class Estimator(Stored, Generic[Model]):
         try:
             return self._built(moments, state), state
         except ValueError as cause:
-            raise self._not_fitted(str(cause)) from None
+            raise self._not_fitted(str(cause)) from cause
 
     def _derived(self, name: str, make: Callable[[Model], Array]) -> Array:
         """A fitted array, copied out of the core once."""
@@ -180,28 +180,44 @@ class Estimator(Stored, Generic[Model]):
         array: Array = state.derived[name]
         return array
 
-    def _scene(self) -> dict[str, Any] | None:
-        return self._current().scene
-
-    def _remember_scene(self, scene: dict[str, Any]) -> None:
-        """Keep a record of the training scene's bands, which is saved with the model."""
-        self._current().scene = scene
-
     def _not_fitted(self, cause: str = "call fit first") -> NotFittedError:
         return compatible(NotFittedError, f"This {type(self).__name__} is not fitted yet: {cause}")
 
     @property
+    def features_(self) -> Features:
+        """The record of the features, which is saved with the model. Assign one to name those of an array."""
+        return self._features()
+
+    @features_.setter
+    def features_(self, features: Features) -> None:
+        known = self._features()
+        moments, state = self._snapshot()
+        # Copies of the estimator share its state.
+        state = copy.copy(state)
+        state.features = checked(features, known.width)._replace(owner=known.owner)
+        self._ledger = Ledger(moments, state, self._purpose)
+
+    @property
+    def left_out_(self) -> LeftOut | None:
+        """The training rows that were left out for a missing value, or None if none were.
+
+        It has the `classes` that lost any, how many `rows` each lost, and for each class and feature how many
+        of those had `gaps` there. Its `describe(model.features_)` says that in one line.
+        """
+        return self._current().left_out
+
+    @property
     def n_features_in_(self) -> int:
         """The number of features in the training rows."""
-        return self._columns().width
+        return self._features().width
 
     def _feature_names(self) -> Names:
-        return self._columns().names
+        return self._features().names
 
     # Files and pickles.
 
     def _to_save(self, moments: bool) -> Self:
-        self._columns()
+        self._features()
         if moments:
             return self
         compact = copy.copy(self)
@@ -213,17 +229,15 @@ class Estimator(Stored, Generic[Model]):
         if self._ledger is None:
             return description
         moments, state = self._ledger.snapshot()
-        if not state.columns.width:
+        if not state.features.width:
             return description
         if state.model is not None:
             state.model.store(archive)
         description |= {
             "fitted_settings": state.settings,
             "classes": state.classes,
-            "feature_names": state.columns.names,
+            **describe_features(state.features),
         }
-        if state.scene:
-            description["scene"] = state.scene
         description |= {name: state.findings[name] for name in self._findings}
         if not isinstance(self.get_params().get("random_state"), int | None):
             # A generator cannot be stored, but the seed that the fit drew from it can.
@@ -244,13 +258,13 @@ class Estimator(Stored, Generic[Model]):
             moments, state = restore_moments(description, archive, owner)
         elif model is not None:
             moments = _core.Moments(self._structures[0], 0)
-            columns = Columns(owner, model.width, restore_names(description, model.width))
+            features = restore_features(description, model.width, owner)
             state = State(
-                columns, description["classes"], LeftOut.restore(description.get("left_out"), model.width)
+                features, description["classes"], LeftOut.restore(description.get("left_out"), model.width)
             )
         else:
             raise ValueError("it holds neither a model nor moments")
-        if model is not None and model.width != state.columns.width:
+        if model is not None and model.width != state.features.width:
             raise ValueError("its model and its moments do not belong together")
         state.settings = {**self.get_params(), **description["fitted_settings"]}
         self._check_settings(state.settings)
@@ -259,7 +273,6 @@ class Estimator(Stored, Generic[Model]):
             with contextlib.suppress(ValueError):
                 model = self._build(moments, state, archive.version)
         state.model = model
-        state.scene = description.get("scene")
         state.findings = {name: description[name] for name in self._findings}
         self._ledger = Ledger(moments, state, self._purpose)
 

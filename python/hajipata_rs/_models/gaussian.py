@@ -25,16 +25,16 @@ from .._base.arguments import (
     parameter,
     symmetry_tolerance,
 )
-from .._data.columns import Columns, Names, restore_names
 from .._data.completion import plain_model, with_all_rows
 from .._data.dispatch import per_row, sum_over_rows
+from .._data.features import Features, Names, restore_features
 from .._data.kinds import is_data_array
 from .._data.ledger import Ledger
 from .._data.rows import Reading, as_points, in_row_order, read_rows
 from .._results.model_html import gaussian_html
 from .._store.stored import Description, Stored
 
-Features: TypeAlias = int | str | Iterable[int | str]
+Selection: TypeAlias = int | str | Iterable[int | str]
 
 #: `sample` draws about this many numbers at a time, so that the noise takes little memory.
 _VALUES_DRAWN = 1 << 21
@@ -43,7 +43,7 @@ _VALUES_DRAWN = 1 << 21
 class Gaussian(Stored):
     """A normal distribution, which cannot be changed.
 
-    Two scalars, a mean and a variance, give the one-dimensional normal. Features of zero variance are
+    Two scalars, a mean and a variance, give the one-dimensional normal. Selection of zero variance are
     ignored; any other singular covariance is an error.
 
     >>> float(hp.Gaussian(0, 1).pdf(0).round(4))
@@ -53,9 +53,9 @@ class Gaussian(Stored):
     """
 
     __module__ = "hajipata_rs"
-    _described = ("_model", "_columns", "_missing")
+    _described = ("_model", "_features", "_missing")
     _model: _core.Gaussian
-    _columns: Columns
+    _features: Features
     #: The default of the calls that score rows.
     _missing: str
 
@@ -65,7 +65,9 @@ class Gaussian(Stored):
         self._wrap(_core.Gaussian.from_parameters(means[None], matrix, symmetry_tolerance(covariance)), None)
 
     def _wrap(self, core: _core.Gaussian, names: Names, missing: str = "raise") -> None:
-        vars(self).update(_model=core, _columns=Columns("Gaussian", core.width, names), _missing=missing)
+        vars(self).update(
+            _model=core, _features=Features(core.width, names, owner="Gaussian"), _missing=missing
+        )
 
     @classmethod
     def _of(cls, core: _core.Gaussian, names: Names = None, missing: str = "raise") -> Self:
@@ -110,7 +112,7 @@ class Gaussian(Stored):
         moments, state = ledger.snapshot()
         state.require_rows(is_labelled=False)
         core = _core.Gaussian.fit(moments, shrinkage, ddof)
-        return cls._of(core, state.columns.names, "use" if reading.rule == "use" else "raise")
+        return cls._of(core, state.features.names, "use" if reading.rule == "use" else "raise")
 
     @property
     def mean(self) -> Floats:
@@ -123,17 +125,17 @@ class Gaussian(Stored):
         return frozen(self._model.covariance())
 
     def _feature_names(self) -> Names:
-        return self._columns.names
+        return self._features.names
 
     def _rows(self, X: Data, missing: str | None) -> tuple[_core.Rows, bool]:
         """The rows, and whether `X` was a single point."""
         X = as_points(X)
         dimensions = getattr(X, "ndim", 2)
-        is_scalar = self._columns.width == 1
+        is_scalar = self._features.width == 1
         if dimensions < 2:
             X = X.reshape((-1, 1) if is_scalar else (1, -1))
         is_point = dimensions == 0 if is_scalar else dimensions < 2
-        return read_rows(X, self._columns, self._missing if missing is None else missing), is_point
+        return read_rows(X, self._features, self._missing if missing is None else missing), is_point
 
     def _per_point(self, output: str, X: Data, missing: str | None) -> Any:
         rows, is_point = self._rows(X, missing)
@@ -198,19 +200,19 @@ class Gaussian(Stored):
         >>> hp.Gaussian([0, 0], np.eye(2)).sample(5, rng=0).shape
         (5, 2)
         """
-        samples = _core.empty_rows(integer("n", n, 0), self._columns.width)
+        samples = _core.empty_rows(integer("n", n, 0), self._features.width)
         self._draw_into(samples, np.random.default_rng(rng))
         return samples
 
     def _draw_into(self, samples: Floats, generator: np.random.Generator) -> None:
-        width = self._columns.width
+        width = self._features.width
         step = max(8 * width, _VALUES_DRAWN // width)
         for start in range(0, len(samples), step):
             part = samples[start : start + step]
             self._model.colour(_core.Rows(generator.standard_normal(part.shape)), part)
 
-    def _positions(self, features: Features) -> list[int]:
-        _, width, names = self._columns
+    def _positions(self, features: Selection) -> list[int]:
+        width, names, *_ = self._features
         chosen: list[Any] = [features] if isinstance(features, str | int | np.integer) else list(features)
         if len(chosen) == width and all(isinstance(each, bool | np.bool_) for each in chosen):
             chosen = np.flatnonzero(chosen).tolist()
@@ -225,10 +227,10 @@ class Gaussian(Stored):
         return positions
 
     def _of_features(self, core: _core.Gaussian, positions: list[int]) -> Self:
-        names = self._columns.names
+        names = self._features.names
         return self._of(core, names and tuple(names[j] for j in positions), self._missing)
 
-    def marginal(self, features: Features) -> Self:
+    def marginal(self, features: Selection) -> Self:
         """The distribution of some features, given by position, by name or as a boolean mask.
 
         >>> hp.Gaussian([1, 2], [[3, 1], [1, 4]]).marginal([1]).covariance
@@ -237,7 +239,7 @@ class Gaussian(Stored):
         positions = self._positions(features)
         return self._of_features(self._model.marginal(positions), positions)
 
-    def conditional(self, features: Features, values: Data) -> Self:
+    def conditional(self, features: Selection, values: Data) -> Self:
         """The distribution of the other features, in their order, once these `features` have these `values`.
 
         >>> given = hp.Gaussian([0, 0], [[1, 0.5], [0.5, 1]]).conditional([0], [2])
@@ -250,9 +252,9 @@ class Gaussian(Stored):
             raise ValueError(
                 f"values must be {len(positions)} finite number(s), one for each of the features"
             )
-        if len(positions) == self._columns.width:
+        if len(positions) == self._features.width:
             raise ValueError("features names every feature, which leaves none to have a distribution")
-        point = np.full(self._columns.width, np.nan)
+        point = np.full(self._features.width, np.nan)
         point[positions] = known
         others = np.flatnonzero(np.isnan(point)).tolist()
         return self._of_features(self._model.conditional(point.tolist()), others)
@@ -263,7 +265,7 @@ class Gaussian(Stored):
         >>> hp.Gaussian(1, 1).affine(3, 2).mean
         array([5.])
         """
-        matrix = parameter("A", A * np.eye(self._columns.width) if np.ndim(A) == 0 else np.atleast_2d(A), 2)
+        matrix = parameter("A", A * np.eye(self._features.width) if np.ndim(A) == 0 else np.atleast_2d(A), 2)
         shift = parameter("b", np.full(len(matrix), b) if np.ndim(b) == 0 else b, 1)
         if not (np.isfinite(matrix).all() and np.isfinite(shift).all()):
             raise ValueError("A and b must not hold NaN or infinity")
@@ -273,7 +275,7 @@ class Gaussian(Stored):
         """The distribution of the sum of two independent variables."""
         if not isinstance(other, Gaussian):
             return NotImplemented
-        ours, theirs = self._columns.names, other._columns.names
+        ours, theirs = self._features.names, other._features.names
         have_same_names = set(ours or ()) == set(theirs or ())
         if ours and have_same_names and ours != theirs:
             # This puts the other's features in our order.
@@ -288,8 +290,8 @@ class Gaussian(Stored):
 
     def _describe(self, archive: _core.Archive) -> Description:
         self._model.store(archive)
-        return {"feature_names": self._columns.names, "missing": self._missing}
+        return {"feature_names": self._features.names, "missing": self._missing}
 
     def _restore(self, description: Description, archive: _core.Archive) -> None:
         core = _core.Gaussian.restore(archive)
-        self._wrap(core, restore_names(description, core.width), description.get("missing", "raise"))
+        self._wrap(core, restore_features(description, core.width).names, description.get("missing", "raise"))

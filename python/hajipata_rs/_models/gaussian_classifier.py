@@ -65,7 +65,7 @@ class GaussianClassifier(Classifier):
         """
         model, state = self._fitted()
         S, c, F, pair = model.boundary(position("a", a, state.classes), position("b", b, state.classes))
-        return Boundary(S, c, F, pair, state.columns)
+        return Boundary(S, c, F, pair, state.features)
 
     def gaussian(self, label: Any) -> Gaussian:
         """p(x | class) for one label.
@@ -74,7 +74,7 @@ class GaussianClassifier(Classifier):
         array([8., 8., 8., 8.])
         """
         model, state = self._fitted()
-        return Gaussian._of(model.gaussian(position("label", label, state.classes)), state.columns.names)
+        return Gaussian._of(model.gaussian(position("label", label, state.classes)), state.features.names)
 
     def separability(self) -> Floats:
         """Jeffries–Matusita distances between classes, (K, K): 0 for the same, 2 for no overlap.

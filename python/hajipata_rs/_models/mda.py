@@ -93,7 +93,7 @@ class MDA(SearchingClassifier):
         """
         model, state = self._fitted()
         mixture = model.mixture(position("label", label, state.classes))
-        return GaussianMixture._of(mixture, "full", state.columns.names)
+        return GaussianMixture._of(mixture, "full", state.features.names)
 
     @property
     def n_components_(self) -> Array:

@@ -15,9 +15,9 @@ from .. import _core
 from .._base.arguments import UNSET, Array, Axis, Data, Floats, choice, frozen, integer, parameter, seed_from
 from .._base.errors import ConvergenceWarning, compatible
 from .._base.progress import Progress, reporting
-from .._data.columns import Columns, Names
 from .._data.completion import completed, plain_model
 from .._data.dispatch import per_row, rows_for_passes, sum_over_rows, update_ledger
+from .._data.features import Features, Names
 from .._data.ledger import ONE_CLASS, Ledger, Settings, State
 from .._data.passes import Blocks
 from .._data.rows import Reading, in_row_order, read_rows
@@ -105,7 +105,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         count = len(model.weights())
         mixture = cls(count, kind)
         state = State(
-            Columns(cls.__name__, model.width, names), np.arange(count), settings=mixture.get_params()
+            Features(model.width, names, owner=cls.__name__), np.arange(count), settings=mixture.get_params()
         )
         state.findings = {"lower_bounds": np.empty(0), "converged": True, "count": 0.0, "bic": np.empty(0)}
         mixture._hold(model, state)
@@ -152,9 +152,9 @@ class GaussianMixture(Estimator[_core.Classifier]):
         ledger = Ledger.empty("diagonal", type(self).__name__)
         reading = Reading(axis, nodata, missing).with_default(self._missing)
         update_ledger(ledger, X, UNSET, sample_weight, reading.of_complete_rows())
-        if not ledger.state.columns.width:
+        if not ledger.state.features.width:
             ledger.state.require_rows(is_labelled=False)
-        rows = rows_for_passes(X, UNSET, sample_weight, reading, ledger.state.columns, ONE_CLASS)
+        rows = rows_for_passes(X, UNSET, sample_weight, reading, ledger.state.features, ONE_CLASS)
         self._fit_to(rows, ledger, settings, progress)
         return self
 
@@ -178,7 +178,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
                 "give n_components a number for more"
             )
             warnings.warn(compatible(ConvergenceWarning, message), stacklevel=3)
-        state = State(seen.columns, np.arange(len(model.weights())), seen.left_out, settings)
+        state = State(seen.features, np.arange(len(model.weights())), seen.left_out, settings)
         state.findings = {
             "lower_bounds": np.array(history),
             "converged": has_converged,
@@ -197,7 +197,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
 
     def _scores(self, output: str, X: Data) -> Array:
         model, state = self._fitted()
-        return model.scores(output, read_rows(X, state.columns, self._missing))
+        return model.scores(output, read_rows(X, state.features, self._missing))
 
     @per_row()
     def predict(self, X: Data) -> Array:
@@ -207,7 +207,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         3
         """
         model, state = self._fitted()
-        return model.predict(read_rows(X, state.columns, self._missing), state.classes)
+        return model.predict(read_rows(X, state.features, self._missing), state.classes)
 
     @per_row(columns=_components_of, dimension="component")
     def predict_proba(self, X: Data) -> Array:
@@ -245,12 +245,12 @@ class GaussianMixture(Estimator[_core.Classifier]):
         array([[9., 5.]])
         """
         model, state = self._fitted()
-        return model.impute(read_rows(X, state.columns, "use"))
+        return model.impute(read_rows(X, state.features, "use"))
 
     def _tally(self, X: Data, sample_weight: Data) -> Floats:
         """The weighted sum of ln p(x), and the sum of the weights."""
         model, state = self._fitted()
-        rows = read_rows(X, state.columns, self._missing)
+        rows = read_rows(X, state.features, self._missing)
         if sample_weight is None:
             return np.array([model.log_likelihood(rows), rows.height])
         weights = in_row_order("sample_weight", sample_weight, X)
@@ -324,7 +324,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         (4, 4)
         """
         model, state = self._fitted()
-        return Gaussian._of(model.gaussian(integer("k", k, 0, len(state.classes) - 1)), state.columns.names)
+        return Gaussian._of(model.gaussian(integer("k", k, 0, len(state.classes) - 1)), state.features.names)
 
     def sample(self, n_samples: int = 1, rng: Any = None) -> tuple[Floats, Array]:
         """Rows drawn from the mixture, and their components, in the order of those.
@@ -381,7 +381,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         kind, count = state.settings["covariance_type"], len(state.classes)
         if kind == "spherical":
             values = values.reshape(count, -1).max(axis=1)
-        return values.reshape(covariance_shape(kind, count, state.columns.width))
+        return values.reshape(covariance_shape(kind, count, state.features.width))
 
     @property
     def covariances_(self) -> Floats:

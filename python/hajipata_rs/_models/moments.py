@@ -10,8 +10,8 @@ from typing import Any, Self
 from .. import _core
 from .._base.arguments import UNSET, Array, Axis, Data, Floats, choice, number
 from .._base.errors import NotFittedError, compatible
-from .._data.columns import Names
 from .._data.dispatch import update_ledger
+from .._data.features import Names
 from .._data.ledger import Ledger, describe_moments, restore_moments
 from .._data.rows import Reading
 from .._store.stored import Description, Stored
@@ -46,7 +46,7 @@ class Accumulator(Stored):
         return self._of(self._ledger) if isinstance(other, int) and other == 0 else NotImplemented
 
     def _feature_names(self) -> Names:
-        return self._ledger.state.columns.names
+        return self._ledger.state.features.names
 
     def _to_save(self, moments: bool) -> Self:
         if not moments:

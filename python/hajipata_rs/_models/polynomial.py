@@ -13,8 +13,8 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import Array, Data, Floats, frozen, integer, number, parameter
-from .._data.columns import Columns, Names, restore_names
 from .._data.dispatch import per_value
+from .._data.features import Features, Names, describe_features, restore_features
 from .._data.kinds import is_frame
 from .._data.ledger import ONE_CLASS, State
 from .._data.rows import in_row_order, read_column, read_table, read_weights
@@ -22,9 +22,9 @@ from .._store.stored import Description
 from .estimator import Estimator
 
 
-def _read_x(x: Data, expected: Columns | None = None) -> tuple[_core.Rows, Names]:
+def _read_x(x: Data, expected: Features | None = None) -> tuple[_core.Rows, Names]:
     if is_frame(x):
-        rows, _, names = read_table(x, expected or Columns("PolynomialRegression", 1, None))
+        rows, _, names = read_table(x, expected or Features(1, owner="PolynomialRegression"))
         return rows, names
     return read_column("x", x), None
 
@@ -73,7 +73,7 @@ class PolynomialRegression(Estimator[_core.Polynomial]):
         return model
 
     def _set(self, polynomial: _core.Polynomial, names: Names) -> None:
-        self._hold(polynomial, State(Columns(type(self).__name__, 1, names), ONE_CLASS))
+        self._hold(polynomial, State(Features(1, names, owner=type(self).__name__), ONE_CLASS))
 
     def fit(self, x: Data, t: Data, sample_weight: Data = None) -> Self:
         """Fit to the points (x, t), with x of shape (n,) or (n, 1).
@@ -110,7 +110,7 @@ class PolynomialRegression(Estimator[_core.Polynomial]):
     @per_value
     def _curve(self, X: Data) -> Any:
         polynomial, state = self._fitted()
-        rows, _ = _read_x(X, state.columns)
+        rows, _ = _read_x(X, state.features)
         return polynomial.predict(rows)
 
     def prediction_interval(self, x: Data, level: float = 0.95) -> tuple[Array, Array]:
@@ -122,12 +122,12 @@ class PolynomialRegression(Estimator[_core.Polynomial]):
         (array([3.3]), array([4.6]))
         """
         polynomial, state = self._fitted()
-        rows = _read_x(x, state.columns)[0]
+        rows = _read_x(x, state.features)[0]
         return polynomial.prediction_interval(rows, number("level", level, 0, 1))
 
     def _assess(self, x: Data, t: Data, sample_weight: Data = None) -> tuple[float, float]:
         polynomial, state = self._fitted()
-        rows = _read_x(x, state.columns)[0]
+        rows = _read_x(x, state.features)[0]
         return polynomial.assess(rows, _read_t(t, x), _read_weights(sample_weight, x, rows.height))
 
     def rms_error(self, x: Data, t: Data) -> float:
@@ -202,12 +202,13 @@ class PolynomialRegression(Estimator[_core.Polynomial]):
             return {"settings": self.get_params()}
         polynomial, state = self._fitted()
         polynomial.store(archive)
-        return {"settings": self.get_params(), "feature_names": state.columns.names}
+        return {"settings": self.get_params(), **describe_features(state.features)}
 
     def _restore(self, description: Description, archive: _core.Archive) -> None:
         self._restore_params(description["settings"])
         if "feature_names" in description:
-            self._set(_core.Polynomial.restore(archive), restore_names(description, 1))
+            self._set(_core.Polynomial.restore(archive), None)
+            self.features_ = restore_features(description, 1)
 
 
 def compare_degrees(

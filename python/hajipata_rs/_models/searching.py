@@ -78,7 +78,7 @@ class SearchingClassifier(Classifier):
         batch = ledger.add_table(table, labels, weights, settings, leaves_gaps=True)
         if batch.uses_gaps:
             read = functools.partial(
-                read_batch, ledger.state.columns, reading, X=X, weights=sample_weight, y=y
+                read_batch, ledger.state.features, reading, X=X, weights=sample_weight, y=y
             )
             ledger = completed(ledger, read, plain_model("quadratic"))
         ledger.state.require_rows(is_labelled=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._base.arguments import Array, Data, choice
 from .._base.errors import require
-from .._data.columns import Names, sources_of
+from .._data.features import Names, sources_of
 from .._data.images import Image
 from .._data.kinds import library
 from .estimator import Estimator, Model
@@ -44,7 +44,7 @@ class Transformer(Estimator[Model]):
         >>> hp.Whitener(n_components=2).fit(X).get_feature_names_out()
         array(['whitener0', 'whitener1'], dtype=object)
         """
-        _, width, names = self._columns()
+        width, names, *_ = self._features()
         inputs = list(names or (f"x{index}" for index in range(width)))
         if input_features is not None and not _name_lists(list(map(str, input_features)), names):
             given = list(map(str, input_features))

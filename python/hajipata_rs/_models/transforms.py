@@ -10,8 +10,8 @@ from typing import Any, Self
 from .. import _core
 from .._base.arguments import UNSET, Array, Axis, Data, Floats, choice, integer, number
 from .._data import frames
-from .._data.columns import Columns
 from .._data.dispatch import per_row
+from .._data.features import Features
 from .._data.kinds import is_frame
 from .._data.ledger import Settings, State
 from .._data.rows import Reading, read_rows
@@ -88,7 +88,7 @@ class LinearTransformer(Transformer[_core.Transform]):
         array([[3.]])
         """
         model, state = self._fitted()
-        return self._contain(model.apply(read_rows(X, state.columns)), X)
+        return self._contain(model.apply(read_rows(X, state.features)), X)
 
     def fit_transform(self, X: Data, y: Data = None, sample_weight: Data = None, *, axis: Axis = -1) -> Any:
         """`fit`, then `transform`.
@@ -112,8 +112,8 @@ class LinearTransformer(Transformer[_core.Transform]):
             # A table is read by name if it has the names that `transform` gives.
             outputs = tuple(self.get_feature_names_out())
             names = outputs if frames.has_features(X, outputs) else None
-        columns = Columns(f"{state.columns.owner}.inverse_transform", model.outputs, names)
-        return model.undo(read_rows(X, columns))
+        expected = Features(model.outputs, names, owner=f"{state.features.owner}.inverse_transform")
+        return model.undo(read_rows(X, expected))
 
     @property
     def mean_(self) -> Floats:

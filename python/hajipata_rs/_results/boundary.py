@@ -9,8 +9,8 @@ from typing import Any
 
 from .. import _core
 from .._base.arguments import Array, Data, Floats
-from .._data.columns import Columns
 from .._data.dispatch import per_row
+from .._data.features import Features
 from .._data.rows import read_rows
 
 
@@ -28,29 +28,32 @@ class Boundary:
 
     __module__ = "hajipata_rs"
 
-    def __init__(self, S: Floats, c: Floats, F: float, pair: _core.Classifier, columns: Columns) -> None:
+    def __init__(self, S: Floats, c: Floats, F: float, pair: _core.Classifier, features: Features) -> None:
         self.S = S
         self.c = c
         self.F = F
         self._pair = pair
-        self._columns = columns
+        self._features = features
 
     @per_row()
     def __call__(self, X: Data) -> Array:
-        values = self._pair.scores("log_odds", read_rows(X, self._columns))
+        values = self._pair.scores("log_odds", read_rows(X, self._features))
         values *= 2
         return values
 
     def __getstate__(self) -> dict[str, Any]:
         archive = _core.Archive()
         self._pair.store(archive)
-        # A plain tuple keeps the address of a private class out of the pickle.
-        return vars(self) | {"_pair": archive.encode("null"), "_columns": tuple(self._columns)}
+        width, names, _, owner = self._features
+        state = vars(self) | {"_pair": archive.encode("null"), "_columns": (owner, width, names)}
+        del state["_features"]
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         archive, _ = _core.Archive.decode(state["_pair"])
+        owner, width, names = state.pop("_columns")
         vars(self).update(
-            state, _pair=_core.Classifier.restore(archive), _columns=Columns(*state["_columns"])
+            state, _pair=_core.Classifier.restore(archive), _features=Features(width, names, owner=owner)
         )
 
     def __repr__(self) -> str:

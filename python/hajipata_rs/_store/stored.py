@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import Array
-from .._data.columns import Names
+from .._data.features import Names
 from .descriptions import from_json, to_json
 from .files import replacing
 

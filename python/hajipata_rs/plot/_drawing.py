@@ -10,7 +10,7 @@ import numpy as np
 from .._base.arguments import Array, Data
 from .._base.errors import require
 from .._base.printing import printable
-from .._data.columns import Columns
+from .._data.features import Features
 from .._data.rows import read_table
 from .._models.statistics import symmetric_eigen
 
@@ -44,7 +44,7 @@ def plain(text: object) -> str:
     return printable(str(text)).replace("$", r"\$")
 
 
-def points_of(X: Data, expected: Columns | None = None) -> tuple[Array, Array, list[str]]:
+def points_of(X: Data, expected: Features | None = None) -> tuple[Array, Array, list[str]]:
     """Some rows as float64, their positions, and the names of the features."""
     rows, _, names = read_table(X, expected)
     names = (expected and expected.names) or names

@@ -10,7 +10,7 @@ import numpy as np
 from .._base.arguments import Array, Data, integer
 from .._base.errors import require
 from .._data.classes import locate
-from .._data.columns import Columns
+from .._data.features import Features
 from .._data.labels import Labels
 from .._data.rows import in_row_order
 from .._models.mixture import GaussianMixture
@@ -36,21 +36,21 @@ _GRID_WORK = 2e11
 _COARSEST_GRID = 100
 
 
-def _feature_position(feature: int | str, columns: Columns) -> int:
+def _feature_position(feature: int | str, known: Features) -> int:
     if not isinstance(feature, str):
-        return integer("each of features", feature, -columns.width, columns.width - 1) % columns.width
-    if feature not in (columns.names or ()):
+        return integer("each of features", feature, -known.width, known.width - 1) % known.width
+    if feature not in (known.names or ()):
         raise ValueError(f"features names {feature!r}, but the model has no feature of that name")
-    return (columns.names or ()).index(feature)
+    return (known.names or ()).index(feature)
 
 
-def _pair(features: Sequence[int | str] | None, columns: Columns) -> list[int]:
+def _pair(features: Sequence[int | str] | None, known: Features) -> list[int]:
     if features is None:
-        if columns.width != 2:
-            cure = ": choose two with features=(i, j)" if columns.width > 2 else ""
-            raise ValueError(f"decision_regions draws 2 features, but this model has {columns.width}{cure}")
+        if known.width != 2:
+            cure = ": choose two with features=(i, j)" if known.width > 2 else ""
+            raise ValueError(f"decision_regions draws 2 features, but this model has {known.width}{cure}")
         return [0, 1]
-    pair = [_feature_position(feature, columns) for feature in features] if np.ndim(features) == 1 else []
+    pair = [_feature_position(feature, known) for feature in features] if np.ndim(features) == 1 else []
     if len(pair) != 2 or pair[0] == pair[1]:
         raise ValueError(f"features must be two different features, not {features!r}")
     return pair
@@ -145,10 +145,10 @@ def decision_regions(
     >>> figure = hp.plot.decision_regions(hp.QDA().fit(X, y), X, y, features=(0, 3))
     """
     classes = labels_of("decision_regions", model)
-    pair = _pair(features, model._columns())
+    pair = _pair(features, model._features())
     if set(pair) <= set(model._fitted()[0].ignored_features()):
         raise ValueError(f"the model ignores the features {pair[0]} and {pair[1]}, so they have no regions")
-    points, shown, names = points_of(X, model._columns())
+    points, shown, names = points_of(X, model._features())
     known = None
     if y is None:
         numbers = model.classify(points, missing="use").index
@@ -179,7 +179,7 @@ def density(model: GaussianMixture, X: Data = None, ax: Any = None) -> Any:
     """
     if model.n_features_in_ != 2:
         raise ValueError(f"density draws a model of 2 features, but this one has {model.n_features_in_}")
-    points, _, names = points_of(np.empty((0, 2)) if X is None else X, model._columns())
+    points, _, names = points_of(np.empty((0, 2)) if X is None else X, model._features())
     ax = axes_or_new(ax)
     ax.scatter(*points.T, s=4, color="0.15", alpha=0.5, linewidths=0, zorder=2)
     _draw_ellipses(ax, components_of(model), [0, 1], color=COLOURS[5], zorder=3)

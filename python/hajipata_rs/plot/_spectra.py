@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._base.arguments import Floats
-from .._data.columns import Names
+from .._data.features import Names
 from .._models.diagonal import NaiveBayes, NearestMean
 from ._components import Components, Model, components_by_class, labels_of, noun_for
 from ._drawing import (
@@ -61,7 +61,7 @@ def spectra(model: Model, ax: Any = None) -> Any:
     >>> figure = hp.plot.spectra(hp.QDA().fit(X, y))
     """
     classes = labels_of("spectra", model)
-    _, width, names = model._columns()
+    width, names, *_ = model._features()
     wavelengths = _wavelengths(names)
     across = np.arange(width) if wavelengths is None else wavelengths
     is_marked = width <= _MOST_FEATURES_MARKED

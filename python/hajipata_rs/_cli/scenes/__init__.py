@@ -8,7 +8,6 @@ raster, polygons or points, and `outputs` writes the answers. Each verb has a mo
 from .assessing import assess
 from .behind import files_behind
 from .clustering import cluster
-from .describing import band_values, summary
 from .evaluating import reports
 from .fitting import fit
 from .formats import holds_raster, is_geotiff_name
@@ -17,7 +16,6 @@ from .predicting import predict
 
 __all__ = [
     "assess",
-    "band_values",
     "cluster",
     "files_behind",
     "fit",
@@ -26,5 +24,4 @@ __all__ = [
     "own_side_files",
     "predict",
     "reports",
-    "summary",
 ]

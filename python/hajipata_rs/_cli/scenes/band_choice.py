@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import pathlib
 
-from .bands import Band, listed
+from .bands import SceneBand, listed
 from .matching import bands_named
 
 
-def _in_a_file_named(word: str, bands: list[Band]) -> list[Band]:
-    """Band files seldom name their band inside, but are called like T32TNT_20200101_B8A_20m.jp2."""
+def _in_a_file_named(word: str, bands: list[SceneBand]) -> list[SceneBand]:
+    """SceneBand files seldom name their band inside, but are called like T32TNT_20200101_B8A_20m.jp2."""
 
     def parts(text: str) -> str:
         return "_" + "".join(letter if letter.isalnum() else "_" for letter in text.casefold()) + "_"
@@ -18,7 +18,7 @@ def _in_a_file_named(word: str, bands: list[Band]) -> list[Band]:
     return [band for band in alone if parts(word) in parts(pathlib.Path(band.layer.path).name)]
 
 
-def _band_for(word: str, bands: list[Band], path: str) -> Band:
+def _band_for(word: str, bands: list[SceneBand], path: str) -> SceneBand:
     if word.isdecimal():
         if not 1 <= int(word) <= len(bands):
             raise ValueError(f"--bands asks for band {word}, but {path} has the bands 1 to {len(bands)}")
@@ -31,7 +31,7 @@ def _band_for(word: str, bands: list[Band], path: str) -> Band:
     return found[0]
 
 
-def chosen_bands(words: list[str], bands: list[Band], path: str) -> list[Band]:
+def chosen_bands(words: list[str], bands: list[SceneBand], path: str) -> list[SceneBand]:
     """In the order of `words`, each of which is a band's number or name."""
     if not words:
         raise ValueError("--bands names no band")

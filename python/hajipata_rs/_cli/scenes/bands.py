@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._base.printing import printable
+from ... import Band
 from .pixels import PixelReader
 from .scene import Layer, Scene
 from .windows import windows
@@ -23,7 +23,7 @@ class Content(enum.Enum):
     ZEROS = enum.auto()
 
 
-class Band(NamedTuple):
+class SceneBand(NamedTuple):
     #: Counted from 1, across the scene's files.
     number: int
     name: str | None
@@ -40,14 +40,12 @@ class Band(NamedTuple):
     def is_tagged_alpha(self) -> bool:
         return self.colour == "alpha"
 
+    def recorded(self, feature: int | None) -> Band:
+        """What a model remembers of it."""
+        return Band(self.number, self.name, self.scale, self.offset, self.file, feature)
+
     def __str__(self) -> str:
-        return band_title(self.number, self.name, self.file)
-
-
-def band_title(number: int, name: str | None, file: str | None) -> str:
-    if name:
-        return f"band {number} ({name!r})"
-    return f"band {number} ({printable(file)})" if file else f"band {number}"
+        return str(self.recorded(None))
 
 
 def _content_of_alpha(layer: Layer) -> Content:
@@ -78,7 +76,7 @@ def _file_of(layer: Layer) -> str:
     return name if layer.raster.count == 1 else f"{name}:{layer.number}"
 
 
-def describe_bands(scene: Scene) -> list[Band]:
+def describe_bands(scene: Scene) -> list[SceneBand]:
     declared = itertools.chain.from_iterable(
         zip(raster.scales, raster.offsets, raster.colorinterp, strict=True) for raster in scene.rasters
     )
@@ -86,15 +84,17 @@ def describe_bands(scene: Scene) -> list[Band]:
     for number, (layer, (scale, offset, colour)) in enumerate(zip(scene.layers, declared, strict=True), 1):
         content = _content_of_alpha(layer) if colour.name == "alpha" else Content.MEASUREMENTS
         file = _file_of(layer) if len(scene.rasters) > 1 else None
-        bands.append(Band(number, layer.name, scale, offset, colour.name, content, layer, file))
+        bands.append(SceneBand(number, layer.name, scale, offset, colour.name, content, layer, file))
     return bands
 
 
-def layers_in(bands: list[Band]) -> list[Layer]:
+def layers_in(bands: list[SceneBand]) -> list[Layer]:
     return [band.layer for band in bands]
 
 
-def empty_bands(bands: list[Band], alpha: list[Band], likely_windows: Iterable[Any] = ()) -> list[Band]:
+def empty_bands(
+    bands: list[SceneBand], alpha: list[SceneBand], likely_windows: Iterable[Any] = ()
+) -> list[SceneBand]:
     """Those of `bands` that have no data anywhere. The first window usually shows that there are none."""
     reader = PixelReader(layers_in(bands), layers_in(alpha))
     is_empty = np.ones(len(bands), bool)

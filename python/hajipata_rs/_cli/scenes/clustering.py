@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from argparse import Namespace
 from collections.abc import Iterator
 
@@ -10,7 +9,7 @@ from ..._base.arguments import Array
 from ..._data.rows import Reading
 from ..._models.mixture import GaussianMixture
 from ..clustering import fit_to_batches
-from .describing import in_bands, summary
+from .describing import errors_in_bands
 from .features import training_reader
 from .pixels import PixelReader
 from .scene import opened_scene
@@ -26,12 +25,8 @@ def _all_pixels(reader: PixelReader) -> Iterator[tuple[Array, Array]]:
 def cluster(model: GaussianMixture, options: Namespace) -> str:
     """Pixels with gaps are left out, unless --missing uses them. Returns the model's summary."""
     with opened_scene(options) as scene:
-        reader, bands, record = training_reader(scene, options)
-        try:
+        reader, features = training_reader(scene, options)
+        with errors_in_bands(features, "some pixel"):
             fit_to_batches(model, _all_pixels(reader), Reading(nodata=reader.nodata), None)
-        except ValueError as error:
-            # The library counts rows from the start of a window, which would mislead.
-            error.args = (in_bands(re.sub(r"at row \d+,", "in", str(error)), bands),)
-            raise
-    model._remember_scene(record)
-    return summary(model)
+    model.features_ = features
+    return model.summary()

@@ -6,17 +6,18 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
+from ... import Features
 from ..models import Model, uses_gaps
 from .band_choice import chosen_bands
-from .bands import Band, Content, describe_bands, empty_bands, layers_in, listed
+from .bands import Content, SceneBand, describe_bands, empty_bands, layers_in, listed
 from .matching import bands_named, match_bands, match_chosen_bands
 from .notes import note
 from .pixels import Conversion, PixelReader
-from .record import TrainingBand, conversion, declares_units, features_among, make_record, read_record
+from .record import conversion, declares_units, make_record
 from .scene import Scene
 
 
-def _taken_as_alpha(alpha: list[Band], bands: list[Band]) -> str:
+def _taken_as_alpha(alpha: list[SceneBand], bands: list[SceneBand]) -> str:
     """With the cure for the first file that has alpha."""
     path = alpha[0].layer.path
     in_file = [band for band in bands if band.layer.path == path]
@@ -27,15 +28,15 @@ def _taken_as_alpha(alpha: list[Band], bands: list[Band]) -> str:
     )
 
 
-def _alpha_among(bands: list[Band], features: Iterable[Band] = ()) -> list[Band]:
+def _alpha_among(bands: list[SceneBand], features: Iterable[SceneBand] = ()) -> list[SceneBand]:
     return [band for band in bands if band.content is not Content.MEASUREMENTS and band not in features]
 
 
-def _is_the_mask(band: Band, scene: Scene) -> bool:
+def _is_the_mask(band: SceneBand, scene: Scene) -> bool:
     return scene.mask is not None and band.layer.is_also(scene.mask.layer)
 
 
-def _all_with_data(scene: Scene, bands: list[Band], likely_windows: Iterable[Any]) -> list[Band]:
+def _all_with_data(scene: Scene, bands: list[SceneBand], likely_windows: Iterable[Any]) -> list[SceneBand]:
     """The features of a fit without --bands."""
     path, alpha = scene.name, _alpha_among(bands)
     masks = [band for band in bands if _is_the_mask(band, scene)]
@@ -58,8 +59,8 @@ def _all_with_data(scene: Scene, bands: list[Band], likely_windows: Iterable[Any
 
 def training_reader(
     scene: Scene, options: Namespace, likely_windows: Iterable[Any] = ()
-) -> tuple[PixelReader, list[Band], dict[str, Any]]:
-    """A reader of the features, their bands, and the record for the model to keep.
+) -> tuple[PixelReader, Features]:
+    """A reader of the features, and the record for the model to keep.
 
     `likely_windows` are searched first for a sign that each band has data.
     """
@@ -72,10 +73,10 @@ def training_reader(
             raise ValueError(f"--bands names what has no data anywhere in {scene.name}: {listed(empty)}")
     alpha = _alpha_among(bands, used)
     record = make_record([band for band in bands if band not in alpha], used, scene.name)
-    return PixelReader(layers_in(used), layers_in(alpha), mask=scene.mask), used, record
+    return PixelReader(layers_in(used), layers_in(alpha), mask=scene.mask), record
 
 
-def _without_record(bands: list[Band], width: int, path: str) -> tuple[list[Band], list[Band]]:
+def _without_record(bands: list[SceneBand], width: int, path: str) -> tuple[list[SceneBand], list[SceneBand]]:
     """The features and the alpha bands. Alpha is also a feature unless the model was fitted without it."""
     alpha = _alpha_among(bands)
     used = bands if len(bands) == width else [band for band in bands if not band.is_tagged_alpha]
@@ -84,11 +85,13 @@ def _without_record(bands: list[Band], width: int, path: str) -> tuple[list[Band
     return used, alpha
 
 
-def _with_record(bands: list[Band], trained: list[TrainingBand], path: str) -> tuple[list[Band], list[Band]]:
+def _with_record(
+    bands: list[SceneBand], trained: Features, path: str
+) -> tuple[list[SceneBand], list[SceneBand]]:
     """The features and the alpha bands. The model settles what a band's own values leave open."""
     alpha = _alpha_among(bands)
-    wanted = [band for before in trained if before.used for band in bands_named(before.name, alpha)]
-    if len(bands) == len(trained):
+    wanted = [band for before in trained.used_bands for band in bands_named(before.name, alpha)]
+    if len(bands) == len(trained.bands):
         wanted += [band for band in alpha if band.content is Content.ZEROS]
     alpha = [band for band in alpha if band not in wanted]
     try:
@@ -99,8 +102,8 @@ def _with_record(bands: list[Band], trained: list[TrainingBand], path: str) -> t
         raise ValueError(f"{error}; {_taken_as_alpha(alpha, bands)}") from None
 
 
-def _conversions(used: list[Band], trained: list[TrainingBand], path: str) -> list[Conversion]:
-    pairs = list(zip(used, features_among(trained), strict=True))
+def _conversions(used: list[SceneBand], trained: Features, path: str) -> list[Conversion]:
+    pairs = list(zip(used, trained.used_bands, strict=True))
     conversions = [conversion(now, before, path) for now, before in pairs]
     # Many tools drop scales and offsets when they copy a scene, and nothing in the copy shows that.
     doubtful = [(now, before) for now, before in pairs if declares_units(now) != declares_units(before)]
@@ -115,26 +118,28 @@ def _conversions(used: list[Band], trained: list[TrainingBand], path: str) -> li
 
 
 def _features_and_alpha(
-    scene: Scene, trained: list[TrainingBand] | None, width: int, words: list[str] | None
-) -> tuple[list[Band], list[Band]]:
-    path, bands = scene.name, describe_bands(scene)
+    scene: Scene, trained: Features, words: list[str] | None
+) -> tuple[list[SceneBand], list[SceneBand]]:
+    path, bands, width = scene.name, describe_bands(scene), trained.width
     if words is not None:
         chosen = chosen_bands(words, bands, path)
         if len(chosen) != width:
             raise ValueError(f"--bands names {len(chosen)} bands, but the model has {width} features")
-        return match_chosen_bands(trained, chosen, path) if trained else chosen, _alpha_among(bands, chosen)
+        return match_chosen_bands(trained, chosen, path) if trained.bands else chosen, _alpha_among(
+            bands, chosen
+        )
     # The mask keeps its place among the bands only if the training scene had one as well.
-    if len(bands) != (len(trained) if trained else width):
+    if len(bands) != (len(trained.bands) or width):
         bands = [band for band in bands if not _is_the_mask(band, scene)]
-    return _with_record(bands, trained, path) if trained else _without_record(bands, width, path)
+    return _with_record(bands, trained, path) if trained.bands else _without_record(bands, width, path)
 
 
 def model_reader(
     scene: Scene, model: Model, options: Namespace, likely_windows: Iterable[Any] = ()
 ) -> PixelReader:
     """A reader of the model's features, in its order and its units."""
-    path, trained = scene.name, read_record(model)
-    used, alpha = _features_and_alpha(scene, trained, model.n_features_in_, options.bands)
+    path, trained = scene.name, model.features_
+    used, alpha = _features_and_alpha(scene, trained, options.bands)
     # A tile that is empty in every band is normal at the edge of a mosaic, and gives an empty map.
     empty = empty_bands(used, alpha, likely_windows)
     if 0 < len(empty) < len(used):
@@ -144,5 +149,5 @@ def model_reader(
                 "other bands, pass --missing use"
             )
         note(f"answering without what has no data anywhere in {path}: {listed(empty)}")
-    conversions = _conversions(used, trained, path) if trained else []
+    conversions = _conversions(used, trained, path) if trained.bands else []
     return PixelReader(layers_in(used), layers_in(alpha), conversions, scene.mask)

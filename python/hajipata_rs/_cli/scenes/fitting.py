@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._models.classifier import Classifier
 from ..fit_report import build_and_report
-from .describing import errors_in_bands, in_bands
+from .describing import errors_in_bands
 from .features import training_reader
 from .labels import Samples, joined, naming_pixels, open_labels
 from .scene import opened_scene
@@ -34,14 +34,12 @@ def fit(model: Classifier, options: Namespace) -> tuple[Classifier, str]:
     """Pixels with gaps are left out, unless --missing uses them. Also returns a report of those used."""
     with opened_scene(options) as scene, block_cache(scene.rasters):
         labels = open_labels(scene, options)
-        reader, bands, record = training_reader(scene, options, labels.likely_windows())
+        reader, features = training_reader(scene, options, labels.likely_windows())
         reading = {"axis": 0, "nodata": reader.nodata, "missing": options.missing or "skip"}
         batches = labels.training_samples(reader)
-        with errors_in_bands(bands):
+        with errors_in_bands(features):
             if hasattr(model, "partial_fit") and not options.missing and not options.calibrate:
                 _fit_streaming(model, batches, scene.grid.width, **reading)
             elif parts := list(batches):
                 _fit_in_memory(model, joined(parts), scene.grid.width, options.calibrate, **reading)
-            report = build_and_report(model, scene.name)
-    model._remember_scene(record)
-    return model, in_bands(report, bands)
+            return model, build_and_report(model, scene.name, features)

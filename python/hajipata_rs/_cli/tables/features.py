@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 from collections.abc import Sequence
 
-from ..._data.columns import Source, feature_names, sources_of
+from ..._data.features import Source, feature_names, sources_of
 from ..models import Model
 from .table import Features, Table
 
@@ -36,7 +36,7 @@ def choose_features(table: Table, wanted: Sequence[str] | None, others: list[int
 
 def model_features(table: Table, model: Model, wanted: list[str] | None, others: list[int]) -> Features:
     """The model's features, in its order."""
-    if not wanted and (names := model._columns().names):
+    if not wanted and (names := model._features().names):
         cure = "If the columns have other names, give them in the model's order to --features"
         sources = sources_of(names, table)
         return _features(

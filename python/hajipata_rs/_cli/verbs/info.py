@@ -5,7 +5,6 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from ... import load
-from .. import scenes
 from ..arguments import add_json, add_model
 from ..json_output import print_json
 from ..models import Model
@@ -47,12 +46,14 @@ def run(options: Namespace) -> None:
     model = load(options.model)
     if options.json:
         values = {key: getattr(model, name) for key, name in _ATTRIBUTES.items() if hasattr(model, name)}
-        if isinstance(model, Model):
-            values |= scenes.band_values(model)
+        if isinstance(model, Model) and (bands := model.features_.used_bands):
+            values["bands"] = [band.number for band in bands]
+            values["band_names"] = [band.name for band in bands]
+            values["band_files"] = [band.file for band in bands]
         if hasattr(model, "separability"):
             values["separability"] = separability_of(model)
         print_json({"model": type(model).__name__} | values)
         return
-    print(scenes.summary(model) if isinstance(model, Model) else model)
+    print(model.summary() if isinstance(model, Model) else model)
     if hasattr(model, "separability"):
         print(f"\n{separability_text(model)}")

@@ -55,3 +55,18 @@ def test_a_files_name_in_an_error(run, capsys):
     with pytest.raises(SystemExit):
         main(["info", "model", f"further{ODD}"])
     assert_escaped(capsys.readouterr().err)
+
+
+@linux_only
+def test_a_model_files_name_in_an_error(tmp_path):
+    model, path = hp.QDA().fit(FEATURES, LABELS), tmp_path / ODD
+    with pytest.raises(FileNotFoundError) as no_folder:
+        model.save(path / "model")
+    path.mkdir()
+    with pytest.raises(IsADirectoryError) as folder:
+        model.save(path)
+    (path / "empty").touch()
+    with pytest.raises(ValueError, match="cannot load") as empty:
+        hp.load(path / "empty")
+    for caught in (no_folder, folder, empty):
+        assert_escaped(str(caught.value))

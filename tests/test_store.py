@@ -241,3 +241,12 @@ def test_saving_keeps_links_and_permissions(tmp_path):
     assert (tmp_path / "link").is_symlink()
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
     assert hp.load(tmp_path / "real").mean == 0
+
+
+@linux_only
+def test_saving_to_an_open_file_needs_no_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+    model = hp.LDA.from_parameters([[0], [2]], [[1]])
+    with open(tmp_path / "model", "wb") as file:
+        model.save(f"/dev/fd/{file.fileno()}")
+    same(hp.load(tmp_path / "model").means_, model.means_)

@@ -12,6 +12,8 @@ import stat
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from .._base.printing import printable
+
 #: The names of a process's open files. On Linux, /dev/fd is a link into /proc.
 _DESCRIPTOR = re.compile(r"(?:/dev|/proc/(?P<process>\d+)(?:/task/\d+)?)/fd/(?P<number>\d+)")
 _MOST_LINKS = 40
@@ -42,7 +44,7 @@ def _open_descriptor(path: str, descriptor: re.Match[str]) -> BinaryIO:
     try:
         return open(int(descriptor["number"]), "wb", closefd=False)
     except OSError:
-        raise OSError(f"cannot write {path}: it is not open") from None
+        raise OSError(f"cannot write {printable(path)}: it is not open") from None
 
 
 def _create_draft(draft: str, target: str) -> None:
@@ -61,7 +63,7 @@ def _drafting(path: str) -> Iterator[str]:
     target = os.path.realpath(path)
     folder, name = os.path.split(target)
     if not os.path.isdir(folder):
-        raise FileNotFoundError(f"cannot write {path}: the folder {folder} does not exist")
+        raise FileNotFoundError(printable(f"cannot write {path}: the folder {folder} does not exist"))
     draft = os.path.join(folder, f".hajipata-{os.urandom(8).hex()}-{name[-_NAME_CHARACTERS:]}")
     try:
         _create_draft(draft, target)
@@ -81,22 +83,14 @@ def _drafting(path: str) -> Iterator[str]:
 def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
     """Give a path to write to. If the writing succeeds, that file takes the place of `path` in one step.
 
-    A device, a pipe or an open file such as /dev/stdout is written to, never replaced.
+    A device or a pipe is written to, never replaced.
     """
     path = os.fsdecode(path)
     if os.path.isdir(path):
-        raise IsADirectoryError(f"{path} is a folder")
-    if descriptor := _descriptor(path):
-        # Only this rare case needs them, and they would add a quarter to the package's import time.
-        import shutil
-        import tempfile
-
-        with _open_descriptor(path, descriptor) as stream, tempfile.TemporaryDirectory() as folder:
-            draft = os.path.join(folder, os.path.basename(path))
-            yield draft
-            with open(draft, "rb") as finished:
-                shutil.copyfileobj(finished, stream)
-    elif os.path.exists(path) and not os.path.isfile(path):
+        raise IsADirectoryError(f"{printable(path)} is a folder")
+    if _descriptor(path):
+        raise OSError(f"cannot replace {printable(path)}, which stands for an open file")
+    if os.path.exists(path) and not os.path.isfile(path):
         yield path
     else:
         with _drafting(path) as draft:
@@ -105,7 +99,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
 
 @contextlib.contextmanager
 def writing(path: str) -> Iterator[BinaryIO]:
-    """Like `replacing`, but it gives a stream, so what goes to /dev/stdout does not wait in a draft."""
+    """Like `replacing`, but it gives a stream, and adds to an open file such as /dev/stdout."""
     if descriptor := _descriptor(path):
         with _open_descriptor(path, descriptor) as stream:
             yield stream

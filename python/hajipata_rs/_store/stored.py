@@ -10,9 +10,10 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import Array
+from .._base.printing import printable
 from .._data.features import Names
 from .descriptions import from_json, to_json
-from .files import replacing
+from .files import writing
 
 Description: TypeAlias = dict[str, Any]
 
@@ -62,7 +63,7 @@ class Stored:
         kind = next(each.__name__ for each in type(self).__mro__ if each in self._kinds.values())
         archive = _core.Archive()
         contents = archive.encode(to_json({"kind": kind, **self._to_save(moments)._describe(archive)}))
-        with replacing(path) as draft, open(draft, "wb") as file:
+        with writing(os.fsdecode(path)) as file:
             file.write(contents)
 
     def __copy__(self) -> Self:
@@ -105,9 +106,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     >>> hp.load("model.safetensors").score(X, y)
     1.0
     """
-    name = os.fspath(path)
+    name = printable(os.fsdecode(path))
     try:
-        with open(name, "rb") as file:
+        with open(path, "rb") as file:
             # A safetensors file has its JSON header after eight bytes: any other is refused unread.
             if file.peek(9)[8:9] != b"{":
                 raise ValueError("it is cut short or not a model file (it is not in the safetensors format)")

@@ -10,8 +10,8 @@ import time
 
 import pandas as pd
 import pytest
+from hajipata_rs._base.files import replacing
 from hajipata_rs._cli import main
-from hajipata_rs._store.files import replacing
 from support import linux_only
 from table_support import CLEAN, COMMAND, TABLE, cells, write
 

@@ -1,1 +1,1 @@
-"""What every other folder uses: checks of arguments, errors, and the number of threads."""
+"""What every other folder uses: checks of arguments, errors, threads, and writing text and files."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .. import Features, NotFittedError
+from .._base.text_table import table
 from .._models.classifier import Classifier
-from .._results.text_table import table
 
 
 def build_and_report(model: Classifier, path: str, features: Features | None = None) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base.arguments import Floats
-from .._results.text_table import table
+from .._base.text_table import table
 
 #: A pair of classes may need a matrix factored. This many multiply-adds take some seconds.
 _MOST_WORK = 2e10

@@ -5,9 +5,9 @@ from __future__ import annotations
 from .. import _core
 from .._base.arguments import Array
 from .._base.printing import printable
+from .._base.text_table import table
 from .._data.features import Features
 from .._data.ledger import State
-from .text_table import table
 
 _MEANS_SHOWN = 8
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from .._base.arguments import Array
+from .._base.text_table import table
 from .confusion import Cells, ClassTotals, rate
-from .text_table import table
 
 #: The number of classes, and of confusions, in a summary.
 _SUMMARY_LENGTH = 10

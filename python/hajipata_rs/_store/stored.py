@@ -10,10 +10,10 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import Array
+from .._base.files import writing
 from .._base.printing import printable
 from .._data.features import Names
 from .descriptions import from_json, to_json
-from .files import writing
 
 Description: TypeAlias = dict[str, Any]
 

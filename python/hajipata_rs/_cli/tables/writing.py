@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..._base.errors import require
+from ..._base.files import writing
 from ..._base.printing import printable
-from ..._store.files import writing
 from .csv_text import csv_lines
 from .overlap import map_ahead
 from .parquet_file import has_parquet_ending

@@ -6,7 +6,7 @@ import warnings
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from ..._results.text_table import table
+from ..._base.text_table import table
 from .. import scenes
 from ..arguments import add_field, add_json
 from ..json_output import print_json, report_values

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 
-from ...._store.files import replacing
+from ...._base.files import replacing
 from ..opening import gdal_errors, open_geotiff
 
 #: What follows a raster's whole name: overviews, a mask, metadata, an attribute table, and theirs in turn.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._base.printing import printable
+from .printing import printable
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

@@ -12,7 +12,7 @@ import stat
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from .._base.printing import printable
+from .printing import printable
 
 #: The names of a process's open files. On Linux, /dev/fd is a link into /proc.
 _DESCRIPTOR = re.compile(r"(?:/dev|/proc/(?P<process>\d+)(?:/task/\d+)?)/fd/(?P<number>\d+)")

@@ -1,7 +1,8 @@
-"""The one place that chooses between rows in memory and a Dask collection.
+"""The one place that chooses between rows in memory, `Batches` and a Dask collection.
 
 A model writes each call once, for rows in memory, and passes it through a function of this module. Given a
 Dask collection, that function runs the call on each block. Per-row results stay lazy, and sums are computed.
+`Batches` serve only for sums.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from .. import _core
 from .._base.arguments import UNSET, Array, Axis, Data
 from .._base.errors import DataError
 from . import data_arrays
+from .batches import Batches, reduce_batches
 from .classes import locate
 from .dask.calls import map_blocks, map_blocks_to_parts, reduce_blocks
 from .features import Features
@@ -166,14 +168,28 @@ def _as_blocks(X: Data, y: Data, weights: Data, reading: Reading) -> tuple[Data,
     return values, y, weights, reading._replace(axis=axis)
 
 
+def _is_in_parts(X: Data) -> bool:
+    return is_dask(X) or isinstance(X, Batches)
+
+
+def _reducer(X: Data, others: dict[str, Data], reading: Reading) -> tuple[Callable[[Any], Any], Reading]:
+    """A function that adds the results of some work on each part of `X`, and how to read such a part."""
+    if isinstance(X, Batches):
+        return functools.partial(reduce_batches, X=X, others=others), reading
+    axis = data_arrays.axis_number(X, reading.axis)
+    # A block always has its features last.
+    return functools.partial(reduce_blocks, X=X, others=others, axis=axis), reading._replace(axis=-1)
+
+
 def sum_over_rows(work: Callable[..., Any], X: Data, **others: Data) -> Any:
     """`work(X, *others)`, for `work` whose results on parts of the rows add up to its result on all.
 
     `others` have a value for each row, as labels do. Error messages call them by their keywords.
     """
-    if not is_dask(X):
+    if not _is_in_parts(X):
         return work(X, *others.values())
-    return reduce_blocks(work, X, others)
+    reduce, _ = _reducer(X, others, Reading())
+    return reduce(work)
 
 
 def update_ledger(
@@ -185,16 +201,14 @@ def update_ledger(
     settings: Settings | None = None,
     allowed: Array | None = None,
 ) -> None:
-    """`Ledger.update` for any rows. A Dask collection is added as one batch, or not at all."""
+    """`Ledger.update` for any rows. Those that come in parts are added all at once, or not at all."""
     X, y, weights, reading = _as_blocks(X, y, weights, reading)
-    if not is_dask(X):
+    if not _is_in_parts(X):
         ledger.update(X, y, weights, reading, settings, allowed)
         return
-    work = functools.partial(
-        _ledger_of_block, ledger.structure, ledger.state.features, ledger.purpose, reading
-    )
-    added = reduce_blocks(
-        work, X, {"y": y, "sample_weight": weights}, data_arrays.axis_number(X, reading.axis)
+    reduce, reading = _reducer(X, {"y": y, "sample_weight": weights}, reading)
+    added = reduce(
+        functools.partial(_ledger_of_block, ledger.structure, ledger.state.features, ledger.purpose, reading)
     )
     if allowed is not None:
         locate("y", added.state.classes, allowed)
@@ -206,20 +220,17 @@ def rows_for_passes(
 ) -> _core.Batch | Blocks:
     """Rows that the core can pass over many times. An earlier pass found their `features` and `classes`."""
     X, y, weights, reading = _as_blocks(X, y, weights, reading)
-    if not is_dask(X):
+    if not _is_in_parts(X):
         return read_batch(features, reading, classes, X, weights, y)
-    others = {"sample_weight": weights, "y": y}
-    reduce = functools.partial(
-        reduce_blocks, X=X, others=others, axis=data_arrays.axis_number(X, reading.axis)
-    )
-    return Blocks(reduce, features, reading._replace(axis=-1), classes)
+    reduce, reading = _reducer(X, {"sample_weight": weights, "y": y}, reading)
+    return Blocks(reduce, features, reading, classes)
 
 
 def _ledger_of_block(
     structure: str, features: Features, purpose: str | None, reading: Reading, X: Data, y: Data, weights: Data
 ) -> Ledger:
     ledger = Ledger(_core.Moments(structure, 0), State(features), purpose)
-    ledger.update(X, y, weights, reading._replace(axis=-1))
+    ledger.update(X, y, weights, reading)
     return ledger
 
 
@@ -235,7 +246,7 @@ def ledger_of(
 
 def moments_of(X: Data, sample_weight: Data, structure: str) -> _core.Moments:
     """The moments of a table, for a statistic that is read once. Rows in memory need no ledger."""
-    if is_dask(X):
+    if _is_in_parts(X):
         refuse_images(X)
         moments, _ = ledger_of(X, sample_weight, structure, Reading()).snapshot()
         return moments

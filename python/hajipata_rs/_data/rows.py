@@ -15,6 +15,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import UNSET, Array, Axis, Data, choice, integer, real_array
 from . import data_arrays, frames
+from .batches import Batches
 from .features import Features, Names
 from .images import Image
 from .kinds import is_dask, is_data_array, is_frame, is_series, refuse_dask, refuse_images
@@ -203,7 +204,12 @@ def as_points(X: Data) -> Data:
         return lists
     if is_dask(X) and hasattr(type(X), "to_frame"):
         return X.to_frame(0)
-    if isinstance(X, np.ndarray | Image) or is_dask(X) or is_frame(X) or (is_data_array(X) and X.ndim > 1):
+    if (
+        isinstance(X, np.ndarray | Image | Batches)
+        or is_dask(X)
+        or is_frame(X)
+        or (is_data_array(X) and X.ndim > 1)
+    ):
         return X
     values, mask = values_and_mask("X", X)
     return values if mask is None else np.ma.array(values, mask=mask)

@@ -221,3 +221,28 @@ def test_progress_and_no_rows(capsys):
     model.classify(X, progress=True)
     assert "100%" in capsys.readouterr().err
     assert model.classify(X[:0]).index.shape == model.predict(X[:0]).shape == (0,)
+
+
+@pytest.mark.parametrize("missing", ["skip", "use"])
+@pytest.mark.parametrize("options", [{}, {"max_distance": 2}, {"smooth": 3, "posteriors": True}])
+@pytest.mark.parametrize("bands_lost", [slice(0), slice(1), slice(None)])
+def test_without_measures_the_answers_are_the_same(missing, options, bands_lost):
+    rows, labels = blobs(100, 4, gap=1)
+    whole = (rows.T.reshape(4, 15, 20) * 50 + 1000).astype(np.uint16)
+    model = hp.QDA().fit(whole, labels.reshape(15, 20) + 1, axis=0)
+    holed = whole.copy()
+    holed[bands_lost, 3] = 0
+    for scene, nodata in [
+        (holed, 0),
+        (holed, -1),
+        (holed.astype(np.float32), 0),
+        (np.where(holed, holed, np.nan), None),
+        (np.ma.masked_equal(holed, 0), None),
+        (np.ma.array(holed, mask=whole > 1100), 0),
+        (np.ma.masked_less(np.where(holed, holed, -1e308), 0), None),
+    ]:
+        expected = model.classify(scene, 0, nodata, missing, **options)
+        result = model.classify(scene, 0, nodata, missing, **options, measures=False)
+        same(result.index, expected.index)
+        assert (result.probability, result.distance) == (None, None)
+        assert (result.posteriors is None) == (expected.posteriors is None)

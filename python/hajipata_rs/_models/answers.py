@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._base.arguments import Data, integer
+from .._base.arguments import Array, Data, integer
+from .._base.errors import DataError
 from .._base.progress import Progress, reporting
 from .._data.data_arrays import axis_number
 from .._data.dispatch import PixelResults, per_pixel
@@ -25,6 +27,7 @@ def classify(
     progress: Progress,
     smooth: Any,
     posteriors: bool,
+    measures: bool,
 ) -> Classification:
     _, state = estimator._fitted()
     default = "use" if estimator._missing == "use" else "skip"
@@ -35,7 +38,8 @@ def classify(
         if not is_odd:
             raise ValueError(f"smooth must be odd, so that the window has a middle pixel, not {smooth}")
     options = {"thresholds": thresholds, "radius": radius, "wants_posteriors": bool(posteriors)}
-    results = per_pixel(estimator, _answers, X, reading, progress, radius or 0, **options)
+    method = _answers if measures else _answers_without_measures
+    results = per_pixel(estimator, method, X, reading, progress, radius or 0, **options)
     return Classification._of(state.classes, results)
 
 
@@ -63,3 +67,46 @@ def _answers(
     if wants_posteriors:
         parts["posteriors"] = np.moveaxis(posteriors, -1, axis_number(X, reading.axis))
     return PixelResults(parts, table.shape)
+
+
+def _answers_without_measures(
+    estimator: Estimator[_core.Classifier],
+    X: Data,
+    reading: Reading,
+    progress: Progress,
+    thresholds: Thresholds,
+    radius: int | None,
+    wants_posteriors: bool,
+) -> PixelResults:
+    has_thresholds = any(threshold is not None for threshold in thresholds)
+    if isinstance(X, np.ndarray) and not (
+        has_thresholds or radius is not None or wants_posteriors or progress
+    ):
+        # A value that cannot be scored, such as NaN, needs the longer way.
+        with contextlib.suppress(DataError):
+            if (index := _index_by_predict(estimator, X, reading)) is not None:
+                return PixelResults({"index": index}, index.shape)
+    parts, shape = _answers(estimator, X, reading, progress, thresholds, radius, wants_posteriors)
+    return PixelResults({name: parts[name] for name in parts.keys() & {"index", "posteriors"}}, shape)
+
+
+def _index_by_predict(estimator: Estimator[_core.Classifier], X: Array, reading: Reading) -> Array | None:
+    """Scores the values of missing rows too, and then marks those rows. None where that will not do."""
+    model, state = estimator._fitted()
+    values, nodata = np.asarray(X), reading.nodata
+    is_exact = nodata is None or (type(nodata) is int and values.dtype.kind in "iu")
+    if reading.rule == "raise" or not is_exact:
+        return None
+    table = read_table(values, state.features, Reading(reading.axis))
+    gaps: Any = np.ma.getmask(X)
+    if nodata is not None:
+        gaps = np.ma.mask_or(gaps, values == nodata, shrink=False)
+    axis = axis_number(X, reading.axis)
+    is_missing = gaps.any(axis=axis) if gaps.ndim else False
+    if reading.rule == "use" and gaps.ndim and (is_missing != gaps.all(axis=axis)).any():
+        return None
+    count = len(state.classes)
+    index = model.predict(table.rows, np.arange(count, dtype=np.int16 if count <= 1 << 15 else np.int32))
+    index = index.reshape(table.shape)
+    np.copyto(index, _core.NO_DATA, where=is_missing)
+    return index

@@ -195,6 +195,7 @@ class Classifier(Estimator[_core.Classifier]):
         *,
         smooth: int | None = None,
         posteriors: bool = False,
+        measures: bool = True,
     ) -> Classification:
         """The class, its probability and the distance to it, for each row or pixel, in one pass.
 
@@ -205,14 +206,16 @@ class Classifier(Estimator[_core.Classifier]):
         A row with a missing value is no data. With `missing="use"`, here or as the model's setting, it is
         scored on the features that it has, and `"raise"` refuses it. `smooth=N` averages the posteriors over
         the N × N pixels around each pixel before it answers. `posteriors=True` also keeps those of all
-        classes.
+        classes. `measures=False` leaves out the probability and the distance, which is faster.
 
         >>> scene = X.T.reshape(4, 15, 20)
         >>> hp.QDA().fit(X, y).classify(scene, axis=0).index.shape
         (15, 20)
         """
         thresholds = Thresholds(min_p_value, max_distance, min_probability)
-        return classify(self, X, Reading(axis, nodata, missing), thresholds, progress, smooth, posteriors)
+        return classify(
+            self, X, Reading(axis, nodata, missing), thresholds, progress, smooth, posteriors, measures
+        )
 
     def _folded(
         self,

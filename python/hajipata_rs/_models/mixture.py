@@ -308,6 +308,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         *,
         smooth: int | None = None,
         posteriors: bool = False,
+        measures: bool = True,
     ) -> Classification:
         """The component, its probability and the distance to it, for each row or pixel. See `QDA.classify`.
 
@@ -315,7 +316,9 @@ class GaussianMixture(Estimator[_core.Classifier]):
         (15, 20)
         """
         thresholds = Thresholds(min_p_value, max_distance, min_probability)
-        return classify(self, X, Reading(axis, nodata, missing), thresholds, progress, smooth, posteriors)
+        return classify(
+            self, X, Reading(axis, nodata, missing), thresholds, progress, smooth, posteriors, measures
+        )
 
     def gaussian(self, k: int) -> Gaussian:
         """Component number `k`.

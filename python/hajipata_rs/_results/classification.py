@@ -23,7 +23,7 @@ class Classification:
 
     `index` is the position in `classes`, or `NO_DATA` or `REJECTED`. `probability` and `distance` are
     float32, NaN for no data, and kept for rejected rows. So are `posteriors`, which are `None` unless
-    `classify` was asked for them.
+    `classify` was asked for them. With `measures=False`, `probability` and `distance` are `None`.
 
     >>> result = hp.QDA().fit(X, y).classify([X[0], [99, 0, 0, 0], [np.nan, 0, 0, 0]], min_p_value=1e-6)
     >>> result.index.tolist() == [0, hp.REJECTED, hp.NO_DATA]
@@ -38,8 +38,8 @@ class Classification:
         self,
         classes: Array,
         index: Array,
-        probability: Array,
-        distance: Array,
+        probability: Any = None,
+        distance: Any = None,
         posteriors: Array | None = None,
     ) -> None:
         self.posteriors = posteriors

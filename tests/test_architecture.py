@@ -131,6 +131,37 @@ def test_one_module_chooses_between_memory_and_dask():
     assert {module[0] for module in modules_that_mention("is_dask")} == {"_data"}
 
 
+def reaches_past_the_public_interface(tree, module):
+    """The imports of the library's internals, other than `_base`, and the uses of others' private members."""
+    own_functions = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
+    found = []
+    for node in ast.walk(tree):
+        for package, *path in dotted_names(node, module):
+            if package == "hajipata_rs" and path and path[0] not in ("_base", "_cli", *hp.__all__):
+                found.append(".".join(path))
+        name = node.attr if isinstance(node, ast.Attribute) else None
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "").endswith("attr"):
+            name = getattr(node.args[1], "value", None)
+        is_own = name in own_functions or getattr(getattr(node, "value", None), "id", None) == "self"
+        is_private = isinstance(name, str) and re.fullmatch(r"_(?!_|replace$).*", name)
+        if is_private and not is_own:
+            found.append(name)
+    return found
+
+
+def test_the_command_is_a_client_of_the_public_interface():
+    intruder = ast.parse("from .._data import rows\nfrom .. import _core\nm._fitted()\ngetattr(m, '_x')")
+    assert len(reaches_past_the_public_interface(intruder, ("_cli", "x"))) == 4
+    command = {module: tree for module, tree in PYTHON.items() if module[0] == "_cli"}
+    found = {module: reaches_past_the_public_interface(tree, module) for module, tree in command.items()}
+    assert {module: names for module, names in found.items() if names} == {}
+
+
+def test_only_the_verbs_fit_and_classify():
+    for call in ("fit", "partial_fit", "calibrate", "classify"):
+        assert {module[1] for module in modules_that_mention(call) if module[0] == "_cli"} == {"verbs"}
+
+
 def rust_code(path):
     """The source without comments, and without the modules and imports that only tests compile."""
     code = re.sub(r"//.*", "", path.read_text("utf-8"))

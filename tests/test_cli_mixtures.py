@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
-from hajipata_rs._cli import clustering, main
+from hajipata_rs._cli import main, spool
+from hajipata_rs._cli.feeds import Batch, Feed
+from hajipata_rs._cli.verbs import cluster
 from support import blobs, close, same
 
 X, BLOB = blobs(300, 3, 4)
@@ -50,10 +52,10 @@ def test_clusters_of_a_table_are_the_librarys(command, count):
 
 
 def test_rows_that_wait_on_disk_give_the_same_model(command, monkeypatch):
-    monkeypatch.setattr(clustering, "_BLOCK_BYTES", 5000)
+    monkeypatch.setattr(spool, "_BLOCK_BYTES", 5000)
     model = hp.GaussianMixture(4)
-    batches = ((part, np.ones(len(part), bool)) for part in np.array_split(X, 11))
-    clustering.fit_to_batches(model, batches, hp._data.rows.Reading(), None)
+    batches = (Batch(part, str) for part in np.array_split(X, 11))
+    cluster._fit(model, Feed(hp.Features(3), batches), "skip")
     close(model.covariances_, hp.GaussianMixture(4).fit(X).covariances_)
 
 

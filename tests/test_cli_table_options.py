@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
-from hajipata_rs._cli import clustering, main
+from hajipata_rs._cli import main, spool
 from hajipata_rs._cli.arguments import MODELS
-from hajipata_rs._cli.tables import parquet_file, predicting
+from hajipata_rs._cli.tables import answers as table_answers
+from hajipata_rs._cli.tables import parquet_file
 from support import close, same
 from table_support import TABLE, X, cells, with_cell, write
 
@@ -74,7 +75,7 @@ def test_a_missing_label_is_no_gap(run):
 @each_ending
 @pytest.mark.parametrize("block_bytes", [1, 1 << 20])
 def test_clusters_with_gaps(run, ending, block_bytes, monkeypatch, capsys):
-    monkeypatch.setattr(clustering, "_BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(spool, "_BLOCK_BYTES", block_bytes)
     rows = GAPS + 9 * (KINDS == "oak").to_numpy()[:, None]
     save(f"gaps.{ending}", rows)
     assert main(f"cluster gaps.{ending} --features a,b,c -k 2 --missing use -o clusters".split()) == 0
@@ -90,7 +91,7 @@ def test_clusters_with_gaps(run, ending, block_bytes, monkeypatch, capsys):
 @pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 @pytest.mark.parametrize("has_mask", [False, True])
 def test_a_scene_keeps_its_gaps_while_it_waits_in_a_file(run, has_mask, monkeypatch):
-    monkeypatch.setattr(clustering, "_BLOCK_BYTES", 1)
+    monkeypatch.setattr(spool, "_BLOCK_BYTES", 1)
     rows = (100 * GAPS + 900 * (KINDS == "oak").to_numpy()[:, None] + 1000).round()
     is_hidden = np.arange(120) % 9 == 0
     for name, values in [("scene.tif", np.nan_to_num(rows).T), ("mask.tif", is_hidden[None])]:
@@ -175,7 +176,7 @@ def test_groups_that_will_not_do(run, options, cause):
 
 @each_ending
 def test_a_column_for_each_class(run, ending, monkeypatch):
-    monkeypatch.setattr(predicting, "_MOST_PROBABILITIES", 1)
+    monkeypatch.setattr(table_answers, "_MOST_PROBABILITIES", 1)
     rows = np.tile(GAPS, (5, 1))
     pd.DataFrame(rows, columns=list("abc")).assign(Probability_oak=range(600)).to_csv("gaps.csv", index=False)
     run(f"predict model gaps.csv --probabilities --keep probability_oak --max-distance 2 -o out.{ending}")

@@ -160,7 +160,7 @@ def test_the_usual_scene_needs_no_masks_and_no_floats(monkeypatch):
         return pixels
 
     monkeypatch.setattr(PixelReader, "read", watched)
-    monkeypatch.setattr(hp.QDA, "classify", None)
+    monkeypatch.setattr(hp._core.Classifier, "classify", None)
     fit()
     predicted()
     assert kinds == {(np.ndarray, "uint16")}

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import sys
 from argparse import Namespace
 from typing import TypeAlias
 
-from .. import load
-from .._base.arguments import Array
-from .._models.classifier import Classifier
-from .._models.mixture import GaussianMixture
+import numpy as np
 
+from .. import LDA, MDA, QDA, RDA, GaussianMixture, NaiveBayes, NearestMean, load
+from .._base.arguments import Array
+
+Classifier: TypeAlias = QDA | LDA | RDA | MDA | NaiveBayes | NearestMean
 Model: TypeAlias = Classifier | GaussianMixture
 
 
 def classes_of(model: Model) -> Array:
     """A mixture's are the numbers of its components."""
-    return model._current().classes
+    return np.arange(model.n_components_) if isinstance(model, GaussianMixture) else model.classes_
 
 
-def uses_gaps(model: Model, options: Namespace) -> bool:
-    """Whether incomplete rows count. A model that was fitted with them answers for them too."""
-    return "use" in (options.missing, model._missing)
+def missing_rule(model: Model, options: Namespace) -> str:
+    """The `missing` of every call. It is never "raise": a table refuses gaps itself, to name the cell."""
+    return "use" if "use" in (options.missing, model.missing) else "skip"
 
 
 def load_model(path: str) -> Model:
@@ -29,10 +29,3 @@ def load_model(path: str) -> Model:
     if not isinstance(model, Model):
         raise ValueError(f"{path} holds a {type(model).__name__}, not a classifier")
     return model
-
-
-def save_and_report(model: Model, path: str, report: str, moments: bool = True) -> None:
-    model.save(path, moments=moments)
-    # Without a stderr, print would write to stdout.
-    if sys.stderr is not None:
-        print(report, file=sys.stderr)

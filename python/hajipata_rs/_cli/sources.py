@@ -6,15 +6,32 @@ import codecs
 import importlib.util
 import os
 from argparse import Namespace
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
 
 from . import scenes, tables
+from .feeds import Feed, Training, Writer
+from .models import Classifier, Model
 from .overwriting import refuse_lost_inputs, refuse_lost_side_files, refuse_spoilt_inputs
 from .scenes.formats import TABLE_ENDINGS
 from .scenes.opening import file_and_part
 
 _FOR_SCENES = ("bands", "mask", "mask_values", "field", "smooth", "confidence")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+
+
+class Source(Protocol):
+    """What the modules `tables` and `scenes` each do for the verbs. The files stay open inside the block."""
+
+    def for_fit(self, options: Namespace) -> AbstractContextManager[Training]: ...
+
+    def for_cluster(self, options: Namespace) -> AbstractContextManager[Feed]: ...
+
+    def for_evaluate(self, model: Classifier, options: Namespace) -> AbstractContextManager[Feed]: ...
+
+    def for_predict(
+        self, model: Model, options: Namespace
+    ) -> AbstractContextManager[tuple[Feed, Writer]]: ...
 
 
 def require_file(path: str) -> None:
@@ -80,7 +97,7 @@ def _check_for_a_scene(given: dict[str, Any]) -> None:
         raise ValueError("--mask-values needs a --mask")
 
 
-def source_of(options: Namespace) -> Any:
+def source_of(options: Namespace) -> Source:
     """The module that reads DATA.
 
     This sets `options.data` to the first file, which is all of a table, and `options.inputs` to every file

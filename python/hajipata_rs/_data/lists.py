@@ -111,12 +111,12 @@ def _not_flat(name: str) -> TypeError:
     return TypeError(f"{name} must hold flat lists of numbers")
 
 
-def is_arrow_list(kind: Any) -> bool:
+def _is_arrow_list(kind: Any) -> bool:
     return str(getattr(kind, "storage_type", kind)).startswith(_ARROW_LISTS)
 
 
 def _arrow_lists(name: str, arrow: Any) -> Lists | None:
-    if not is_arrow_list(arrow.type):
+    if not _is_arrow_list(arrow.type):
         return None
     kind = getattr(arrow.type, "storage_type", arrow.type)
     if kind.value_type.num_fields or len(getattr(arrow.type, "shape", ())) > 1:

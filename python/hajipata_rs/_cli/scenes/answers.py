@@ -1,98 +1,76 @@
-"""Classifying a scene window by window, into the layers of its outputs."""
+"""A scene's windows for `predict`, and their answers as the layers of its outputs."""
 
 from __future__ import annotations
 
-from collections import deque
+import contextlib
+import functools
+from argparse import Namespace
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from ... import Classification
 from ..._base.arguments import Array
-from ..._data.rows import read_rows
-from ..models import Model
-from ..places import rows_from
+from ..feeds import Batch, Feed, Writer
+from ..models import Model, classes_of
+from .codes import are_own_codes, class_codes
+from .features import model_reader
+from .formats import is_geotiff_name
+from .notes import note
+from .outputs import confidence_output, map_output, probabilities_output, write_outputs
 from .pixels import PixelReader
-from .windows import with_margin
-
-#: A window, and for each output its bands there.
-Answer = tuple[Any, list[Array]]
+from .scene import opened_scene
+from .windows import block_cache, pixel_places, with_margin
 
 
-class Question(NamedTuple):
-    """What is asked of each pixel."""
-
-    thresholds: dict[str, Any]
-    missing: str
-    smooth: int | None
-    wants_probabilities: bool
-    wants_confidence: bool
-
-    @property
-    def margin(self) -> int:
-        """How far the neighbours that count for a pixel reach."""
-        return (self.smooth or 1) // 2
-
-    @property
-    def needs_only_classes(self) -> bool:
-        has_thresholds = any(value is not None for value in self.thresholds.values())
-        return not (has_thresholds or self.margin or self.wants_probabilities or self.wants_confidence)
+def _check_names(options: Namespace) -> None:
+    if not options.output or not is_geotiff_name(options.output):
+        raise ValueError("the answers for a scene are a map: name one with -o MAP.tif")
+    for option in ("probabilities", "confidence"):
+        path = getattr(options, option)
+        if path is not None and not is_geotiff_name(path):
+            raise ValueError(f"--{option} writes a GeoTIFF, so its name must end in .tif, unlike {path}")
 
 
-def _codes_alone(model: Model, codes: Array, pixels: Array, nodata: int | None) -> Array:
-    """Integer pixels can all be scored, missing or not, so the much cheaper `predict` will do."""
-    values = np.asarray(pixels)
-    core, _ = model._fitted()
-    rows = read_rows(values.reshape(len(values), -1).T)
-    answers: Array = core.predict(rows, codes).reshape(values.shape[1:])
-    if nodata is not None:
-        for band in values:
-            answers *= band != nodata
-    if np.ma.isMaskedArray(pixels):
-        answers *= ~np.ma.getmaskarray(pixels).any(axis=0)
-    return answers
-
-
-def _has_incomplete_pixels(reader: PixelReader, pixels: Array) -> bool:
-    """Whether any pixel has some of its bands but not all."""
-    gaps = reader.gaps(pixels)
-    return bool((gaps.any(axis=0) != gaps.all(axis=0)).any())
-
-
-def answered_windows(model: Model, codes: Array, reader: PixelReader, question: Question) -> Iterator[Answer]:
-    """The outputs are the map, which is 0 where there is no answer, then probabilities and confidence."""
-    # The indices of missing and rejected pixels are negative, and find the two zeros at the end.
-    codes_by_index = np.append(codes, np.zeros(2, codes.dtype))
-    can_be_quick = reader.stores_integers and question.needs_only_classes
-    asked: dict[str, Any] = question.thresholds | {
-        "missing": question.missing,
-        "smooth": question.smooth,
-        "posteriors": question.wants_probabilities,
-    }
-
-    def answer(window: Any, wider: Any, pixels: Array) -> Answer:
-        if can_be_quick and (question.missing == "skip" or not _has_incomplete_pixels(reader, pixels)):
-            return window, [_codes_alone(model, codes, pixels, reader.nodata)[None]]
-        with rows_from(wider.row_off, wider.col_off, wider.width):
-            result = model.classify(pixels, axis=0, nodata=reader.nodata, **asked)
+def _batches(reader: PixelReader, margin: int, result_bytes: int) -> Iterator[Batch]:
+    """Each window comes with a `margin` of the neighbours that count for its pixels."""
+    for window in reader.windows(result_bytes):
+        wider = with_margin(window, margin, reader.grid)
         top, left = window.row_off - wider.row_off, window.col_off - wider.col_off
-        inner = np.s_[..., top : top + window.height, left : left + window.width]
-        layers = [codes_by_index.take(result.index[inner])[None]]
-        if result.posteriors is not None:
-            layers.append(np.ascontiguousarray(result.posteriors[inner]))
-        if question.wants_confidence:
-            layers.append(np.stack([result.probability[inner], result.distance[inner]]))
-        return window, layers
+        inner = np.s_[top : top + window.height, left : left + window.width]
+        yield Batch(np.moveaxis(reader.read(wider), 0, -1), pixel_places(wider), origin=(window, inner))
 
-    holds_posteriors = question.margin or question.wants_probabilities
-    # One window is classified while the next is read and the last is written. GDAL stays on this thread.
-    with ThreadPoolExecutor(1) as worker:
-        pending: deque[Future[Answer]] = deque()
-        for window in reader.windows(4 * len(codes) if holds_posteriors else 0):
-            wider = with_margin(window, question.margin, reader.grid)
-            pending.append(worker.submit(answer, window, wider, reader.read(wider)))
-            if len(pending) == 2:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+
+def _layers(codes: Array, batch: Batch, answers: Classification) -> tuple[Any, list[Array]]:
+    """The window, and each output's bands there: the map, then probabilities and confidence."""
+    window, inner = batch.origin
+    # The indices of missing and rejected pixels are negative, and find the two zeros at the end.
+    layers = [np.append(codes, np.zeros(2, codes.dtype)).take(answers.index[inner])[None]]
+    if answers.posteriors is not None:
+        layers.append(np.ascontiguousarray(np.moveaxis(answers.posteriors[inner], -1, 0)))
+    if answers.probability is not None:
+        layers.append(np.stack([answers.probability[inner], answers.distance[inner]]))
+    return window, layers
+
+
+@contextlib.contextmanager
+def for_predict(model: Model, options: Namespace) -> Iterator[tuple[Feed, Writer]]:
+    _check_names(options)
+    classes = classes_of(model)
+    codes = class_codes(classes)
+    outputs = [map_output(options.output, classes)]
+    if options.probabilities:
+        outputs.append(probabilities_output(options.probabilities, classes))
+    if options.confidence:
+        outputs.append(confidence_output(options.confidence))
+    margin = (options.smooth or 1) // 2
+    posterior_bytes = 4 * len(codes) if margin or options.probabilities else 0
+    with opened_scene(options) as scene:
+        reader, features = model_reader(scene, model, options)
+        feed = Feed(features, _batches(reader, margin, posterior_bytes), reader.nodata)
+        write = functools.partial(write_outputs, outputs, scene.grid, options.inputs)
+        with block_cache(scene.rasters, margin, sum(output.pixel_bytes for output in outputs)):
+            yield feed, Writer(bool(options.confidence), functools.partial(_layers, codes), write)
+    if not are_own_codes(classes):
+        note(f"the classes have the codes 1 to {len(codes)} in {options.output}; its CLASS_ tags name them")

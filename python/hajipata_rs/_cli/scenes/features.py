@@ -7,14 +7,19 @@ from collections.abc import Iterable
 from typing import Any
 
 from ... import Features
-from ..models import Model, uses_gaps
+from ..models import Model, missing_rule
 from .band_choice import chosen_bands
 from .bands import Content, SceneBand, describe_bands, empty_bands, layers_in, listed
 from .matching import bands_named, match_bands, match_chosen_bands
 from .notes import note
-from .pixels import Conversion, PixelReader
-from .record import conversion, declares_units, make_record
+from .pixels import PixelReader
 from .scene import Scene
+from .units import check_units, conversions_to
+
+
+def _record(bands: list[SceneBand], used: list[SceneBand]) -> Features:
+    recorded = (band.recorded(used.index(band) if band in used else None) for band in bands)
+    return Features(len(used), bands=tuple(recorded))
 
 
 def _taken_as_alpha(alpha: list[SceneBand], bands: list[SceneBand]) -> str:
@@ -72,7 +77,8 @@ def training_reader(
         if empty := empty_bands(used, _alpha_among(bands, used), likely_windows):
             raise ValueError(f"--bands names what has no data anywhere in {scene.name}: {listed(empty)}")
     alpha = _alpha_among(bands, used)
-    record = make_record([band for band in bands if band not in alpha], used, scene.name)
+    check_units(used, scene.name)
+    record = _record([band for band in bands if band not in alpha], used)
     return PixelReader(layers_in(used), layers_in(alpha), mask=scene.mask), record
 
 
@@ -102,21 +108,6 @@ def _with_record(
         raise ValueError(f"{error}; {_taken_as_alpha(alpha, bands)}") from None
 
 
-def _conversions(used: list[SceneBand], trained: Features, path: str) -> list[Conversion]:
-    pairs = list(zip(used, trained.used_bands, strict=True))
-    conversions = [conversion(now, before, path) for now, before in pairs]
-    # Many tools drop scales and offsets when they copy a scene, and nothing in the copy shows that.
-    doubtful = [(now, before) for now, before in pairs if declares_units(now) != declares_units(before)]
-    if doubtful:
-        now, before = doubtful[0]
-        note(
-            f"{now} of {path} is converted from scale {now.scale:g} and offset {now.offset:g} to the "
-            f"training scene's {before.scale:g} and {before.offset:g}. If the scene with 1 and 0 has only "
-            "lost its scale and offset, the answers are wrong: declare them there"
-        )
-    return conversions
-
-
 def _features_and_alpha(
     scene: Scene, trained: Features, words: list[str] | None
 ) -> tuple[list[SceneBand], list[SceneBand]]:
@@ -136,18 +127,18 @@ def _features_and_alpha(
 
 def model_reader(
     scene: Scene, model: Model, options: Namespace, likely_windows: Iterable[Any] = ()
-) -> PixelReader:
-    """A reader of the model's features, in its order and its units."""
+) -> tuple[PixelReader, Features]:
+    """A reader of the model's features, in its order and its units, and their bands in this scene."""
     path, trained = scene.name, model.features_
     used, alpha = _features_and_alpha(scene, trained, options.bands)
     # A tile that is empty in every band is normal at the edge of a mosaic, and gives an empty map.
     empty = empty_bands(used, alpha, likely_windows)
     if 0 < len(empty) < len(used):
-        if not uses_gaps(model, options):
+        if missing_rule(model, options) != "use":
             raise ValueError(
                 f"the model needs what has no data anywhere in {path}: {listed(empty)}. To answer from the "
                 "other bands, pass --missing use"
             )
         note(f"answering without what has no data anywhere in {path}: {listed(empty)}")
-    conversions = _conversions(used, trained, path) if trained.bands else []
-    return PixelReader(layers_in(used), layers_in(alpha), conversions, scene.mask)
+    conversions = conversions_to(trained.used_bands, used, path) if trained.bands else []
+    return PixelReader(layers_in(used), layers_in(alpha), conversions, scene.mask), _record(used, used)

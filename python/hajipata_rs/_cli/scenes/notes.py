@@ -8,6 +8,4 @@ from ..._base.printing import printable
 
 
 def note(text: str) -> None:
-    # Without a stderr, print would write to stdout, among the results.
-    if sys.stderr is not None:
-        print(f"hajipata: note: {printable(text)}", file=sys.stderr)
+    print(f"hajipata: note: {printable(text)}", file=sys.stderr)

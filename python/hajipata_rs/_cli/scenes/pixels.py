@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.arguments import Array
+from ..feeds import find_gaps
 from .gaps import FileGaps, plain_nodata
 from .scene import Layer, Mask
 from .windows import windows
@@ -48,7 +49,6 @@ class PixelReader:
         self._count = len(layers)
         self._mask = mask
         self._dtype = np.result_type(*(layer.dtype for layer in layers))
-        self.stores_integers = self._dtype.kind in "iu"
         is_converted = any(conversion != Conversion() for conversion in conversions)
         self._conversions = conversions if is_converted else ()
         self.nodata = None if is_converted else plain_nodata(layers, self._dtype)
@@ -86,13 +86,7 @@ class PixelReader:
 
     def gaps(self, pixels: Array) -> Array:
         """Which values of what `read` gave are gaps."""
-        values = np.asarray(pixels)
-        gaps: Array = np.ma.getmaskarray(pixels)
-        if self.nodata is not None:
-            gaps = gaps | (values == self.nodata)
-        if not self.stores_integers:
-            gaps = gaps | np.isnan(values)
-        return gaps
+        return find_gaps(pixels, self.nodata)
 
     def _hidden(self, values: Array, window: Any) -> Array | None:
         """What is masked, in one layer if only the user's mask hides anything."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,13 @@ def windows(raster: Any, pixel_bytes: int) -> Iterator[Any]:
         for left in range(0, raster.width, width)
     )
     return tracked(cover, lambda each: each.width * each.height, raster.width * raster.height, "pixels")
+
+
+def pixel_places(window: Any) -> Callable[[int], str]:
+    """What a message calls each pixel of `window`, counted line by line."""
+    return lambda row: (
+        f"pixel ({window.row_off + row // window.width}, {window.col_off + row % window.width})"
+    )
 
 
 def with_margin(window: Any, margin: int, raster: Any) -> Any:

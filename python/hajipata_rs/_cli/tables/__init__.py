@@ -1,12 +1,10 @@
-"""The commands on tables.
+"""Tables, a batch of rows at a time.
 
-`fitting`, `clustering`, `predicting` and `evaluating` take batches from a `Table`, which gets its
-cells from a `TextFile` or a `ParquetFile`.
+A `Table` gets its cells from a `TextFile` or a `ParquetFile`. `features` chooses its columns, and `numbers`,
+`labels` and `groups` read their cells. `feeding` and `answers` join these for the verbs.
 """
 
-from .clustering import cluster
-from .evaluating import reports
-from .fitting import fit
-from .predicting import predict
+from .answers import for_predict
+from .feeding import for_cluster, for_evaluate, for_fit
 
-__all__ = ["cluster", "fit", "predict", "reports"]
+__all__ = ["for_cluster", "for_evaluate", "for_fit", "for_predict"]

@@ -5,23 +5,25 @@ from __future__ import annotations
 import collections
 from collections.abc import Sequence
 
-from ..._data.features import Source, feature_names, sources_of
+from ... import Features
 from ..models import Model
-from .table import Features, Table
+from .table import FeatureColumns, Table
 
 
-def _features(table: Table, positions: list[int], lengths: list[int | None]) -> Features:
+def _features(table: Table, positions: list[int], lengths: list[int | None]) -> FeatureColumns:
     if not positions:
         raise ValueError(f"{table.path} has no columns to use as features")
-    columns = [table.names[position].strip() for position in positions]
-    names = feature_names(map(Source, columns, lengths))
+    names: list[str] = []
+    for position, length in zip(positions, lengths, strict=True):
+        column = table.names[position].strip()
+        names += [column] if length is None else (f"{column}[{item}]" for item in range(length))
     name, uses = collections.Counter(names).most_common(1)[0]
     if uses > 1:
         raise ValueError(f"{table.path}: the column {name!r} is ambiguous: it would be used twice")
-    return Features(positions, lengths, names)
+    return FeatureColumns(positions, lengths, Features(len(names), tuple(names)))
 
 
-def choose_features(table: Table, wanted: Sequence[str] | None, others: list[int]) -> Features:
+def choose_features(table: Table, wanted: Sequence[str] | None, others: list[int]) -> FeatureColumns:
     """The `wanted` columns or, without any, all but the index and `others`."""
     if wanted is None:
         positions = [
@@ -34,18 +36,18 @@ def choose_features(table: Table, wanted: Sequence[str] | None, others: list[int
     return _features(table, positions, [table.list_length(position) for position in positions])
 
 
-def model_features(table: Table, model: Model, wanted: list[str] | None, others: list[int]) -> Features:
+def model_features(table: Table, model: Model, wanted: list[str] | None, others: list[int]) -> FeatureColumns:
     """The model's features, in its order."""
-    if not wanted and (names := model._features().names):
+    if not wanted and model.features_.names:
         cure = "If the columns have other names, give them in the model's order to --features"
-        sources = sources_of(names, table)
+        columns = model.features_.columns(table)
         return _features(
-            table, [table.find(name, cure) for name, _ in sources], [length for _, length in sources]
+            table, [table.find(name, cure) for name, _ in columns], [length for _, length in columns]
         )
     features = choose_features(table, wanted or None, others)
-    if len(features.names) != model.n_features_in_:
+    if features.record.width != model.n_features_in_:
         raise ValueError(
-            f"{table.path} has {len(features.names)} features, but the model has {model.n_features_in_}: "
+            f"{table.path} has {features.record.width} features, but the model has {model.n_features_in_}: "
             "name them with --features"
         )
     return features

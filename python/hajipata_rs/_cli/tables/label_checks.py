@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ... import _core
 from ..spelling import plain_spelling
 from .labels import BatchLabels, Reader, is_code, number_in
 from .numbers import is_fraction
@@ -15,6 +14,8 @@ from .table import Table
 _FEW_LABELS = 20
 #: With more distinct labels than this for each row, nearly every row is its own class.
 _MOST_LABELS_PER_ROW = 0.9
+#: No model takes more classes, so counting stops there.
+_MOST_LABELS_COUNTED = 1_000_000
 
 
 def _look_like_ids(distinct: int, rows: int) -> bool:
@@ -66,7 +67,7 @@ class LabelChecks:
             labels = BatchLabels(cells, self._reader)
             distinct.update(set(labels.distinct) - self._classes)
             rows += len(labels.values)
-            if len(distinct) > _core.MAX_CLASSES:
+            if len(distinct) > _MOST_LABELS_COUNTED:
                 break
         if _look_like_ids(len(distinct), rows):
             raise ValueError(

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 from typing import Any
 
 import numpy as np
 
-from ..._base.arguments import Floats
+from ..._base.arguments import Floats, real_array
 from ..._base.errors import require
-from ..._data.lists import find_lists
 
 #: Cells that mean "missing", in lower case and without padding.
 MISSING_CELLS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none")
@@ -51,6 +49,16 @@ def plain_cells(cells: Any) -> Any:
     if arrow.types.is_float16(cells.type):
         return cells.cast(arrow.float32())
     return cells
+
+
+def has_lists(kind: Any) -> bool:
+    """Whether an Arrow type, or the one that stores it, is any of the kinds of list."""
+    return str(getattr(kind, "storage_type", kind)).partition("<")[0].endswith(("list", "list_view"))
+
+
+def has_flat_lists(kind: Any) -> bool:
+    is_tensor = len(getattr(kind, "shape", ())) > 1
+    return has_lists(kind) and not is_tensor and not getattr(kind, "storage_type", kind).value_type.num_fields
 
 
 def _parse(cells: Any, has_decimal_commas: bool) -> Any:
@@ -128,13 +136,23 @@ def _read_nulls(cells: Any, column: int, wanted: str) -> float:
 
 
 def _read_lists(cells: Any, column: int, length: int) -> Any:
-    with contextlib.suppress(TypeError):
-        if lists := find_lists("the column", cells):
-            if odd := lists.first_odd(length):
-                what = f"a list of {odd[1]} numbers, but each must have {length}"
-                raise NotANumber(odd[0], column, what, "Mend the list, or make it null if it is missing")
-            return lists.arrays(length)[0]
-    return _read_nulls(cells, column, "a list of numbers")
+    if not has_flat_lists(cells.type):
+        return _read_nulls(cells, column, "a list of numbers")
+    lists = plain_cells(cells)
+    lengths = lists.value_lengths().fill_null(length).to_numpy()
+    if len(odd := np.flatnonzero(lengths != length)):
+        what = f"a list of {lengths[odd[0]]} numbers, but each must have {length}"
+        raise NotANumber(odd[0], column, what, "Mend the list, or make it null if it is missing")
+    try:
+        # Null lists add no items.
+        items = real_array("the column", lists.flatten().to_numpy(zero_copy_only=False)).reshape(-1, length)
+    except TypeError:
+        return _read_nulls(cells, column, "a list of numbers")
+    if not lists.null_count:
+        return items
+    numbers = np.full((len(lists), length), np.nan)
+    numbers[lists.is_valid().to_numpy(zero_copy_only=False)] = items
+    return numbers
 
 
 def read_numbers(columns: list[Any], lengths: list[int | None], has_decimal_commas: bool) -> Floats:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..._base.errors import require
-from ..._data.lists import is_arrow_list
+from .numbers import has_lists
 
 _MAGIC = b"PAR1"
 _BATCH_VALUES = 1 << 21
@@ -52,7 +52,7 @@ class ParquetFile:
         }
         self.names: list[str] = [*self._schema.names, *self._ranges]
         self.index_names = frozenset([*(level for level in index if isinstance(level, str)), *self._ranges])
-        self.list_names = frozenset(field.name for field in self._schema if is_arrow_list(field.type))
+        self.list_names = frozenset(field.name for field in self._schema if has_lists(field.type))
 
     def _is_named_range(self, level: Any) -> bool:
         if not isinstance(level, dict) or level.get("kind") != "range" or level.get("name") is None:

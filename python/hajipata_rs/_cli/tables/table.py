@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import collections
+import statistics
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import get_threads
-from ..._base.arguments import Floats
+from ... import Features, get_threads
+from ..._base.arguments import Array, Floats
 from ..._base.errors import require
-from ..._data.lists import find_lists
+from ..feeds import Batch
+from ..overlap import map_ahead
 from ..progress import tracked
-from .numbers import NotANumber, read_numbers
-from .overlap import map_ahead
+from .numbers import NotANumber, has_flat_lists, plain_cells, read_numbers
 from .parquet_file import ParquetFile, is_parquet
 from .text_file import TextFile
 from .warm_up import warm_up
@@ -24,25 +25,36 @@ from .warm_up import warm_up
 _SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.strip, lambda name: name.strip().casefold())
 
 
-class Features(NamedTuple):
+class FeatureColumns(NamedTuple):
     """The columns that hold the features."""
 
     positions: list[int]
     #: The length of each column's lists, or None for a column of plain numbers.
     lengths: list[int | None]
-    #: One for each feature.
-    names: tuple[str, ...]
+    record: Features
 
     def position_of(self, feature: int) -> int:
         return int(np.repeat(self.positions, [length or 1 for length in self.lengths])[feature])
 
 
-class Batch(NamedTuple):
+class TableRows(NamedTuple):
     first_row: int
     #: Rows by features, with NaN for missing cells.
     features: Floats
     #: Arrow columns, as written.
     others: list[Any]
+
+    def place(self, row: int) -> str:
+        return f"row {self.first_row + row}"
+
+    def is_blank(self) -> Array:
+        """A row without any feature is a blank line."""
+        return np.asarray(np.isnan(self.features).all(axis=1))
+
+    def batch(self, is_used: Array, labels: Any = None, groups: Any = None) -> Batch:
+        """`labels` and `groups` are those of the rows that are used."""
+        rows = self.features if is_used.all() else self.features[is_used]
+        return Batch(rows, lambda row: self.place(np.flatnonzero(is_used)[row]), labels, groups)
 
 
 class Table:
@@ -91,30 +103,32 @@ class Table:
             return None
         name = f"{self.path}: the column {self.names[position].strip()!r}"
         cure = "If it is no feature, name the features with --features"
-        try:
-            for piece in self._file.pieces([position], numbers=set()):
-                lists = find_lists(name, piece()[0])
-                if lists and (length := lists.usual_length()):
-                    return length
-        except TypeError as error:
-            raise ValueError(f"{error}. {cure}") from None
+        for piece in self._file.pieces([position], numbers=set()):
+            (cells,) = piece()
+            if not has_flat_lists(cells.type):
+                raise ValueError(f"{name} must hold flat lists of numbers. {cure}")
+            lengths = plain_cells(cells).value_lengths().drop_null().to_pylist()
+            if lengths and (length := statistics.mode(lengths)):
+                return int(length)
         raise ValueError(f"{name} has no lists with numbers in them. {cure}")
 
-    def batches(self, features: Features, others: Sequence[int]) -> Iterator[Batch]:
+    def read(self, features: FeatureColumns, others: Sequence[int]) -> Iterator[TableRows]:
         """All rows in order. There is at least one batch, so that even no rows have types."""
         positions = list(dict.fromkeys([*features.positions, *others]))
 
-        def read(piece: Callable[[], list[Any]]) -> tuple[Floats, list[Any]]:
+        def read_piece(piece: Callable[[], list[Any]]) -> tuple[Floats, list[Any]]:
             columns = dict(zip(positions, piece(), strict=True))
             cells = [columns[position] for position in features.positions]
             numbers = read_numbers(cells, features.lengths, self.has_decimal_commas)
             return numbers, [columns[position] for position in others]
 
-        results = map_ahead(read, self._file.pieces(positions, numbers=set(features.positions) - set(others)))
+        results = map_ahead(
+            read_piece, self._file.pieces(positions, numbers=set(features.positions) - set(others))
+        )
         first_row = 0
         try:
             for numbers, cells in tracked(results, lambda result: len(result[0]), self._file.height, "rows"):
-                yield Batch(first_row, numbers, cells)
+                yield TableRows(first_row, numbers, cells)
                 first_row += len(numbers)
         except NotANumber as cell:
             raise self.problem(

@@ -11,8 +11,8 @@ from typing import Any
 from ..._base.errors import require
 from ..._base.files import writing
 from ..._base.printing import printable
+from ..overlap import map_ahead
 from .csv_text import csv_lines
-from .overlap import map_ahead
 from .parquet_file import has_parquet_ending
 
 _CODED_ANSWERS = ("label", "status")

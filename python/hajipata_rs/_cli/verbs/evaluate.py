@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import functools
-import operator
 from argparse import ArgumentParser, Namespace
 
-from ..._models.classifier import Classifier
+from ... import GaussianMixture, evaluate
 from ..arguments import add_data, add_json, add_label, add_model
 from ..json_output import print_json, report_values
-from ..models import load_model
+from ..models import load_model, missing_rule
 from ..process import require_stdout
 from ..sources import source_of
 
@@ -23,19 +21,22 @@ def add_options(verb: ArgumentParser) -> None:
     add_json(verb)
 
 
-def _load_classifier(path: str) -> Classifier:
-    model = load_model(path)
-    if not isinstance(model, Classifier):
-        raise ValueError(f"{path} holds clusters, which have no labels to compare with: use `hajipata fit`")
-    return model
-
-
 def run(options: Namespace) -> None:
     require_stdout()
-    reports = iter(source_of(options).reports(_load_classifier(options.model), options))
-    if (first := next(reports, None)) is None:
+    source, model = source_of(options), load_model(options.model)
+    if isinstance(model, GaussianMixture):
+        raise ValueError(
+            f"{options.model} holds clusters, which have no labels to compare with: use `hajipata fit`"
+        )
+    missing, report = missing_rule(model, options), None
+    with source.for_evaluate(model, options) as feed:
+        for batch in feed.batches:
+            with feed.locating_errors(batch.place):
+                answers = model.classify(batch.rows, nodata=feed.nodata, missing=missing, measures=False)
+                part = evaluate(batch.labels, answers)
+            report = part if report is None else report + part
+    if report is None:
         raise ValueError(f"{options.data} has no labelled rows")
-    report = functools.reduce(operator.add, reports, first)
     if options.json:
         print_json(report_values(report))
     else:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
-from ..._models.classifier import Classifier
+from ... import MDA, RDA, NotFittedError
+from ..._base.text_table import table
 from ..arguments import MODELS, add_data, add_label, up_to
-from ..models import save_and_report
+from ..feeds import Batch, StartAgain, Training
+from ..models import Classifier, missing_rule
 from ..sources import source_of
 
 ABOUT = "fit a classifier to labelled data and save it"
@@ -51,9 +55,62 @@ def _new_model(options: Namespace) -> Classifier:
             owners = " and ".join(name for name, kind in MODELS.items() if setting in kind().get_params())
             raise ValueError(f"--{setting.replace('_', '-')} is for {owners}, not {options.model}")
         model.set_params(**{setting: value})
+    if options.groups is not None and not (options.calibrate or isinstance(model, RDA | MDA)):
+        raise ValueError(f"--groups is for rda, mda and --calibrate, but {options.model} alone has no folds")
     return model
 
 
+def _fit_at_once(model: Classifier, batch: Batch, calibrates: bool, reading: dict[str, Any]) -> None:
+    folding = {"groups": batch.groups} if isinstance(model, RDA | MDA) else {}
+    model.fit(batch.rows, batch.labels, **folding, **reading)
+    if calibrates:
+        model.calibrate(batch.rows, batch.labels, groups=batch.groups, **reading)
+
+
+def _rows_used(model: Classifier) -> list[str]:
+    """How many rows of each class the fit used, and how many it left out."""
+    left_out = model.left_out_
+    lost = dict(zip(left_out.classes, left_out.rows, strict=True)) if left_out else {}
+    rows = [["class", "used", "left out"]]
+    for label, used in zip(model.classes_, model.counts_, strict=True):
+        rows.append([str(label), f"{used:.12g}", str(lost.get(label, 0))])
+    return [table(rows), left_out.describe(model.features_)] if left_out else [table(rows)]
+
+
+def _build(model: Classifier, path: str) -> None:
+    """A stream's model is built on first use. Rows that cannot make one must fail before it is saved."""
+    try:
+        model.summary()
+    except NotFittedError as error:
+        raise error.__cause__ or ValueError(f"{path} has no rows that are labelled and complete") from None
+
+
+def _fit(training: Training, options: Namespace) -> tuple[Classifier, list[str]]:
+    """The fitted model, and the lines of its report."""
+    model, feed = _new_model(options), training.feed
+    reading: dict[str, Any] = {"nodata": feed.nodata, "missing": missing_rule(model, options)}
+    # Folds and gaps need many passes over the rows.
+    if not (isinstance(model, RDA | MDA) or options.calibrate or reading["missing"] == "use"):
+        for batch in feed.batches:
+            with feed.locating_errors(batch.place):
+                model.partial_fit(batch.rows, batch.labels, **reading)
+    elif joined := training.joined():
+        with feed.locating_errors(joined.place):
+            _fit_at_once(model, joined, options.calibrate, reading)
+    with feed.locating_errors():
+        _build(model, options.data)
+    model.features_ = feed.features
+    return model, [*_rows_used(model), *training.remarks]
+
+
 def run(options: Namespace) -> None:
-    model, report = source_of(options).fit(_new_model(options), options)
-    save_and_report(model, options.output, report, moments=not options.compact)
+    source = source_of(options)
+    # Wrong settings are refused before anything is read.
+    _new_model(options)
+    with source.for_fit(options) as training:
+        try:
+            model, report = _fit(training, options)
+        except StartAgain as again:
+            model, report = _fit(again.training, options)
+    model.save(options.output, moments=not options.compact)
+    print(*report, sep="\n", file=sys.stderr)

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any
 
 from ..arguments import add_data, add_model, count, names, up_to
-from ..models import load_model
+from ..feeds import Batch
+from ..models import load_model, missing_rule
+from ..overlap import map_ahead
 from ..process import require_stdout
 from ..sources import source_of
 
@@ -42,8 +45,22 @@ def add_options(verb: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    thresholds = {name: vars(options)[name] for name in ("min_p_value", "max_distance", "min_probability")}
     source = source_of(options)
     if options.output in (None, "-"):
         require_stdout()
-    source.predict(load_model(options.model), thresholds, options)
+    model = load_model(options.model)
+    asked = {
+        name: vars(options)[name] for name in ("min_p_value", "max_distance", "min_probability", "smooth")
+    }
+    asked |= {"missing": missing_rule(model, options), "posteriors": bool(options.probabilities)}
+    with source.for_predict(model, options) as (feed, writer):
+
+        def answer(batch: Batch) -> Any:
+            with feed.locating_errors(batch.place):
+                answers = model.classify(
+                    batch.rows, nodata=feed.nodata, measures=writer.needs_measures, **asked
+                )
+            return writer.format(batch, answers)
+
+        # One batch is classified while the next is read and the last is written. GDAL stays on this thread.
+        writer.write(map_ahead(answer, feed.batches, most_workers=1))

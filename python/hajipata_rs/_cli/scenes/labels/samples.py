@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...._base.arguments import Array
-from ...places import naming_places
 from ..pixels import PixelReader
 
 
@@ -58,8 +56,3 @@ def joined(parts: list[Samples]) -> Samples:
     return Samples(
         pixels[:, order], labels[order], places[order], np.concatenate(groups)[order] if groups else None
     )
-
-
-def naming_pixels(samples: Samples, scene_width: int) -> contextlib.AbstractContextManager[None]:
-    """Make an error about a row of `samples` name its pixel."""
-    return naming_places(lambda row: f"pixel {divmod(int(samples.places[row]), scene_width)}")

@@ -1,7 +1,8 @@
-"""`predict` on a table."""
+"""A table's rows for `predict`, and their answers as the columns of its output."""
 
 from __future__ import annotations
 
+import contextlib
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
@@ -11,10 +12,10 @@ import numpy as np
 from ... import NO_DATA, REJECTED, Classification
 from ..._base.arguments import Array
 from ..._base.errors import require
+from ..feeds import Batch, Feed, Writer
 from ..models import Model, classes_of
-from ..places import rows_from
 from .features import model_features
-from .table import Batch, Table
+from .table import Table, TableRows
 from .writing import write
 
 _ANSWER_COLUMNS = ("label", "probability", "distance", "status")
@@ -75,14 +76,15 @@ def _probability_columns(result: Classification) -> list[Any]:
     return [arrow.array(column, mask=has_no_data) for column in np.ascontiguousarray(result.posteriors.T)]
 
 
-def _shortened(batches: Iterator[Batch], rows: int) -> Iterator[Batch]:
-    for first_row, features, others in batches:
-        for start in range(0, max(len(features), 1), rows):
-            part = slice(start, start + rows)
-            yield Batch(first_row + start, features[part], [cells[part] for cells in others])
+def _shortened(parts: Iterator[TableRows], height: int) -> Iterator[TableRows]:
+    for first_row, features, others in parts:
+        for start in range(0, max(len(features), 1), height):
+            part = slice(start, start + height)
+            yield TableRows(first_row + start, features[part], [cells[part] for cells in others])
 
 
-def predict(model: Model, thresholds: dict[str, Any], options: Namespace) -> None:
+@contextlib.contextmanager
+def for_predict(model: Model, options: Namespace) -> Iterator[tuple[Feed, Writer]]:
     arrow = require("pyarrow", "cli")
     table = Table(options)
     kept = [table.find(name) for name in options.keep]
@@ -92,15 +94,12 @@ def predict(model: Model, thresholds: dict[str, Any], options: Namespace) -> Non
     names = [*_kept_names([table.names[position].strip() for position in kept], answer_names), *answer_names]
     labels = _arrow_classes(classes)
 
-    def answers(batch: Batch) -> Any:
-        with rows_from(batch.first_row):
-            result = model.classify(
-                batch.features, missing=options.missing, posteriors=bool(options.probabilities), **thresholds
-            )
-        columns = [*batch.others, *_answer_columns(result, labels), *_probability_columns(result)]
+    def record_batch(batch: Batch, answers: Classification) -> Any:
+        columns = [*batch.origin, *_answer_columns(answers, labels), *_probability_columns(answers)]
         return arrow.record_batch(columns, names=names)
 
-    batches = table.batches(features, kept)
+    parts = table.read(features, kept)
     if options.probabilities:
-        batches = _shortened(batches, max(256, _MOST_PROBABILITIES // len(classes)))
-    write(map(answers, batches), options.output)
+        parts = _shortened(parts, max(256, _MOST_PROBABILITIES // len(classes)))
+    feed = Feed(features.record, (Batch(rows.features, rows.place, origin=rows.others) for rows in parts))
+    yield feed, Writer(True, record_batch, lambda batches: write(batches, options.output))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from ... import get_threads
+from .. import get_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

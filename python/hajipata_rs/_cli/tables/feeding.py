@@ -1,0 +1,55 @@
+"""A table's rows as batches, for `fit`, `cluster` and `evaluate`."""
+
+from __future__ import annotations
+
+import contextlib
+from argparse import Namespace
+from collections.abc import Iterator
+
+from ..feeds import Batch, Feed, Training
+from ..models import Classifier
+from .features import choose_features, model_features
+from .label_checks import LabelChecks
+from .labels import BatchLabels, class_reader, whole_number_reader
+from .table import Table
+from .training_rows import TrainingRows, refuse_unfit_cells
+
+
+@contextlib.contextmanager
+def for_fit(options: Namespace) -> Iterator[Training]:
+    table = Table(options)
+    yield TrainingRows(
+        table, whole_number_reader(options.label, table.has_decimal_commas), options
+    ).training()
+
+
+@contextlib.contextmanager
+def for_cluster(options: Namespace) -> Iterator[Feed]:
+    table = Table(options)
+    features = choose_features(table, options.features, [])
+
+    def batches() -> Iterator[Batch]:
+        for rows in table.read(features, []):
+            is_used = ~rows.is_blank()
+            refuse_unfit_cells(table, features, rows, is_used, options)
+            yield rows.batch(is_used)
+
+    yield Feed(features.record, batches())
+
+
+@contextlib.contextmanager
+def for_evaluate(model: Classifier, options: Namespace) -> Iterator[Feed]:
+    table = Table(options)
+    label = table.find(options.label)
+    features = model_features(table, model, options.features, [label])
+    reader = class_reader(model.classes_, options.label, table.has_decimal_commas)
+    checks = LabelChecks(table, label, reader, options.exact_labels, model.classes_)
+
+    def batches() -> Iterator[Batch]:
+        for rows in table.read(features, [label]):
+            labels = BatchLabels(rows.others[0], reader)
+            checks.check(labels)
+            if len(labels.values):
+                yield rows.batch(labels.has_label, labels.values)
+
+    yield Feed(features.record, batches())

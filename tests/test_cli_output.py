@@ -152,16 +152,14 @@ def test_the_ending_gives_the_format(run, name):
         "evaluate model clean.csv --label kind --json",
     ],
 )
-def test_a_process_of_its_own_reads_text_without_pandas(run, tmp_path, line):
+def test_a_process_of_its_own_gives_the_same_output(run, tmp_path, line):
     def files():
         return {path.name: path.read_bytes() for path in tmp_path.iterdir()}
 
-    command = [sys.executable, "-X", "importtime", "-m", "hajipata_rs", *line.split()]
+    command = [*COMMAND, *line.split()]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     written = files()
     assert (done.stdout, written) == (run(line), files())
-    assert "pyarrow.lib" in done.stderr
-    assert "pandas.core" not in done.stderr
 
 
 @linux_only

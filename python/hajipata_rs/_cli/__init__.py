@@ -15,8 +15,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. A user's mistake is one message and exit code 1, or 2 for wrong usage."""
     process.prepare_streams()
     options = parser().parse_args(arguments)
-    options.owns_process = arguments is None
-    if options.owns_process:
+    # A program that calls `main` keeps its own handlers.
+    if arguments is None:
         process.exit_on_signals()
     try:
         VERBS[options.command].run(options)

@@ -19,7 +19,6 @@ from ..progress import tracked
 from .numbers import NotANumber, has_flat_lists, plain_cells, read_numbers
 from .parquet_file import ParquetFile, is_parquet
 from .text_file import TextFile
-from .warm_up import warm_up
 
 #: Ways to compare names, the strictest first.
 _SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.strip, lambda name: name.strip().casefold())
@@ -63,9 +62,6 @@ class Table:
         self.path: str = options.data
         self.has_decimal_commas: bool = options.decimal == ","
         self._file = ParquetFile(self.path) if is_parquet(self.path) else TextFile(options)
-        # Parquet can hold times in nanoseconds, for which pyarrow needs pandas.
-        if options.owns_process and isinstance(self._file, TextFile):
-            warm_up()
         self.names = self._file.names
         self._positions = [self._positions_by(spelling) for spelling in _SPELLINGS]
 

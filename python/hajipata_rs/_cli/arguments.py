@@ -49,7 +49,10 @@ def _encoding(name: str) -> str:
 def _delimiter(text: str) -> str:
     if set(text) & set('"\r\n'):
         raise argparse.ArgumentTypeError("a quote or a line break cannot separate cells")
-    return text.replace(r"\t", "\t")
+    delimiter = text.replace(r"\t", "\t")
+    if len(delimiter) != 1 or not delimiter.isascii():
+        raise argparse.ArgumentTypeError(f"{text} is not one ASCII character")
+    return delimiter
 
 
 def names(text: str) -> list[str]:

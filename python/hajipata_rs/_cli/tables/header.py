@@ -3,13 +3,48 @@
 from __future__ import annotations
 
 import collections
+import csv
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from .numbers import is_fraction, is_number
-from .records import LineError, Record, Records
+from .quotes import LineError, with_plain_quotes
 
-#: Of two that split the lines equally well, the earlier wins: commas also occur in names and numbers.
+#: The first that fits is taken: commas and spaces also occur in names and numbers. `csv.Sniffer` will not
+#: do, because it takes the spaces around a word in apostrophes for delimiters.
 _DELIMITERS = "\t;|, "
+
+
+class Record(NamedTuple):
+    """One row's cells. It takes several lines if a quoted cell holds line breaks. Lines count from 1."""
+
+    cells: list[str]
+    first_line: int
+    last_line: int
+
+    @property
+    def is_blank(self) -> bool:
+        return len(self.cells) == 1 and not self.cells[0].strip()
+
+    def fits(self, width: int) -> bool:
+        """Whether it has `width` cells, not counting empty ones past those."""
+        return len(self.cells) >= width and not "".join(self.cells[width:]).strip()
+
+    def describe(self, delimiter: str) -> str:
+        start = delimiter.join(self.cells)[:60]
+        return f"line {self.first_line} ({start!r}) has {len(self.cells)} cell(s)"
+
+
+def records_in(
+    lines: Iterable[str], delimiter: str, lines_above: int, strips: bool = False
+) -> Iterator[Record]:
+    """Python's `csv` is slower than pyarrow, but it takes lines of any width, and counts them."""
+    csv.field_size_limit(2**31 - 1)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=strips)
+    last_line = lines_above
+    for cells in reader:
+        first_line, last_line = last_line + 1, lines_above + reader.line_num
+        yield Record(cells or [""], first_line, last_line)
 
 
 class Sample(NamedTuple):
@@ -48,24 +83,17 @@ class Sample(NamedTuple):
         return max(len(self.names), self.usual_width)
 
     @property
-    def share_that_fits(self) -> float:
-        """The share of the rows that have a cell for each name."""
+    def has_fitting_header(self) -> bool:
+        """Whether at least half of the rows have a cell for each name."""
         width = len(self.names)
         rows = self.records[1:] or self.records
-        return sum(row.fits(width) for row in rows) / len(rows)
+        return sum(row.fits(width) for row in rows) >= len(rows) / 2
 
 
 def _split(lines: list[str], delimiter: str, skipped: int) -> Sample:
-    records: list[Record] = []
-    try:
-        for record in Records(lines, delimiter, skipped):
-            if not record.is_blank:
-                records.append(record)
-    except LineError:
-        # Below the header, the sample may just end inside quotes. A real fault is met again later.
-        if not records:
-            raise
-    return Sample(delimiter, records)
+    # These lines may still have spaces before their quotes.
+    records = records_in(lines, delimiter, skipped, strips=delimiter != " ")
+    return Sample(delimiter, [record for record in records if not record.is_blank])
 
 
 def _is_plausible(sample: Sample, has_decimal_commas: bool) -> bool:
@@ -78,23 +106,15 @@ def _is_plausible(sample: Sample, has_decimal_commas: bool) -> bool:
     return not (sample.delimiter == "," and has_decimal_commas and len(sample.records[0].cells) == 1)
 
 
-def _merit(sample: Sample) -> tuple[bool, bool, bool, float, int]:
-    """What speaks for a delimiter, the weightiest first."""
-    share = sample.share_that_fits
-    splits_header = len(sample.records[0].cells) > 1
-    return share >= 0.5, sample.delimiter != " ", splits_header, share, sample.usual_width
-
-
 def _guess(lines: list[str], skipped: int, has_decimal_commas: bool) -> Sample:
-    samples = []
+    """If no delimiter fits the header too, one that splits the rows shows what is wrong with it."""
+    plausible = []
     for delimiter in _DELIMITERS:
-        try:
-            samples.append(_split(lines, delimiter, skipped))
-        except LineError:
-            continue  # Under the wrong delimiter, quoted names seem to have text after them.
-    if plausible := [sample for sample in samples if _is_plausible(sample, has_decimal_commas)]:
-        return max(plausible, key=_merit)
-    return _split(lines, ";" if has_decimal_commas else ",", skipped)
+        if _is_plausible(sample := _split(lines, delimiter, skipped), has_decimal_commas):
+            if sample.has_fitting_header and len(sample.records[0].cells) > 1:
+                return sample
+            plausible.append(sample)
+    return plausible[0] if plausible else _split(lines, ";" if has_decimal_commas else ",", skipped)
 
 
 def _line_of_real_header(sample: Sample) -> int:
@@ -125,7 +145,9 @@ def find_header(lines: list[str], skipped: int, delimiter: str | None, has_decim
     sample = _split(lines, delimiter, skipped) if delimiter else _guess(lines, skipped, has_decimal_commas)
     if not sample.records:
         raise LineError("its header is empty")
-    if sample.share_that_fits < 0.5 and len(sample.names) < sample.usual_width:
+    header_lines = lines[: sample.records[0].last_line - skipped]
+    with_plain_quotes("".join(header_lines), sample.delimiter, skipped)
+    if not sample.has_fitting_header and len(sample.names) < sample.usual_width:
         raise _misfit(sample)
     # A title over two columns is one cell short too, and so is a name over decimal commas. R quotes its own.
     is_bare_word = len(sample.records[0].cells) == 1 and not "".join(lines).lstrip().startswith('"')

@@ -10,16 +10,15 @@ import functools
 import io
 import itertools
 import os
-import re
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
 import numpy as np
 
 from ..._base.errors import require
-from .header import find_header
-from .records import LineError, Record, Records
+from .header import Record, find_header, records_in
+from .quotes import LineError, UnclosedQuote, count_line_breaks, has_only_plain_quotes, with_plain_quotes
 
 _BLOCK_CHARACTERS = 2 << 20
 #: Each block costs a little time for each column, so those of a wide table grow, within these bounds.
@@ -31,6 +30,8 @@ _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 1 << 20
 #: How far a block is lengthened in search of a closing quote.
 _MOST_LINES_ADDED = 1000
+#: Past this, a quote is taken to be unclosed, so that it cannot draw a whole file into memory.
+_MOST_CHARACTERS_IN_QUOTES = 64 << 20
 _COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
 
 
@@ -59,14 +60,21 @@ def _block_size(row_characters: int, columns: int) -> int:
     return max(_BLOCK_CHARACTERS, min(rows * row_characters, _WIDE_BLOCK_CHARACTERS))
 
 
+def _rest_of_quotes(stream: TextIO, most_lines: int) -> str:
+    """The lines up to the one that would close an open quote."""
+    lines = []
+    for line in itertools.islice(stream, most_lines):
+        lines.append(line)
+        if line.count('"') % 2:
+            break
+    return "".join(lines)
+
+
 def _read_block(stream: TextIO, size: int) -> str:
     """Whole lines, which as a rule do not end inside quotes."""
-    parts = [stream.read(size), stream.readline()]
-    quotes = sum(part.count('"') for part in parts if '"' in part)
-    while quotes % 2 and len(parts) < _MOST_LINES_ADDED and (line := stream.readline()):
-        parts.append(line)
-        quotes += line.count('"')
-    return "".join(parts)
+    block = stream.read(size) + stream.readline()
+    is_open = '"' in block and block.count('"') % 2
+    return block + _rest_of_quotes(stream, _MOST_LINES_ADDED) if is_open else block
 
 
 def _count_lines(contents: bytes) -> int:
@@ -155,53 +163,33 @@ class TextFile:
             block = _read_block(stream, self._block_size)
             while True:
                 contents = block.encode()
-                if self._suits_pyarrow(contents):
-                    yield functools.partial(self._split_quickly, contents, lines_above, positions, numbers)
-                    lines_above += _count_lines(contents)
-                else:
-                    records = self._whole_records(block, stream, lines_above)
-                    yield functools.partial(self._columns, records, positions)
-                    lines_above = records[-1].last_line if records else lines_above
+                if not has_only_plain_quotes(contents, self._delimiter):
+                    contents = self._with_plain_quotes(block, stream, lines_above).encode()
+                yield functools.partial(self._split, contents, lines_above, positions, numbers)
+                lines_above += _count_lines(contents)
                 if not (block := _read_block(stream, self._block_size)):
                     return
 
-    def _suits_pyarrow(self, contents: bytes) -> bool:
-        """Whether each cell is wholly in quotes, or else does not start with one."""
-        if len(self._delimiter.encode()) > 1:
-            return False
-        if b'"' not in contents:
-            return True
-        ends = re.escape(self._delimiter) + r"\r\n"
-        cell = f'(?:"(?:[^"]|"")*"| *[^" {ends}][^{ends}]*| *)'
-        # pyarrow's regular expressions take one pass, where Python's would be slower than the reading.
-        matches = require("pyarrow.compute", "cli").match_substring_regex
-        return bool(matches(self._arrow.scalar(contents), f"^(?:{cell}[{ends}])*{cell}$").as_py())
+    def _with_plain_quotes(self, block: str, stream: TextIO, lines_above: int) -> str:
+        """The block's last cell may go on in `stream`."""
+        while True:
+            try:
+                return with_plain_quotes(block, self._delimiter, lines_above)
+            except UnclosedQuote:
+                rest = _rest_of_quotes(stream, count_line_breaks(block))
+                if not rest or len(block) > _MOST_CHARACTERS_IN_QUOTES:
+                    raise
+                block += rest
 
-    def _whole_records(self, block: str, stream: TextIO, lines_above: int) -> list[Record]:
-        """The records that start in `block`. The last may go on in `stream`."""
-        lines = io.StringIO(block, newline="").readlines()
-        records = []
-        for record in Records(itertools.chain(lines, stream), self._delimiter, lines_above):
-            records.append(record)
-            if record.last_line >= lines_above + len(lines):
-                break
-        return records
-
-    def _split_quickly(
-        self, contents: bytes, lines_above: int, positions: list[int], numbers: set[int]
-    ) -> list[Any]:
+    def _split(self, contents: bytes, lines_above: int, positions: list[int], numbers: set[int]) -> list[Any]:
         margin = range(len(self.names), self._row_width)
         wanted = [*positions, *margin]
         table = self._parse(contents, wanted, numbers)
         if table is None and numbers:
             # Some cell is no plain number. As text, it can be taken as missing, or shown in a message.
             table = self._parse(contents, wanted, set())
-        if table is None or any(table[str(position)].null_count < len(table) for position in margin):
-            # Some line has another number of cells. The careful way accepts it, or says which it is.
-            lines = io.StringIO(contents.decode(), newline="")
-            return self._columns(Records(lines, self._delimiter, lines_above), positions)
-        if not len(table):
-            return self._columns([], positions)
+        if not table or any(table[str(position)].null_count < len(table) for position in margin):
+            return self._split_uneven_lines(contents, lines_above, positions)
         columns: list[Any] = table.combine_chunks().to_batches()[0].columns
         return columns[: len(positions)]
 
@@ -236,10 +224,11 @@ class TextFile:
             return record.fits(len(self.names))
         return len(record.cells) == len(self.names) and bool(record.cells[-1].strip())
 
-    def _columns(self, records: Iterable[Record], positions: list[int]) -> list[Any]:
+    def _split_uneven_lines(self, contents: bytes, lines_above: int, positions: list[int]) -> list[Any]:
+        """A line that has another number of cells is blank, lacks the margin, or is named in an error."""
         width = len(self.names)
         rows = []
-        for record in records:
+        for record in records_in(io.StringIO(contents.decode(), newline=""), self._delimiter, lines_above):
             # In a table of one column, a blank line is a row whose cell is empty.
             if record.is_blank and width > 1:
                 continue

@@ -33,7 +33,7 @@ from .._data.labels import Labels
 from .._data.ledger import Settings, State
 from .._data.rows import Reading, in_row_order, read_rows
 from .._results.classification import Classification
-from .._results.model_text import summarise
+from .._results.model_summaries import estimator_text
 from .answers import classify
 from .estimator import Estimator
 from .moments import Moments
@@ -310,14 +310,14 @@ class Classifier(Estimator[_core.Classifier]):
         """Classes, counts, priors and means, and what was ignored or regularised.
 
         >>> print(hp.LDA().fit([[0], [2], [4], [6]], ["a", "a", "b", "b"]).summary())
-        LDA: 2 classes, 1 features, 4 rows
+        LDA: 2 classes, 1 feature, 4 rows
         class  count  prior  mean
         a          2    0.5     1
         b          2    0.5     5
         Ignored features: none
         Regularisation: none
         """
-        return summarise(*self._fitted())
+        return estimator_text(self)
 
     @property
     def classes_(self) -> Array:

@@ -20,7 +20,7 @@ from .._data.features import Features, Names, checked, describe_features, restor
 from .._data.ledger import Ledger, Settings, State, describe_moments, lacks_moments, restore_moments
 from .._data.left_out import LeftOut
 from .._data.rows import read_rule
-from .._results.model_html import estimator_html
+from .._results.model_summaries import estimator_html
 from .._store.stored import Description, Stored
 from . import scikit_learn
 

@@ -31,7 +31,7 @@ from .._data.features import Features, Names, restore_features
 from .._data.kinds import is_data_array
 from .._data.ledger import Ledger
 from .._data.rows import Reading, as_points, in_row_order, read_rows
-from .._results.model_html import gaussian_html
+from .._results.model_summaries import gaussian_html
 from .._store.stored import Description, Stored
 
 Selection: TypeAlias = int | str | Iterable[int | str]

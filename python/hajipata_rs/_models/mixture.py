@@ -22,7 +22,7 @@ from .._data.ledger import ONE_CLASS, Ledger, Settings, State
 from .._data.passes import Blocks
 from .._data.rows import Reading, in_row_order, read_rows
 from .._results.classification import Classification
-from .._results.model_text import summarise_mixture
+from .._results.model_summaries import estimator_text
 from .._store.stored import Description
 from .answers import classify
 from .estimator import Estimator
@@ -350,13 +350,13 @@ class GaussianMixture(Estimator[_core.Classifier]):
         """The weights and means of the components, and how the fit ended.
 
         >>> print(hp.GaussianMixture.from_parameters([0.25, 0.75], [[0], [4]], [[1]], "tied").summary())
-        GaussianMixture: 2 components (tied), 1 features
+        GaussianMixture: 2 components (tied), 1 feature
         component  weight  mean
         0            0.25     0
         1            0.75     4
         Ignored features: none
         """
-        return summarise_mixture(*self._fitted())
+        return estimator_text(self)
 
     @property
     def n_components_(self) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import Array
 from .._data.dispatch import PixelResults, look_up
-from .result_html import classification_html
+from .classification_summary import summarise
 
 #: The `index` of a row with a missing value.
 NO_DATA = _core.NO_DATA
@@ -70,7 +70,7 @@ class Classification:
         return f"<Classification of shape {self.index.shape} into {len(self.classes)} classes>"
 
     def _repr_html_(self) -> str:
-        return classification_html(self.classes, self.index)
+        return summarise(self.classes, self.index).as_html("Classification")
 
 
 def _common_type(classes: Array, fill: Any) -> np.dtype[Any]:

@@ -12,11 +12,13 @@ from .._base.arguments import Array, Floats
 from .._data.classes import union
 from .areas import estimate_areas
 from .confusion import Cells, ClassTotals, cells_of, class_totals, merge_cells, rate
-from .report_text import commonest_confusions_text, matrix_text, worst_classes_text
-from .result_html import report_html
+from .report_tables import commonest_confusions_text, matrix_table, worst_classes
+from .summary import MOST_ROWS, Summary, Table, counted, figure
 
 #: A report of more classes than this prints a summary in place of the whole matrix.
 _MOST_CLASSES_PRINTED = 20
+#: The number of classes, and of confusions, in that summary.
+_WORST_PRINTED = 10
 
 
 class Report:
@@ -115,15 +117,27 @@ class Report:
         cells = merge_cells([self._cells().renumbered(ours), other._cells().renumbered(theirs)], len(classes))
         return Report(classes, cells, self.rejected + other.rejected, self.no_data + other.no_data)
 
+    def _table(self, most_classes: int) -> Table:
+        if len(self.classes) <= _MOST_CLASSES_PRINTED:
+            return matrix_table(self.classes, self.confusion, self.recall, self.precision)
+        return worst_classes(self.classes, self._totals(), most_classes)
+
     def _repr_html_(self) -> str:
-        return report_html(self, self._totals(), len(self.classes) <= _MOST_CLASSES_PRINTED)
+        right, truth, _ = self._totals()
+        facts = [
+            f"accuracy {self.accuracy:.4f}, kappa {self.kappa:.4f}",
+            f"{counted(truth.sum() - right.sum(), 'error')} in {counted(truth.sum(), 'row')}",
+            f"{figure(self.rejected)} rejected, {figure(self.no_data)} no data",
+        ]
+        table = self._table(MOST_ROWS)
+        is_matrix = len(self.classes) <= _MOST_CLASSES_PRINTED
+        return Summary(facts, table).as_html("Report", table.height if is_matrix else MOST_ROWS)
 
     def __repr__(self) -> str:
-        if len(self.classes) <= _MOST_CLASSES_PRINTED:
-            details = matrix_text(self.classes, self.confusion, self.recall, self.precision)
-        else:
-            worst = worst_classes_text(self.classes, self._totals())
-            details = f"{worst}\n\n{commonest_confusions_text(self.classes, self._cells())}"
+        details = self._table(_WORST_PRINTED).as_text()
+        if len(self.classes) > _MOST_CLASSES_PRINTED:
+            confusions = commonest_confusions_text(self.classes, self._cells(), _WORST_PRINTED)
+            details = f"The worst of {len(self.classes)} classes:\n{details}\n\n{confusions}"
         right, truth, _ = self._totals()
         return (
             f"{details}\n\naccuracy {self.accuracy:.4f}, kappa {self.kappa:.4f}, "

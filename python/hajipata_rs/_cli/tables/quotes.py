@@ -1,7 +1,7 @@
 """The guard on a text file's quotes.
 
-pyarrow and Python's `csv` both let an unclosed quote swallow the rows below, and take a quote after a space as
-text. So they only get lines in which each cell is wholly in quotes, or does not start with one.
+pyarrow and Python's `csv` both let an unclosed quote swallow the rows below, and take a quote after a space
+as text. So they only get lines in which each cell is wholly in quotes, or does not start with one.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""The tables that a `Report` prints: its whole matrix, or a summary if it has many classes."""
+"""The tables that a `Report` shows: its whole matrix or, if it has many classes, the worst of them."""
 
 from __future__ import annotations
 
@@ -7,34 +7,34 @@ import numpy as np
 from .._base.arguments import Array
 from .._base.text_table import table
 from .confusion import Cells, ClassTotals, rate
-
-#: The number of classes, and of confusions, in a summary.
-_SUMMARY_LENGTH = 10
+from .summary import Table
 
 
-def matrix_text(classes: Array, confusion: Array, recalls: Array, precisions: Array) -> str:
+def matrix_table(classes: Array, confusion: Array, recalls: Array, precisions: Array) -> Table:
     names = list(map(str, classes))
-    rows = [["truth \\ predicted", *names, "recall"]]
+    rows = []
     for name, counts, recall in zip(names, confusion, recalls, strict=True):
         rows.append([name, *map(str, counts), f"{recall:.4f}"])
     rows.append(["precision", *(f"{precision:.4f}" for precision in precisions), ""])
-    return table(rows)
+    return Table(["truth \\ predicted", *names, "recall"], rows, len(rows))
 
 
-def worst_classes_text(classes: Array, totals: ClassTotals) -> str:
+def worst_classes(classes: Array, totals: ClassTotals, most: int) -> Table:
     recall = rate(totals.right, totals.truth)
     precision = rate(totals.right, totals.answers)
-    rows = [["class", "rows", "recall", "precision"]]
-    for k in totals.worst_first()[:_SUMMARY_LENGTH]:
-        rows.append([str(classes[k]), str(totals.truth[k]), f"{recall[k]:.4f}", f"{precision[k]:.4f}"])
-    return f"The worst of {len(classes)} classes:\n{table(rows)}"
+    rows = [
+        [str(classes[k]), str(totals.truth[k]), f"{recall[k]:.4f}", f"{precision[k]:.4f}"]
+        for k in totals.worst_first()[:most]
+    ]
+    headings = ["rows", "recall", "precision"]
+    return Table(["class", *headings], rows, len(classes), ["class, the worst first", *headings])
 
 
-def commonest_confusions_text(classes: Array, cells: Cells) -> str:
+def commonest_confusions_text(classes: Array, cells: Cells, most: int) -> str:
     errors = cells.where(cells.truth != cells.answer)
     if not len(errors.rows):
         return "No confusions."
-    commonest = errors.where(np.argsort(-errors.rows, kind="stable")[:_SUMMARY_LENGTH])
+    commonest = errors.where(np.argsort(-errors.rows, kind="stable")[:most])
     rows = [["truth", "predicted", "rows"]]
     for truth, answer, count in zip(*commonest, strict=True):
         rows.append([str(classes[truth]), str(classes[answer]), str(count)])

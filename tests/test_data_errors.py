@@ -40,6 +40,16 @@ CASES = {
         "(column 2 in 1)",
     ),
     "list": (lambda: hp.mean(pd.Series([[1, 2], [3, 4], [5]])), (2, None, None), "at row 2"),
+    "list in a frame": (
+        lambda: hp.mean(pd.DataFrame({"a": 0, "e": [[1, 2], [3, 4], [5]]})),
+        (2, 1, None),
+        "column 'e' of X has a list of 1 numbers at row 2",
+    ),
+    "absent column": (
+        lambda: MODEL.predict(FRAME[["a", "c"]]),
+        (None, None, None),
+        "lacks the column(s) 'b'",
+    ),
     "polynomial": (
         lambda: hp.PolynomialRegression().fit(X[:, 0], Y).predict([0, 1e140]),
         (1, None, None),

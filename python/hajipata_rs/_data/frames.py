@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import Array, Data, real_array
-from .._base.errors import require
+from .._base.errors import DataError, require
 from .features import Features, Names, Source, feature_names, sources_of
 from .kinds import arrow_chunks, is_series, library, polars_chunks
 from .lists import find_lists, null_lists, refuse_lists
@@ -48,12 +48,13 @@ def read(frame: Data, expected: Features | None, nodata: float | None) -> tuple[
 
     sources = sources_of(wanted, positions) if wanted else [Source(name) for name in positions]
     if absent := [name for name, _ in sources if name not in positions]:
-        raise ValueError(f"X lacks the column(s) {', '.join(map(repr, absent))} that the model was fitted on")
+        raise DataError(f"X lacks the column(s) {', '.join(map(repr, absent))} that the model was fitted on")
     native = table.to_native()
     cells = {f"column {name!r} of X": native[present[positions[name]]] for name, _ in sources}
     if wanted:
         columns = [
-            _as_fitted(*each, length) for each, (_, length) in zip(cells.items(), sources, strict=True)
+            _as_fitted(*each, positions[name], length)
+            for each, (name, length) in zip(cells.items(), sources, strict=True)
         ]
     else:
         columns = _as_they_come(cells, expected.width if expected else 0)
@@ -81,12 +82,12 @@ def _has_only_nulls(series: Data) -> bool:
     return bool((series.null_count() if library(series) == "polars" else series.null_count) == len(series))
 
 
-def _as_fitted(name: str, series: Data, length: int | None) -> list[Array]:
+def _as_fitted(name: str, series: Data, position: int, length: int | None) -> list[Array]:
     """The chunks of a column that held numbers in the fit, or lists of this `length`."""
     if length is None:
         return numbers(name, series)
     if lists := find_lists(name, series):
-        return lists.arrays(length)
+        return lists._replace(position=position).arrays(length)
     if _has_only_nulls(series):
         return null_lists(name, len(series)).arrays(length)
     # Text gets its own message.
@@ -98,13 +99,13 @@ def _as_they_come(cells: dict[str, Data], width: int) -> list[list[Array]]:
     """The chunks of each column. One without any list to measure gets the features that `width` has left."""
     columns: dict[str, list[Array]] = {}
     unmeasured = []
-    for name, series in cells.items():
+    for position, (name, series) in enumerate(cells.items()):
         if (lists := find_lists(name, series)) is None:
             columns[name] = numbers(name, series)
         elif (length := lists.usual_length()) is None and width:
             unmeasured.append(lists)
         else:
-            columns[name] = lists.arrays(length)
+            columns[name] = lists._replace(position=position).arrays(length)
     if unmeasured:
         columns |= {lists.name: lists.arrays() for lists in unmeasured[1:]}
         taken = sum(chunks[0].shape[1] if chunks[0].ndim > 1 else 1 for chunks in columns.values())

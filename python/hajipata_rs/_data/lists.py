@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.arguments import Array, Data, real_array
-from .._base.errors import DataError, Row, require
+from .._base.errors import Column, DataError, Row, require
 from .classes import is_absent
 from .kinds import arrow_chunks, is_series, library, polars_chunks
 
@@ -32,6 +32,11 @@ class Lists(NamedTuple):
     chunks: list[_Chunk]
     #: The length that the column's type prescribes, if it does.
     fixed_length: int | None = None
+    #: Among a table's columns.
+    position: int | None = None
+
+    def _fault(self, *problem: str | Row) -> DataError:
+        return DataError(self.name if self.position is None else Column(self.position, self.name), *problem)
 
     def usual_length(self) -> int | None:
         """The commonest length, so that an error names the odd row. It is None if there are only nulls."""
@@ -47,27 +52,19 @@ class Lists(NamedTuple):
         """Each chunk as rows by features, where it lies. One with nulls is copied, with NaN for them."""
         if length is None and (length := self.usual_length()) is None:
             if any(len(chunk.lengths) for chunk in self.chunks):
-                raise ValueError(f"{self.name} has only null lists, so its number of features is unknown")
+                raise self._fault(" has only null lists, so its number of features is unknown")
             length = 1
         if length == 0:
-            raise ValueError(f"{self.name} has empty lists, which hold no features")
-        if odd := self.first_odd(length):
-            row, its_length = odd
-            raise DataError(
-                f"{self.name} has a list of {its_length} numbers at ",
-                Row(row),
-                f", but each must have {length}",
-            )
-        return [self._array(chunk, length) for chunk in self.chunks] or [np.empty((0, length))]
-
-    def first_odd(self, length: int) -> tuple[int, int] | None:
-        """The row and the length of the first list that has another length."""
+            raise self._fault(" has empty lists, which hold no features")
         first_row = 0
         for lengths, _ in self.chunks:
-            if (is_odd := (lengths != length) & (lengths != _NULL)).any():
-                return first_row + int(is_odd.argmax()), int(lengths[is_odd.argmax()])
+            if len(odd := np.flatnonzero((lengths != length) & (lengths != _NULL))):
+                row = Row(first_row + int(odd[0]))
+                raise self._fault(
+                    f" has a list of {lengths[odd[0]]} numbers at ", row, f", but each must have {length}"
+                )
             first_row += len(lengths)
-        return None
+        return [self._array(chunk, length) for chunk in self.chunks] or [np.empty((0, length))]
 
     def _array(self, chunk: _Chunk, length: int) -> Array:
         is_present = chunk.lengths == length
@@ -111,14 +108,10 @@ def _not_flat(name: str) -> TypeError:
     return TypeError(f"{name} must hold flat lists of numbers")
 
 
-def _is_arrow_list(kind: Any) -> bool:
-    return str(getattr(kind, "storage_type", kind)).startswith(_ARROW_LISTS)
-
-
 def _arrow_lists(name: str, arrow: Any) -> Lists | None:
-    if not _is_arrow_list(arrow.type):
-        return None
     kind = getattr(arrow.type, "storage_type", arrow.type)
+    if not str(kind).startswith(_ARROW_LISTS):
+        return None
     if kind.value_type.num_fields or len(getattr(arrow.type, "shape", ())) > 1:
         raise _not_flat(name)
     fixed_length = getattr(kind, "list_size", None)

@@ -14,6 +14,7 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import UNSET, Array, Axis, Data, choice, integer, real_array
+from .._base.errors import DataError
 from . import data_arrays, frames
 from .batches import Batches
 from .features import Features, Names
@@ -124,7 +125,7 @@ def read_table(X: Data, expected: Features | None = None, reading: Reading | Non
     else:
         table = _read_array(X, reading, nodata)
     if expected and table.rows.width != expected.width:
-        raise ValueError(
+        raise DataError(
             f"X has {table.rows.width} features, but {expected.owner} is expecting "
             f"{expected.width} features as input"
         )

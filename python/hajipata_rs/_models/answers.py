@@ -13,6 +13,7 @@ from .._base.errors import DataError
 from .._base.progress import Progress, reporting
 from .._data.data_arrays import axis_number
 from .._data.dispatch import PixelResults, per_pixel
+from .._data.ledger import State
 from .._data.rows import Reading, read_rule, read_table
 from .._results.classification import Classification
 from .estimator import Estimator
@@ -38,8 +39,7 @@ def classify(
         if not is_odd:
             raise ValueError(f"smooth must be odd, so that the window has a middle pixel, not {smooth}")
     options = {"thresholds": thresholds, "radius": radius, "wants_posteriors": bool(posteriors)}
-    method = _answers if measures else _answers_without_measures
-    results = per_pixel(estimator, method, X, reading, progress, radius or 0, **options)
+    results = per_pixel(estimator, _answers, X, reading, progress, radius or 0, measures=measures, **options)
     return Classification._of(state.classes, results)
 
 
@@ -51,8 +51,15 @@ def _answers(
     thresholds: Thresholds,
     radius: int | None,
     wants_posteriors: bool,
+    measures: bool,
 ) -> PixelResults:
     model, state = estimator._fitted()
+    is_plain = radius is None and all(threshold is None for threshold in thresholds)
+    if is_plain and isinstance(X, np.ndarray) and not (measures or wants_posteriors or progress):
+        # A value that cannot be scored, such as NaN, needs the longer way.
+        with contextlib.suppress(DataError):
+            if (answered := _index_by_predict(model, state, X, reading)) is not None:
+                return PixelResults({"index": answered}, answered.shape)
     table = read_table(X, state.features, reading)
     if radius is not None and len(table.shape) != 2:
         raise ValueError(
@@ -63,36 +70,14 @@ def _answers(
         index, probability, distance, posteriors = model.classify(
             table.rows, table.shape, bounds, radius or None, wants_posteriors, report
         )
-    parts = {"index": index, "probability": probability, "distance": distance}
+    parts = {"index": index} | ({"probability": probability, "distance": distance} if measures else {})
     if wants_posteriors:
         parts["posteriors"] = np.moveaxis(posteriors, -1, axis_number(X, reading.axis))
     return PixelResults(parts, table.shape)
 
 
-def _answers_without_measures(
-    estimator: Estimator[_core.Classifier],
-    X: Data,
-    reading: Reading,
-    progress: Progress,
-    thresholds: Thresholds,
-    radius: int | None,
-    wants_posteriors: bool,
-) -> PixelResults:
-    has_thresholds = any(threshold is not None for threshold in thresholds)
-    if isinstance(X, np.ndarray) and not (
-        has_thresholds or radius is not None or wants_posteriors or progress
-    ):
-        # A value that cannot be scored, such as NaN, needs the longer way.
-        with contextlib.suppress(DataError):
-            if (index := _index_by_predict(estimator, X, reading)) is not None:
-                return PixelResults({"index": index}, index.shape)
-    parts, shape = _answers(estimator, X, reading, progress, thresholds, radius, wants_posteriors)
-    return PixelResults({name: parts[name] for name in parts.keys() & {"index", "posteriors"}}, shape)
-
-
-def _index_by_predict(estimator: Estimator[_core.Classifier], X: Array, reading: Reading) -> Array | None:
+def _index_by_predict(model: _core.Classifier, state: State, X: Array, reading: Reading) -> Array | None:
     """Scores the values of missing rows too, and then marks those rows. None where that will not do."""
-    model, state = estimator._fitted()
     values, nodata = np.asarray(X), reading.nodata
     is_exact = nodata is None or (type(nodata) is int and values.dtype.kind in "iu")
     if reading.rule == "raise" or not is_exact:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ..spelling import plain_spelling
+from ..spelling import plain_spelling, refuse_lookalikes
 from .labels import BatchLabels, Reader, is_code, number_in
 from .numbers import is_fraction
 from .table import Table
@@ -48,7 +48,7 @@ class LabelChecks:
         self._labelled_rows += len(labels.values)
         if not self._is_exact:
             self._refuse_ids()
-            self._refuse_lookalikes(texts)
+            refuse_lookalikes(texts, f"the column {self._name!r}", self._spellings, self._spelling)
 
     def _refuse_measurements(self, texts: list[str]) -> None:
         if sum(map(is_fraction, texts)) > max(_FEW_LABELS, len(texts) / 2):
@@ -81,13 +81,3 @@ class LabelChecks:
         if number is not None and not is_code(label):
             return number
         return plain_spelling(label)
-
-    def _refuse_lookalikes(self, texts: list[str]) -> None:
-        for label in texts:
-            earlier = self._spellings.setdefault(self._spelling(label), label)
-            if earlier != label:
-                raise ValueError(
-                    f"the labels {earlier!a} and {label!a} differ only in case, spacing, a full stop, "
-                    "Unicode form or the way a number is written: spell them alike, or pass --exact-labels "
-                    "if they are different classes"
-                )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
@@ -85,9 +86,9 @@ def _build(model: Classifier, path: str) -> None:
         raise error.__cause__ or ValueError(f"{path} has no rows that are labelled and complete") from None
 
 
-def _fit(training: Training, options: Namespace) -> tuple[Classifier, list[str]]:
+def _fit(unfitted: Classifier, training: Training, options: Namespace) -> tuple[Classifier, list[str]]:
     """The fitted model, and the lines of its report."""
-    model, feed = _new_model(options), training.feed
+    model, feed = copy.copy(unfitted), training.feed
     reading: dict[str, Any] = {"nodata": feed.nodata, "missing": missing_rule(model, options)}
     # Folds and gaps need many passes over the rows.
     if not (isinstance(model, RDA | MDA) or options.calibrate or reading["missing"] == "use"):
@@ -104,13 +105,11 @@ def _fit(training: Training, options: Namespace) -> tuple[Classifier, list[str]]
 
 
 def run(options: Namespace) -> None:
-    source = source_of(options)
-    # Wrong settings are refused before anything is read.
-    _new_model(options)
+    source, unfitted = source_of(options), _new_model(options)
     with source.for_fit(options) as training:
         try:
-            model, report = _fit(training, options)
+            model, report = _fit(unfitted, training, options)
         except StartAgain as again:
-            model, report = _fit(again.training, options)
+            model, report = _fit(unfitted, again.training, options)
     model.save(options.output, moments=not options.compact)
     print(*report, sep="\n", file=sys.stderr)

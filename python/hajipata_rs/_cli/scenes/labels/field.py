@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...._base.arguments import Array
-from ...spelling import plain_spelling
+from ...spelling import refuse_lookalikes
 from ..codes import class_names, classes_named
 from ..notes import note
 
@@ -26,22 +26,12 @@ def _label(value: Any, subject: str) -> Any:
     raise ValueError(f"{subject} holds {value}, but classes are text or whole numbers")
 
 
-def _refuse_lookalikes(names: list[str], subject: str) -> None:
-    spellings: dict[str, str] = {}
-    for name in names:
-        if (earlier := spellings.setdefault(plain_spelling(name), name)) != name:
-            raise ValueError(
-                f"{earlier!a} and {name!a} in {subject} differ only in case, spacing, a full stop or Unicode "
-                "form: spell them alike, or pass --exact-labels if they are different classes"
-            )
-
-
 def read_classes(values: Array, subject: str, is_exact: bool) -> tuple[Array, Array]:
     """The sorted classes, and each value's position among them, which is -1 for an empty cell."""
     labels = [_label(value, subject) for value in values.tolist()]
     classes = np.array(sorted({label for label in labels if label is not None}))
     if classes.dtype.kind == "U" and not is_exact:
-        _refuse_lookalikes(classes.tolist(), subject)
+        refuse_lookalikes(classes.tolist(), subject, {})
     positions = {label: position for position, label in enumerate(classes.tolist())}
     return classes, np.array([positions.get(label, -1) for label in labels])
 

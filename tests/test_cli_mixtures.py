@@ -95,3 +95,21 @@ def test_mda_on_a_table_and_a_scene_is_the_librarys(command):
             X, labels
         )
     assert json.loads(command("info model --json").out)["n_components"] == expected.n_components_.tolist()
+
+
+def test_the_spool_gives_its_rows_back_in_blocks_and_whole(monkeypatch):
+    monkeypatch.setattr(spool, "_BLOCK_BYTES", 5000)
+    with spool.empty_spool() as rows:
+        for part in (X[:0], X[:100], np.asfortranarray(X[100:700]), X[:0], X[700:1150], X[1150:]):
+            rows.add(part)
+        for _ in range(2):
+            assert [len(block) for block in rows] == [700, 450, 50]
+        whole = rows.as_one_array()
+    assert np.array_equal(whole, X)
+
+
+def test_an_error_of_the_clusters_names_its_pixel(command):
+    bands = X.T.reshape(3, 30, 40).astype(np.float32)
+    bands[1, 20, 7] = np.inf
+    write_scene("scene.tif", bands, None)
+    assert "infinity at pixel (20, 7), band 2" in command("cluster scene.tif -k 4 -o model", 1).err

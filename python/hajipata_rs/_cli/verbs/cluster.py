@@ -55,19 +55,19 @@ class _Passes:
             self._batch = batch
             yield batch.rows
             self._spool.add(self._rows_that_count(batch.rows))
-        self._is_spooled = True
+        self._batch, self._is_spooled = None, True
 
     def _rows_that_count(self, rows: Array) -> Array:
         if not self._uses_gaps:
-            has_gap = find_gaps(rows, self._feed.nodata).any(axis=1)
-            return np.asarray(rows)[~has_gap] if has_gap.any() else np.asarray(rows)
+            is_complete = ~find_gaps(rows, self._feed.nodata).any(axis=1)
+            return np.asarray(rows) if is_complete.all() else np.asarray(rows).compress(is_complete, axis=0)
         if not np.ma.is_masked(rows):
             return np.asarray(rows)
         # A file keeps no mask, so masked values become NaN.
         return np.ma.filled(rows.astype(np.result_type(rows, np.float32)), np.nan)
 
     def place(self, row: int) -> str:
-        return self._batch.place(row) if self._batch and not self._is_spooled else "some row"
+        return self._batch.place(row) if self._batch else "some row"
 
 
 def _fit(model: GaussianMixture, feed: Feed, missing: str) -> None:

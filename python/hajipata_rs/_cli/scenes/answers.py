@@ -46,7 +46,7 @@ def _layers(codes: Array, batch: Batch, answers: Classification) -> tuple[Any, l
     """The window, and each output's bands there: the map, then probabilities and confidence."""
     window, inner = batch.origin
     # The indices of missing and rejected pixels are negative, and find the two zeros at the end.
-    layers = [np.append(codes, np.zeros(2, codes.dtype)).take(answers.index[inner])[None]]
+    layers = [np.append(codes, np.zeros(2, codes.dtype))[answers.index[inner]][None]]
     if answers.posteriors is not None:
         layers.append(np.ascontiguousarray(np.moveaxis(answers.posteriors[inner], -1, 0)))
     if answers.probability is not None:

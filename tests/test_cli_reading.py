@@ -194,6 +194,7 @@ def test_row_names_can_be_kept(run):
         ('a,b,c,kind\n1,2,3,"oak\n4,5,6,"elm\n', "line 2 is unclosed"),
         ('a,b,c,kind\n1,2,3,oak\n"4"5,5,6,elm\n', "line 3"),
         ('a,b,c,"kind\n1,2,3,oak\n4,5,6,"elm\n7,8,9,fir\n', "line 1 is unclosed"),
+        ('a,b,c,kind\n1,2,3,"oak\n"4",5,6,elm\n', "line 2 is unclosed"),
         ("a,b,c,kind,\n1,2,3,oak,\n1,2,3,oak,\n1,5,2,3,oak,\n", "line 4"),
         ("a,b,c,kind\n1,2,3,oak,\n1,2,3,oak,\n1,5,2,3,oak\n", "line 4"),
         ("a,b,c,kind\n1,2,3,oak,\n1,2,3,oak,\n1,2,3,\n", "line 4"),

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import csv
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from .numbers import is_fraction, is_number
-from .quotes import LineError, with_plain_quotes
+from .quotes import LineError, UnclosedQuote, with_plain_quotes
 
 #: The first that fits is taken: commas and spaces also occur in names and numbers. `csv.Sniffer` will not
 #: do, because it takes the spaces around a word in apostrophes for delimiters.
@@ -148,6 +149,9 @@ def find_header(lines: list[str], skipped: int, delimiter: str | None, has_decim
     header_lines = lines[: sample.records[0].last_line - skipped]
     with_plain_quotes("".join(header_lines), sample.delimiter, skipped)
     if not sample.has_fitting_header and len(sample.names) < sample.usual_width:
+        # A faulty quote joins rows, and is then the cause. But the sample may just end inside quotes.
+        with contextlib.suppress(UnclosedQuote):
+            with_plain_quotes("".join(lines), sample.delimiter, skipped)
         raise _misfit(sample)
     # A title over two columns is one cell short too, and so is a name over decimal commas. R quotes its own.
     is_bare_word = len(sample.records[0].cells) == 1 and not "".join(lines).lstrip().startswith('"')

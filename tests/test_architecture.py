@@ -216,3 +216,15 @@ def test_rust_has_no_circle(crate):
 def test_rust_folders_use_only_earlier_ones():
     order = declared_modules(rust_code(RUST / "core" / "src" / "lib.rs"))
     assert against_the_order(rust_graph("core"), order) == []
+
+
+@needs_rust
+def test_the_layers_of_scoring_use_only_earlier_ones():
+    order = declared_modules(rust_code(RUST / "core" / "src" / "score" / "mod.rs"))
+    graph = {
+        module[1:]: {used[1:] for used in imports if used[0] == "score"}
+        for module, imports in rust_graph("core").items()
+        if module[0] == "score" and module[1:]
+    }
+    assert any(graph.values())
+    assert against_the_order(graph, order) == []

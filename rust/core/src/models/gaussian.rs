@@ -15,8 +15,8 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
-use crate::score::description::Description;
 use crate::score::plan::Plan;
+use crate::score::plan::description::Description;
 use crate::score::sinks::mapped::write_mapped;
 
 pub struct Gaussian(pub(crate) Components);

@@ -1,31 +1,28 @@
-//! Running a model over rows.
-//!
-//! A model gives a `description` of what it computes, which is compiled into a `plan`. The `sweep` packs the rows
-//! into a `tile` at a time, a `workspace` runs the plan on that, and one of the `sinks` makes results of the scores.
+//! Running a model over rows. Each module below uses only those before it.
 
-pub mod acceptance;
-pub mod apply;
-pub mod calibration;
-pub mod contenders;
-pub mod coordinates;
-pub mod description;
-pub mod gaps;
-pub mod merge;
-pub mod pack;
-pub mod picking;
-pub mod plan;
-pub mod posterior;
-pub mod pruning;
-pub mod ranking;
-pub mod rare_patterns;
-pub mod responsibilities;
-pub mod risks;
-pub mod row_store;
-pub mod screen;
-pub mod sinks;
-pub mod smoothing;
-pub mod sweep;
+// Rows, transposed so that each lane of a vector holds one.
 pub mod tile;
-pub mod tile_moments;
-pub mod verdicts;
-pub mod workspace;
+
+// One linear map, run over a tile.
+pub mod apply;
+
+// What a model computes, compiled into such maps, and the buffers in which a thread runs them.
+pub mod plan;
+
+// The loop that packs the rows of a call into tiles, and hands each to a sink.
+pub mod sweep;
+
+// The scores of rows that lack some features.
+pub mod gaps;
+
+// Screening and pruning.
+pub mod float32;
+
+// From scores to posteriors and answers.
+pub mod decide;
+
+// One sink for each kind of result.
+pub mod sinks;
+
+// The sink of a round of EM.
+pub mod em;

@@ -12,7 +12,7 @@ use crate::runtime::context::{Context, cut};
 use crate::runtime::error::Result;
 use crate::runtime::limits::require_memory;
 use crate::score::plan::Plan;
-use crate::score::workspace::Workspace;
+use crate::score::plan::workspace::Workspace;
 use crate::simd::vector::Real;
 use crate::tuning::{MOST_SPAN_ROWS, SMALLEST_TASK_CYCLES, SPAN_CYCLES, SPAN_GRAIN};
 

@@ -6,7 +6,7 @@ use crate::models::components::Components;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::limits::require_memory;
-use crate::score::calibration::Calibration;
+use crate::score::decide::calibration::Calibration;
 use crate::store::archive::Archive;
 
 impl Classifier {

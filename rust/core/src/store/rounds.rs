@@ -9,7 +9,7 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
-use crate::score::sinks::expectation::{Assignment, Expectation};
+use crate::score::em::expectation::{Assignment, Expectation};
 use crate::store::archive::Archive;
 
 const STRUCTURES: [Structure; 3] = [Structure::Full, Structure::Pooled, Structure::Diagonal];

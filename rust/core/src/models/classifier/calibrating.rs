@@ -9,7 +9,7 @@ use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::limits::require_memory;
 use crate::runtime::random::{fair_quota, uniform};
-use crate::score::calibration::Calibration;
+use crate::score::decide::calibration::Calibration;
 use crate::tuning::VALUES_IN_A_SUMMED_PART;
 
 const TAIL_STARTS: [f64; 7] = [0.25, 1.0, 4.0, 16.0, 64.0, 256.0, 1024.0];

@@ -15,7 +15,7 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
-use crate::score::calibration::Calibration;
+use crate::score::decide::calibration::Calibration;
 use crate::simd::vector::Real;
 
 #[derive(Clone, Copy)]

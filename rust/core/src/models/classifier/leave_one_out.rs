@@ -19,7 +19,7 @@ use crate::moments::sums::Moments;
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Error, Phrase, Result, ensure, text};
 use crate::runtime::limits::require_memory;
-use crate::score::posterior::softmax;
+use crate::score::decide::posterior::softmax;
 use crate::simd::vector::Real;
 use crate::tuning::{LEFT_OUT_TASK_VALUES, SPAN_GRAIN};
 

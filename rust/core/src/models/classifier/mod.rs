@@ -26,8 +26,8 @@ use crate::moments::sums::Moments;
 use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
-use crate::score::calibration::Calibration;
-use crate::score::risks::Risks;
+use crate::score::decide::calibration::Calibration;
+use crate::score::decide::risks::Risks;
 
 pub struct Classifier {
     pub(crate) components: Arc<Components>,

@@ -11,10 +11,10 @@ use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::limits::require_memory;
-use crate::score::acceptance::RejectionThresholds;
-use crate::score::calibration::Calibration;
+use crate::score::decide::acceptance::RejectionThresholds;
+use crate::score::decide::calibration::Calibration;
+use crate::score::decide::verdicts::Classified;
 use crate::score::sinks::scores::Output;
-use crate::score::verdicts::Classified;
 use crate::simd::vector::Real;
 
 /// Makes a model from some rows, whose labels are the numbers of their classes, and the moments of the complete ones.

@@ -17,7 +17,7 @@ use crate::linalg::projection::Projection;
 use crate::models::components::Components;
 use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Error, Result, ensure};
-use crate::score::posterior::softmax;
+use crate::score::decide::posterior::softmax;
 use crate::score::sinks::scores::Output;
 use crate::simd::dispatch::vectorize;
 use crate::simd::vector::Real;

@@ -16,10 +16,10 @@ use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::random::some_rows;
+use crate::score::decide::ranking::Ranking;
+use crate::score::gaps::rare_patterns::{Inverses, RarePatternModel, SharedMeans, Terms};
 use crate::score::gaps::{FrequentPattern, GapSource};
 use crate::score::plan::Plan;
-use crate::score::ranking::Ranking;
-use crate::score::rare_patterns::{Inverses, RarePatternModel, SharedMeans, Terms};
 use crate::tuning::{
     MOST_SAMPLED_PATTERNS, PATTERN_PLAN_VALUES, RAREST_PLANNED_PATTERN, ROWS_PER_SAMPLED_PATTERN,
     ROWS_WORTH_A_PLAN,

@@ -24,9 +24,9 @@ use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result, ensure};
 use crate::runtime::limits::require_memory;
+use crate::score::float32::pruning::Pruning;
+use crate::score::float32::screen::Screen;
 use crate::score::plan::Plan;
-use crate::score::pruning::Pruning;
-use crate::score::screen::Screen;
 
 pub struct Components {
     pub(crate) means: Means,

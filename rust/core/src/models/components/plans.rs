@@ -11,10 +11,10 @@ use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Column, Error, Phrase, Result, text};
 use crate::runtime::limits::require_memory;
-use crate::score::description::{Description, Distance, Formula, Metric};
+use crate::score::decide::ranking::Ranking;
+use crate::score::float32::screen::Screen;
 use crate::score::plan::Plan;
-use crate::score::ranking::Ranking;
-use crate::score::screen::Screen;
+use crate::score::plan::description::{Description, Distance, Formula, Metric};
 
 /// Linear scores cancel the squared distance of a mean from the centre. Up to here that costs 1e-10.
 const LINEAR_LIMIT: f64 = 1e6;

@@ -11,13 +11,13 @@ use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::random::some_rows;
-use crate::score::contenders::{Contenders, Pruned};
-use crate::score::description::Description;
-use crate::score::pruning::{Pruner, Pruning, cost_of};
-use crate::score::ranking::Ranking;
-use crate::score::screen::Screen;
+use crate::score::decide::ranking::Ranking;
+use crate::score::float32::contenders::{Contenders, Pruned};
+use crate::score::float32::pruning::{Pruner, Pruning, cost_of};
+use crate::score::float32::screen::Screen;
+use crate::score::plan::description::Description;
+use crate::score::plan::workspace::Workspace;
 use crate::score::sweep::Place;
-use crate::score::workspace::Workspace;
 use crate::simd::vector::Real;
 use crate::tuning::{
     FEWEST_PRUNED_COMPONENTS, FEWEST_PRUNED_FEATURES, FEWEST_PRUNED_ROWS, LEAST_SEPARATION,

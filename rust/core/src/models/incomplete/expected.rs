@@ -13,8 +13,8 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
-use crate::score::posterior::softmax;
-use crate::score::sinks::expectation::{Assignment, Expectation};
+use crate::score::decide::posterior::softmax;
+use crate::score::em::expectation::{Assignment, Expectation};
 use crate::tuning::{FILLED_VALUES, MOST_PARTS, PART_ROWS_PER_CLASS, PART_ROWS_PER_MATRIX};
 
 /// Each filled value keeps at least this share of its feature's variance as uncertainty. A column that follows

@@ -20,7 +20,7 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
-use crate::score::sinks::expectation::Expectation;
+use crate::score::em::expectation::Expectation;
 use std::sync::Arc;
 
 /// The rounds end when no mean or covariance moves by more than this, in units of the spreads.

@@ -14,7 +14,7 @@ use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::random::{another_seed, uniform};
-use crate::score::sinks::expectation::Assignment;
+use crate::score::em::expectation::Assignment;
 
 /// The means have settled when their squared moves sum to less than this, for each feature.
 const SETTLED_MOVE: f64 = 1e-4;

@@ -8,8 +8,8 @@ use crate::models::mixture::sample::{Draw, RowSample};
 use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
-use crate::score::ranking::Ranking;
-use crate::score::sinks::expectation::{Assignment, Expectation, expect};
+use crate::score::decide::ranking::Ranking;
+use crate::score::em::expectation::{Assignment, Expectation, expect};
 
 /// A responsibility below this changes no parameter by more than rounding does.
 pub(crate) const NEGLIGIBLE_SHARE: f64 = 1e-14;

@@ -9,8 +9,8 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
-use crate::score::posterior::softmax;
-use crate::score::sinks::expectation::{Assignment, Expectation};
+use crate::score::decide::posterior::softmax;
+use crate::score::em::expectation::{Assignment, Expectation};
 
 pub(super) struct Stage<'a> {
     pub rows: &'a (dyn RowSource + Sync),

@@ -1,14 +1,14 @@
 //! Each row's class, its probability and the distance to it.
 
 use crate::runtime::error::Result;
-use crate::score::acceptance::Acceptances;
+use crate::score::decide::acceptance::Acceptances;
+use crate::score::decide::ranking::{Decider, Ranking};
+use crate::score::decide::verdicts::{ClassIndex, Classified, Verdicts};
 use crate::score::gaps::GapGroup;
 use crate::score::plan::Plan;
-use crate::score::ranking::{Decider, Ranking};
+use crate::score::plan::workspace::Workspace;
 use crate::score::sweep::{Place, Sink};
 use crate::score::tile::Tile;
-use crate::score::verdicts::{ClassIndex, Classified, Verdicts};
-use crate::score::workspace::Workspace;
 use crate::simd::dispatch::vectorize;
 use crate::simd::vector::Real;
 

@@ -2,10 +2,10 @@
 
 use crate::data::output::Out;
 use crate::runtime::error::Result;
-use crate::score::ranking::Decider;
-use crate::score::sinks::screener::Screener;
+use crate::score::decide::ranking::Decider;
+use crate::score::float32::screener::Screener;
+use crate::score::plan::workspace::Workspace;
 use crate::score::sweep::{Place, Sink, sweep_span};
-use crate::score::workspace::Workspace;
 use crate::tuning::{RESCORED_VALUES, ROWS_PER_DOUBT, SPANS_OF_BACK_OFF};
 
 #[cfg(test)]

@@ -3,9 +3,9 @@
 use crate::data::rows::Rows;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
-use crate::score::ranking::{Ranker, Ranking};
+use crate::score::decide::ranking::{Ranker, Ranking};
+use crate::score::plan::workspace::Workspace;
 use crate::score::sweep::{Place, Reducer, Sink, sweep_and_reduce};
-use crate::score::workspace::Workspace;
 use crate::tuning::{SPAN_GRAIN, VALUES_IN_A_SUMMED_PART};
 
 struct LogLikelihood<'a> {

@@ -6,9 +6,9 @@ use crate::linalg::map::Shape;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::score::apply::weights::Weights;
+use crate::score::plan::workspace::Workspace;
 use crate::score::plan::{Maps, Plan};
 use crate::score::sweep::{Place, Sink, sweep};
-use crate::score::workspace::Workspace;
 use crate::simd::vector::Real;
 
 struct Mapped;

@@ -7,11 +7,11 @@ use crate::data::rows::Rows;
 use crate::linalg::map::Map;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result};
-use crate::score::description::Description;
+use crate::score::float32::screen::{rounded, scales};
 use crate::score::plan::Plan;
-use crate::score::screen::{rounded, scales};
+use crate::score::plan::description::Description;
+use crate::score::plan::workspace::Workspace;
 use crate::score::sweep::{Pace, Place, Sink, sweep_at_pace, sweep_span};
-use crate::score::workspace::Workspace;
 use crate::simd::vector::Real;
 
 /// The float32 plan of a `description` of this `map`.

@@ -2,10 +2,10 @@
 
 use crate::data::output::{Out, refuse_overflow};
 use crate::runtime::error::Result;
-use crate::score::ranking::Ranker;
+use crate::score::decide::ranking::Ranker;
+use crate::score::plan::workspace::Workspace;
 use crate::score::sweep::{Place, Sink};
 use crate::score::tile::Tile;
-use crate::score::workspace::Workspace;
 use crate::simd::vector::Real;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -17,7 +17,7 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result, ensure};
-use crate::score::calibration::Calibration;
+use crate::score::decide::calibration::Calibration;
 
 /// With more rows than this, one fold tells the settings apart well enough.
 const ROWS_WORTH_ALL_FOLDS: usize = 10_000;

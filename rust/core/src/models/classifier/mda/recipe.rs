@@ -25,7 +25,7 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
-use crate::score::sinks::expectation::Assignment;
+use crate::score::em::expectation::Assignment;
 
 /// The prior's rows for each feature, from the strongest down.
 pub(crate) const PRIOR_STRENGTHS: [f64; 5] = [1.0, 0.3, 0.1, 0.02, 0.003];

@@ -14,7 +14,7 @@ use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::limits::require_memory;
 use crate::runtime::random::fair_quota;
-use crate::score::sinks::expectation::Expectation;
+use crate::score::em::expectation::Expectation;
 use crate::tuning::HELD_OUT_VALUES;
 
 /// The sample has about so many rows at most, and so many values.

@@ -1,13 +1,16 @@
 //! A description compiled for the kernel, in float64 or float32.
 
+pub mod description;
+pub mod workspace;
+
 use std::convert::identity;
 use std::ops::Range;
 
 use crate::linalg::map::Map;
 use crate::linalg::matrix::{add_multiple, columns};
 use crate::score::apply::weights::Weights;
-use crate::score::coordinates::Coordinates;
-use crate::score::description::{Description, Distance, Formula, Metric};
+use crate::score::plan::description::{Description, Distance, Formula, Metric};
+use crate::score::tile::coordinates::Coordinates;
 use crate::simd::kernel::BLOCK;
 use crate::simd::vector::Real;
 use crate::tuning::{

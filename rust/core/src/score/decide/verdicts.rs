@@ -2,7 +2,7 @@
 
 use crate::data::output::{Out, PerRow, refuse_overflow};
 use crate::runtime::error::{Result, ensure};
-use crate::score::acceptance::Acceptances;
+use crate::score::decide::acceptance::Acceptances;
 use crate::score::sweep::Place;
 use crate::score::tile::Tile;
 use crate::simd::dispatch::vectorize;

@@ -13,15 +13,15 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
-use crate::score::calibration::Calibration;
-use crate::score::coordinates::Coordinates;
-use crate::score::posterior::Posterior;
-use crate::score::ranking::{Ranker, Ranking};
-use crate::score::responsibilities::Responsibilities;
+use crate::score::decide::calibration::Calibration;
+use crate::score::decide::posterior::Posterior;
+use crate::score::decide::ranking::{Ranker, Ranking};
+use crate::score::em::responsibilities::Responsibilities;
+use crate::score::em::tile_moments::TileMoments;
+use crate::score::plan::workspace::Workspace;
 use crate::score::sweep::{Place, Reducer, Sink, sweep_and_reduce, sweep_span};
 use crate::score::tile::Tile;
-use crate::score::tile_moments::TileMoments;
-use crate::score::workspace::Workspace;
+use crate::score::tile::coordinates::Coordinates;
 use crate::tuning::{MOST_PARTS, PART_ROWS_PER_MATRIX, SHORTEST_ROUND_PART_CYCLES, SPAN_GRAIN};
 
 /// How a row is shared among the components.

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use crate::score::posterior::{Lowest, lowest, relative_densities};
 use crate::score::tile::Tile;
+use crate::score::tile::lowest::{Lowest, lowest, relative_densities};
 use crate::simd::dispatch::vectorize;
 use crate::simd::vector::{VECTORS, lanes, line, set_line, splat};
 

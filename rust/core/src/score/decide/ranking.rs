@@ -2,15 +2,15 @@
 
 use crate::data::output::Out;
 use crate::runtime::error::Result;
-use crate::score::calibration::Calibration;
-use crate::score::contenders::{Contenders, Pruned};
+use crate::score::decide::calibration::Calibration;
+use crate::score::decide::posterior::Posterior;
+use crate::score::decide::risks::{RiskScratch, Risks};
+use crate::score::float32::contenders::{Contenders, Pruned};
 use crate::score::gaps::{GapGroup, GapScorer, GapSource};
 use crate::score::plan::Plan;
-use crate::score::posterior::Posterior;
-use crate::score::risks::{RiskScratch, Risks};
+use crate::score::plan::workspace::Workspace;
 use crate::score::sweep::{Pace, Place, Sink};
 use crate::score::tile::Tile;
-use crate::score::workspace::Workspace;
 
 /// Scores whose differences are those of the discriminants.
 #[derive(Clone, Copy)]

@@ -3,6 +3,13 @@
 //! A tile holds some rows transposed, so that each lane of a vector belongs to one row. It is made of *strips* of
 //! three vectors' worth of rows. In a strip, a *line* holds one feature, output or score for each of those rows.
 
+pub mod coordinates;
+pub mod lowest;
+pub mod merge;
+pub mod pack;
+pub mod picking;
+pub mod row_store;
+
 use fearless_simd::prelude::*;
 
 use crate::runtime::level::SimdLevel;

@@ -6,8 +6,8 @@
 use fearless_simd::prelude::*;
 
 use crate::linalg::map::Map;
-use crate::score::description::{Description, Formula};
 use crate::score::plan::Plan;
+use crate::score::plan::description::{Description, Formula};
 use crate::simd::vector::{Real, Vector, lanes, load, splat, store};
 
 /// Stands for the infinite constant of a class that never wins. A winner must score well below it.

@@ -4,6 +4,8 @@
 //! the sinks see little difference. A *frequent* pattern of gaps has a plan of its own, on the same kernel. The
 //! *rare* ones are scored row by row. So are the rows in which a total stands in for a part that is absent.
 
+pub mod rare_patterns;
+
 use fearless_simd::prelude::*;
 
 use crate::linalg::dependents::Dependents;
@@ -11,11 +13,11 @@ use crate::linalg::matrix::{Matrix, columns, columns_mut};
 use crate::linalg::patterns::Patterns;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
-use crate::score::picking::{lanes_where, list_lanes};
+use crate::score::gaps::rare_patterns::{Group, RarePatternModel};
 use crate::score::plan::Plan;
-use crate::score::rare_patterns::{Group, RarePatternModel};
+use crate::score::plan::workspace::Workspace;
 use crate::score::tile::Tile;
-use crate::score::workspace::Workspace;
+use crate::score::tile::picking::{lanes_where, list_lanes};
 use crate::simd::dispatch::vectorize;
 use crate::simd::vector::{VECTORS, lanes, line, set_line, splat};
 

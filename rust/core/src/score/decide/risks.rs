@@ -5,7 +5,7 @@ use std::convert::identity;
 use crate::linalg::map::Map;
 use crate::runtime::level::SimdLevel;
 use crate::score::apply::weights::Weights;
-use crate::score::posterior::Posterior;
+use crate::score::decide::posterior::Posterior;
 use crate::score::tile::Tile;
 use crate::simd::lookahead::Lookahead;
 

@@ -1,0 +1,8 @@
+//! From the float64 scores of a tile to each row's posteriors and its answer.
+
+pub mod acceptance;
+pub mod calibration;
+pub mod posterior;
+pub mod ranking;
+pub mod risks;
+pub mod verdicts;

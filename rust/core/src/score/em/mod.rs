@@ -1,0 +1,5 @@
+//! The part of fitting that is a sweep: one round of EM, which scores the rows and adds them to moments.
+
+pub mod expectation;
+pub mod responsibilities;
+pub mod tile_moments;

@@ -104,8 +104,8 @@ impl<'a> Rows<'a> {
 
     /// Whether every column is float32, which makes per-row results float32.
     pub fn is_float32(&self) -> bool {
-        let is_single = |dtype: Dtype| (dtype.kind, dtype.size) == (Kind::Float, 4);
-        self.groups.iter().flat_map(Chunks::dtypes).all(is_single)
+        let is_float32 = |dtype: Dtype| (dtype.kind, dtype.size) == (Kind::Float, 4);
+        self.groups.iter().flat_map(Chunks::dtypes).all(is_float32)
     }
 
     pub(crate) fn is_float16(&self, column: usize) -> bool {

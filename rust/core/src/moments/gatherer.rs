@@ -81,8 +81,10 @@ impl Gatherer {
         self.rows.resize(segment.source.width(), 0.0);
         gather_rows(context.simd, &segment.source, &[heaviest_row], &mut self.rows);
         if class.weight > 0.0 {
-            for ((reach, old), new) in self.panel.reach.iter_mut().zip(&class.origin).zip(&self.rows) {
-                *reach = reach.max((old - new).abs());
+            for ((max_deviation, old), new) in
+                self.panel.max_deviation.iter_mut().zip(&class.origin).zip(&self.rows)
+            {
+                *max_deviation = max_deviation.max((old - new).abs());
             }
         }
         class.move_origin(&self.rows, heaviest);
@@ -90,6 +92,9 @@ impl Gatherer {
     }
 
     pub fn note_variation(&self, varies: &mut [bool]) {
-        varies.iter_mut().zip(&self.panel.reach).for_each(|(varies, &reach)| *varies |= reach > 0.0);
+        varies
+            .iter_mut()
+            .zip(&self.panel.max_deviation)
+            .for_each(|(varies, &max_deviation)| *varies |= max_deviation > 0.0);
     }
 }

@@ -210,7 +210,7 @@ pub(crate) unsafe fn sum_block<S: Simd, T: Real, const N: usize>(
 /// # Safety
 /// `values` must hold those, and `strip` those lines.
 #[inline(always)]
-pub(crate) unsafe fn sum_single<S: Simd, T: Real>(
+pub(crate) unsafe fn sum_unblocked<S: Simd, T: Real>(
     simd: S,
     values: &mut *const T,
     strip: *const T,

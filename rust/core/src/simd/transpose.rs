@@ -15,10 +15,10 @@ fn portable<S: Simd, V: SimdFloat<S>>([a, b, c, d]: [V; 4]) -> [V; 4] {
 }
 
 #[inline(always)]
-pub(crate) fn transpose_doubles<S: Simd>(simd: S, [a, b, c, d]: [f64x4<S>; 4]) -> [f64x4<S>; 4] {
+pub(crate) fn transpose_float64<S: Simd>(simd: S, [a, b, c, d]: [f64x4<S>; 4]) -> [f64x4<S>; 4] {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = simd.level().as_avx2() {
-        let [a, b, c, d] = x86::doubles(avx2, [a.into(), b.into(), c.into(), d.into()]);
+        let [a, b, c, d] = x86::float64(avx2, [a.into(), b.into(), c.into(), d.into()]);
         return [a.simd_into(simd), b.simd_into(simd), c.simd_into(simd), d.simd_into(simd)];
     }
     portable([a, b, c, d])
@@ -26,7 +26,7 @@ pub(crate) fn transpose_doubles<S: Simd>(simd: S, [a, b, c, d]: [f64x4<S>; 4]) -
 
 /// Two transposes side by side.
 #[inline(always)]
-pub(crate) fn transpose_singles<S: Simd>(
+pub(crate) fn transpose_float32<S: Simd>(
     simd: S,
     left: [f32x4<S>; 4],
     right: [f32x4<S>; 4],
@@ -42,7 +42,7 @@ pub(crate) fn transpose_singles<S: Simd>(
     #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = simd.level().as_avx2() {
         let [a, b, c, d] = joined(left, right);
-        let [a, b, c, d] = x86::singles(avx2, [a.into(), b.into(), c.into(), d.into()]);
+        let [a, b, c, d] = x86::float32(avx2, [a.into(), b.into(), c.into(), d.into()]);
         return [a.simd_into(simd), b.simd_into(simd), c.simd_into(simd), d.simd_into(simd)];
     }
     joined(portable(left), portable(right))
@@ -54,7 +54,7 @@ mod x86 {
 
     fearless_simd::kernel!(
         #[inline(always)]
-        pub fn doubles(_avx2: Avx2, rows: [__m256d; 4]) -> [__m256d; 4] {
+        pub fn float64(_avx2: Avx2, rows: [__m256d; 4]) -> [__m256d; 4] {
             let [a, b, c, d] = rows;
             let (low, high) = (_mm256_permute2f128_pd::<0x20>, _mm256_permute2f128_pd::<0x31>);
             let (even, odd) = (_mm256_unpacklo_pd, _mm256_unpackhi_pd);
@@ -65,7 +65,7 @@ mod x86 {
 
     fearless_simd::kernel!(
         #[inline(always)]
-        pub fn singles(_avx2: Avx2, rows: [__m256; 4]) -> [__m256; 4] {
+        pub fn float32(_avx2: Avx2, rows: [__m256; 4]) -> [__m256; 4] {
             let [a, b, c, d] = rows;
             let (low, high) = (_mm256_unpacklo_ps, _mm256_unpackhi_ps);
             let (ac, bd) = ([low(a, c), high(a, c)], [low(b, d), high(b, d)]);

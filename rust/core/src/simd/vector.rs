@@ -5,7 +5,7 @@ use fearless_simd::{f32x4, f32x8, f64x4};
 
 use crate::runtime::level::SimdLevel;
 use crate::simd::dispatch::vectorize;
-use crate::simd::transpose::{transpose_doubles, transpose_singles};
+use crate::simd::transpose::{transpose_float32, transpose_float64};
 
 /// Vectors that the kernel holds side by side. With [`BLOCK`] outputs that makes
 /// twelve accumulators: enough to hide FMA latency, and few enough for sixteen registers.
@@ -28,7 +28,7 @@ pub trait Real: SimdFloatElement + Into<f64> + Send + Sync + 'static {
     #[doc(hidden)]
     fn from_quad<S: Simd>(quad: f64x4<S>) -> Self::Quad<S>;
     #[doc(hidden)]
-    fn from_single_quad<S: Simd>(simd: S, quad: f32x4<S>) -> Self::Quad<S>;
+    fn from_float32_quad<S: Simd>(simd: S, quad: f32x4<S>) -> Self::Quad<S>;
     #[doc(hidden)]
     fn convert<S: Simd, O: Real>(simd: S, quad: Self::Quad<S>) -> O::Quad<S>;
     /// Vector i holds item i of each row's `quad`.
@@ -55,7 +55,7 @@ impl Real for f64 {
         quad
     }
     #[inline(always)]
-    fn from_single_quad<S: Simd>(simd: S, quad: f32x4<S>) -> f64x4<S> {
+    fn from_float32_quad<S: Simd>(simd: S, quad: f32x4<S>) -> f64x4<S> {
         f64x4::from_fn(simd, |i| quad[i].into())
     }
     #[inline(always)]
@@ -64,7 +64,7 @@ impl Real for f64 {
     }
     #[inline(always)]
     fn transposed<S: Simd>(simd: S, quad: impl Fn(usize) -> f64x4<S>) -> [f64x4<S>; 4] {
-        transpose_doubles(simd, [quad(0), quad(1), quad(2), quad(3)])
+        transpose_float64(simd, [quad(0), quad(1), quad(2), quad(3)])
     }
 }
 
@@ -87,16 +87,16 @@ impl Real for f32 {
         quad.narrow(quad).split().0
     }
     #[inline(always)]
-    fn from_single_quad<S: Simd>(_: S, quad: f32x4<S>) -> f32x4<S> {
+    fn from_float32_quad<S: Simd>(_: S, quad: f32x4<S>) -> f32x4<S> {
         quad
     }
     #[inline(always)]
     fn convert<S: Simd, O: Real>(simd: S, quad: f32x4<S>) -> O::Quad<S> {
-        O::from_single_quad(simd, quad)
+        O::from_float32_quad(simd, quad)
     }
     #[inline(always)]
     fn transposed<S: Simd>(simd: S, quad: impl Fn(usize) -> f32x4<S>) -> [f32x8<S>; 4] {
-        transpose_singles(simd, [quad(0), quad(1), quad(2), quad(3)], [quad(4), quad(5), quad(6), quad(7)])
+        transpose_float32(simd, [quad(0), quad(1), quad(2), quad(3)], [quad(4), quad(5), quad(6), quad(7)])
     }
 }
 

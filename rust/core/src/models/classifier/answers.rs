@@ -93,9 +93,9 @@ impl Classifier {
         }
         let mut ranking = self.calibrated(components.ranking(context)?);
         if risks.is_none() && !out.wants_posteriors() && components.has_prunable_form() {
-            let reach = self.reach(thresholds);
-            (ranking.reach, ranking.pruned) =
-                (Some(reach), components.pruned(rows, Wanted::Contenders, reach, context)?);
+            let score_margin = self.score_margin(thresholds);
+            (ranking.score_margin, ranking.pruned) =
+                (Some(score_margin), components.pruned(rows, Wanted::Contenders, score_margin, context)?);
         }
         let (mut pace, from_centre) = (ranking.pace(), components.distance_from_centre(context)?);
         pace.row_cycles += from_centre.map_or(0.0, Plan::cycles_per_row);
@@ -108,7 +108,7 @@ impl Classifier {
     }
 
     /// How far a component can trail a row's best and still change its float32 probability, or its rejection.
-    fn reach(&self, thresholds: &RejectionThresholds) -> f64 {
+    fn score_margin(&self, thresholds: &RejectionThresholds) -> f64 {
         // Where a label or a rejection rests on a sum, what is left out of it must be far below float64's rounding.
         let rests_on_a_sum = thresholds.min_probability.is_some() || self.components.membership.is_some();
         let roundoff = if rests_on_a_sum { f64::ROUNDOFF / 1024.0 } else { f32::ROUNDOFF / 4.0 };

@@ -44,7 +44,7 @@ struct Removal<'a> {
     /// Those covariances about 0, to measure r. Only pooling lets a row change another class's covariance.
     about_zero: Option<Components>,
     /// Column c holds the squared distances of the mean of class c in `others`.
-    gaps: Matrix,
+    mean_distances: Matrix,
     /// The origin of the means of `others`.
     centre: Vec<f64>,
 }
@@ -159,8 +159,8 @@ impl<'a> Removal<'a> {
         let centre = model.components.means.median();
         let means = model.components.means.relative_to(&centre);
         let others = about(Means::exact(means.clone()));
-        let gaps = others.squared_distances(means.as_slice(), context)?;
-        Ok(Self { model, own, others, other_weights, about_zero, gaps, centre })
+        let mean_distances = others.squared_distances(means.as_slice(), context)?;
+        Ok(Self { model, own, others, other_weights, about_zero, mean_distances, centre })
     }
 
     fn posteriors<O: Real>(
@@ -249,7 +249,7 @@ impl<'a> Removal<'a> {
                 *score = a * a * length / remainder;
             } else {
                 // (x − μ)ᵀB⁻¹r for the other mean μ, from the three sides of the triangle.
-                let inner = (*score + length - column(&self.gaps, class)[other]) / 2.0;
+                let inner = (*score + length - column(&self.mean_distances, class)[other]) / 2.0;
                 *score += beta * inner * inner / remainder;
             }
             // The volume of a shared covariance is the same for every class.

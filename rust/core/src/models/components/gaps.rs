@@ -93,7 +93,7 @@ impl Components {
             Structure::Full.require_memory(width, all.len(), 1.0)?;
             // Under a shared covariance, rows are measured from the centre and not from their means.
             let offsets = self.covariances.shared().map(|_| self.means.relative_to(&self.overview().centre));
-            let reach = |j: usize, variance: f64| {
+            let max_radius = |j: usize, variance: f64| {
                 variance.sqrt() + offsets.as_ref().map_or(0.0, |offsets| offsets.row(j).amax())
             };
             let invert = |covariance: &Covariance, context: &Context| {
@@ -104,7 +104,7 @@ impl Components {
                     .variances()
                     .into_iter()
                     .enumerate()
-                    .map(|(j, variance)| reach(j, variance) * precision[(j, j)].sqrt());
+                    .map(|(j, variance)| max_radius(j, variance) * precision[(j, j)].sqrt());
                 Ok((terms.sum::<f64>().powi(2) <= MOST_CANCELLED).then_some(precision))
             };
             Ok(context

@@ -123,10 +123,11 @@ impl Panel {
             self.values[start..][..segment.rows.len() * columns].as_mut_ptr().wrapping_add(column % columns);
         let quad_of =
             |values: &[f64], quad: usize| f64x4::from_slice(simd, &values[column + 4 * quad..][..4]);
-        let mut gathered = Gathered { origins: [zero; QUADS], sums: [zero; QUADS], reach: [zero; QUADS] };
+        let mut gathered =
+            Gathered { origins: [zero; QUADS], sums: [zero; QUADS], max_deviation: [zero; QUADS] };
         for quad in 0..QUADS {
-            (gathered.origins[quad], gathered.reach[quad]) =
-                (quad_of(merge.class.origin, quad), quad_of(&self.reach, quad));
+            (gathered.origins[quad], gathered.max_deviation[quad]) =
+                (quad_of(merge.class.origin, quad), quad_of(&self.max_deviation, quad));
         }
         // SAFETY: the caller's promise, and `first` was just checked to have room for the rows.
         unsafe {
@@ -141,8 +142,8 @@ impl Panel {
         for (quad, centre) in centres.iter_mut().enumerate() {
             let (mean, old_mean) = (gathered.sums[quad] / merge.added, quad_of(merge.class.offset, quad));
             merge.is_sound &=
-                (mean.is_finite() & gathered.reach[quad].simd_le(2.0 * MAX_MAGNITUDE)).all_true();
-            store(gathered.reach[quad], &mut self.reach, column + 4 * quad);
+                (mean.is_finite() & gathered.max_deviation[quad].simd_le(2.0 * MAX_MAGNITUDE)).all_true();
+            store(gathered.max_deviation[quad], &mut self.max_deviation, column + 4 * quad);
             // The step is taken from the heavier mean, whose digits count.
             let joint_mean = if merge.share <= merge.old_share {
                 (mean - old_mean).mul_add(merge.share, old_mean)
@@ -195,7 +196,7 @@ impl Panel {
 struct Gathered<S: Simd, const QUADS: usize> {
     origins: [f64x4<S>; QUADS],
     sums: [f64x4<S>; QUADS],
-    reach: [f64x4<S>; QUADS],
+    max_deviation: [f64x4<S>; QUADS],
 }
 
 impl<S: Simd, const QUADS: usize> Gathered<S, QUADS> {
@@ -239,7 +240,7 @@ impl<S: Simd, const QUADS: usize> Gathered<S, QUADS> {
                         load_quad::<S, E>(simd, from) - self.origins[quad]
                     };
                     self.sums[quad] = distances.mul_add(weight, self.sums[quad]);
-                    self.reach[quad] = self.reach[quad].max(distances.abs());
+                    self.max_deviation[quad] = self.max_deviation[quad].max(distances.abs());
                     store_raw(distances, target.add(4 * quad));
                 }
             }

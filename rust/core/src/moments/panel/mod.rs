@@ -48,7 +48,7 @@ pub(crate) struct Panel {
     /// The weights of the segment being centred, and their roots.
     weights: Vec<(f64, f64)>,
     /// For each column, the largest distance yet of a value from its class's origin.
-    pub reach: Vec<f64>,
+    pub max_deviation: Vec<f64>,
     pub ahead: Lookahead,
     /// The addresses of rows to fetch in place of `ahead`, and the size of each.
     expected: Vec<usize>,
@@ -65,7 +65,7 @@ impl Panel {
         };
         let capacity = most_rows.min(height).max(1);
         let values = Aligned::zeros(slabs * (capacity + 1) * slab_columns);
-        let reach = vec![0.0; scatter_stride(width)];
+        let max_deviation = vec![0.0; scatter_stride(width)];
         Self {
             simd,
             width,
@@ -75,7 +75,7 @@ impl Panel {
             filled: 0,
             values,
             weights: Vec::new(),
-            reach,
+            max_deviation,
             ahead: Lookahead::idle(),
             expected: Vec::new(),
             expected_bytes: 0,

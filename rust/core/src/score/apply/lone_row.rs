@@ -77,7 +77,7 @@ impl<T: Real> Weights<T> {
                             let value = T::Quad::<S>::splat(simd, sum[output]);
                             square = value.mul_add(value, square);
                         } else {
-                            *strip.target.add((self.singles + BLOCK * (first + i) + output) * strip_rows) =
+                            *strip.target.add((self.unblocked + BLOCK * (first + i) + output) * strip_rows) =
                                 sum[output];
                         }
                     }

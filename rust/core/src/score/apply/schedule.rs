@@ -84,7 +84,7 @@ impl<T: Real> Weights<T> {
             carry: carry.values_mut().as_mut_ptr(),
             target: sums.as_mut_ptr(),
         };
-        let blocks = (outputs.start - self.singles) / BLOCK..(outputs.end - self.singles) / BLOCK;
+        let blocks = (outputs.start - self.unblocked) / BLOCK..(outputs.end - self.unblocked) / BLOCK;
         // SAFETY: the tiles and the sums were just checked.
         unsafe { self.run_blocks::<true>(inputs, first, blocks, None, &mut Lookahead::idle()) }
     }
@@ -126,11 +126,11 @@ impl<T: Real> Weights<T> {
         ahead: &mut Lookahead,
     ) {
         let (simd, strip_rows) = (inputs.simd(), inputs.strip_rows());
-        if self.singles > 0 {
+        if self.unblocked > 0 {
             let (strips, start) = (inputs.strip_count(), constant.take().unwrap_or_default());
             // SAFETY: the caller's promise.
             unsafe {
-                vectorize!(simd, simd => self.run_singles::<_, SQUARE>(simd, first, strips, start, ahead))
+                vectorize!(simd, simd => self.run_unblocked::<_, SQUARE>(simd, first, strips, start, ahead))
             };
         }
         if inputs.rows() == 1 && !self.needs_its_passes(strip_rows) {

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use crate::linalg::map::Shape;
 use crate::score::apply::pass::{Cursor, Pass};
 use crate::score::apply::weights::Weights;
-use crate::simd::kernel::{BLOCK, add_block_squared, add_squared, store_line, sum_block, sum_single};
+use crate::simd::kernel::{BLOCK, add_block_squared, add_squared, store_line, sum_block, sum_unblocked};
 use crate::simd::lookahead::Lookahead;
 use crate::simd::vector::{Real, VECTORS, lanes, splat};
 
@@ -13,7 +13,7 @@ impl<T: Real> Weights<T> {
     /// # Safety
     /// As for [`Self::run`], for `strips` strips.
     #[inline(always)]
-    pub(super) unsafe fn run_singles<S: Simd, const SQUARE: bool>(
+    pub(super) unsafe fn run_unblocked<S: Simd, const SQUARE: bool>(
         &self,
         simd: S,
         first: Cursor<T>,
@@ -24,12 +24,12 @@ impl<T: Real> Weights<T> {
         let (strip_rows, mut ahead) = (VECTORS * lanes::<S, T>(simd), *lookahead);
         for strip in (0..strips).map(|strip| first.skip(strip)) {
             let (mut values, mut squares) = (self.values.as_ptr(), [splat(simd, constant); VECTORS]);
-            // SAFETY: the caller's promise; `values` holds a bias and the weights of each single output.
+            // SAFETY: the caller's promise; `values` holds a bias and the weights of each unblocked output.
             unsafe {
-                for output in 0..self.singles {
+                for output in 0..self.unblocked {
                     ahead.advance();
                     let inputs = if self.shape == Shape::Diagonal { output } else { 0 }..output + 1;
-                    let sums = sum_single(simd, &mut values, strip.inputs, inputs);
+                    let sums = sum_unblocked(simd, &mut values, strip.inputs, inputs);
                     if SQUARE {
                         add_squared(&mut squares, sums);
                     } else {
@@ -62,7 +62,7 @@ impl<T: Real> Weights<T> {
         let (values, offsets, is_triangular) =
             (self.values.as_ptr(), &self.blocks[pass.blocks.clone()], self.shape == Shape::Triangular);
         let (first_depth, first_output) =
-            (self.common_depth(pass.blocks.start), self.singles + BLOCK * pass.blocks.start);
+            (self.common_depth(pass.blocks.start), self.unblocked + BLOCK * pass.blocks.start);
         // A copy, so that it lives in registers.
         let mut ahead = *lookahead;
         for strip in (0..strips).map(|strip| first.skip(strip)) {
@@ -115,21 +115,21 @@ impl<T: Real> Weights<T> {
         constant: T,
         lookahead: &mut Lookahead,
     ) {
-        let (mut ahead, singles, offsets) = (*lookahead, WIDTH % BLOCK, &self.blocks[..WIDTH / BLOCK]);
+        let (mut ahead, unblocked, offsets) = (*lookahead, WIDTH % BLOCK, &self.blocks[..WIDTH / BLOCK]);
         let weights = self.values.as_ptr();
         for strip in (0..strips).map(|strip| first.skip(strip)) {
             let (mut values, mut squares) = (weights, [splat(simd, constant); VECTORS]);
-            // SAFETY: the caller's promise; `values` walks through the single outputs, and the blocks follow.
+            // SAFETY: the caller's promise; `values` walks through the unblocked outputs, and the blocks follow.
             unsafe {
-                for output in 0..singles {
+                for output in 0..unblocked {
                     ahead.advance();
-                    add_squared(&mut squares, sum_single(simd, &mut values, strip.inputs, 0..output + 1));
+                    add_squared(&mut squares, sum_unblocked(simd, &mut values, strip.inputs, 0..output + 1));
                 }
                 store_line::<S, T, VECTORS>(squares, strip.target);
                 macro_rules! add_blocks {
                     ($($block:literal),+) => {$(
                         if let Some(&offset) = offsets.get($block) {
-                            let (block, inputs) = (weights.add(offset), 0..singles + BLOCK * $block + 1);
+                            let (block, inputs) = (weights.add(offset), 0..unblocked + BLOCK * $block + 1);
                             let sums = sum_block::<S, T, VECTORS>(simd, block, strip.inputs, strip.carry, inputs, true, &mut ahead);
                             add_block_squared::<S, T, VECTORS>(simd, &sums, strip.target);
                         }

@@ -26,7 +26,7 @@ pub(crate) struct Ranking<'a> {
     /// If only the components that contend for a row are to be scored.
     pub pruned: Option<Pruned<'a>>,
     /// A component that trails a row's best by more counts for nothing, whether it was pruned or not.
-    pub reach: Option<f64>,
+    pub score_margin: Option<f64>,
 }
 
 impl<'a> Ranking<'a> {
@@ -38,7 +38,7 @@ impl<'a> Ranking<'a> {
             calibration: const { &Calibration::NONE },
             gaps: None,
             pruned: None,
-            reach: None,
+            score_margin: None,
         }
     }
 
@@ -78,8 +78,8 @@ impl<'a> Ranker<'a> {
         if let Some(gaps) = self.gaps.as_mut().filter(|_| incomplete > 0) {
             gaps.score(workspace, tile.context)?;
         }
-        if let Some(reach) = self.ranking.reach {
-            workspace.component_scores_mut().forget_beyond(reach);
+        if let Some(score_margin) = self.ranking.score_margin {
+            workspace.component_scores_mut().forget_beyond(score_margin);
         }
         workspace.merge_members();
         Ok(self.posterior.rank(&workspace.scores, self.ranking.limit))

@@ -150,7 +150,7 @@ impl<'a> GapScorer<'a> {
             return Ok(());
         }
         let points = points_of(&workspace.inputs, &others);
-        self.score_singly(self.source.rare_patterns(context)?, &points, &others, workspace, context)
+        self.score_row_by_row(self.source.rare_patterns(context)?, &points, &others, workspace, context)
     }
 
     /// Scores the rows in which a dependent feature tells something of an absent one.
@@ -176,7 +176,7 @@ impl<'a> GapScorer<'a> {
         rows.iter()
             .for_each(|&row| self.unscored[row as usize / strip_rows] &= !(1 << (row as usize % strip_rows)));
         let model = self.source.with_dependents(context)?;
-        self.score_singly(model, &points.select_columns(&helped), &rows, workspace, context)
+        self.score_row_by_row(model, &points.select_columns(&helped), &rows, workspace, context)
     }
 
     #[inline(always)]
@@ -200,7 +200,7 @@ impl<'a> GapScorer<'a> {
     }
 
     /// Scores some `rows` of the tile, whose values are the columns of `points`.
-    fn score_singly(
+    fn score_row_by_row(
         &mut self,
         model: &RarePatternModel,
         points: &Matrix,

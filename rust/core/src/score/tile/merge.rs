@@ -33,19 +33,19 @@ impl Tile<f64> {
         }
     }
 
-    /// Makes every score infinite that trails its row's best by more than `reach`.
-    pub fn forget_beyond(&mut self, reach: f64) {
-        vectorize!(self.simd(), simd => self.forget_in_strips(simd, reach));
+    /// Makes every score infinite that trails its row's best by more than `margin`.
+    pub fn forget_beyond(&mut self, margin: f64) {
+        vectorize!(self.simd(), simd => self.forget_in_strips(simd, margin));
     }
 
     #[inline(always)]
-    fn forget_in_strips<S: Simd>(&mut self, simd: S, reach: f64) {
+    fn forget_in_strips<S: Simd>(&mut self, simd: S, margin: f64) {
         for strip in 0..self.strip_count() {
             let best = lowest::<S, f64>(simd, self.strip(strip), |_, _, _| ()).score;
             for target in self.strip_mut(strip).chunks_exact_mut(VECTORS * lanes::<S, f64>(simd)) {
                 let mut scores = line::<S, f64>(simd, target);
                 for (score, &best) in scores.iter_mut().zip(&best) {
-                    *score = score.simd_gt(best + reach).select(splat(simd, f64::INFINITY), *score);
+                    *score = score.simd_gt(best + margin).select(splat(simd, f64::INFINITY), *score);
                 }
                 set_line(scores, target);
             }

@@ -61,7 +61,7 @@ mod _core {
     use crate::results::empty_rows;
     #[pymodule_export]
     use crate::runtime::{
-        get_threads, rehearse, require_memory, set_simd, set_threads, simd, simd_available,
+        get_threads, rehearse, require_memory, routes_taken, set_simd, set_threads, simd, simd_available,
     };
     #[pymodule_export]
     use crate::settings::Settings;

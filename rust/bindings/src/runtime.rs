@@ -1,10 +1,11 @@
 //! Running core calls: the process-wide settings, the GIL, Ctrl-C and exceptions.
 
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use hajipata_core::Timings;
-use hajipata_core::{Context, Error, Phrase, SimdLevel, Watch, catching_panics};
+use hajipata_core::{Context, Error, Phrase, RouteLog, SimdLevel, Watch, catching_panics};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -24,6 +25,22 @@ pub fn get_threads() -> usize {
 #[pyfunction]
 pub fn set_threads(count: usize) {
     THREADS.store(count, Relaxed);
+}
+
+thread_local! {
+    static ROUTE_LOG: RefCell<Option<Arc<RouteLog>>> = const { RefCell::new(None) };
+}
+
+/// For the tests: calls `work`, and returns its result and the route of each call that it had scored. Those that
+/// can take the `forced` route do so, and the others take float64.
+#[pyfunction]
+#[pyo3(signature = (work, forced=None))]
+pub fn routes_taken(work: Bound<PyAny>, forced: Option<String>) -> PyResult<(Py<PyAny>, Vec<&'static str>)> {
+    let log = Arc::new(RouteLog::new(forced));
+    let outer = ROUTE_LOG.replace(Some(log.clone()));
+    let outcome = work.call0();
+    ROUTE_LOG.set(outer);
+    Ok((outcome?.unbind(), log.taken()))
 }
 
 static IS_REHEARSING: AtomicBool = AtomicBool::new(false);
@@ -171,6 +188,8 @@ impl<'a> Call<'a> {
         };
         let watch = Watch::new(&keep_going);
         let context = Context::new(LEVELS[LEVEL.load(Relaxed)], get_threads(), Some(&watch));
+        let route_log = ROUTE_LOG.with_borrow(Clone::clone);
+        let context = context.with_route_log(route_log.as_deref());
         let context = if IS_REHEARSING.load(Relaxed) { context.rehearsing(&TIMINGS) } else { context };
         let result = py.detach(|| catching_panics(|| work(&context)));
         callbacks.raise_or(Ok(()))?;

@@ -16,20 +16,20 @@ use crate::linalg::matrix::{Matrix, dot};
 use crate::linalg::means::Means;
 use crate::models::classifier::Classifier;
 use crate::models::classifier::decision::Decision;
-use crate::models::components::pruning::Wanted;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::polynomial::sample::Sample;
 use crate::polynomial::solve::Fits;
 use crate::runtime::context::Context;
 use crate::runtime::level::SimdLevel;
-use crate::score::decide::ranking::{Ranker, Ranking};
-use crate::score::float32::contenders::Pruned;
+use crate::score::decide::scorer::{Scorer, Scoring};
+use crate::score::float32::pruning::Pruning;
 use crate::score::float32::screen::Screen;
 use crate::score::float32::screener::Screener;
 use crate::score::plan::Plan;
 use crate::score::plan::description::{Description, Distance};
 use crate::score::plan::workspace::Workspace;
+use crate::score::route::{Need, Route};
 use crate::score::sinks::mapped::write_mapped;
 use crate::score::sinks::scores::{Output, Scores};
 use crate::score::sweep::{Place, sweep, sweep_span};
@@ -64,11 +64,11 @@ fn assert_close(actual: &[f64], expected: &[f64]) {
 }
 
 fn discriminants(plan: &Plan, constants: &[f64], rows: &Rows, context: &Context) -> Vec<f64> {
-    let (ranking, mut values) = (Ranking::new(plan, constants), vec![0.0; rows.height() * plan.lines()]);
+    let (scoring, mut values) = (Scoring::new(plan, constants), vec![0.0; rows.height() * plan.lines()]);
     let out = Out::over(&mut values).shaped(rows.height(), plan.lines()).expect("it has that shape");
     let new_sink = |workspace: &Workspace| Scores {
         output: Output::Discriminants,
-        ranker: Ranker::new(ranking, workspace),
+        scorer: Scorer::new(scoring, workspace),
         dimensions: rows.width(),
         priors: &[],
     };
@@ -79,11 +79,11 @@ fn discriminants(plan: &Plan, constants: &[f64], rows: &Rows, context: &Context)
 /// The winners by the screen, and the rows that it leaves in doubt.
 fn screened(
     screen: &Screen,
-    pruned: Option<Pruned>,
+    pruning: Option<Pruning>,
     rows: &Rows,
     context: &Context,
 ) -> (Vec<u32>, Vec<usize>) {
-    let (mut screener, mut workspace) = Screener::new(screen, 0.0, pruned, context.simd, rows.height());
+    let (mut screener, mut workspace) = Screener::new(screen, 0.0, pruning, context.simd, rows.height());
     let (span, mut winners) = (Place { rows, range: 0..rows.height(), context }, vec![0; rows.height()]);
     sweep_span(&mut screener, &mut workspace, &span, Out::over(&mut winners)).expect("nothing interrupts it");
     (winners, screener.doubtful)
@@ -205,15 +205,27 @@ fn near_and_far_classes() -> Classifier {
 
 const WIDE: usize = 48;
 
+fn chosen_pruning<'a>(
+    model: &'a Classifier,
+    need: Need,
+    rows: &Rows,
+    context: &Context,
+) -> Option<Pruning<'a>> {
+    match Route::choose(model.components(), need, rows, context).expect("nothing interrupts it") {
+        Route::PrunedScreen(pruning) | Route::PrunedContenders(pruning) => Some(pruning),
+        _ => None,
+    }
+}
+
 #[test]
 fn pruning_is_chosen_for_distant_classes_and_leaves_few_rows_in_doubt() {
     let (model, values) = (near_and_far_classes(), noise(5000 * WIDE, 5));
     let rows = Rows::from_slice(&values, WIDE).unwrap();
     for context in contexts() {
-        let pruned = model.components.pruned(&rows, Wanted::Winner, 0.0, &context).unwrap().expect("it pays");
-        let (_, doubtful) = screened(pruned.screen, Some(pruned), &rows, &context);
+        let pruning = chosen_pruning(&model, Need::Winner { lead: 0.0 }, &rows, &context).expect("it pays");
+        let (_, doubtful) = screened(pruning.screen, Some(pruning), &rows, &context);
         assert!(doubtful.len() < 500, "{} rows were left to float64", doubtful.len());
-        assert!(model.components.pruned(&rows, Wanted::Contenders, 1e6, &context).unwrap().is_none());
+        assert!(chosen_pruning(&model, Need::BestScores { margin: 1e6 }, &rows, &context).is_none());
     }
 }
 
@@ -227,8 +239,8 @@ fn pruning_never_decides_a_near_tie_wrongly() {
     let expected: Vec<u32> = values.chunks(WIDE).map(|row| u32::from(row[WIDE - 1] > 0.5)).collect();
     let rows = Rows::from_slice(&values, WIDE).unwrap();
     for context in contexts() {
-        let pruned = model.components.pruned(&rows, Wanted::Winner, 0.0, &context).unwrap().expect("it pays");
-        let (winners, doubtful) = screened(pruned.screen, Some(pruned), &rows, &context);
+        let pruning = chosen_pruning(&model, Need::Winner { lead: 0.0 }, &rows, &context).expect("it pays");
+        let (winners, doubtful) = screened(pruning.screen, Some(pruning), &rows, &context);
         assert!((1..5000).contains(&doubtful.len()));
         assert!((0..5000).all(|row| doubtful.contains(&row) || winners[row] == expected[row]));
         assert_eq!(model.answers(&rows, &context).unwrap(), expected);

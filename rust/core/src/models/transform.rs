@@ -18,6 +18,7 @@ use crate::runtime::error::{Error, Result, ensure};
 use crate::runtime::limits::require_memory;
 use crate::score::plan::Plan;
 use crate::score::plan::description::Description;
+use crate::score::route::{Float32Plans, Need, Route};
 use crate::score::sinks::mapped::write_mapped;
 use crate::score::sinks::mapped_float32::{float32_plan, write_mapped_in_float32};
 use crate::simd::vector::Real;
@@ -259,13 +260,12 @@ impl Transform {
     /// Fills `out`, row-major.
     pub fn apply<O: Real>(&self, rows: &Rows, out: Out<O>, context: &Context) -> Result<()> {
         let plan = self.plans[0].try_get(|| self.require_memory(1.0).map(|()| self.compile(Plan::new)))?;
-        // A diagonal map gains nothing from float32, and rows that are not centred would lose digits in it.
-        if rows.is_float32() && self.is_centred && self.forward.shape != Shape::Diagonal {
-            let compile = || self.compile(|description| float32_plan(&self.forward, description));
-            let float32_plan = self.float32_plan.try_get(|| self.require_memory(2.0).map(|()| compile()))?;
-            return write_mapped_in_float32(float32_plan, plan, rows, out, context);
+        match Route::choose(self, Need::Outputs, rows, context)? {
+            Route::Float32Map(float32_plan) => {
+                write_mapped_in_float32(float32_plan, plan, rows, out, context)
+            }
+            _ => write_mapped(plan, rows, out, context),
         }
-        write_mapped(plan, rows, out, context)
     }
 
     pub fn undo<O: Real>(&self, rows: &Rows, out: Out<O>, context: &Context) -> Result<()> {
@@ -277,5 +277,16 @@ impl Transform {
             Ok(Plan::new(&Description::affine(inverse, &vec![0.0; inverse.inputs()], &bias)))
         })?;
         write_mapped(plan, rows, out, context)
+    }
+}
+
+impl Float32Plans for Transform {
+    fn float32_map(&self) -> Result<Option<&Plan<f32>>> {
+        // A diagonal map gains nothing from float32, and rows that are not centred would lose digits in it.
+        if !self.is_centred || self.forward.shape == Shape::Diagonal {
+            return Ok(None);
+        }
+        let compile = || self.compile(|description| float32_plan(&self.forward, description));
+        self.float32_plan.try_get(|| self.require_memory(2.0).map(|()| compile())).map(Some)
     }
 }

@@ -14,6 +14,7 @@ use crate::runtime::error::{Error, Result, catching_panics};
 use crate::runtime::level::SimdLevel;
 use crate::runtime::limits::check_memory;
 use crate::runtime::pool::with_helpers;
+use crate::runtime::route_log::RouteLog;
 use crate::runtime::sync::lock;
 use crate::tuning::{CYCLES_PER_THREAD, CYCLES_WORTH_ABANDONING, POLL_INTERVAL};
 
@@ -52,12 +53,27 @@ pub struct Context<'a> {
     threads: usize,
     watch: Option<&'a Watch<'a>>,
     on_calling_thread: bool,
+    route_log: Option<&'a RouteLog>,
     timings: Option<&'a Timings>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(simd: SimdLevel, threads: usize, watch: Option<&'a Watch<'a>>) -> Self {
-        Self { simd, threads: threads.max(1), watch, on_calling_thread: true, timings: None }
+        Self { simd, threads: threads.max(1), watch, on_calling_thread: true, route_log: None, timings: None }
+    }
+
+    pub fn with_route_log(self, route_log: Option<&'a RouteLog>) -> Self {
+        Self { route_log, ..self }
+    }
+
+    pub(crate) fn forced_route(&self) -> Option<&str> {
+        self.route_log?.forced.as_deref()
+    }
+
+    pub(crate) fn note_route(&self, route: &'static str) {
+        if let Some(log) = self.route_log {
+            log.note(route);
+        }
     }
 
     /// Work is cut as for this context's threads, but runs on one, and the time of each task is noted.

@@ -7,4 +7,5 @@ pub mod level;
 pub mod limits;
 pub mod pool;
 pub mod random;
+pub mod route_log;
 pub mod sync;

@@ -18,6 +18,9 @@ pub mod gaps;
 // Screening and pruning.
 pub mod float32;
 
+// Which of those a call takes.
+pub mod route;
+
 // From scores to posteriors and answers.
 pub mod decide;
 

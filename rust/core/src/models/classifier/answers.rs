@@ -4,21 +4,19 @@ use crate::data::output::Out;
 use crate::data::rows::Rows;
 use crate::models::classifier::Classifier;
 use crate::models::components::gaps::Scored;
-use crate::models::components::pruning::Wanted;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 use crate::score::decide::acceptance::RejectionThresholds;
-use crate::score::decide::ranking::{Decider, Ranking};
-use crate::score::decide::verdicts::{ClassIndex, Classified};
-use crate::score::float32::screener::Screener;
+use crate::score::decide::classified::{ClassIndex, Classified};
+use crate::score::decide::scorer::Scoring;
 use crate::score::plan::Plan;
+use crate::score::route::Need;
 use crate::score::sinks::classify::ClassWriter;
 use crate::score::sinks::labels::LabelWriter;
 use crate::score::sinks::scores::Output;
 use crate::score::sinks::smoothing::{SmoothedCall, Smoothing};
-use crate::score::sweep::{Pace, sweep_at_pace};
+use crate::score::sweep::sweep_at_pace;
 use crate::simd::vector::Real;
-use crate::tuning::MARGIN_AMONG_MIXTURES;
 
 impl Classifier {
     /// Writes each row's label to `out`. `labels` holds one item of bytes for each class.
@@ -29,31 +27,22 @@ impl Classifier {
             label_size > 0 && label_size * self.class_count() == labels.len(),
             "there must be one label for each class"
         );
-        let (mut ranking, risks) = (self.components.ranking(context)?, self.risks());
-        // Only costs and offsets can overturn the lowest discriminant, and offsets only within this lead.
-        let lead = self.calibration.lead_for(0.0);
-        if risks.is_some() || lead > 0.0 {
-            ranking = self.calibrated(ranking);
+        let (mut scoring, lead) = (self.components.ranking(context)?, self.calibration.lead_for(0.0));
+        // Only costs and offsets can overturn the lowest discriminant, and offsets only within that lead.
+        if self.costs.is_some() || lead > 0.0 {
+            scoring = self.deciding(scoring);
         }
-        // Rows that fit one float64 strip gain nothing from float32, and costs need every posterior.
-        let is_screened = height > context.simd.strip_rows::<f64>() && risks.is_none();
-        let screen = if is_screened { self.components.screen(context)? } else { None };
-        let margin = lead + if self.components.membership.is_some() { MARGIN_AMONG_MIXTURES } else { 0.0 };
-        let pruned = if screen.is_some() {
-            self.components.pruned(rows, Wanted::Winner, margin, context)?
-        } else {
-            None
-        };
-        // A doubtful row needs float64 only in the classes that are in doubt. A mixture's would be too many.
-        let contenders = pruned.filter(|_| self.components.membership.is_none());
-        let pace = Pace { has_own_tiles: pruned.is_some(), ..Ranking { pruned, ..ranking }.pace() };
-        self.components.with_gaps(ranking, Scored::Discriminants, rows, |ranking| {
-            sweep_at_pace(ranking.plan, pace, rows, out.shaped(height, label_size)?, context, |workspace| {
-                let screening =
-                    screen.map(|screen| Screener::new(screen, lead, pruned, context.simd, height));
-                let decider = Decider::new(Ranking { pruned: contenders, ..ranking }, risks, workspace);
-                LabelWriter::new(labels, label_size, decider, screening)
-            })
+        // Costs need every posterior.
+        let need = if self.costs.is_some() { Need::EveryScore } else { Need::Winner { lead } };
+        self.components.with_scoring(scoring, need, Scored::Discriminants, rows, context, |scoring| {
+            sweep_at_pace(
+                scoring.plan,
+                scoring.pace(),
+                rows,
+                out.shaped(height, label_size)?,
+                context,
+                |workspace| LabelWriter::new(labels, label_size, scoring, lead, height, workspace),
+            )
         })
     }
 
@@ -78,31 +67,31 @@ impl Classifier {
         out: Classified<I, O>,
         context: &Context,
     ) -> Result<()> {
-        let (components, risks) = (&self.components, self.risks());
+        let components = &self.components;
         components.check_rows(rows)?;
         let (out, features_in_use) =
             (out.shaped(rows.height(), self.class_count())?, components.overview().features_in_use);
         let acceptances = thresholds.acceptances(self.class_count(), features_in_use)?;
         let acceptances = acceptances.as_ref();
+        let (scored, mut need) = (Scored::Discriminants, Need::EveryScore);
         if let Some(smoothing) = smoothing {
-            let ranking = self.calibrated(components.discriminants(context)?);
-            return components.with_gaps(ranking, Scored::Discriminants, rows, |ranking| {
-                SmoothedCall { smoothing, ranking, risks, acceptances, features_in_use, rows }
-                    .run(out, context)
+            let scoring = self.deciding(components.discriminants(context)?);
+            return components.with_scoring(scoring, need, scored, rows, context, |scoring| {
+                SmoothedCall { smoothing, scoring, acceptances, features_in_use, rows }.run(out, context)
             });
         }
-        let mut ranking = self.calibrated(components.ranking(context)?);
-        if risks.is_none() && !out.wants_posteriors() && components.has_prunable_form() {
-            let score_margin = self.score_margin(thresholds);
-            (ranking.score_margin, ranking.pruned) =
-                (Some(score_margin), components.pruned(rows, Wanted::Contenders, score_margin, context)?);
+        let mut scoring = self.deciding(components.ranking(context)?);
+        if self.costs.is_none() && !out.wants_posteriors() && components.has_prunable_form() {
+            // The margin holds on every route, so that a row gets the same bits whether or not its call is pruned.
+            let margin = self.score_margin(thresholds);
+            (scoring.score_margin, need) = (Some(margin), Need::BestScores { margin });
         }
-        let (mut pace, from_centre) = (ranking.pace(), components.distance_from_centre(context)?);
-        pace.row_cycles += from_centre.map_or(0.0, Plan::cycles_per_row);
-        components.with_gaps(ranking, Scored::Discriminants, rows, |ranking| {
-            sweep_at_pace(ranking.plan, pace, rows, out, context, |workspace| {
-                let decider = Decider::new(ranking, risks, workspace);
-                ClassWriter::new(decider, features_in_use, acceptances, from_centre, workspace)
+        let from_centre = components.distance_from_centre(context)?;
+        components.with_scoring(scoring, need, scored, rows, context, |scoring| {
+            let mut pace = scoring.pace();
+            pace.row_cycles += from_centre.map_or(0.0, Plan::cycles_per_row);
+            sweep_at_pace(scoring.plan, pace, rows, out, context, |workspace| {
+                ClassWriter::new(scoring, features_in_use, acceptances, from_centre, workspace)
             })
         })
     }
@@ -122,7 +111,8 @@ impl Classifier {
         self.components.calibrated_scores(output, &self.calibration, rows, out, context)
     }
 
-    fn calibrated<'a>(&'a self, ranking: Ranking<'a>) -> Ranking<'a> {
-        Ranking { calibration: &self.calibration, ..ranking }
+    /// Gives `scoring` the calibration and the costs.
+    fn deciding<'a>(&'a self, scoring: Scoring<'a>) -> Scoring<'a> {
+        Scoring { calibration: &self.calibration, risks: self.risks(), ..scoring }
     }
 }

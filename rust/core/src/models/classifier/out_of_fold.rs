@@ -13,7 +13,7 @@ use crate::runtime::error::{Result, ensure};
 use crate::runtime::limits::require_memory;
 use crate::score::decide::acceptance::RejectionThresholds;
 use crate::score::decide::calibration::Calibration;
-use crate::score::decide::verdicts::Classified;
+use crate::score::decide::classified::Classified;
 use crate::score::sinks::scores::Output;
 use crate::simd::vector::Real;
 

@@ -16,7 +16,6 @@ use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::random::some_rows;
-use crate::score::decide::ranking::Ranking;
 use crate::score::gaps::rare_patterns::{Inverses, RarePatternModel, SharedMeans, Terms};
 use crate::score::gaps::{FrequentPattern, GapSource};
 use crate::score::plan::Plan;
@@ -47,26 +46,6 @@ pub(crate) struct Gaps<'a> {
 }
 
 impl Components {
-    /// Calls `work` with `ranking`, which also takes the gaps of `rows` if those are to be used.
-    pub(crate) fn with_gaps<R>(
-        &self,
-        ranking: Ranking,
-        scored: Scored,
-        rows: &Rows,
-        work: impl FnOnce(Ranking) -> R,
-    ) -> R {
-        let gaps = Gaps {
-            components: self,
-            rows,
-            plan: ranking.plan,
-            scored,
-            frequent: Cached::default(),
-            rare: Cached::default(),
-            rare_with_dependents: Cached::default(),
-        };
-        work(Ranking { gaps: rows.uses_gaps().then_some(&gaps as &dyn GapSource), ..ranking })
-    }
-
     /// One for each distinct covariance.
     pub(crate) fn whitening_columns(&self, context: &Context) -> Result<&[Columns]> {
         let make = || {
@@ -144,6 +123,18 @@ impl GapSource for Gaps<'_> {
 }
 
 impl<'a> Gaps<'a> {
+    pub(super) fn new(components: &'a Components, rows: &'a Rows, plan: &'a Plan, scored: Scored) -> Self {
+        Self {
+            components,
+            rows,
+            plan,
+            scored,
+            frequent: Cached::default(),
+            rare: Cached::default(),
+            rare_with_dependents: Cached::default(),
+        }
+    }
+
     fn centred_means(&self, components: &Components) -> Means {
         let (mut means, centre) = (components.means.clone(), self.plan.centre());
         columns_mut(&mut means.rounded).for_each(|mean| add_multiple(mean, -1.0, &centre));

@@ -5,9 +5,9 @@
 
 mod dependents;
 pub mod filling;
+mod float32;
 pub mod gaps;
 mod plans;
-pub mod pruning;
 mod scores;
 
 use std::ops::Range;
@@ -24,7 +24,7 @@ use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result, ensure};
 use crate::runtime::limits::require_memory;
-use crate::score::float32::pruning::Pruning;
+use crate::score::float32::pruning::PruningPlan;
 use crate::score::float32::screen::Screen;
 use crate::score::plan::Plan;
 
@@ -61,7 +61,7 @@ struct Compiled {
     precisions: Cached<Option<Vec<Matrix>>>,
     whitening_columns: Cached<Vec<Columns>>,
     separation: Cached<f64>,
-    pruning: Cached<Option<Pruning>>,
+    pruning: Cached<Option<PruningPlan>>,
     with_dependents: Cached<Box<Components>>,
 }
 

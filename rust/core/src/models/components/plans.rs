@@ -11,8 +11,7 @@ use crate::runtime::cached::Cached;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Column, Error, Phrase, Result, text};
 use crate::runtime::limits::require_memory;
-use crate::score::decide::ranking::Ranking;
-use crate::score::float32::screen::Screen;
+use crate::score::decide::scorer::Scoring;
 use crate::score::plan::Plan;
 use crate::score::plan::description::{Description, Distance, Formula, Metric};
 
@@ -106,10 +105,10 @@ impl Components {
     }
 
     /// The discriminants themselves.
-    pub(crate) fn discriminants(&self, context: &Context) -> Result<Ranking<'_>> {
+    pub(crate) fn discriminants(&self, context: &Context) -> Result<Scoring<'_>> {
         let Overview { centre, constants, .. } = self.overview();
         let plan = self.compiled.distances.try_get(|| self.distances_about(centre, context))?;
-        Ok(Ranking::new(plan, constants))
+        Ok(Scoring::new(plan, constants))
     }
 
     /// What ranks the components of each class as the discriminants do, even in a class of prior 0.
@@ -123,7 +122,7 @@ impl Components {
     }
 
     /// `None` without a shared covariance, or with means so far apart that linear scores would cancel too much.
-    fn linear(&self, context: &Context) -> Result<Option<&Linear>> {
+    pub(super) fn linear(&self, context: &Context) -> Result<Option<&Linear>> {
         let Some(shared) = self.covariances.shared() else { return Ok(None) };
         let make = || {
             require_memory(6.0 * self.means().len() as f64, || "this model".into())?;
@@ -149,11 +148,11 @@ impl Components {
     }
 
     /// The cheapest scores that give labels and posteriors.
-    pub(crate) fn ranking(&self, context: &Context) -> Result<Ranking<'_>> {
+    pub(crate) fn ranking(&self, context: &Context) -> Result<Scoring<'_>> {
         Ok(match (self.linear(context)?, &self.covariances) {
-            (Some(linear), _) => Ranking::new(&linear.plan, &linear.penalties),
+            (Some(linear), _) => Scoring::new(&linear.plan, &linear.penalties),
             (None, Covariances::Shared(_)) => {
-                Ranking { limit: SHARED_DISTANCE_LIMIT, ..self.discriminants(context)? }
+                Scoring { limit: SHARED_DISTANCE_LIMIT, ..self.discriminants(context)? }
             }
             (None, Covariances::Separate(_)) => self.discriminants(context)?,
         })
@@ -171,7 +170,7 @@ impl Components {
     }
 
     /// The discriminants less the squared distance from the weighted mean.
-    pub(super) fn linear_decisions(&self, shared: &Covariance, context: &Context) -> Result<Ranking<'_>> {
+    pub(super) fn linear_decisions(&self, shared: &Covariance, context: &Context) -> Result<Scoring<'_>> {
         let plan = self.compiled.linear_decisions.try_get(|| {
             let (average, deviations) = self.about_average();
             let slopes = shared.solve(&deviations, context)?;
@@ -183,25 +182,6 @@ impl Components {
             let map = Map { shape: Shape::Dense, matrix: slopes * -2.0 };
             Ok(Plan::new(&Description::affine(&map, average.rounded.as_slice(), &bias)))
         })?;
-        Ok(Ranking::new(plan, &[]))
-    }
-
-    /// The float32 twin of [`Self::ranking`], unless float32 cannot hold the model.
-    pub(crate) fn screen(&self, context: &Context) -> Result<Option<&Screen>> {
-        let Overview { centre, constants, spreads, .. } = self.overview();
-        let make = || {
-            if self.covariances.low_rank().is_some() {
-                return Ok(None);
-            }
-            self.require_memory(1.5)?;
-            let whitenings = self.covariances.whitenings(context)?;
-            let description = match (self.linear(context)?, &self.covariances) {
-                (Some(linear), _) => Description::affine(&linear.map, centre, &linear.bias),
-                (None, Covariances::Separate(_)) => self.describe_distances(&whitenings, centre),
-                (None, Covariances::Shared(_)) => return Ok(None),
-            };
-            Ok(Screen::new(&description, constants, spreads))
-        };
-        self.compiled.screen.try_get(make).map(Option::as_ref)
+        Ok(Scoring::new(plan, &[]))
     }
 }

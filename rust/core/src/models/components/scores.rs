@@ -4,17 +4,35 @@ use crate::data::output::Out;
 use crate::data::rows::{Missing, Rows};
 use crate::linalg::matrix::Matrix;
 use crate::models::components::Components;
-use crate::models::components::gaps::Scored;
+use crate::models::components::gaps::{Gaps, Scored};
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 use crate::score::decide::calibration::Calibration;
-use crate::score::decide::ranking::{Ranker, Ranking};
+use crate::score::decide::scorer::{Scorer, Scoring};
+use crate::score::gaps::GapSource;
+use crate::score::route::{Need, Route};
 use crate::score::sinks::log_likelihood::sum_log_densities;
 use crate::score::sinks::scores::{Output, Scores};
 use crate::score::sweep::sweep;
 use crate::simd::vector::Real;
 
 impl Components {
+    /// Calls `work` with `scoring`, completed for these `rows`: with the route for the `need`, and with their gaps
+    /// if those are to be used.
+    pub(crate) fn with_scoring<R>(
+        &self,
+        scoring: Scoring,
+        need: Need,
+        scored: Scored,
+        rows: &Rows,
+        context: &Context,
+        work: impl FnOnce(Scoring) -> Result<R>,
+    ) -> Result<R> {
+        let (route, gaps) =
+            (Route::choose(self, need, rows, context)?, Gaps::new(self, rows, scoring.plan, scored));
+        work(Scoring { route, gaps: rows.uses_gaps().then_some(&gaps as &dyn GapSource), ..scoring })
+    }
+
     /// Values that `output` has for each row. `None` for one number.
     pub fn output_width(&self, output: Output) -> Option<usize> {
         (!output.is_one_number()).then(|| self.class_count())
@@ -38,13 +56,13 @@ impl Components {
         ensure!(output != Output::LogOdds || self.class_count() == 2, "log odds need two classes");
         let within_classes =
             if output == Output::Distances { self.constants_within_classes() } else { Vec::new() };
-        let (ranking, scored) = match (output, self.covariances.shared()) {
+        let (scoring, scored) = match (output, self.covariances.shared()) {
             (Output::Probabilities | Output::LogProbabilities, _) => {
-                (Ranking { calibration, ..self.ranking(context)? }, Scored::Discriminants)
+                (Scoring { calibration, ..self.ranking(context)? }, Scored::Discriminants)
             }
             (Output::LogOdds, _) => (self.ranking(context)?, Scored::Discriminants),
             (Output::Distances, _) => {
-                (Ranking { constants: &within_classes, ..self.discriminants(context)? }, Scored::Distances)
+                (Scoring { constants: &within_classes, ..self.discriminants(context)? }, Scored::Distances)
             }
             (Output::Decisions, Some(shared)) => {
                 (self.linear_decisions(shared, context)?, Scored::LinearDecisions)
@@ -53,10 +71,10 @@ impl Components {
         };
         let out = out.shaped(rows.height(), self.output_width(output).unwrap_or(1))?;
         let dimensions = self.overview().features_in_use;
-        self.with_gaps(ranking, scored, rows, |ranking| {
-            sweep(ranking.plan, rows, out, context, |workspace| Scores {
+        self.with_scoring(scoring, Need::EveryScore, scored, rows, context, |scoring| {
+            sweep(scoring.plan, rows, out, context, |workspace| Scores {
                 output,
-                ranker: Ranker::new(ranking, workspace),
+                scorer: Scorer::new(scoring, workspace),
                 dimensions,
                 priors: self.priors(),
             })
@@ -66,8 +84,9 @@ impl Components {
     /// Σ ln p(x), summed in float64.
     pub fn log_likelihood(&self, rows: &Rows, context: &Context) -> Result<f64> {
         self.check_rows(rows)?;
-        self.with_gaps(self.discriminants(context)?, Scored::Discriminants, rows, |ranking| {
-            sum_log_densities(ranking, self.overview().features_in_use, rows, context)
+        let scoring = self.discriminants(context)?;
+        self.with_scoring(scoring, Need::EveryScore, Scored::Discriminants, rows, context, |scoring| {
+            sum_log_densities(scoring, self.overview().features_in_use, rows, context)
         })
     }
 

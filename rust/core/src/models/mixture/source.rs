@@ -2,14 +2,14 @@
 
 use crate::data::batch::Batch;
 use crate::models::components::Components;
-use crate::models::components::pruning::Wanted;
 use crate::models::incomplete::expected::{GapRound, Membership};
 use crate::models::mixture::sample::{Draw, RowSample};
 use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
-use crate::score::decide::ranking::Ranking;
+use crate::score::decide::scorer::Scoring;
 use crate::score::em::expectation::{Assignment, Expectation, expect};
+use crate::score::route::{Need, Route};
 
 /// A responsibility below this changes no parameter by more than rounding does.
 pub(crate) const NEGLIGIBLE_SHARE: f64 = 1e-14;
@@ -38,17 +38,17 @@ impl RowSource for Batch<'_> {
         Round { components, assignment, structure }: Round,
         context: &Context,
     ) -> Result<Expectation> {
-        let ranking = match assignment {
-            Assignment::Hard => components.ranking(context)?,
+        let (scoring, need) = match assignment {
+            Assignment::Hard => (components.ranking(context)?, Need::EveryScore),
             Assignment::Soft { negligible, temperature } => {
                 // What is pruned must not show in the likelihood either.
                 let margin = -2.0 * temperature * negligible.min(NEGLIGIBLE_SHARE).ln();
-                let pruned = components.pruned(self.rows, Wanted::Contenders, margin, context)?;
-                Ranking { pruned, ..components.discriminants(context)? }
+                (components.discriminants(context)?, Need::BestScores { margin })
             }
         };
+        let scoring = Scoring { route: Route::choose(components, need, self.rows, context)?, ..scoring };
         let mut total = self.with_complete_rows(|batch| {
-            expect(ranking, components.means(), assignment, structure, batch, context)
+            expect(scoring, components.means(), assignment, structure, batch, context)
         })?;
         if self.rows.uses_gaps() {
             let incomplete =

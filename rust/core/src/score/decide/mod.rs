@@ -2,7 +2,7 @@
 
 pub mod acceptance;
 pub mod calibration;
+pub mod classified;
 pub mod posterior;
-pub mod ranking;
 pub mod risks;
-pub mod verdicts;
+pub mod scorer;

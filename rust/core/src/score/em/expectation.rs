@@ -15,7 +15,7 @@ use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 use crate::score::decide::calibration::Calibration;
 use crate::score::decide::posterior::Posterior;
-use crate::score::decide::ranking::{Ranker, Ranking};
+use crate::score::decide::scorer::{Scorer, Scoring};
 use crate::score::em::responsibilities::Responsibilities;
 use crate::score::em::tile_moments::TileMoments;
 use crate::score::plan::workspace::Workspace;
@@ -69,7 +69,7 @@ impl Expectation {
 struct ExpectationSink<'a> {
     batch: &'a Batch<'a>,
     assignment: Assignment,
-    ranker: Ranker<'a>,
+    scorer: Scorer<'a>,
     deviance: f64,
     /// The span's first row.
     first_row: usize,
@@ -86,17 +86,17 @@ struct ExpectationSink<'a> {
     copy: Vec<f64>,
 }
 
-/// One round over `batch`, whose rows must have been checked. `ranking` has a line for each component,
+/// One round over `batch`, whose rows must have been checked. `scoring` has a line for each component,
 /// and `means` a column.
 pub(crate) fn expect(
-    ranking: Ranking,
+    scoring: Scoring,
     means: &Matrix,
     assignment: Assignment,
     structure: Structure,
     batch: &Batch,
     context: &Context,
 ) -> Result<Expectation> {
-    let (height, width, count) = (batch.rows.height(), batch.rows.width(), ranking.plan.lines());
+    let (height, width, count) = (batch.rows.height(), batch.rows.width(), scoring.plan.lines());
     batch.check_shapes(1)?;
     // The total, and the parts that the threads hold.
     structure.require_memory(width, count, 1.0 + 3.0 * context.threads_for(f64::MAX) as f64)?;
@@ -104,10 +104,10 @@ pub(crate) fn expect(
     let new_sink = |workspace: &Workspace| ExpectationSink {
         batch,
         assignment,
-        ranker: Ranker::new(Ranking { calibration, ..ranking }, workspace),
+        scorer: Scorer::new(Scoring { calibration, ..scoring }, workspace),
         deviance: 0.0,
         first_row: 0,
-        responsibilities: Responsibilities::new(context.simd, count, ranking.pace().span_rows().min(height)),
+        responsibilities: Responsibilities::new(context.simd, count, scoring.pace().span_rows().min(height)),
         all_rows: TileMoments::new(structure, means),
         picked_rows: SoftMoments::new(structure, width, height, context),
         packed: None,
@@ -115,12 +115,12 @@ pub(crate) fn expect(
         weights: Vec::new(),
         copy: Vec::new(),
     };
-    let fewest_rows = (SHORTEST_ROUND_PART_CYCLES / ranking.plan.cycles_per_row()) as usize;
+    let fewest_rows = (SHORTEST_ROUND_PART_CYCLES / scoring.plan.cycles_per_row()) as usize;
     let part_rows = (height / MOST_PARTS)
         .max(fewest_rows)
         .max(PART_ROWS_PER_MATRIX)
-        .next_multiple_of(ranking.pace().tile_rows.unwrap_or(SPAN_GRAIN));
-    let total = sweep_and_reduce(ranking.plan, ranking.pace(), batch.rows, part_rows, context, new_sink)?;
+        .next_multiple_of(scoring.pace().tile_rows.unwrap_or(SPAN_GRAIN));
+    let total = sweep_and_reduce(scoring.plan, scoring.pace(), batch.rows, part_rows, context, new_sink)?;
     total.map_or_else(|| Expectation::of_no_rows(structure, width, count), Ok)
 }
 
@@ -137,12 +137,12 @@ impl Sink<()> for ExpectationSink<'_> {
     fn take_tile(&mut self, workspace: &mut Workspace, tile: &Place, (): ()) -> Result<()> {
         let (start, height) = (tile.range.start - self.first_row, tile.range.len());
         let weights = &self.responsibilities.row_weights[start..][..height];
-        if !self.ranker.try_rank(workspace, tile)?
-            && let Some(row) = (0..height).find(|&row| weights[row] > 0.0 && !self.ranker.is_trusted(row))
+        if !self.scorer.try_rank(workspace, tile)?
+            && let Some(row) = (0..height).find(|&row| weights[row] > 0.0 && !self.scorer.is_trusted(row))
         {
             return Err(tile.rows.unscorable(tile.range.start + row));
         }
-        let posterior = &mut self.ranker.posterior;
+        let posterior = &mut self.scorer.posterior;
         let Assignment::Soft { negligible, .. } = self.assignment else {
             self.responsibilities.give_to_winners(start, &posterior.winner[..height]);
             return Ok(());

@@ -9,27 +9,30 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
+use crate::data::rows::Rows;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::level::SimdLevel;
+use crate::runtime::random::some_rows;
 use crate::score::apply::weights::Weights;
 use crate::score::float32::screen::Screen;
 use crate::score::plan::description::{Description, Distance, Formula};
 use crate::score::tile::Tile;
-use crate::score::tile::lowest::small_integer;
+use crate::score::tile::lowest::{lowest, small_integer};
 use crate::score::tile::picking::place_of;
 use crate::score::tile::row_store::RowStore;
 use crate::simd::dispatch::vectorize;
 use crate::simd::kernel::BLOCK;
 use crate::simd::lookahead::Lookahead;
-use crate::simd::vector::{VECTORS, lanes, line, splat};
+use crate::simd::vector::{VECTORS, lanes, line, set_line, splat};
 use crate::tuning::{
-    FEWEST_PRUNED_TILE_ROWS, LEGS, MOST_PRUNED_TILE_ROWS, PRUNED_TILE_VALUES, REPACKED_VALUES,
-    REPACKING_COST, SCORE_COST, SHORTEST_LEG, SPAN_GRAIN, STEPS_WORTH_A_CHECK, USUAL_HEAD,
+    FEWEST_PRUNED_TILE_ROWS, LEGS, MOST_PRUNED_SHARE, MOST_PRUNED_TILE_ROWS, PROBED_ROWS, PRUNED_TILE_VALUES,
+    PRUNED_VALUE_COST, REPACKED_VALUES, REPACKING_COST, SCORE_COST, SHORTEST_LEG, SPAN_GRAIN,
+    STEPS_WORTH_A_CHECK, USUAL_HEAD,
 };
 
 /// A model, prepared for pruning.
-pub(crate) struct Pruning {
+pub(crate) struct PruningPlan {
     /// The features, in the order in which they are scored.
     order: Vec<usize>,
     /// The model with its features in that order. It centres and scales them as the plain screen does.
@@ -40,7 +43,7 @@ pub(crate) struct Pruning {
     legs: Vec<Range<usize>>,
 }
 
-impl Pruning {
+impl PruningPlan {
     /// `description` has distances by triangular maps, with the features in this `order`.
     pub fn new(order: Vec<usize>, description: &Description, screen: Screen) -> Self {
         let width = order.len();
@@ -74,9 +77,43 @@ impl Pruning {
     }
 }
 
-/// One thread's buffers for pruning.
-pub(crate) struct Pruner<'a> {
-    pruning: &'a Pruning,
+/// How one call is pruned.
+#[derive(Clone, Copy)]
+pub(crate) struct Pruning<'a> {
+    pub plan: &'a PruningPlan,
+    /// The plain screen, which packs the rows.
+    pub screen: &'a Screen,
+    /// A component that trails a row's best by more than this makes no difference to the result.
+    pub margin: f64,
+}
+
+impl Pruning<'_> {
+    /// Whether it spares enough work on a sample of the `rows`. With `in_float64`, the components within the margin
+    /// are then scored in float64, as all would be without it.
+    pub fn pays(self, rows: &Rows, in_float64: bool, context: &Context) -> Result<bool> {
+        let (width, count) = (rows.width(), self.plan.heads.len());
+        let values = rows.take(&some_rows(rows.height(), PROBED_ROWS), context)?;
+        let mut sample = Tile::new(context.simd, width, PROBED_ROWS);
+        sample.pack(&Rows::from_slice(&values, width)?, 0..PROBED_ROWS, &self.screen.plan.coordinates, None);
+        let mut partial = PartialScores::new(self, context.simd, PROBED_ROWS);
+        partial.score(&sample, context)?;
+        // Work is counted in float32 multiply-adds, and one in float64 costs two.
+        let (mut work, unit) = (partial.work, if in_float64 { 2.0 } else { 1.0 });
+        if in_float64 {
+            partial.lower_cut_offs();
+            let contenders: usize =
+                (0..count).map(|component| partial.rows_contended_by(component).len()).sum();
+            work += contenders as f64 * unit * cost_of(&(0..width), REPACKING_COST);
+        }
+        let for_all_rows = (PROBED_ROWS * width) as f64 * unit * PRUNED_VALUE_COST;
+        let unpruned = (PROBED_ROWS * count) as f64 * unit * cost_of(&(0..width), 0.0);
+        Ok(work + for_all_rows < MOST_PRUNED_SHARE * unpruned)
+    }
+}
+
+/// The float32 scores of one thread's tile, each finished only as far as it matters.
+pub(crate) struct PartialScores<'a> {
+    plan: &'a PruningPlan,
     /// A component that trails a row's best by more than this is of no interest.
     margin: f32,
     store: RowStore<f32>,
@@ -96,17 +133,17 @@ pub(crate) struct Pruner<'a> {
     packed: Tile<f32>,
     carry: Tile<f32>,
     /// What the legs have cost so far, in multiply-adds.
-    pub work: f64,
+    work: f64,
 }
 
-impl<'a> Pruner<'a> {
-    pub fn new(pruning: &'a Pruning, margin: f64, simd: SimdLevel, tile_rows: usize) -> Self {
-        let (Pruning { heads, screen, .. }, strip_rows) = (pruning, simd.strip_rows::<f32>());
+impl<'a> PartialScores<'a> {
+    pub fn new(Pruning { plan, margin, .. }: Pruning<'a>, simd: SimdLevel, tile_rows: usize) -> Self {
+        let (PruningPlan { heads, screen, .. }, strip_rows) = (plan, simd.strip_rows::<f32>());
         let (width, tile_rows) = (screen.plan.width(), tile_rows.next_multiple_of(strip_rows));
         let packed_rows = (REPACKED_VALUES / width).clamp(1, tile_rows).next_multiple_of(strip_rows);
         let carry_lines = screen.plan.maps.components()[0].carry_lines(strip_rows);
         Self {
-            pruning,
+            plan,
             margin: margin as f32,
             store: RowStore::new(width, tile_rows),
             head: Tile::new(simd, heads[0].outputs(), tile_rows),
@@ -130,7 +167,7 @@ impl<'a> Pruner<'a> {
 
     /// Scores rows that were packed for the plain screen.
     pub fn score(&mut self, inputs: &Tile<f32>, context: &Context) -> Result<()> {
-        let Pruning { order, heads, screen, legs, .. } = self.pruning;
+        let PruningPlan { order, heads, screen, legs, .. } = self.plan;
         self.store.fill(inputs, order);
         self.head.set_to_lines_of(inputs, order);
         inputs.write_squared_lengths(&mut self.lengths);
@@ -164,7 +201,7 @@ impl<'a> Pruner<'a> {
             let (mut least, mut guess) =
                 ([splat(simd, f32::INFINITY); VECTORS], [splat(simd, 0.0f32); VECTORS]);
             for (number, (scores, &offset)) in
-                self.scores.strip(strip).chunks_exact(strip_rows).zip(&self.pruning.guess_offsets).enumerate()
+                self.scores.strip(strip).chunks_exact(strip_rows).zip(&self.plan.guess_offsets).enumerate()
             {
                 for (v, &score) in line::<S, f32>(simd, scores).iter().enumerate() {
                     let is_better = (score + offset).simd_lt(least[v]);
@@ -192,7 +229,7 @@ impl<'a> Pruner<'a> {
         self.guessed_scores.fill(f32::INFINITY);
         self.swap_guessed_scores(simd);
         self.cut_offs.copy_from_slice(&self.guessed_scores);
-        self.pruning.screen.raise_to_cut_offs(simd, &mut self.cut_offs, &self.lengths, self.margin);
+        self.plan.screen.raise_to_cut_offs(simd, &mut self.cut_offs, &self.lengths, self.margin);
     }
 
     #[inline(always)]
@@ -207,9 +244,30 @@ impl<'a> Pruner<'a> {
         }
     }
 
+    /// After [`Self::score`], bases each cut-off on the row's best score, which its guess may not have had.
+    pub fn lower_cut_offs(&mut self) {
+        vectorize!(self.scores.simd(), simd => self.cut_off_from_best(simd));
+    }
+
+    #[inline(always)]
+    fn cut_off_from_best<S: Simd>(&mut self, simd: S) {
+        let strip_rows = VECTORS * lanes::<S, f32>(simd);
+        for strip in 0..self.scores.strip_count() {
+            let best = lowest::<S, f32>(simd, self.scores.strip(strip), |_, _, _| ()).score;
+            set_line(best, &mut self.cut_offs[strip * strip_rows..]);
+        }
+        self.plan.screen.raise_to_cut_offs(simd, &mut self.cut_offs, &self.lengths, self.margin);
+    }
+
+    /// The rows in which `component` is within the cut-off.
+    pub fn rows_contended_by(&mut self, component: usize) -> &[u32] {
+        self.scores.list_rows_up_to(component, &self.cut_offs, &mut self.alive);
+        &self.alive
+    }
+
     /// Runs some `legs` of `component` for the rows that are alive, for as long as they stay so.
     fn finish(&mut self, component: usize, legs: &[Range<usize>], context: &Context) -> Result<()> {
-        let weights = &self.pruning.screen.plan.maps.components()[component];
+        let weights = &self.plan.screen.plan.maps.components()[component];
         if weights.steps() >= STEPS_WORTH_A_CHECK {
             context.check()?;
         }
@@ -255,7 +313,7 @@ impl<'a> Pruner<'a> {
 }
 
 /// The multiply-adds of some `outputs` of a triangular map for one row. Each input that they read costs `per_input` more.
-pub(crate) fn cost_of(outputs: &Range<usize>, per_input: f64) -> f64 {
+fn cost_of(outputs: &Range<usize>, per_input: f64) -> f64 {
     (outputs.len() * (outputs.start + outputs.end + 1) / 2) as f64
         + per_input * outputs.end as f64
         + SCORE_COST * (1.0 + per_input)

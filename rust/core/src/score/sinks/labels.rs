@@ -2,9 +2,10 @@
 
 use crate::data::output::Out;
 use crate::runtime::error::Result;
-use crate::score::decide::ranking::Decider;
+use crate::score::decide::scorer::{Scorer, Scoring};
 use crate::score::float32::screener::Screener;
 use crate::score::plan::workspace::Workspace;
+use crate::score::route::Route;
 use crate::score::sweep::{Place, Sink, sweep_span};
 use crate::tuning::{RESCORED_VALUES, ROWS_PER_DOUBT, SPANS_OF_BACK_OFF};
 
@@ -18,20 +19,37 @@ pub(crate) struct LabelWriter<'a> {
     /// One item of `label_size` bytes for each class.
     labels: &'a [u8],
     label_size: usize,
-    decider: Decider<'a>,
+    scorer: Scorer<'a>,
     screening: Option<(Screener<'a>, Workspace<'a, f32>)>,
     back_off: usize,
     answers: Vec<u32>,
 }
 
 impl<'a> LabelWriter<'a> {
+    /// For a call of `height` rows. The screen is sure of a winner only with this `lead`.
     pub fn new(
         labels: &'a [u8],
         label_size: usize,
-        decider: Decider<'a>,
-        screening: Option<(Screener<'a>, Workspace<'a, f32>)>,
+        scoring: Scoring<'a>,
+        lead: f64,
+        height: usize,
+        workspace: &Workspace,
     ) -> Self {
-        Self { labels, label_size, decider, screening, back_off: 0, answers: Vec::new() }
+        let screening = match scoring.route {
+            Route::Screen(screen) => Some(Screener::new(screen, lead, None, workspace.simd(), height)),
+            Route::PrunedScreen(pruning) => {
+                Some(Screener::new(pruning.screen, lead, Some(pruning), workspace.simd(), height))
+            }
+            _ => None,
+        };
+        Self {
+            labels,
+            label_size,
+            scorer: Scorer::new(scoring, workspace),
+            screening,
+            back_off: 0,
+            answers: Vec::new(),
+        }
     }
 
     /// Fills `answers` by screening. Returns false if the span should go to float64 instead.
@@ -50,7 +68,7 @@ impl<'a> LabelWriter<'a> {
         #[cfg(test)]
         SCREENED_ROWS.set(SCREENED_ROWS.get() + span.range.len() - screener.doubtful.len());
         for rows in screener.doubtful.chunks(RESCORED_VALUES.div_ceil(span.rows.width())) {
-            let answers = answer_exactly(&mut self.decider, exact, span, rows)?;
+            let answers = answer_exactly(&mut self.scorer, exact, span, rows)?;
             rows.iter().zip(answers).for_each(|(row, answer)| self.answers[row - span.range.start] = answer);
         }
         Ok(true)
@@ -67,15 +85,24 @@ impl Sink<Out<'_, u8>> for LabelWriter<'_> {
     }
 
     fn take_tile(&mut self, workspace: &mut Workspace, tile: &Place, out: Out<u8>) -> Result<()> {
-        self.decider.ranker.rank(workspace, tile)?;
-        write_labels(self.decider.answers(&mut workspace.scores), self.labels, self.label_size, out);
+        self.scorer.rank(workspace, tile)?;
+        write_labels(self.scorer.answers(&mut workspace.scores), self.labels, self.label_size, out);
+        Ok(())
+    }
+}
+
+/// A scorer is the simplest sink: it writes the number of each row's answer.
+impl Sink<Out<'_, u32>> for Scorer<'_> {
+    fn take_tile(&mut self, workspace: &mut Workspace, tile: &Place, out: Out<u32>) -> Result<()> {
+        self.rank(workspace, tile)?;
+        out.fill(self.answers(&mut workspace.scores).iter().copied());
         Ok(())
     }
 }
 
 /// The float64 answers for some scattered `rows` of the call.
 fn answer_exactly(
-    decider: &mut Decider,
+    scorer: &mut Scorer,
     workspace: &mut Workspace,
     span: &Place,
     rows: &[usize],
@@ -83,7 +110,7 @@ fn answer_exactly(
     let mut answers = vec![0; rows.len()];
     span.rows.with_copy_of(rows, span.context, |copy| {
         let copy = Place { rows: copy, range: 0..rows.len(), context: span.context };
-        sweep_span(decider, workspace, &copy, Out::over(&mut answers))
+        sweep_span(scorer, workspace, &copy, Out::over(&mut answers))
     })?;
     Ok(answers)
 }

@@ -3,21 +3,21 @@
 use crate::data::rows::Rows;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
-use crate::score::decide::ranking::{Ranker, Ranking};
+use crate::score::decide::scorer::{Scorer, Scoring};
 use crate::score::plan::workspace::Workspace;
 use crate::score::sweep::{Place, Reducer, Sink, sweep_and_reduce};
 use crate::tuning::{SPAN_GRAIN, VALUES_IN_A_SUMMED_PART};
 
 struct LogLikelihood<'a> {
-    ranker: Ranker<'a>,
+    scorer: Scorer<'a>,
     dimensions: usize,
     densities: Vec<f64>,
 }
 
 impl Sink<()> for LogLikelihood<'_> {
     fn take_tile(&mut self, workspace: &mut Workspace, tile: &Place, (): ()) -> Result<()> {
-        self.ranker.rank(workspace, tile)?;
-        self.densities.extend(self.ranker.log_densities(&mut workspace.scores, self.dimensions));
+        self.scorer.rank(workspace, tile)?;
+        self.densities.extend(self.scorer.log_densities(&mut workspace.scores, self.dimensions));
         Ok(())
     }
 }
@@ -37,18 +37,18 @@ impl Reducer for LogLikelihood<'_> {
     }
 }
 
-/// `ranking` must give the discriminants themselves, in a space of so many `dimensions`.
+/// `scoring` must give the discriminants themselves, in a space of so many `dimensions`.
 pub(crate) fn sum_log_densities(
-    ranking: Ranking,
+    scoring: Scoring,
     dimensions: usize,
     rows: &Rows,
     context: &Context,
 ) -> Result<f64> {
     let new_sink = |workspace: &Workspace| LogLikelihood {
-        ranker: Ranker::new(ranking, workspace),
+        scorer: Scorer::new(scoring, workspace),
         dimensions,
         densities: Vec::new(),
     };
     let part_rows = (VALUES_IN_A_SUMMED_PART / rows.width()).max(1).next_multiple_of(SPAN_GRAIN);
-    Ok(sweep_and_reduce(ranking.plan, ranking.pace(), rows, part_rows, context, new_sink)?.unwrap_or(0.0))
+    Ok(sweep_and_reduce(scoring.plan, scoring.pace(), rows, part_rows, context, new_sink)?.unwrap_or(0.0))
 }

@@ -2,7 +2,7 @@
 
 use crate::data::output::{Out, refuse_overflow};
 use crate::runtime::error::Result;
-use crate::score::decide::ranking::Ranker;
+use crate::score::decide::scorer::Scorer;
 use crate::score::plan::workspace::Workspace;
 use crate::score::sweep::{Place, Sink};
 use crate::score::tile::Tile;
@@ -32,7 +32,7 @@ impl Output {
 
 pub(crate) struct Scores<'a> {
     pub output: Output,
-    pub ranker: Ranker<'a>,
+    pub scorer: Scorer<'a>,
     /// The features in use, for a density.
     pub dimensions: usize,
     /// A class of prior 0 has an infinite score by right, which is no overflow.
@@ -41,10 +41,10 @@ pub(crate) struct Scores<'a> {
 
 impl<O: Real> Sink<Out<'_, O>> for Scores<'_> {
     fn take_tile(&mut self, workspace: &mut Workspace, tile: &Place, out: Out<O>) -> Result<()> {
-        self.ranker.rank(workspace, tile)?;
-        if self.output == Output::Distances && self.ranker.ranking.plan.members.is_some() {
+        self.scorer.rank(workspace, tile)?;
+        if self.output == Output::Distances && self.scorer.scoring.plan.members.is_some() {
             let mut squares = Tile::new(workspace.simd(), workspace.scores.lines(), workspace.tile_rows());
-            self.ranker.squared_distances(workspace, &mut squares);
+            self.scorer.squared_distances(workspace, &mut squares);
             workspace.scores = squares;
         }
         let values = self.write(&mut workspace.scores, out);
@@ -62,18 +62,18 @@ impl<O: Real> Sink<Out<'_, O>> for Scores<'_> {
 
 impl Scores<'_> {
     fn write<'o, O: Real>(&mut self, scores: &mut Tile<f64>, out: Out<'o, O>) -> &'o mut [O] {
-        self.ranker.calibrate(scores);
+        self.scorer.calibrate(scores);
         match self.output {
-            Output::Probabilities => self.ranker.posterior.probabilities(scores),
-            Output::LogProbabilities => self.ranker.posterior.log_probabilities::<O>(scores),
+            Output::Probabilities => self.scorer.posterior.probabilities(scores),
+            Output::LogProbabilities => self.scorer.posterior.log_probabilities::<O>(scores),
             Output::Discriminants => {}
             Output::Decisions => scores.update(|g| -0.5 * g),
             Output::Distances => scores.update(f64::sqrt),
             Output::LogDensity => {
-                return out.fill(self.ranker.log_densities(scores, self.dimensions).map(O::from_f64));
+                return out.fill(self.scorer.log_densities(scores, self.dimensions).map(O::from_f64));
             }
             Output::LogOdds => {
-                let odds = &mut self.ranker.posterior.best;
+                let odds = &mut self.scorer.posterior.best;
                 scores.pick(|_| 0, |row, first| odds[row] = first);
                 scores.pick(|_| 1, |row, second| odds[row] = 0.5 * (odds[row] - second));
                 return out.fill(odds.iter().map(|&odds| O::from_f64(odds)));

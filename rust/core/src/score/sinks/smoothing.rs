@@ -15,9 +15,8 @@ use crate::runtime::error::{Result, ensure};
 use crate::runtime::level::SimdLevel;
 use crate::runtime::limits::require_memory;
 use crate::score::decide::acceptance::Acceptances;
-use crate::score::decide::ranking::{Ranker, Ranking};
-use crate::score::decide::risks::{RiskScratch, Risks};
-use crate::score::decide::verdicts::{ClassIndex, Classified, Verdicts};
+use crate::score::decide::classified::{ClassIndex, Classified, ClassifiedRows};
+use crate::score::decide::scorer::{Scorer, Scoring};
 use crate::score::plan::workspace::Workspace;
 use crate::score::sweep::Place;
 use crate::score::tile::Tile;
@@ -38,8 +37,7 @@ pub struct Smoothing {
 pub(crate) struct SmoothedCall<'a> {
     pub smoothing: Smoothing,
     /// It must give the discriminants themselves.
-    pub ranking: Ranking<'a>,
-    pub risks: Option<&'a Risks>,
+    pub scoring: Scoring<'a>,
     pub acceptances: Option<&'a Acceptances<'a>>,
     pub features_in_use: usize,
     pub rows: &'a Rows<'a>,
@@ -53,7 +51,7 @@ struct Patch {
 
 impl SmoothedCall<'_> {
     pub fn run<I: ClassIndex, O: Real>(&self, mut out: Classified<I, O>, context: &Context) -> Result<()> {
-        let (Smoothing { image_width, radius }, plan) = (self.smoothing, self.ranking.plan);
+        let (Smoothing { image_width, radius }, plan) = (self.smoothing, self.scoring.plan);
         if self.rows.height() == 0 {
             return Ok(());
         }
@@ -98,7 +96,7 @@ struct ScanLine {
     /// They are 0 for a pixel without data.
     posteriors: Tile<f64>,
     squares: Tile<f64>,
-    /// As in [`Verdicts`], but never empty.
+    /// As in [`ClassifiedRows`], but never empty.
     features: Vec<u32>,
 }
 
@@ -107,8 +105,7 @@ struct Smoother<'a> {
     call: &'a SmoothedCall<'a>,
     radius: usize,
     workspace: Workspace<'a>,
-    ranker: Ranker<'a>,
-    risks: Option<(&'a Risks, RiskScratch)>,
+    scorer: Scorer<'a>,
     window: VecDeque<ScanLine>,
     spare_lines: Vec<ScanLine>,
     /// The sums down the window: a run of `stride` values for each class, and one that counts the pixels with data.
@@ -116,25 +113,24 @@ struct Smoother<'a> {
     sums: Vec<f64>,
     stride: usize,
     averages: Tile<f64>,
-    verdicts: Verdicts,
+    classified: ClassifiedRows,
 }
 
 impl<'a> Smoother<'a> {
     fn new(call: &'a SmoothedCall, radius: usize, tile_rows: usize, simd: SimdLevel) -> Self {
         let tile_rows = tile_rows.next_multiple_of(simd.strip_rows::<f64>());
-        let workspace = Workspace::with_tile_rows(call.ranking.plan, simd, tile_rows);
+        let workspace = Workspace::with_tile_rows(call.scoring.plan, simd, tile_rows);
         Self {
             call,
             radius,
-            ranker: Ranker::new(call.ranking, &workspace),
+            scorer: Scorer::new(call.scoring, &workspace),
             workspace,
-            risks: call.risks.map(|risks| (risks, risks.scratch(simd, tile_rows))),
             window: VecDeque::new(),
             spare_lines: Vec::new(),
             sums: Vec::new(),
             stride: tile_rows + 2 * radius,
-            averages: Tile::new(simd, call.ranking.plan.lines(), tile_rows),
-            verdicts: Verdicts::default(),
+            averages: Tile::new(simd, call.scoring.plan.lines(), tile_rows),
+            classified: ClassifiedRows::default(),
         }
     }
 
@@ -169,7 +165,7 @@ impl<'a> Smoother<'a> {
                 self.sum_across(simd, patch.pixels.len());
             });
             self.answer(line - top, margin);
-            self.verdicts.write(self.call.acceptances, &self.averages, &place(line, &patch.pixels), out)?;
+            self.classified.write(self.call.acceptances, &self.averages, &place(line, &patch.pixels), out)?;
             context.count_rows(patch.pixels.len());
             context.check()?;
         }
@@ -187,10 +183,10 @@ impl<'a> Smoother<'a> {
         });
         workspace.pack(tile.rows, tile.range.clone());
         tile.rows.prefetch(next_row..next_row + tile.range.len());
-        self.ranker.rank_present(workspace, tile, in_use, &mut line.features)?;
-        self.ranker.squared_distances(workspace, &mut line.squares);
-        self.ranker.calibrate(&mut workspace.scores);
-        self.ranker.posterior.probabilities(&mut workspace.scores);
+        self.scorer.rank_present(workspace, tile, in_use, &mut line.features)?;
+        self.scorer.squared_distances(workspace, &mut line.squares);
+        self.scorer.calibrate(&mut workspace.scores);
+        self.scorer.posterior.probabilities(&mut workspace.scores);
         std::mem::swap(&mut workspace.scores, &mut line.posteriors);
         line.posteriors.clear_rows(&line.features);
         line.features.resize(tile.range.len(), in_use as u32);
@@ -229,7 +225,7 @@ impl<'a> Smoother<'a> {
     #[inline(always)]
     fn sum_across<S: Simd>(&mut self, simd: S, pixels: usize) {
         let (strip_rows, count) = (VECTORS * lanes::<S, f64>(simd), self.averages.lines());
-        let Verdicts { answers, probabilities, .. } = &mut self.verdicts;
+        let ClassifiedRows { answers, probabilities, .. } = &mut self.classified;
         self.averages.set_rows(pixels);
         answers.resize(pixels.next_multiple_of(strip_rows), 0);
         probabilities.resize(answers.len(), 0.0);
@@ -256,13 +252,13 @@ impl<'a> Smoother<'a> {
         probabilities.truncate(pixels);
     }
 
-    /// Completes the verdicts of the window's line number `own`, whose pixels come after a `margin`.
+    /// Completes the results of the window's line number `own`, whose pixels come after a `margin`.
     fn answer(&mut self, own: usize, margin: usize) {
-        let (Verdicts { answers, probabilities, squares, features }, own) =
-            (&mut self.verdicts, &self.window[own]);
+        let (ClassifiedRows { answers, probabilities, squares, features }, own) =
+            (&mut self.classified, &self.window[own]);
         let pixels = answers.len();
-        if let Some((risks, scratch)) = &mut self.risks {
-            risks.answer(&self.averages, scratch)[..pixels].clone_into(answers);
+        if let Some(cheapest) = self.scorer.cheapest_answers(&self.averages) {
+            cheapest.clone_into(answers);
             self.averages.pick_lines(0, answers, probabilities);
         }
         own.squares.pick_lines(margin, answers, squares);

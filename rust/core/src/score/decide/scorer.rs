@@ -1,43 +1,46 @@
 //! Scoring a tile in float64 and finding each row's answer, which most sinks start with.
 
-use crate::data::output::Out;
 use crate::runtime::error::Result;
 use crate::score::decide::calibration::Calibration;
 use crate::score::decide::posterior::Posterior;
 use crate::score::decide::risks::{RiskScratch, Risks};
-use crate::score::float32::contenders::{Contenders, Pruned};
+use crate::score::float32::contenders::Contenders;
 use crate::score::gaps::{GapGroup, GapScorer, GapSource};
 use crate::score::plan::Plan;
 use crate::score::plan::workspace::Workspace;
-use crate::score::sweep::{Pace, Place, Sink};
+use crate::score::route::Route;
+use crate::score::sweep::{Pace, Place};
 use crate::score::tile::Tile;
 
-/// Scores whose differences are those of the discriminants.
+/// All that says how the rows of one call are scored and answered.
 #[derive(Clone, Copy)]
-pub(crate) struct Ranking<'a> {
+pub(crate) struct Scoring<'a> {
+    /// The differences between its scores are those of the discriminants.
     pub plan: &'a Plan,
     /// What each score holds besides a squared distance. An affine plan has them in its biases already.
     pub constants: &'a [f64],
     /// The largest score that can be trusted.
     pub limit: f64,
     pub calibration: &'a Calibration,
+    /// If answers have costs.
+    pub risks: Option<&'a Risks>,
     /// If rows may have gaps.
     pub gaps: Option<&'a dyn GapSource>,
-    /// If only the components that contend for a row are to be scored.
-    pub pruned: Option<Pruned<'a>>,
+    pub route: Route<'a>,
     /// A component that trails a row's best by more counts for nothing, whether it was pruned or not.
     pub score_margin: Option<f64>,
 }
 
-impl<'a> Ranking<'a> {
+impl<'a> Scoring<'a> {
     pub fn new(plan: &'a Plan, constants: &'a [f64]) -> Self {
         Self {
             plan,
             constants,
             limit: f64::MAX,
             calibration: const { &Calibration::NONE },
+            risks: None,
             gaps: None,
-            pruned: None,
+            route: Route::Float64,
             score_margin: None,
         }
     }
@@ -45,26 +48,43 @@ impl<'a> Ranking<'a> {
     /// How a sweep should cut the rows.
     pub fn pace(&self) -> Pace {
         let pace = Pace::new(self.plan.cycles_per_row());
-        self.pruned.map_or(pace, |pruned| pace.in_tiles_of(pruned.pruning.tile_rows()))
+        match self.route {
+            Route::PrunedScreen(pruning) => {
+                Pace { has_own_tiles: true, ..pace.in_tiles_of(pruning.plan.tile_rows()) }
+            }
+            Route::PrunedContenders(pruning) => pace.in_tiles_of(pruning.plan.tile_rows()),
+            _ => pace,
+        }
     }
 }
 
-/// One thread's winners and posteriors under a [`Ranking`].
-pub(crate) struct Ranker<'a> {
-    pub ranking: Ranking<'a>,
+/// One thread's buffers for a [`Scoring`], with the winners and posteriors of its last tile.
+pub(crate) struct Scorer<'a> {
+    pub scoring: Scoring<'a>,
     pub posterior: Posterior,
     gaps: Option<GapScorer<'a>>,
     contenders: Option<Contenders<'a>>,
+    risk_scratch: Option<RiskScratch>,
     missing: Vec<u8>,
 }
 
-impl<'a> Ranker<'a> {
-    pub fn new(ranking: Ranking<'a>, workspace: &Workspace) -> Self {
-        let posterior = Posterior::new(workspace.tile_rows(), ranking.calibration.temperature);
-        let contenders = ranking
-            .pruned
-            .map(|pruned| Contenders::new(pruned, ranking.plan, workspace.simd(), workspace.tile_rows()));
-        Self { ranking, posterior, gaps: ranking.gaps.map(GapScorer::new), contenders, missing: Vec::new() }
+impl<'a> Scorer<'a> {
+    pub fn new(scoring: Scoring<'a>, workspace: &Workspace) -> Self {
+        let (simd, tile_rows) = (workspace.simd(), workspace.tile_rows());
+        let pruning = match scoring.route {
+            Route::PrunedContenders(pruning) => Some(pruning),
+            // A doubtful row needs float64 only in the classes that are in doubt. A mixture's would be too many.
+            Route::PrunedScreen(pruning) if scoring.plan.members.is_none() => Some(pruning),
+            _ => None,
+        };
+        Self {
+            scoring,
+            posterior: Posterior::new(tile_rows, scoring.calibration.temperature),
+            gaps: scoring.gaps.map(GapScorer::new),
+            contenders: pruning.map(|pruning| Contenders::new(pruning, scoring.plan, simd, tile_rows)),
+            risk_scratch: scoring.risks.map(|risks| risks.scratch(simd, tile_rows)),
+            missing: Vec::new(),
+        }
     }
 
     /// Scores and ranks the packed tile. Returns whether every row's best score can be trusted.
@@ -72,22 +92,22 @@ impl<'a> Ranker<'a> {
         let incomplete = self.gaps.as_mut().map_or(0, |gaps| gaps.find(&workspace.inputs));
         match &mut self.contenders {
             _ if incomplete == workspace.inputs.rows() => {}
-            Some(contenders) => contenders.score(workspace, tile, self.ranking.constants)?,
-            None => _ = workspace.score(self.ranking.constants, tile.context)?,
+            Some(contenders) => contenders.score(workspace, tile, self.scoring.constants)?,
+            None => _ = workspace.score(self.scoring.constants, tile.context)?,
         }
         if let Some(gaps) = self.gaps.as_mut().filter(|_| incomplete > 0) {
             gaps.score(workspace, tile.context)?;
         }
-        if let Some(score_margin) = self.ranking.score_margin {
+        if let Some(score_margin) = self.scoring.score_margin {
             workspace.component_scores_mut().forget_beyond(score_margin);
         }
         workspace.merge_members();
-        Ok(self.posterior.rank(&workspace.scores, self.ranking.limit))
+        Ok(self.posterior.rank(&workspace.scores, self.scoring.limit))
     }
 
     /// Adjusts the ranked `scores`, so that the posteriors made from them are calibrated. They then tell no distances.
     pub fn calibrate(&mut self, scores: &mut Tile<f64>) {
-        let calibration = self.ranking.calibration;
+        let calibration = self.scoring.calibration;
         if calibration.is_only_a_temperature() {
             return;
         }
@@ -108,7 +128,7 @@ impl<'a> Ranker<'a> {
     ///
     /// Linear scores give it less the term that they lack, except in rows with gaps.
     pub fn squared_distances(&self, workspace: &Workspace, squares: &mut Tile<f64>) {
-        let (Ranking { plan, constants, .. }, scores) = (self.ranking, workspace.component_scores());
+        let (Scoring { plan, constants, .. }, scores) = (self.scoring, workspace.component_scores());
         match &plan.members {
             Some(members) => squares.set_to_likeliest_distance(scores, constants, members),
             None => squares.set_to_difference(scores, constants),
@@ -128,7 +148,7 @@ impl<'a> Ranker<'a> {
     }
 
     pub fn is_trusted(&self, row_in_tile: usize) -> bool {
-        self.posterior.best[row_in_tile].abs() <= self.ranking.limit
+        self.posterior.best[row_in_tile].abs() <= self.scoring.limit
     }
 
     /// Scores and ranks the packed tile, or says which row cannot be scored, and why.
@@ -188,43 +208,20 @@ impl<'a> Ranker<'a> {
         let normaliser = dimensions as f64 * log_tau;
         self.posterior.best[..scores.rows()].iter().map(move |best| -0.5 * (best + normaliser))
     }
-}
-
-/// A ranker that also answers: with the likeliest class or, if there are costs, the lowest risk.
-pub(crate) struct Decider<'a> {
-    pub ranker: Ranker<'a>,
-    risks: Option<(&'a Risks, RiskScratch)>,
-}
-
-impl<'a> Decider<'a> {
-    pub fn new(ranking: Ranking<'a>, risks: Option<&'a Risks>, workspace: &Workspace) -> Self {
-        let risks = risks.map(|risks| (risks, risks.scratch(workspace.simd(), workspace.tile_rows())));
-        Self { ranker: Ranker::new(ranking, workspace), risks }
-    }
-
-    pub fn has_costs(&self) -> bool {
-        self.risks.is_some()
-    }
-
-    /// The answers for the ranked tile. Its `scores` are calibrated and, with costs, become the terms of the posteriors.
+    /// The answers for the ranked tile: the likeliest classes or, if there are costs, those of the lowest risk.
+    ///
+    /// Its `scores` are calibrated and, with costs, become the terms of the posteriors.
     pub fn answers(&mut self, scores: &mut Tile<f64>) -> &[u32] {
-        self.ranker.calibrate(scores);
-        let answers = match &mut self.risks {
-            Some((risks, scratch)) => {
-                self.ranker.posterior.sum::<true>(scores);
-                risks.answer(scores, scratch)
-            }
-            None => &self.ranker.posterior.winner,
-        };
-        &answers[..scores.rows()]
+        self.calibrate(scores);
+        if self.scoring.risks.is_none() {
+            return &self.posterior.winner[..scores.rows()];
+        }
+        self.posterior.sum::<true>(scores);
+        self.cheapest_answers(scores).unwrap_or_default()
     }
-}
 
-/// A decider is the simplest sink: it writes the number of each row's answer.
-impl Sink<Out<'_, u32>> for Decider<'_> {
-    fn take_tile(&mut self, workspace: &mut Workspace, tile: &Place, out: Out<u32>) -> Result<()> {
-        self.ranker.rank(workspace, tile)?;
-        out.fill(self.answers(&mut workspace.scores).iter().copied());
-        Ok(())
+    /// The answers of the lowest risk, given numbers in proportion to the `posteriors`. `None` without costs.
+    pub fn cheapest_answers(&mut self, posteriors: &Tile<f64>) -> Option<&[u32]> {
+        Some(&self.scoring.risks?.answer(posteriors, self.risk_scratch.as_mut()?)[..posteriors.rows()])
     }
 }

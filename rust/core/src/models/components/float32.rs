@@ -1,6 +1,5 @@
-//! Preparing the components for pruning, and judging whether it pays on the rows of a call.
+//! What the components have in float32: a screen, and a plan for pruning.
 
-use crate::data::rows::Rows;
 use crate::estimate::covariance::{Covariance, Covariances, RawCovariance};
 use crate::linalg::eigen::descending;
 use crate::linalg::map::Map;
@@ -10,31 +9,51 @@ use crate::models::components::{Components, Overview};
 use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
-use crate::runtime::random::some_rows;
-use crate::score::decide::ranking::Ranking;
-use crate::score::float32::contenders::{Contenders, Pruned};
-use crate::score::float32::pruning::{Pruner, Pruning, cost_of};
+use crate::score::float32::pruning::PruningPlan;
 use crate::score::float32::screen::Screen;
 use crate::score::plan::description::Description;
-use crate::score::plan::workspace::Workspace;
-use crate::score::sweep::Place;
+use crate::score::route::Float32Plans;
 use crate::simd::vector::Real;
-use crate::tuning::{
-    FEWEST_PRUNED_COMPONENTS, FEWEST_PRUNED_FEATURES, FEWEST_PRUNED_ROWS, LEAST_SEPARATION,
-    MOST_PRUNED_SHARE, PROBED_MEANS, PROBED_ROWS, PRUNED_ROWS_PER_FEATURE, PRUNED_VALUE_COST,
-};
-
-/// What the pruned scores are for.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Wanted {
-    /// Only the winner, from the float32 screen.
-    Winner,
-    /// The float64 scores of the components within the margin.
-    Contenders,
-}
+use crate::tuning::{FEWEST_PRUNED_COMPONENTS, FEWEST_PRUNED_FEATURES, PROBED_MEANS};
 
 /// Factors that can disagree by more than this share of a score would make the bound too wide to be of use.
 const MOST_DISAGREEMENT: f64 = 1e-2;
+
+impl Float32Plans for Components {
+    /// The float32 twin of [`Self::ranking`], unless float32 cannot hold the model.
+    fn screen(&self, context: &Context) -> Result<Option<&Screen>> {
+        let Overview { centre, constants, spreads, .. } = self.overview();
+        let make = || {
+            if self.covariances.low_rank().is_some() {
+                return Ok(None);
+            }
+            self.require_memory(1.5)?;
+            let whitenings = self.covariances.whitenings(context)?;
+            let description = match (self.linear(context)?, &self.covariances) {
+                (Some(linear), _) => Description::affine(&linear.map, centre, &linear.bias),
+                (None, Covariances::Separate(_)) => self.describe_distances(&whitenings, centre),
+                (None, Covariances::Shared(_)) => return Ok(None),
+            };
+            Ok(Screen::new(&description, constants, spreads))
+        };
+        self.compiled.screen.try_get(make).map(Option::as_ref)
+    }
+
+    fn pruning_plan(&self, context: &Context) -> Result<Option<&PruningPlan>> {
+        self.compiled.pruning.try_get(|| self.prepare_pruning(context)).map(Option::as_ref)
+    }
+
+    fn separation(&self, context: &Context) -> Result<f64> {
+        if !self.has_prunable_form() {
+            return Ok(0.0);
+        }
+        self.compiled.separation.try_get(|| self.median_separation(context)).copied()
+    }
+
+    fn has_mixed_classes(&self) -> bool {
+        self.membership.is_some()
+    }
+}
 
 impl Components {
     /// Whether a call on many rows might be pruned.
@@ -43,56 +62,8 @@ impl Components {
         is_full && self.count() >= FEWEST_PRUNED_COMPONENTS && self.width() >= FEWEST_PRUNED_FEATURES
     }
 
-    /// `None` unless pruning with this `margin` spares enough work on a sample of the `rows`.
-    ///
-    /// The sample does not depend on the threads, so neither does the choice.
-    pub(crate) fn pruned(
-        &self,
-        rows: &Rows,
-        wanted: Wanted,
-        margin: f64,
-        context: &Context,
-    ) -> Result<Option<Pruned<'_>>> {
-        let (height, width) = (rows.height(), self.width());
-        if !self.has_prunable_form() || height < FEWEST_PRUNED_ROWS.max(PRUNED_ROWS_PER_FEATURE * width) {
-            return Ok(None);
-        }
-        if *self.compiled.separation.try_get(|| self.separation(context))?
-            < margin + LEAST_SEPARATION * width as f64
-        {
-            return Ok(None);
-        }
-        let Some(screen) = self.screen(context)? else { return Ok(None) };
-        let Some(pruning) = self.compiled.pruning.try_get(|| self.prepare_pruning(context))? else {
-            return Ok(None);
-        };
-        let pruned = Pruned { pruning, screen, margin };
-        let values = rows.take(&some_rows(height, PROBED_ROWS), context)?;
-        let sample = Place { rows: &Rows::from_slice(&values, width)?, range: 0..PROBED_ROWS, context };
-        let (work, lanes_per_value) = match wanted {
-            Wanted::Winner => {
-                let mut workspace = Workspace::with_tile_rows(&screen.plan, context.simd, PROBED_ROWS);
-                let mut pruner = Pruner::new(pruning, margin, context.simd, PROBED_ROWS);
-                workspace.pack(sample.rows, sample.range);
-                pruner.score(&workspace.inputs, context)?;
-                (pruner.work, 1.0)
-            }
-            Wanted::Contenders => {
-                let Ranking { plan, constants, .. } = self.discriminants(context)?;
-                let mut workspace = Workspace::with_tile_rows(plan, context.simd, PROBED_ROWS);
-                let mut contenders = Contenders::new(pruned, plan, context.simd, PROBED_ROWS);
-                workspace.pack(sample.rows, sample.range.clone());
-                contenders.score(&mut workspace, &sample, constants)?;
-                (contenders.work(), 2.0)
-            }
-        };
-        let in_full = (PROBED_ROWS * self.count()) as f64 * lanes_per_value * cost_of(&(0..width), 0.0);
-        let for_all_rows = (PROBED_ROWS * width) as f64 * lanes_per_value * PRUNED_VALUE_COST;
-        Ok((work + for_all_rows < MOST_PRUNED_SHARE * in_full).then_some(pruned))
-    }
-
-    /// The median squared distance of a mean from some other components. It shows cheaply that they all overlap.
-    fn separation(&self, context: &Context) -> Result<f64> {
+    /// The median squared distance of a mean from some other components.
+    fn median_separation(&self, context: &Context) -> Result<f64> {
         let chosen = Vec::from_iter((0..self.count()).step_by(self.count().div_ceil(PROBED_MEANS)));
         let distances = self.squared_distances_by_component(self.means().select_columns(&chosen), context)?;
         let mut distances: Vec<f64> = distances.into_iter().filter(|&square| square > 0.0).collect();
@@ -110,9 +81,9 @@ impl Components {
         Ok(squares)
     }
 
-    fn prepare_pruning(&self, context: &Context) -> Result<Option<Pruning>> {
+    fn prepare_pruning(&self, context: &Context) -> Result<Option<PruningPlan>> {
         let (width, count) = (self.width(), self.count());
-        if Structure::Full.require_memory(width, count, 3.0).is_err() {
+        if !self.has_prunable_form() || Structure::Full.require_memory(width, count, 3.0).is_err() {
             return Ok(None);
         }
         let order = self.separating_order();
@@ -130,7 +101,7 @@ impl Components {
         let description = Description { members, ..reordered.describe_distances(&whitenings, &centre) };
         let screen =
             Screen::new(&description, constants, &spreads).filter(|_| disagreement <= MOST_DISAGREEMENT);
-        Ok(screen.map(|screen| Pruning::new(order, &description, screen.allow_for(disagreement))))
+        Ok(screen.map(|screen| PruningPlan::new(order, &description, screen.allow_for(disagreement))))
     }
 
     /// The features, each being the one that separates the means best once those before it are known.

@@ -55,7 +55,7 @@ impl<I: Send, O: Send> PerRow for Classified<'_, I, O> {
 
 /// One entry for each row.
 #[derive(Default)]
-pub(crate) struct Verdicts {
+pub(crate) struct ClassifiedRows {
     pub answers: Vec<u32>,
     pub probabilities: Vec<f64>,
     /// The squared distances from the answered classes.
@@ -64,7 +64,7 @@ pub(crate) struct Verdicts {
     pub features: Vec<u32>,
 }
 
-impl Verdicts {
+impl ClassifiedRows {
     /// `posteriors` are read only if they are wanted. `tile` has the same rows as `out`.
     pub fn write<I: ClassIndex, O: Real>(
         &mut self,

@@ -142,12 +142,13 @@ def test_batches_moments_weights_and_float32(kind):
     assert abs(result - rounded).max() <= (1e-5 if kind is hp.Whitener else 0)
 
 
-@pytest.mark.parametrize("d", [*range(1, 10), 70, 230])
+@pytest.mark.parametrize("d", [*range(1, 10), 70, 230, 300])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_row_gets_the_same_bits_alone_as_in_a_batch(d, dtype, simd):
     """Whole strips go straight to the result; 487 rows end in one that does not."""
     X = blobs(487, d, 1)[0].astype(dtype)
-    for whitener in (hp.Whitener().fit(X), hp.Whitener(n_components=(d + 1) // 2).fit(X)):
+    for settings in ({}, {"n_components": (d + 1) // 2}, {"method": "cholesky"}):
+        whitener = hp.Whitener(**settings).fit(X)
         alone = np.concatenate([whitener.transform(row[None]) for row in X])
         close(alone, (X - whitener.mean_) @ whitener.matrix_.T, 1e-5 if dtype == np.float32 else 1e-10)
         same(whitener.transform(X), alone)

@@ -133,7 +133,7 @@ impl<T: Real> Weights<T> {
                 vectorize!(simd, simd => self.run_unblocked::<_, SQUARE>(simd, first, strips, start, ahead))
             };
         }
-        if inputs.rows() == 1 && !self.needs_its_passes(strip_rows) {
+        if inputs.rows() == 1 {
             // SAFETY: the caller's promise.
             return unsafe {
                 vectorize!(simd, simd => self.run_row::<_, SQUARE>(simd, first, strip_rows, constant))

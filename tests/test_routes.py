@@ -1,4 +1,4 @@
-"""Every route by which a call can be scored gives the answer of float64, and usual calls take their fast ones."""
+"""Every route by which a call is scored gives the answer of float64, and usual calls take their fast ones."""
 
 import functools
 import warnings
@@ -66,6 +66,18 @@ class TestForcedRoutes:
         same(forced(route, call), forced("float64", call))
 
     @pytest.mark.parametrize("missing", ["skip", "use"])
+    @pytest.mark.parametrize("route", ["float64", "screen", "pruned screen"])
+    def test_classify_without_measures(self, route, missing, kind, gap, height, simd):
+        model, rows = fitted(kind, gap), with_gaps(hard_rows(kind, gap), 0.001)
+        rows[600:1100] = np.nan
+        hidden = np.nan_to_num(rows, nan=-99)
+        # Each missing value of these rows is either masked or equal to `nodata`.
+        mixed = np.ma.array(hidden, mask=np.isnan(rows) & (np.arange(48) < 9))
+        for X, nodata in [(rows, None), (hidden, -99), (np.ma.masked_equal(hidden, -99), None), (mixed, -99)]:
+            call = functools.partial(model.classify, X[:height], nodata=nodata, missing=missing)
+            same(forced(route, functools.partial(call, measures=False)).index, call().index)
+
+    @pytest.mark.parametrize("missing", ["skip", "use"])
     def test_classify(self, missing, kind, gap, height, simd):
         rows = with_gaps(hard_rows(kind, gap), 0.001)[:height]
         call = functools.partial(fitted(kind, gap).classify, rows, missing=missing, max_distance=7)
@@ -100,6 +112,7 @@ def test_distant_classes_are_pruned(kind, simd):
     model, X = fitted(kind, 30), clouds(30)[0]
     assert chosen(lambda: model.predict(X)) == {"pruned screen"}
     assert chosen(lambda: model.classify(X)) == {"pruned contenders"}
+    assert chosen(lambda: model.classify(with_gaps(X, 0.001), measures=False)) == {"pruned screen"}
 
 
 def test_a_round_of_em_is_pruned(simd):
@@ -130,3 +143,13 @@ def test_a_call_that_needs_every_score_cannot_be_forced_to_prune():
     model, with_costs = fitted("QDA", 30), hp.QDA(costs=1 - np.eye(12)).fit(X, y)
     assert routes_taken(lambda: model.predict_proba(X), "pruned contenders")[1] == ["float64"]
     assert routes_taken(lambda: with_costs.predict(X), "pruned screen")[1] == ["float64"]
+
+
+@pytest.mark.parametrize(
+    ("value", "missing"), [(np.inf, "skip"), (np.inf, "use"), (np.nan, "raise"), (-99, "raise")]
+)
+def test_without_measures_a_bad_value_is_still_refused(value, missing):
+    rows = clouds(1)[0].copy()
+    rows[700, 3] = value
+    with pytest.raises(hp.DataError, match="row 700, column 3"):
+        fitted("QDA", 1).classify(rows, nodata=-99, missing=missing, measures=False)

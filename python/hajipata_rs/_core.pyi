@@ -262,7 +262,7 @@ class Classifier(Components):
         shape: Sequence[int],
         thresholds: Sequence[Sequence[float] | None],
         radius: int | None,
-        wants_posteriors: bool,
+        wanted: tuple[bool, bool],
         progress: Callable[[int], object] | None,
     ) -> list[_Array]: ...
     def leave_one_out(self, batch: Batch, ddof: float, classes: _Array) -> _Array: ...

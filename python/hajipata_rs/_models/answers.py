@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._base.arguments import Array, Data, integer
-from .._base.errors import DataError
+from .._base.arguments import Data, integer
 from .._base.progress import Progress, reporting
 from .._data.data_arrays import axis_number
 from .._data.dispatch import PixelResults, per_pixel
-from .._data.ledger import State
 from .._data.rows import Reading, read_rule, read_table
 from .._results.classification import Classification
 from .estimator import Estimator
@@ -54,12 +51,6 @@ def _answers(
     measures: bool,
 ) -> PixelResults:
     model, state = estimator._fitted()
-    is_plain = radius is None and all(threshold is None for threshold in thresholds)
-    if is_plain and isinstance(X, np.ndarray) and not (measures or wants_posteriors or progress):
-        # A value that cannot be scored, such as NaN, needs the longer way.
-        with contextlib.suppress(DataError):
-            if (answered := _index_by_predict(model, state, X, reading)) is not None:
-                return PixelResults({"index": answered}, answered.shape)
     table = read_table(X, state.features, reading)
     if radius is not None and len(table.shape) != 2:
         raise ValueError(
@@ -68,30 +59,9 @@ def _answers(
     bounds = thresholds.for_classes(state.classes)
     with reporting(progress, table.rows.height) as report:
         index, probability, distance, posteriors = model.classify(
-            table.rows, table.shape, bounds, radius or None, wants_posteriors, report
+            table.rows, table.shape, bounds, radius or None, (bool(measures), wants_posteriors), report
         )
     parts = {"index": index} | ({"probability": probability, "distance": distance} if measures else {})
     if wants_posteriors:
         parts["posteriors"] = np.moveaxis(posteriors, -1, axis_number(X, reading.axis))
     return PixelResults(parts, table.shape)
-
-
-def _index_by_predict(model: _core.Classifier, state: State, X: Array, reading: Reading) -> Array | None:
-    """Scores the values of missing rows too, and then marks those rows. None where that will not do."""
-    values, nodata = np.asarray(X), reading.nodata
-    is_exact = nodata is None or (type(nodata) is int and values.dtype.kind in "iu")
-    if reading.rule == "raise" or not is_exact:
-        return None
-    table = read_table(values, state.features, Reading(reading.axis))
-    gaps: Any = np.ma.getmask(X)
-    if nodata is not None:
-        gaps = np.ma.mask_or(gaps, values == nodata, shrink=False)
-    axis = axis_number(X, reading.axis)
-    is_missing = gaps.any(axis=axis) if gaps.ndim else False
-    if reading.rule == "use" and gaps.ndim and (is_missing != gaps.all(axis=axis)).any():
-        return None
-    count = len(state.classes)
-    index = model.predict(table.rows, np.arange(count, dtype=np.int16 if count <= 1 << 15 else np.int32))
-    index = index.reshape(table.shape)
-    np.copyto(index, _core.NO_DATA, where=is_missing)
-    return index

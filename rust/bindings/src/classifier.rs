@@ -46,15 +46,16 @@ impl Classifier {
         Ok(result)
     }
 
-    /// Indices, probabilities and distances, each of this `shape`, and posteriors with a further axis, which is
-    /// empty unless they are wanted. A smoothing `radius` is for an image.
+    /// Indices, probabilities and distances, each of this `shape`, and posteriors with a further axis. All but the
+    /// indices are empty unless `wanted`, which has a flag for the two measures and one for the posteriors. A smoothing
+    /// `radius` is for an image.
     fn classify<'py>(
         &self,
         rows: Bound<'py, Rows>,
         shape: Vec<usize>,
         thresholds: [Option<Vec<f64>>; 3],
         radius: Option<usize>,
-        wants_posteriors: bool,
+        wanted: (bool, bool),
         progress: Option<Py<PyAny>>,
     ) -> PyResult<[Target<'py>; 4]> {
         let (py, rows) = (rows.py(), &rows.get().view);
@@ -62,11 +63,13 @@ impl Classifier {
         let thresholds = &RejectionThresholds { min_p_value, max_distance, min_probability };
         let smoothing =
             radius.zip(shape.last()).map(|(radius, &image_width)| Smoothing { image_width, radius });
+        let (wants_measures, wants_posteriors) = wanted;
+        let measured = if wants_measures { &shape[..] } else { &[0] };
         let is_short = self.0.class_count() <= 1 << 15;
         let index = if is_short { Target::of::<i16>(py, &shape) } else { Target::of::<i32>(py, &shape) };
         let with_classes = [&shape[..], &[if wants_posteriors { self.0.class_count() } else { 0 }]].concat();
         let floats = |shape: &[usize]| Target::of::<f32>(py, shape);
-        let mut results = [index?, floats(&shape)?, floats(&shape)?, floats(&with_classes)?];
+        let mut results = [index?, floats(measured)?, floats(measured)?, floats(&with_classes)?];
         let [index, probability, distance, posteriors] = &mut results;
         let (probability, distance, posteriors) =
             (probability.out::<f32>()?, distance.out()?, posteriors.out()?);

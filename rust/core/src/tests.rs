@@ -8,7 +8,7 @@ use crate::data::batch::Batch;
 use crate::data::copy::read_rows;
 use crate::data::element::Dtype;
 use crate::data::output::Out;
-use crate::data::rows::Rows;
+use crate::data::rows::{Missing, Rows};
 use crate::estimate::covariance::RawCovariance;
 use crate::estimate::family::Family;
 use crate::linalg::map::{Map, Shape};
@@ -22,6 +22,7 @@ use crate::polynomial::sample::Sample;
 use crate::polynomial::solve::Fits;
 use crate::runtime::context::Context;
 use crate::runtime::level::SimdLevel;
+use crate::score::decide::classified::{Classified, NO_DATA};
 use crate::score::decide::scorer::{Scorer, Scoring};
 use crate::score::float32::pruning::Pruning;
 use crate::score::float32::screen::Screen;
@@ -265,6 +266,23 @@ fn predict_screens_its_rows() {
         let on_this_thread = Context::new(context.simd, 1, None);
         model.answers(&Rows::from_slice(&values, WIDE).unwrap(), &on_this_thread).unwrap();
         assert!(crate::score::sinks::labels::SCREENED_ROWS.get() - before > 400);
+    }
+}
+
+#[test]
+fn rows_without_data_do_not_stop_the_screening() {
+    let (model, mut values) = (near_and_far_classes(), noise(500 * WIDE, 8));
+    values[..300 * WIDE].fill(f64::NAN);
+    for (context, missing) in
+        contexts().flat_map(|context| [(context, Missing::Skip), (context, Missing::Use)])
+    {
+        let (before, mut index) = (crate::score::sinks::labels::SCREENED_ROWS.get(), vec![0i16; 500]);
+        let [probability, distance, posteriors] = [(); 3].map(|()| Out::<f32>::over(&mut []));
+        let out = Classified { index: Out::over(&mut index), probability, distance, posteriors };
+        let rows = Rows::from_slice(&values, WIDE).unwrap().with_missing(missing);
+        model.classify(&rows, &Default::default(), None, out, &Context::new(context.simd, 1, None)).unwrap();
+        assert!(crate::score::sinks::labels::SCREENED_ROWS.get() - before > 400);
+        assert_eq!(index[..300], [NO_DATA; 300]);
     }
 }
 

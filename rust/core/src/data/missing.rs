@@ -57,22 +57,41 @@ impl Rows<'_> {
         suspects.find_map(|i| self.fault(rows.start + i, f64::MAX)).map_or(Ok(()), Err)
     }
 
-    fn mark_values<E: Element>(&self, simd: SimdLevel, piece: &Piece, states: &mut [u8]) {
+    /// 1 for each of `rows` in which every value is NaN or `nodata`, or every value is masked, and otherwise 0.
+    pub(crate) fn find_empty(&self, simd: SimdLevel, rows: Range<usize>) -> Vec<u8> {
+        // With the bit flipped, a row's state tells whether any value is present.
+        let mut present = vec![0; rows.len()];
+        let mut unmasked = vec![if self.mask.is_some() { 0 } else { MISSING }; rows.len()];
+        self.mark_values(simd, rows.clone(), MISSING, &mut present);
+        self.mark_masked(simd, rows, MISSING, &mut unmasked);
+        present.iter().zip(unmasked).map(|(present, unmasked)| !(present & unmasked) & MISSING).collect()
+    }
+
+    pub(super) fn mark_rows(&self, simd: SimdLevel, rows: Range<usize>, states: &mut [u8]) {
+        self.mark_values(simd, rows.clone(), 0, states);
+        self.mark_masked(simd, rows, 0, states);
+    }
+
+    /// ORs the state of each value into its row's, with some bits `flipped`.
+    fn mark_values(&self, simd: SimdLevel, rows: Range<usize>, flipped: u8, states: &mut [u8]) {
+        self.pieces(
+            rows,
+            |piece| with_element!(piece.dtype(), E => self.mark_piece::<E>(simd, &piece, flipped, states)),
+        );
+    }
+
+    fn mark_piece<E: Element>(&self, simd: SimdLevel, piece: &Piece, flipped: u8, states: &mut [u8]) {
         // Comparing with a value that does not count keeps the loop free of branches.
         let nodata = self.nodata.and_then(E::from_nodata);
         let Some(compared) = nodata.or(E::from_nodata(Nodata::Integer(0))) else { return };
         let has_nodata = nodata.is_some();
-        vectorize!(simd, _simd => mark(piece, states, #[inline(always)] |value: E| state_of(value, has_nodata, compared)));
+        vectorize!(simd, _simd => mark(piece, states, #[inline(always)] |value: E| state_of(value, has_nodata, compared) ^ flipped));
     }
 
-    pub(super) fn mark_rows(&self, simd: SimdLevel, rows: Range<usize>, states: &mut [u8]) {
-        self.pieces(
-            rows.clone(),
-            |piece| with_element!(piece.dtype(), E => self.mark_values::<E>(simd, &piece, states)),
-        );
+    fn mark_masked(&self, simd: SimdLevel, rows: Range<usize>, flipped: u8, states: &mut [u8]) {
         if let Some(mask) = &self.mask {
             mask.pieces(rows, 0, |piece| {
-                vectorize!(simd, _simd => mark(&piece, states, #[inline(always)] |flag: u8| flag.min(MISSING)));
+                vectorize!(simd, _simd => mark(&piece, states, #[inline(always)] |flag: u8| flag.min(MISSING) ^ flipped));
             });
         }
     }

@@ -2,6 +2,8 @@
 
 use std::mem::MaybeUninit;
 
+use bytemuck::Pod;
+
 use crate::runtime::error::{Error, Result, ensure};
 use crate::simd::vector::Real;
 
@@ -73,6 +75,14 @@ impl<'a, T: Copy + Default> Out<'a, T> {
         write(self.slots.as_mut_ptr().cast());
         // SAFETY: the caller's promise.
         unsafe { self.slots.assume_init_mut() }
+    }
+}
+
+impl<'a, T: Pod> Out<'a, T> {
+    pub(crate) fn into_bytes(self) -> Out<'a, u8> {
+        let (start, length) = (self.slots.as_mut_ptr().cast(), size_of_val(self.slots));
+        // SAFETY: it is the same memory, for the same lifetime, and any bytes make a value of a `Pod` type.
+        unsafe { std::slice::from_raw_parts_mut(start, length) }.into()
     }
 }
 

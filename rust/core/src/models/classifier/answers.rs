@@ -7,12 +7,12 @@ use crate::models::components::gaps::Scored;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 use crate::score::decide::acceptance::RejectionThresholds;
-use crate::score::decide::classified::{ClassIndex, Classified};
+use crate::score::decide::classified::{ClassIndex, Classified, NO_DATA};
 use crate::score::decide::scorer::Scoring;
 use crate::score::plan::Plan;
 use crate::score::route::Need;
 use crate::score::sinks::classify::ClassWriter;
-use crate::score::sinks::labels::LabelWriter;
+use crate::score::sinks::labels::{LabelTable, LabelWriter};
 use crate::score::sinks::scores::Output;
 use crate::score::sinks::smoothing::{SmoothedCall, Smoothing};
 use crate::score::sweep::sweep_at_pace;
@@ -22,11 +22,25 @@ impl Classifier {
     /// Writes each row's label to `out`. `labels` holds one item of bytes for each class.
     pub fn predict(&self, rows: &Rows, labels: &[u8], out: Out<u8>, context: &Context) -> Result<()> {
         self.components.check_rows(rows)?;
-        let (label_size, height) = (labels.len() / self.class_count(), rows.height());
+        let size = labels.len() / self.class_count();
         ensure!(
-            label_size > 0 && label_size * self.class_count() == labels.len(),
+            size > 0 && size * self.class_count() == labels.len(),
             "there must be one label for each class"
         );
+        self.write_labels(rows, LabelTable { items: labels, size, no_data: None }, out, context)
+    }
+
+    /// Writes the number of each row's class, or [`NO_DATA`].
+    fn write_indices<I: ClassIndex>(&self, rows: &Rows, out: Out<I>, context: &Context) -> Result<()> {
+        let count = self.class_count() as u32;
+        let indices: Vec<I> = (0..count).flat_map(I::try_from).chain([NO_DATA.into()]).collect();
+        let labels =
+            LabelTable { items: bytemuck::cast_slice(&indices), size: size_of::<I>(), no_data: Some(count) };
+        self.write_labels(rows, labels, out.into_bytes(), context)
+    }
+
+    fn write_labels(&self, rows: &Rows, labels: LabelTable, out: Out<u8>, context: &Context) -> Result<()> {
+        let out = out.shaped(rows.height(), labels.size)?;
         let (mut scoring, lead) = (self.components.ranking(context)?, self.calibration.lead_for(0.0));
         // Only costs and offsets can overturn the lowest discriminant, and offsets only within that lead.
         if self.costs.is_some() || lead > 0.0 {
@@ -35,14 +49,9 @@ impl Classifier {
         // Costs need every posterior.
         let need = if self.costs.is_some() { Need::EveryScore } else { Need::Winner { lead } };
         self.components.with_scoring(scoring, need, Scored::Discriminants, rows, context, |scoring| {
-            sweep_at_pace(
-                scoring.plan,
-                scoring.pace(),
-                rows,
-                out.shaped(height, label_size)?,
-                context,
-                |workspace| LabelWriter::new(labels, label_size, scoring, lead, height, workspace),
-            )
+            sweep_at_pace(scoring.plan, scoring.pace(), rows, out, context, |workspace| {
+                LabelWriter::new(labels, scoring, lead, rows.height(), workspace)
+            })
         })
     }
 
@@ -73,6 +82,9 @@ impl Classifier {
             (out.shaped(rows.height(), self.class_count())?, components.overview().features_in_use);
         let acceptances = thresholds.acceptances(self.class_count(), features_in_use)?;
         let acceptances = acceptances.as_ref();
+        if acceptances.is_none() && smoothing.is_none() && !out.wants_measures() && !out.wants_posteriors() {
+            return self.write_indices(rows, out.index, context);
+        }
         let (scored, mut need) = (Scored::Discriminants, Need::EveryScore);
         if let Some(smoothing) = smoothing {
             let scoring = self.deciding(components.discriminants(context)?);

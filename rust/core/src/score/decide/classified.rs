@@ -12,13 +12,14 @@ pub const NO_DATA: i16 = -1;
 pub const REJECTED: i16 = -2;
 
 /// An integer type that holds a class's number, and the two marks.
-pub trait ClassIndex: Copy + Default + Send + From<i16> + TryFrom<u32> {}
+pub trait ClassIndex: bytemuck::Pod + Default + Send + From<i16> + TryFrom<u32> {}
 impl ClassIndex for i16 {}
 impl ClassIndex for i32 {}
 
 /// The results of `classify`.
 pub struct Classified<'a, I, O> {
     pub index: Out<'a, I>,
+    /// The two *measures*. Both are empty unless they are wanted.
     pub probability: Out<'a, O>,
     pub distance: Out<'a, O>,
     /// Those of all classes. It is empty unless they are wanted.
@@ -28,13 +29,18 @@ pub struct Classified<'a, I, O> {
 impl<I: ClassIndex, O: Real> Classified<'_, I, O> {
     pub(crate) fn shaped(self, height: usize, class_count: usize) -> Result<Self> {
         ensure!(I::try_from(class_count as u32 - 1).is_ok(), "the index type is too small for the classes");
+        let measures = usize::from(self.wants_measures());
         let posteriors = if self.wants_posteriors() { class_count } else { 0 };
         Ok(Self {
             index: self.index.shaped(height, 1)?,
-            probability: self.probability.shaped(height, 1)?,
-            distance: self.distance.shaped(height, 1)?,
+            probability: self.probability.shaped(height, measures)?,
+            distance: self.distance.shaped(height, measures)?,
             posteriors: self.posteriors.shaped(height, posteriors)?,
         })
+    }
+
+    pub(crate) fn wants_measures(&self) -> bool {
+        self.probability.len() > 0
     }
 
     pub(crate) fn wants_posteriors(&self) -> bool {
@@ -90,7 +96,10 @@ impl ClassifiedRows {
         if self.features.iter().fold(false, |any, &features| any | (features == 0)) {
             let (width, nothing) = (posteriors.len() / index.len(), O::from_f64(f64::NAN));
             for row in (0..index.len()).filter(|&row| self.features[row] == 0) {
-                (index[row], probability[row], distance[row]) = (NO_DATA.into(), nothing, nothing);
+                index[row] = NO_DATA.into();
+                if !probability.is_empty() {
+                    (probability[row], distance[row]) = (nothing, nothing);
+                }
                 posteriors[row * width..][..width].fill(nothing);
             }
         }

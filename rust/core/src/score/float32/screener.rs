@@ -1,14 +1,17 @@
 //! The float32 sink: each row's winner, or the word that only float64 can tell.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 
 use crate::data::output::Out;
+use crate::data::rows::{Missing, Rows};
 use crate::runtime::error::Result;
 use crate::runtime::level::SimdLevel;
 use crate::score::float32::pruning::{PartialScores, Pruning};
 use crate::score::float32::screen::Screen;
 use crate::score::plan::workspace::Workspace;
-use crate::score::sweep::{Place, Sink};
+use crate::score::sweep::{Place, Sink, sweep_span};
 use crate::score::tile::Tile;
 use crate::score::tile::lowest::{lowest, small_integer};
 use crate::simd::dispatch::vectorize;
@@ -31,6 +34,7 @@ pub(crate) struct Screener<'a> {
     answers: Vec<u32>,
     /// The rows that need float64, as the call counts them. Their answers mean nothing.
     pub doubtful: Vec<usize>,
+    has_met_nan: bool,
 }
 
 impl<'a> Screener<'a> {
@@ -54,8 +58,52 @@ impl<'a> Screener<'a> {
             lengths: vec![0.0; rows],
             answers: vec![0; rows],
             doubtful: Vec::new(),
+            has_met_nan: false,
         };
         (screener, workspace)
+    }
+
+    /// Screens a `span`, and answers the rows without data with `no_data`. Those leave nothing in doubt.
+    pub fn screen_present(
+        &mut self,
+        workspace: &mut Workspace<f32>,
+        span: &Place,
+        no_data: u32,
+        answers: &mut [u32],
+    ) -> Result<()> {
+        let Place { rows, range, context } = span;
+        // Whatever a missing value holds is scored, which costs less than replacing it by NaN.
+        let as_stored =
+            (rows.uses_gaps() && rows.hides_missing()).then(|| Rows::clone(rows).with_missing(Missing::Skip));
+        self.has_met_nan = false;
+        sweep_span(
+            self,
+            workspace,
+            &Place { rows: as_stored.as_ref().unwrap_or(rows), ..span.clone() },
+            Out::over(answers),
+        )?;
+        if !self.has_met_nan && !rows.hides_missing() {
+            return Ok(());
+        }
+        let mut missing = Vec::new();
+        rows.find_missing(context.simd, range.clone(), |_| true, &mut missing)?;
+        if missing.iter().fold(0, |any, missing| any | missing) == 0 {
+            return Ok(());
+        }
+        let mut mark = |flags: &[u8], marked: u32| {
+            for (answer, &flag) in answers.iter_mut().zip(flags) {
+                *answer = if flag == 0 { *answer } else { marked };
+            }
+        };
+        if rows.uses_gaps() {
+            mark(&missing, DOUBTFUL);
+            mark(&rows.find_empty(context.simd, range.clone()), no_data);
+        } else {
+            mark(&missing, no_data);
+        }
+        self.doubtful.clear();
+        self.doubtful.extend(rows_in_doubt(range, answers));
+        Ok(())
     }
 }
 
@@ -76,11 +124,16 @@ impl Sink<Out<'_, u32>, f32> for Screener<'_> {
         };
         let answers = out.fill(answers.iter().copied());
         if has_doubts {
-            let rows = tile.range.clone().zip(&*answers);
-            self.doubtful.extend(rows.filter(|(_, answer)| **answer == DOUBTFUL).map(|(row, _)| row));
+            self.doubtful.extend(rows_in_doubt(&tile.range, answers));
+            self.has_met_nan |=
+                lengths[..answers.len()].iter().fold(false, |any, length| any | length.is_nan());
         }
         Ok(())
     }
+}
+
+fn rows_in_doubt(range: &Range<usize>, answers: &[u32]) -> impl Iterator<Item = usize> {
+    range.clone().zip(answers).filter(|(_, answer)| **answer == DOUBTFUL).map(|(row, _)| row)
 }
 
 /// Both methods fill `answers`, and return whether any of them, or a stale lane, is [`DOUBTFUL`].

@@ -45,9 +45,8 @@ def test(*arguments: str) -> None:
 def lint() -> None:
     install(".[all]", "--group", "lint")
     run("cargo", "fmt", "--all", "--check")
-    run(
-        "cargo", "clippy", "--locked", "--release", "--workspace", "--all-targets", "--", "--deny", "warnings"
-    )
+    everything = "--workspace", "--all-targets", "--all-features"
+    run("cargo", "clippy", "--locked", "--release", *everything, "--", "--deny", "warnings")
     run(PYTHON, "-m", "ruff", "format", "--check")
     run(PYTHON, "-m", "ruff", "check")
     run(PYTHON, "-m", "mypy")

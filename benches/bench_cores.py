@@ -2,6 +2,8 @@
 
 A call is cut up as for that many threads, but its tasks run one after another and are timed. They are then
 dealt, on paper, to whichever thread is free first. All the time outside the tasks counts as serial.
+
+It needs a build that can do so: `maturin develop --release --features rehearsal`.
 """
 
 import heapq
@@ -13,6 +15,8 @@ import pytest
 from hajipata_rs import _core
 from jobs import WORKLOADS, generate, job
 from real import drawn, split
+
+pytestmark = pytest.mark.skipif(not hasattr(_core, "rehearse"), reason="built without the feature rehearsal")
 
 
 def finishing_time(threads, tasks):

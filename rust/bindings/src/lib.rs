@@ -59,9 +59,12 @@ mod _core {
     use crate::polynomial::{Polynomial, PolynomialFits};
     #[pymodule_export]
     use crate::results::empty_rows;
+    #[cfg(feature = "rehearsal")]
+    #[pymodule_export]
+    use crate::runtime::rehearse;
     #[pymodule_export]
     use crate::runtime::{
-        get_threads, rehearse, require_memory, routes_taken, set_simd, set_threads, simd, simd_available,
+        get_threads, require_memory, routes_taken, set_simd, set_threads, simd, simd_available,
     };
     #[pymodule_export]
     use crate::settings::Settings;

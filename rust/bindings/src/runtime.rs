@@ -4,13 +4,10 @@ use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use hajipata_core::Timings;
 use hajipata_core::{Context, Error, Phrase, RouteLog, SimdLevel, Watch, catching_panics};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use std::sync::PoisonError;
-use std::sync::atomic::AtomicBool;
 
 static LEVELS: LazyLock<Vec<SimdLevel>> = LazyLock::new(SimdLevel::available);
 static LEVEL: AtomicUsize = AtomicUsize::new(0);
@@ -43,17 +40,11 @@ pub fn routes_taken(work: Bound<PyAny>, forced: Option<String>) -> PyResult<(Py<
     Ok((outcome?.unbind(), log.taken()))
 }
 
-static IS_REHEARSING: AtomicBool = AtomicBool::new(false);
-static TIMINGS: Timings = Timings::new(Vec::new());
-
-/// For the benchmarks: calls `work` with every task on this thread. Returns the threads and the seconds of the tasks
-/// of each job that would have been shared.
+/// For the benchmarks: calls `work` with every task on this thread, and returns their times.
+#[cfg(feature = "rehearsal")]
 #[pyfunction]
-pub fn rehearse(work: Bound<PyAny>) -> PyResult<Vec<(usize, Vec<f64>)>> {
-    IS_REHEARSING.store(true, Relaxed);
-    let outcome = work.call0();
-    IS_REHEARSING.store(false, Relaxed);
-    let timings = std::mem::take(&mut *TIMINGS.lock().unwrap_or_else(PoisonError::into_inner));
+pub fn rehearse(work: Bound<PyAny>) -> PyResult<hajipata_core::Timings> {
+    let (outcome, timings) = hajipata_core::rehearse(|| work.call0());
     outcome.map(|_| timings)
 }
 
@@ -190,7 +181,6 @@ impl<'a> Call<'a> {
         let context = Context::new(LEVELS[LEVEL.load(Relaxed)], get_threads(), Some(&watch));
         let route_log = ROUTE_LOG.with_borrow(Clone::clone);
         let context = context.with_route_log(route_log.as_deref());
-        let context = if IS_REHEARSING.load(Relaxed) { context.rehearsing(&TIMINGS) } else { context };
         let result = py.detach(|| catching_panics(|| work(&context)));
         callbacks.raise_or(Ok(()))?;
         result.map_err(|error| exception_naming(error, self.classes))

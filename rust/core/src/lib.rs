@@ -70,10 +70,12 @@ pub use moments::sums::Moments;
 pub use polynomial::model::Polynomial;
 pub use polynomial::sample::Sample;
 pub use polynomial::solve::{Criteria, Fits};
-pub use runtime::context::{Context, Timings, Watch};
+pub use runtime::context::{Context, Watch};
 pub use runtime::error::{Column, Error, Phrase, Result, catching_panics};
 pub use runtime::level::SimdLevel;
 pub use runtime::limits::{MAX_CLASSES, MAX_DEGREE, note_memory_shortage, require_memory};
+#[cfg(feature = "rehearsal")]
+pub use runtime::rehearsal::{Timings, rehearse};
 pub use runtime::route_log::RouteLog;
 pub use score::decide::acceptance::RejectionThresholds;
 pub use score::decide::calibration::Calibration;

@@ -14,6 +14,8 @@ use crate::runtime::error::{Error, Result, catching_panics};
 use crate::runtime::level::SimdLevel;
 use crate::runtime::limits::check_memory;
 use crate::runtime::pool::with_helpers;
+#[cfg(feature = "rehearsal")]
+use crate::runtime::rehearsal;
 use crate::runtime::route_log::RouteLog;
 use crate::runtime::sync::lock;
 use crate::tuning::{CYCLES_PER_THREAD, CYCLES_WORTH_ABANDONING, POLL_INTERVAL};
@@ -43,9 +45,6 @@ impl<'a> Watch<'a> {
     }
 }
 
-/// For each job that threads would share: how many of them, and the seconds of each task in order.
-pub type Timings = Mutex<Vec<(usize, Vec<f64>)>>;
-
 /// What a call may use. Results depend on the SIMD level, never on the thread count.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -54,12 +53,11 @@ pub struct Context<'a> {
     watch: Option<&'a Watch<'a>>,
     on_calling_thread: bool,
     route_log: Option<&'a RouteLog>,
-    timings: Option<&'a Timings>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(simd: SimdLevel, threads: usize, watch: Option<&'a Watch<'a>>) -> Self {
-        Self { simd, threads: threads.max(1), watch, on_calling_thread: true, route_log: None, timings: None }
+        Self { simd, threads: threads.max(1), watch, on_calling_thread: true, route_log: None }
     }
 
     pub fn with_route_log(self, route_log: Option<&'a RouteLog>) -> Self {
@@ -74,11 +72,6 @@ impl<'a> Context<'a> {
         if let Some(log) = self.route_log {
             log.note(route);
         }
-    }
-
-    /// Work is cut as for this context's threads, but runs on one, and the time of each task is noted.
-    pub fn rehearsing(self, timings: &'a Timings) -> Self {
-        Self { timings: Some(timings), ..self }
     }
 
     /// For a short change in place, which must not be left half done.
@@ -130,16 +123,10 @@ impl<'a> Context<'a> {
             let mut scratch = scratch();
             return items.map(|item| self.check().and_then(|()| task(&mut scratch, item, self))).collect();
         }
-        if let Some(timings) = self.timings {
-            let (mut scratch, mut seconds, context) =
-                (scratch(), Vec::new(), Context { threads: 1, ..*self });
-            let timed = |item| {
-                let start = Instant::now();
-                task(&mut scratch, item, &context).inspect(|_| seconds.push(start.elapsed().as_secs_f64()))
-            };
-            let results = items.map(timed).collect();
-            lock(timings).push((threads, seconds));
-            return results;
+        #[cfg(feature = "rehearsal")]
+        if rehearsal::is_rehearsing() {
+            let (mut scratch, context) = (scratch(), Context { threads: 1, ..*self });
+            return rehearsal::time_tasks(threads, items, |item| task(&mut scratch, item, &context));
         }
         let queue = Mutex::new(items.enumerate());
         let (failed, results) = (AtomicBool::new(false), Mutex::new(Vec::new()));

@@ -7,5 +7,7 @@ pub mod level;
 pub mod limits;
 pub mod pool;
 pub mod random;
+#[cfg(feature = "rehearsal")]
+pub mod rehearsal;
 pub mod route_log;
 pub mod sync;

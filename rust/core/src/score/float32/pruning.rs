@@ -3,7 +3,7 @@
 //! A sum of squares only grows, so a partial sum is a lower bound of the score. The features are put in an order in
 //! which it grows fast. Every component is scored on the first few, the *head*, and each row finishes the one that
 //! looks best. That score sets the row's *cut-off*. The other components go on in *legs*, and before each leg the
-//! rows that are still below their cut-off are packed together. `docs/architecture.md` derives the cut-off.
+//! rows that are still below their cut-off are packed together. `docs/proofs.md` derives the cut-off.
 
 use std::ops::Range;
 

@@ -1,7 +1,7 @@
 //! Finding winners in float32, at twice the rate, and knowing when float32 cannot tell.
 //!
 //! A screen is a float32 plan together with a bound on its error. A row's winner is certain if it leads the
-//! runner-up by more than that bound. `docs/architecture.md` derives it.
+//! runner-up by more than that bound. `docs/proofs.md` derives it.
 
 use fearless_simd::prelude::*;
 

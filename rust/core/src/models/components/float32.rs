@@ -142,9 +142,13 @@ impl Components {
 }
 
 /// The share of a squared distance by which two float64 factorisations of one covariance can differ.
+///
+/// In units of ε·`condition`², each errs by 1 in its Cholesky factor and by 2 in the inverse of that, which makes 6
+/// between the two. `docs/proofs.md` derives it.
 fn disagreement(whitening: &Map, variances: &[f64]) -> f64 {
     let precisions = whitening.matrix.row_iter().map(|weights| weights.norm_squared());
     let condition: f64 =
         precisions.zip(variances).map(|(precision, variance)| (precision * variance).sqrt()).sum();
-    4.0 * (variances.len() + 1) as f64 * f64::ROUNDOFF * condition * condition
+    let epsilon = (variances.len() + 3) as f64 * f64::ROUNDOFF;
+    6.0 * epsilon * condition * condition
 }

@@ -73,7 +73,7 @@ fn discriminants(plan: &Plan, constants: &[f64], rows: &Rows, context: &Context)
         dimensions: rows.width(),
         priors: &[],
     };
-    sweep(plan, rows, out, context, new_sink).expect("the rows are finite");
+    sweep(plan, scoring.pace(), rows, out, context, new_sink).expect("the rows are finite");
     values
 }
 

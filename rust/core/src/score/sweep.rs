@@ -73,17 +73,6 @@ pub(crate) fn sweep_span<P: PerRow, T: Real>(
 /// Runs `plan` over all `rows`, with a sink for each thread, and fills `out`.
 pub(crate) fn sweep<P: PerRow, S: Sink<P>>(
     plan: &Plan,
-    rows: &Rows,
-    out: P,
-    context: &Context,
-    new_sink: impl Fn(&Workspace) -> S + Sync,
-) -> Result<()> {
-    sweep_at_pace(plan, Pace::new(plan.cycles_per_row()), rows, out, context, new_sink)
-}
-
-/// [`sweep`] for a sink whose work is not just the plan's.
-pub(crate) fn sweep_at_pace<P: PerRow, S: Sink<P>>(
-    plan: &Plan,
     pace: Pace,
     rows: &Rows,
     mut out: P,

@@ -15,7 +15,7 @@ use crate::score::sinks::classify::ClassWriter;
 use crate::score::sinks::labels::{LabelTable, LabelWriter};
 use crate::score::sinks::scores::Output;
 use crate::score::sinks::smoothing::{SmoothedCall, Smoothing};
-use crate::score::sweep::sweep_at_pace;
+use crate::score::sweep::sweep;
 use crate::simd::vector::Real;
 
 impl Classifier {
@@ -49,7 +49,7 @@ impl Classifier {
         // Costs need every posterior.
         let need = if self.costs.is_some() { Need::EveryScore } else { Need::Winner { lead } };
         self.components.with_scoring(scoring, need, Scored::Discriminants, rows, context, |scoring| {
-            sweep_at_pace(scoring.plan, scoring.pace(), rows, out, context, |workspace| {
+            sweep(scoring.plan, scoring.pace(), rows, out, context, |workspace| {
                 LabelWriter::new(labels, scoring, lead, rows.height(), workspace)
             })
         })
@@ -102,7 +102,7 @@ impl Classifier {
         components.with_scoring(scoring, need, scored, rows, context, |scoring| {
             let mut pace = scoring.pace();
             pace.row_cycles += from_centre.map_or(0.0, Plan::cycles_per_row);
-            sweep_at_pace(scoring.plan, pace, rows, out, context, |workspace| {
+            sweep(scoring.plan, pace, rows, out, context, |workspace| {
                 ClassWriter::new(scoring, features_in_use, acceptances, from_centre, workspace)
             })
         })

@@ -72,7 +72,7 @@ impl Components {
         let out = out.shaped(rows.height(), self.output_width(output).unwrap_or(1))?;
         let dimensions = self.overview().features_in_use;
         self.with_scoring(scoring, Need::EveryScore, scored, rows, context, |scoring| {
-            sweep(scoring.plan, rows, out, context, |workspace| Scores {
+            sweep(scoring.plan, scoring.pace(), rows, out, context, |workspace| Scores {
                 output,
                 scorer: Scorer::new(scoring, workspace),
                 dimensions,

@@ -8,7 +8,7 @@ use crate::runtime::error::Result;
 use crate::score::apply::weights::Weights;
 use crate::score::plan::workspace::Workspace;
 use crate::score::plan::{Maps, Plan};
-use crate::score::sweep::{Place, Sink, sweep};
+use crate::score::sweep::{Pace, Place, Sink, sweep};
 use crate::simd::vector::Real;
 
 struct Mapped;
@@ -31,7 +31,7 @@ pub(crate) fn write_mapped<O: Real>(plan: &Plan, rows: &Rows, out: Out<O>, conte
         Maps::Affine(map) if rows.height() == 1 && map.shape() == Shape::Dense => {
             write_lone_row(plan, map, rows, out, context)
         }
-        _ => sweep(plan, rows, out, context, |_| Mapped),
+        _ => sweep(plan, Pace::new(plan.cycles_per_row()), rows, out, context, |_| Mapped),
     }
 }
 

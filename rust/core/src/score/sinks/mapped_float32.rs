@@ -11,7 +11,7 @@ use crate::score::float32::screen::{rounded, scales};
 use crate::score::plan::Plan;
 use crate::score::plan::description::Description;
 use crate::score::plan::workspace::Workspace;
-use crate::score::sweep::{Pace, Place, Sink, sweep_at_pace, sweep_span};
+use crate::score::sweep::{Pace, Place, Sink, sweep, sweep_span};
 use crate::simd::vector::Real;
 
 /// The float32 plan of a `description` of this `map`.
@@ -35,7 +35,7 @@ pub(crate) fn write_mapped_in_float32<O: Real>(
     let out = out.shaped(rows.height(), plan.lines())?;
     let pace = Pace { has_own_tiles: true, ..Pace::new(plan.cycles_per_row() / 2.0) };
     let new_sink = |_: &Workspace| Float32Spans(Workspace::new(plan, context.simd, rows.height()));
-    sweep_at_pace(exact, pace, rows, out, context, new_sink)
+    sweep(exact, pace, rows, out, context, new_sink)
 }
 
 /// Packs each span into float32 tiles of its own.

@@ -153,3 +153,19 @@ def test_without_measures_a_bad_value_is_still_refused(value, missing):
     rows[700, 3] = value
     with pytest.raises(hp.DataError, match="row 700, column 3"):
         fitted("QDA", 1).classify(rows, nodata=-99, missing=missing, measures=False)
+
+
+@pytest.mark.parametrize("missing", ["skip", "use"])
+@pytest.mark.parametrize("kind", [hp.QDA, hp.LDA])
+def test_without_measures_costs_and_calibration_still_count(kind, missing, threads):
+    X, y = blobs(9000, 4, 3, gap=1)
+    rows = with_gaps(X, 0.02)
+    rows[5000:15_000] = np.nan
+    threads(3)
+    with_costs = kind(costs=[[0, 5, 5], [1, 0, 1], [1, 1, 0]]).fit(X, y)
+    calibrated = kind(priors=[0.8, 0.1, 0.1]).fit(X, y).calibrate(X, y)
+    for model in with_costs, calibrated:
+        same(
+            model.classify(rows, missing=missing, measures=False).index,
+            model.classify(rows, missing=missing).index,
+        )

@@ -16,7 +16,7 @@ class NaiveBayes(StreamingClassifier):
     """
 
     __module__ = "hajipata_rs"
-    _family = "naive"
+    _family = "diag"
     _structures = ("diagonal", "full")
 
     def __init__(
@@ -41,7 +41,7 @@ class NearestMean(StreamingClassifier):
     """
 
     __module__ = "hajipata_rs"
-    _family = "spherical"
+    _family = "tied_spherical"
     _structures = ("diagonal", "pooled", "full")
     _default_priors = "equal"
 

@@ -35,7 +35,7 @@ def _from_parameters(
             "needs more than one class, and a mean for each"
         )
     order = labels.number(np.arange(len(means))).numbers().argsort()
-    if cls._family == "quadratic":
+    if cls._family == "full":
         if len(covariances) != len(means):
             raise ValueError(f"got {len(covariances)} covariances for {len(means)} means")
         covariances = covariances[order]
@@ -73,7 +73,7 @@ class QDA(StreamingClassifier, QuadraticClassifier):
     """
 
     __module__ = "hajipata_rs"
-    _family = "quadratic"
+    _family = "full"
 
     def __init__(
         self,
@@ -127,7 +127,7 @@ class LDA(StreamingClassifier, Transformer[_core.Classifier]):
     """
 
     __module__ = "hajipata_rs"
-    _family = "linear"
+    _family = "tied"
     _structures = ("pooled", "full")
 
     def __init__(

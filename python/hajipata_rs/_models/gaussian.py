@@ -108,7 +108,7 @@ class Gaussian(Stored):
             X = X[:, None]
         reading = Reading(axis, nodata, missing)
         empty = Ledger.empty("full", "Moments", "model")
-        ledger = with_all_rows(empty, X, UNSET, sample_weight, reading, plain_model("linear", shrinkage))
+        ledger = with_all_rows(empty, X, UNSET, sample_weight, reading, plain_model("tied", shrinkage))
         moments, state = ledger.snapshot()
         state.require_rows(is_labelled=False)
         core = _core.Gaussian.fit(moments, shrinkage, ddof)

@@ -38,9 +38,6 @@ from .mixture_settings import (
 from .moments import Moments
 from .thresholds import Threshold, Thresholds
 
-#: The core's family for each covariance type.
-_FAMILIES = {"full": "quadratic", "tied": "linear", "diag": "naive", "spherical": "naive"}
-
 
 def _components_of(mixture: GaussianMixture) -> Array:
     return mixture._current().classes
@@ -94,7 +91,8 @@ class GaussianMixture(Estimator[_core.Classifier]):
     def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Classifier:
         description.setdefault("bic", np.empty(0))  # Format version 2 has none.
         model = _core.Classifier.restore(archive)
-        family = _FAMILIES[description["fitted_settings"]["covariance_type"]]
+        # A file holds a spherical covariance as a diagonal one.
+        family = description["fitted_settings"]["covariance_type"].replace("spherical", "diag")
         if not model or (model.family, model.weights().shape) != (family, description["classes"].shape):
             raise ValueError("its model is not the one that it describes")
         return model
@@ -163,7 +161,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
     ) -> None:
         """`ledger` has the variances of the complete `rows`."""
         if rows.uses_gaps:
-            ledger = completed(ledger, lambda _: rows, plain_model("naive"))
+            ledger = completed(ledger, lambda _: rows, plain_model("diag"))
         totals, seen = ledger.snapshot()
         seen.require_rows(is_labelled=False)
         core = core_settings(settings, totals.width)

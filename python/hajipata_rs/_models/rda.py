@@ -27,7 +27,7 @@ class RDA(SearchingClassifier, QuadraticClassifier):
     """
 
     __module__ = "hajipata_rs"
-    _family = "quadratic"
+    _family = "full"
 
     def __init__(self, priors: Any = None, costs: Any = None, folds: int = 5, missing: str = "raise") -> None:
         self.priors = priors

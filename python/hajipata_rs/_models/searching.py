@@ -80,7 +80,7 @@ class SearchingClassifier(Classifier):
             read = functools.partial(
                 read_batch, ledger.state.features, reading, X=X, weights=sample_weight, y=y
             )
-            ledger = completed(ledger, read, plain_model("quadratic"))
+            ledger = completed(ledger, read, plain_model("full"))
         ledger.state.require_rows(is_labelled=True)
         self._search(Search(ledger, batch, labels.classes, folds, group_numbers))
         return self

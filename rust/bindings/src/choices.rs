@@ -1,16 +1,17 @@
 //! The names and values by which Python picks among the core's choices.
 
-use hajipata_core::{Amount, Decision, Family, Rules, Split};
+use hajipata_core::{Amount, Decision, Family, Form, Rules, Split};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::arrays::columns_from;
 
-pub const FAMILIES: [(&str, Family); 4] = [
-    ("quadratic", Family::Quadratic),
-    ("linear", Family::Linear),
-    ("naive", Family::Naive),
-    ("spherical", Family::Spherical),
+pub const FAMILIES: [(&str, Family); 5] = [
+    ("full", Family::separate(Form::Full)),
+    ("tied", Family::shared(Form::Full)),
+    ("diag", Family::separate(Form::Diagonal)),
+    ("spherical", Family::separate(Form::Spherical)),
+    ("tied_spherical", Family::shared(Form::Spherical)),
 ];
 
 /// `None`, a number, or `"auto"`.

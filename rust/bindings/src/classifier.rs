@@ -100,7 +100,8 @@ impl Classifier {
 
     #[getter]
     fn family(&self) -> &'static str {
-        FAMILIES[self.0.components().covariances().family() as usize].0
+        let own = self.0.components().covariances().family();
+        FAMILIES.iter().find(|(_, family)| *family == own).map_or("", |(name, _)| name)
     }
 
     #[getter]

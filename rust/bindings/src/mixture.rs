@@ -1,25 +1,17 @@
 //! Fitting one Gaussian mixture, or making it from parameters.
 
-use hajipata_core::{
-    Context, CovarianceType, Decision, Family, GivenStart, Matrix, Means, RawCovariance, SampledSource,
-};
+use hajipata_core::{Context, Decision, Family, GivenStart, Matrix, Means, RawCovariance, SampledSource};
 use numpy::PyReadonlyArray2;
 use numpy::prelude::*;
 use pyo3::prelude::*;
 
 use crate::arrays::{columns_from, symmetric_from};
 use crate::blocks::Blocks;
+use crate::choices::FAMILIES;
 use crate::classifier::Classifier;
 use crate::inputs::Batch;
 use crate::moments::Moments;
 use crate::runtime::{Callbacks, named, run};
-
-const COVARIANCE_TYPES: [(&str, CovarianceType); 4] = [
-    ("full", CovarianceType::Full),
-    ("tied", CovarianceType::Tied),
-    ("diag", CovarianceType::Diagonal),
-    ("spherical", CovarianceType::Spherical),
-];
 
 /// Matrices, or single rows of variances, and how far from symmetric a matrix may be.
 type Spreads<'py> = (Vec<PyReadonlyArray2<'py, f64>>, f64);
@@ -28,16 +20,10 @@ type Start<'py> = (Option<Vec<f64>>, Option<PyReadonlyArray2<'py, f64>>, Option<
 
 type Fitted = (Py<Classifier>, Vec<f64>, bool, Vec<f64>, bool);
 
-fn raw_covariances(
-    (arrays, tolerance): Spreads,
-    kind: CovarianceType,
-    name: &str,
-) -> PyResult<Vec<RawCovariance>> {
-    let convert = |array: &PyReadonlyArray2<f64>| match kind {
-        CovarianceType::Full | CovarianceType::Tied => {
-            symmetric_from(array, tolerance, name).map(RawCovariance::Matrix)
-        }
-        CovarianceType::Diagonal | CovarianceType::Spherical => Ok(RawCovariance::Variances(array.to_vec()?)),
+fn raw_covariances((arrays, tolerance): Spreads, family: Family, name: &str) -> PyResult<Vec<RawCovariance>> {
+    let convert = |array: &PyReadonlyArray2<f64>| match family.is_diagonal() {
+        false => symmetric_from(array, tolerance, name).map(RawCovariance::Matrix),
+        true => Ok(RawCovariance::Variances(array.to_vec()?)),
     };
     arrays.iter().map(convert).collect()
 }
@@ -51,21 +37,21 @@ impl MixtureSettings {
     #[new]
     fn new(
         count: Option<usize>,
-        kind: &str,
+        family: &str,
         added_variance: Option<f64>,
         stop: (f64, usize),
         starts: usize,
         seed: u64,
         start: Start,
     ) -> PyResult<Self> {
-        let (kind, (tolerance, most_rounds), (weights, means, precisions)) =
-            (named(&COVARIANCE_TYPES, kind)?, stop, start);
+        let (family, (tolerance, most_rounds), (weights, means, precisions)) =
+            (named(&FAMILIES, family)?, stop, start);
         let precisions =
-            precisions.map(|given| raw_covariances(given, kind, "precisions_init")).transpose()?;
+            precisions.map(|given| raw_covariances(given, family, "precisions_init")).transpose()?;
         let start = GivenStart { weights, means: means.as_ref().map(columns_from).transpose()?, precisions };
         Ok(Self(hajipata_core::MixtureSettings {
             count,
-            kind,
+            family,
             tolerance,
             added_variance,
             most_rounds,
@@ -110,19 +96,15 @@ impl MixtureSettings {
 
 #[pyfunction]
 pub fn mixture_from_parameters(
-    kind: &str,
+    family: &str,
     weights: Vec<f64>,
     means: PyReadonlyArray2<f64>,
     covariances: Spreads,
 ) -> PyResult<Py<Classifier>> {
-    let (py, kind) = (means.py(), named(&COVARIANCE_TYPES, kind)?);
-    let family = match kind {
-        CovarianceType::Full => Family::Quadratic,
-        CovarianceType::Tied => Family::Linear,
-        CovarianceType::Diagonal | CovarianceType::Spherical => Family::Naive,
-    };
+    let (py, family) = (means.py(), named(&FAMILIES, family)?);
+
     let (means, covariances): (Matrix, _) =
-        (columns_from(&means)?, raw_covariances(covariances, kind, "a covariance")?);
+        (columns_from(&means)?, raw_covariances(covariances, family, "a covariance")?);
     let decision = Decision { priors: Some(weights), costs: None };
     let model = run(py, |context| {
         hajipata_core::Classifier::from_parameters(
@@ -138,6 +120,6 @@ pub fn mixture_from_parameters(
 
 /// The free parameters of a mixture of `count` components in `width` features.
 #[pyfunction]
-pub fn mixture_parameters(kind: &str, count: usize, width: usize) -> PyResult<f64> {
-    Ok(named(&COVARIANCE_TYPES, kind)?.parameters(count, width))
+pub fn mixture_parameters(family: &str, count: usize, width: usize) -> PyResult<f64> {
+    Ok(named(&FAMILIES, family)?.parameters(count, width))
 }

@@ -10,7 +10,7 @@ use crate::data::element::Dtype;
 use crate::data::output::Out;
 use crate::data::rows::{Missing, Rows};
 use crate::estimate::covariance::RawCovariance;
-use crate::estimate::family::Family;
+use crate::estimate::family::{Family, Form};
 use crate::linalg::map::{Map, Shape};
 use crate::linalg::matrix::{Matrix, dot};
 use crate::linalg::means::Means;
@@ -195,7 +195,7 @@ fn near_and_far_classes() -> Classifier {
     let covariances = vec![RawCovariance::Matrix(Matrix::identity(WIDE, WIDE)); 6];
     let context = Context::new(SimdLevel::Portable, 1, None);
     Classifier::from_parameters(
-        Family::Quadratic,
+        Family::separate(Form::Full),
         Means::exact(means),
         covariances,
         &Decision::default(),

@@ -61,7 +61,7 @@ pub(crate) fn automatic_pooling(freedom: f64, features: f64) -> f64 {
 impl Amounts {
     /// `is_singular` tells which of the textbook's covariances are. Only a default amount depends on that.
     pub fn choose(baseline: &Baseline, settings: &Regularisation, is_singular: &[bool]) -> Result<Self> {
-        if baseline.family.is_shared() {
+        if baseline.family.is_shared {
             return Ok(Self::for_shared(baseline, settings, is_singular[0]));
         }
         let d = baseline.features_in_use() as f64;
@@ -111,7 +111,7 @@ impl Amounts {
 
     /// Format version 1 gave all classes the automatic amounts as soon as one had too few rows, or else none.
     pub fn of_version_1(baseline: &Baseline, settings: &Regularisation, is_singular: &[bool]) -> Self {
-        let (is_shared, d) = (baseline.family.is_shared(), baseline.features_in_use() as f64);
+        let (is_shared, d) = (baseline.family.is_shared, baseline.features_in_use() as f64);
         let freedom = baseline.freedom.iter().copied();
         let least_freedom =
             if is_shared { freedom.clone().sum() } else { freedom.clone().fold(f64::INFINITY, f64::min) };

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use crate::estimate::family::Family;
+use crate::estimate::family::{Family, Form};
 use crate::estimate::low_rank::LowRank;
 use crate::linalg::cholesky::{Factor, Tolerance};
 use crate::linalg::map::{Map, Shape};
@@ -333,10 +333,12 @@ impl Covariances {
 
     pub fn family(&self) -> Family {
         match (self, self.of(0)) {
-            (Self::Separate(_), Covariance::Full { .. } | Covariance::LowRank(_)) => Family::Quadratic,
-            (Self::Shared(_), Covariance::Full { .. } | Covariance::LowRank(_)) => Family::Linear,
-            (Self::Separate(_), Covariance::Diagonal { .. }) => Family::Naive,
-            (Self::Shared(_), Covariance::Diagonal { .. }) => Family::Spherical,
+            (Self::Separate(_), Covariance::Full { .. } | Covariance::LowRank(_)) => {
+                Family::separate(Form::Full)
+            }
+            (Self::Shared(_), Covariance::Full { .. } | Covariance::LowRank(_)) => Family::shared(Form::Full),
+            (Self::Separate(_), Covariance::Diagonal { .. }) => Family::separate(Form::Diagonal),
+            (Self::Shared(_), Covariance::Diagonal { .. }) => Family::shared(Form::Spherical),
         }
     }
 }

@@ -5,6 +5,7 @@
 
 use crate::estimate::amounts::{default_pooling, need_when_shared, oracle_shrinkage};
 use crate::estimate::covariance::{Covariance, RawCovariance};
+use crate::estimate::family::{Family, Form};
 use crate::linalg::cholesky::Tolerance;
 use crate::linalg::eigen::symmetric_eigen;
 use crate::linalg::map::Map;
@@ -17,39 +18,6 @@ use crate::runtime::error::Result;
 /// A component is pooled as if it had so many features at least, or just so many if it has no correlations.
 /// Among many rows, a handful always lie nearly on a line or at a point.
 const FEWEST_POOLED_FEATURES: f64 = 4.0;
-
-/// What the covariances of a mixture may be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CovarianceType {
-    Full,
-    /// One matrix for all components.
-    Tied,
-    Diagonal,
-    /// One variance for each component.
-    Spherical,
-}
-
-impl CovarianceType {
-    pub fn structure(self) -> Structure {
-        match self {
-            Self::Full => Structure::Full,
-            Self::Tied => Structure::Pooled,
-            Self::Diagonal | Self::Spherical => Structure::Diagonal,
-        }
-    }
-
-    /// The free parameters of a mixture of `count` components in `d` features.
-    pub fn parameters(self, count: usize, d: usize) -> f64 {
-        let (count, d) = (count as f64, d as f64);
-        let in_covariances = match self {
-            Self::Full => count * d * (d + 1.0) / 2.0,
-            Self::Tied => d * (d + 1.0) / 2.0,
-            Self::Diagonal => count * d,
-            Self::Spherical => count,
-        };
-        in_covariances + count * d + count - 1.0
-    }
-}
 
 /// In the vectors of variances, 0 marks a feature that is ignored.
 #[derive(Clone, Debug)]
@@ -79,12 +47,11 @@ pub(crate) struct AutomaticGuard {
 /// The covariance of each component of `moments`, or the tied one. `None` if any is singular.
 pub(crate) fn guarded_covariances(
     moments: &Moments,
-    kind: CovarianceType,
+    family: Family,
     guard: &Guard,
     context: &Context,
 ) -> Result<Option<Vec<Covariance>>> {
-    let (count, d) =
-        (if kind == CovarianceType::Tied { 1 } else { moments.class_count() }, moments.width() as f64);
+    let (count, d) = (if family.is_shared { 1 } else { moments.class_count() }, moments.width() as f64);
     let ignored: Vec<usize> = match guard {
         Guard::Added(_) => Vec::new(),
         Guard::Automatic(AutomaticGuard { floors: variances, .. }) | Guard::Prior { variances, .. } => {
@@ -92,7 +59,7 @@ pub(crate) fn guarded_covariances(
         }
     };
     let likeliest = |component: Option<usize>| {
-        let mut raw = match kind.structure() {
+        let mut raw = match family.structure() {
             Structure::Diagonal => RawCovariance::Variances(moments.variances(component, 0.0)?),
             Structure::Full | Structure::Pooled => RawCovariance::Matrix(moments.matrix(component, 0.0)?),
         };
@@ -102,15 +69,15 @@ pub(crate) fn guarded_covariances(
     let in_use = moments.width() - ignored.len();
     let help = match guard {
         Guard::Automatic(guard) => {
-            Help::for_small_components(moments, kind, guard, in_use, || likeliest(None))?
+            Help::for_small_components(moments, family, guard, in_use, || likeliest(None))?
         }
         _ => None,
     };
     let guarded = |number: usize, context: &Context| {
-        let mut raw = likeliest((kind != CovarianceType::Tied).then_some(number))?;
+        let mut raw = likeliest((!family.is_shared).then_some(number))?;
         match guard {
             Guard::Added(amount) => {
-                if kind == CovarianceType::Spherical {
+                if family.form == Form::Spherical {
                     let mean = raw.values().iter().sum::<f64>() / d;
                     raw.values_mut().fill(mean);
                 }
@@ -119,7 +86,7 @@ pub(crate) fn guarded_covariances(
             Guard::Automatic(AutomaticGuard { rounding, floors, .. }) => {
                 help.iter().for_each(|help| help.apply(number, &mut raw));
                 raw.variances_mut().zip(rounding).for_each(|(variance, rounding)| *variance += rounding);
-                return floored(raw, floors, kind, context);
+                return floored(raw, floors, family, context);
             }
             Guard::Prior { variances, rows } => {
                 let prior_share = rows / (rows + moments.classes[number].weight);
@@ -134,7 +101,7 @@ pub(crate) fn guarded_covariances(
             .filter(|covariance| covariance.features_in_use().len() == in_use))
     };
     let cycles = count as f64
-        * if kind.structure() == Structure::Diagonal { 40.0 * d } else { d * d * (d / 16.0 + 12.0) };
+        * if family.structure() == Structure::Diagonal { 40.0 * d } else { d * d * (d / 16.0 + 12.0) };
     Ok(context.map(cycles, 0..count, guarded)?.into_iter().collect())
 }
 
@@ -149,12 +116,12 @@ impl Help {
     /// `None` if no component needs any.
     fn for_small_components(
         moments: &Moments,
-        kind: CovarianceType,
+        family: Family,
         guard: &AutomaticGuard,
         features: usize,
         pooled: impl FnOnce() -> Result<RawCovariance>,
     ) -> Result<Option<Self>> {
-        let is_diagonal = kind.structure() == Structure::Diagonal;
+        let is_diagonal = family.structure() == Structure::Diagonal;
         let d = FEWEST_POOLED_FEATURES.max(if is_diagonal { 0.0 } else { features as f64 });
         let freedom = |share: f64| {
             Vec::from_iter(
@@ -162,7 +129,7 @@ impl Help {
             )
         };
         let (freedom, complete_freedom) = (freedom(1.0), freedom(guard.complete_share));
-        let (pooling, need) = if kind == CovarianceType::Tied {
+        let (pooling, need) = if family.is_shared {
             (vec![0.0], need_when_shared(complete_freedom.iter().sum(), d))
         } else {
             let pooling: Vec<f64> = freedom
@@ -203,12 +170,12 @@ impl Help {
 fn floored(
     raw: RawCovariance,
     floors: &[f64],
-    kind: CovarianceType,
+    family: Family,
     context: &Context,
 ) -> Result<Option<Covariance>> {
     let in_use: Vec<usize> = (0..floors.len()).filter(|&j| floors[j] > 0.0).collect();
     let raised = match raw {
-        RawCovariance::Variances(mut variances) if kind == CovarianceType::Spherical => {
+        RawCovariance::Variances(mut variances) if family.form == Form::Spherical => {
             let mean = variances.iter().sum::<f64>().max(floors.iter().sum()) / in_use.len() as f64;
             in_use.iter().for_each(|&j| variances[j] = mean);
             RawCovariance::Variances(variances)

@@ -54,7 +54,7 @@ pub(crate) fn estimate(
         return baseline.diagonal_estimate(context);
     }
     let has_default =
-        settings.shrinkage == Amount::Default || (!family.is_shared() && settings.pooling == Amount::Default);
+        settings.shrinkage == Amount::Default || (!family.is_shared && settings.pooling == Amount::Default);
     let textbook = if has_default { baseline.textbook(context)? } else { Vec::new() };
     let mut is_singular: Vec<bool> = textbook.iter().map(Option::is_none).collect();
     is_singular.resize(baseline.covariance_count(), false);
@@ -78,7 +78,7 @@ pub(crate) fn estimate(
     };
     if let Some(class) = covariances.iter().position(Option::is_none) {
         let problem = "is singular with the given amounts: raise `shrinkage`, or leave the amounts at None";
-        return Err(match (family.is_shared(), class_count) {
+        return Err(match (family.is_shared, class_count) {
             (true, 1) => Error::Invalid(format!("the covariance {problem}")),
             (true, _) => Error::Invalid(format!("the covariance shared by every class {problem}")),
             (false, _) => Error::Class { class, problem: format!("has a covariance that {problem}") },
@@ -95,12 +95,12 @@ pub fn model_copies(class_count: usize) -> f64 {
 
 impl Baseline<'_> {
     fn covariance_count(&self) -> usize {
-        if self.family.is_shared() { 1 } else { self.freedom.len() }
+        if self.family.is_shared { 1 } else { self.freedom.len() }
     }
 
     fn finish(&self, covariances: Vec<Covariance>, Amounts { pooling, shrinkage, .. }: Amounts) -> Estimate {
         let applied = Applied { pooling, shrinkage, has_ridge: self.has_ridge() };
-        let covariances = Covariances::new(covariances, self.family.is_shared());
+        let covariances = Covariances::new(covariances, self.family.is_shared);
         Estimate { covariances, applied, dependents: self.dependents.clone() }
     }
 
@@ -133,19 +133,19 @@ impl Baseline<'_> {
 
     /// The covariances as they are, with `None` for each that is singular.
     pub(crate) fn textbook(&mut self, context: &Context) -> Result<Vec<Option<Covariance>>> {
-        if let Some(pooled) = self.factored.take().filter(|_| self.family.is_shared()) {
+        if let Some(pooled) = self.factored.take().filter(|_| self.family.is_shared) {
             return Ok(vec![Some(pooled)]);
         }
         let d = self.features_in_use() as f64;
         let distinct_rows = self.moments.distinct_rows();
         // Factoring a wide matrix takes long, and one of too few rows is known to be singular.
         let may_be_regular =
-            |number: usize| self.family.is_shared() || self.has_ridge() || distinct_rows[number] > d;
+            |number: usize| self.family.is_shared || self.has_ridge() || distinct_rows[number] > d;
         self.factor_each(context, |number| may_be_regular(number).then(|| self.unblended(number)).transpose())
     }
 
     fn unblended(&self, number: usize) -> Result<RawCovariance> {
-        if self.family.is_shared() { Ok(self.pooled.clone()) } else { self.class(number) }
+        if self.family.is_shared { Ok(self.pooled.clone()) } else { self.class(number) }
     }
 
     /// One covariance before it is blended, with its zeros filled if the `amounts` say so.
@@ -198,7 +198,7 @@ impl Baseline<'_> {
     /// Variances need no more than their zeros filled.
     fn diagonal_estimate(&self, context: &Context) -> Result<Estimate> {
         let mut all_variances = Vec::new();
-        if self.family.is_shared() {
+        if self.family.is_shared {
             all_variances.push(RawCovariance::Variances(self.target(Target::Identity)));
         } else {
             let (pooled, d) = (self.pooled.variances(), self.features_in_use() as f64);

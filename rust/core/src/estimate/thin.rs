@@ -44,7 +44,7 @@ impl ThinClasses {
         let ranks: Vec<f64> =
             baseline.moments.distinct_rows().iter().map(|rows| (rows - 1.0).min(d)).collect();
         let RawCovariance::Matrix(pooled) = &baseline.pooled else { return Ok(None) };
-        if baseline.family.is_shared() || ranks.iter().sum::<f64>() > budget {
+        if baseline.family.is_shared || ranks.iter().sum::<f64>() > budget {
             return Ok(None);
         }
         let cycles = count as f64 * d * d * 4.0;

@@ -3,7 +3,7 @@
 use crate::data::output::Out;
 use crate::data::rows::Rows;
 use crate::estimate::covariance::{Covariances, RawCovariance};
-use crate::estimate::family::Family;
+use crate::estimate::family::{Family, Form};
 use crate::estimate::regularise::{Estimate, estimate};
 use crate::estimate::settings::{Amount, Regularisation};
 use crate::linalg::cholesky::{Factor, Tolerance};
@@ -44,7 +44,8 @@ impl Gaussian {
     pub fn fit(moments: &Moments, shrinkage: Amount, ddof: f64, context: &Context) -> Result<Self> {
         ensure!(moments.class_count() <= 1, "a Gaussian is fitted to the moments of one class");
         let settings = Regularisation { shrinkage, ddof, ..Default::default() };
-        let Estimate { covariances, dependents, .. } = estimate(moments, Family::Linear, &settings, context)?;
+        let Estimate { covariances, dependents, .. } =
+            estimate(moments, Family::shared(Form::Full), &settings, context)?;
         let covariances = Covariances::Separate(covariances.into_distinct());
         Components::new(moments.means(), covariances, vec![1.0])
             .knowing(dependents)

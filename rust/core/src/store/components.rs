@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::estimate::covariance::RawCovariance;
-use crate::estimate::family::Family;
+use crate::estimate::family::{Family, Form};
 use crate::linalg::cholesky::Tolerance;
 use crate::linalg::dependents::Dependents;
 use crate::linalg::matrix::Matrix;
@@ -17,14 +17,14 @@ use crate::store::archive::Archive;
 use crate::store::low_rank::{LOADINGS, restore_low_rank, store_low_rank};
 
 const FAMILIES: [(Family, &str); 4] = [
-    (Family::Quadratic, "model.class_covariances"),
-    (Family::Linear, "model.shared_covariance"),
-    (Family::Naive, "model.class_variances"),
-    (Family::Spherical, "model.shared_variances"),
+    (Family::separate(Form::Full), "model.class_covariances"),
+    (Family::shared(Form::Full), "model.shared_covariance"),
+    (Family::separate(Form::Diagonal), "model.class_variances"),
+    (Family::shared(Form::Spherical), "model.shared_variances"),
 ];
 
 fn covariance_shape(family: Family, width: usize, count: usize) -> Vec<usize> {
-    let count = if family.is_shared() { 1 } else { count };
+    let count = if family.is_shared { 1 } else { count };
     if family.is_diagonal() { vec![count, width] } else { vec![count, width, width] }
 }
 
@@ -36,7 +36,7 @@ impl Components {
         } else {
             let (family, values) = (self.covariances.family(), self.covariances.values()?);
             archive.put(
-                FAMILIES[family as usize].1,
+                FAMILIES[2 * usize::from(family.is_diagonal()) + usize::from(family.is_shared)].1,
                 &covariance_shape(family, self.width(), self.count()),
                 values,
             );
@@ -101,7 +101,7 @@ impl Components {
             false => values.chunks(width * width).map(matrix).collect(),
         };
         let with_weights = |weights| {
-            Self::from_parameters(means, covariances, family.is_shared(), weights, Tolerance::STORED, context)
+            Self::from_parameters(means, covariances, family.is_shared, weights, Tolerance::STORED, context)
         };
         if !archive.has("model.class_sizes") {
             return with_weights(stored.checked_priors(&vec![0.0; count])?).map(Some);
@@ -109,7 +109,8 @@ impl Components {
         let sizes: Vec<usize> =
             archive.vector::<u64>("model.class_sizes")?.iter().map(|&size| size as usize).collect();
         let shares = archive.finite("model.shares", &[count])?.to_vec();
-        let is_sound = family == Family::Quadratic && sizes.iter().all(|size| (1..=count).contains(size));
+        let is_sound =
+            family == Family::separate(Form::Full) && sizes.iter().all(|size| (1..=count).contains(size));
         ensure!(
             is_sound && sizes.iter().sum::<usize>() == count && shares.iter().all(|&share| share > 0.0),
             "its components do not make up its classes"

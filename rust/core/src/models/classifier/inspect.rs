@@ -1,6 +1,6 @@
 //! Looking inside a classifier: boundaries, separability, linear coefficients and Fisher's axes.
 
-use crate::estimate::family::Family;
+use crate::estimate::family::{Family, Form};
 use crate::linalg::cholesky::Tolerance;
 use crate::linalg::eigen::symmetric_eigen;
 use crate::linalg::matrix::{
@@ -112,7 +112,7 @@ impl Classifier {
                 average.log_determinant() - first.log_determinant().midpoint(second.log_determinant());
             Ok((average.whiten(&gap, context)?.norm_squared() / 8.0 + volumes / 2.0).max(0.0))
         };
-        let pair_cycles = if self.components.covariances.family() == Family::Quadratic {
+        let pair_cycles = if self.components.covariances.family() == Family::separate(Form::Full) {
             width * width * (width / 16 + 12)
         } else {
             20 * width

@@ -2,7 +2,7 @@
 
 use crate::data::batch::Batch;
 use crate::data::output::Out;
-use crate::estimate::family::Family;
+use crate::estimate::family::{Family, Form};
 use crate::estimate::folds::{Folds, Split};
 use crate::estimate::settings::Regularisation;
 use crate::models::classifier::decision::Decision;
@@ -98,7 +98,7 @@ impl Learner {
                 };
                 let amounts = choice.map_or_else(search, Ok)?;
                 let moments = Completion::for_search().moments_of(rows, complete, context)?;
-                return Classifier::fit(Family::Quadratic, &moments, &amounts, decision, context);
+                return Classifier::fit(Family::separate(Form::Full), &moments, &amounts, decision, context);
             }
             Method::Mda { most_components, folds, seed, choice } => {
                 let settings =

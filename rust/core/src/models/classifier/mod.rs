@@ -104,7 +104,7 @@ impl Classifier {
         let components = Components::from_parameters(
             means,
             covariances,
-            family.is_shared(),
+            family.is_shared,
             priors,
             Tolerance::USUAL,
             context,

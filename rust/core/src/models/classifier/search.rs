@@ -3,7 +3,7 @@
 use crate::data::batch::Batch;
 use crate::data::rows::Rows;
 use crate::estimate::baseline::Baseline;
-use crate::estimate::family::Family;
+use crate::estimate::family::{Family, Form};
 use crate::estimate::folds::{Folds, HeldOut, Split};
 use crate::estimate::rules::Rules;
 use crate::estimate::settings::Regularisation;
@@ -84,7 +84,8 @@ fn try_on_fold(
     if Rules::Current.ignored_columns(training)?.len() == width {
         return Ok(0.0);
     }
-    let baseline = Baseline::new(training, Family::Quadratic, &Regularisation::default(), context)?;
+    let baseline =
+        Baseline::new(training, Family::separate(Form::Full), &Regularisation::default(), context)?;
     let thin = baseline.thin_classes(context)?;
     let fit = |trial: &Trial, context: &Context| {
         let estimate = baseline.with_amounts((trial.pooling, trial.shrinkage), thin.as_ref(), context)?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::data::gaps::has_gap;
 use crate::data::rows::Rows;
 use crate::estimate::covariance::Covariance;
-use crate::estimate::family::Family;
+use crate::estimate::family::{Family, Form};
 use crate::linalg::dependents::Dependents;
 use crate::linalg::matrix::{Matrix, add_multiple, columns_mut, product, view};
 use crate::linalg::means::Means;
@@ -206,7 +206,7 @@ impl<'a> Gaps<'a> {
         };
         let mut patterns: Vec<_> = counts.into_iter().filter(|(_, count)| is_frequent(*count)).collect();
         patterns.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-        let for_each_component = if self.components.covariances.family() == Family::Quadratic {
+        let for_each_component = if self.components.covariances.family() == Family::separate(Form::Full) {
             width * width.div_ceil(2)
         } else {
             width

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use crate::estimate::family::Family;
+use crate::estimate::family::{Family, Form};
 use crate::estimate::regularise::estimate;
 use crate::estimate::rules::Rules;
 use crate::estimate::settings::{Amount, Regularisation};
@@ -97,7 +97,11 @@ impl Donors {
         }
         let has_many_rows = together.distinct_rows()[0] > 2.0 * width as f64;
         let shrinkage = if has_many_rows { Amount::Fixed(LEAST_SHRINKAGE) } else { Amount::Auto };
-        let family = if structure == Structure::Diagonal { Family::Naive } else { Family::Linear };
+        let family = if structure == Structure::Diagonal {
+            Family::separate(Form::Diagonal)
+        } else {
+            Family::shared(Form::Full)
+        };
         let estimate =
             estimate(&together, family, &Regularisation { shrinkage, ..Default::default() }, context)?;
         let about_zero =

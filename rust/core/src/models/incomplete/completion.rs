@@ -1,7 +1,7 @@
 //! The moments that labelled rows are expected to have under the likeliest model of them.
 
 use crate::data::batch::Batch;
-use crate::estimate::family::Family;
+use crate::estimate::family::{Family, Form};
 use crate::estimate::regularise::model_copies;
 use crate::estimate::settings::Regularisation;
 use crate::models::incomplete::borrowing::AbsentFeatures;
@@ -23,7 +23,7 @@ pub struct Completion {
 impl Completion {
     /// QDA with its default amounts, for a fit that has yet to choose its own.
     pub(crate) fn for_search() -> Self {
-        Self { family: Family::Quadratic, regularisation: Regularisation::default() }
+        Self { family: Family::separate(Form::Full), regularisation: Regularisation::default() }
     }
 
     /// The moments of `batch`, given those of its `complete` rows.

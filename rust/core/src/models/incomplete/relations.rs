@@ -45,7 +45,7 @@ impl Relations {
             .map_err(|error| error.among(&present))?;
         let textbook = baseline.textbook(context)?;
         for (number, &class) in present.iter().enumerate() {
-            relations.is_singular[class] = match family.is_shared() {
+            relations.is_singular[class] = match family.is_shared {
                 true => textbook[0].is_none(),
                 false => textbook[number].is_none() && sizes[number] > width as f64,
             };

@@ -127,11 +127,11 @@ impl Search<'_> {
     ///
     /// Many clusters that lie evenly look like one to a few components, so the BIC can rise long before it falls.
     fn promise_of_larger_sizes(&self, count: usize, least: f64, context: &Context) -> Result<Option<f64>> {
-        let (kind, width) = (self.fitting.settings.kind, self.fitting.variances.len());
+        let (family, width) = (self.fitting.settings.family, self.fitting.variances.len());
         let larger_sizes = std::iter::successors(Some(count.next_power_of_two()), |size| Some(2 * size));
         for size in larger_sizes.take_while(|&size| size <= MOST_AUTOMATIC_COMPONENTS) {
             // Each value would have to gain over ½ in log-likelihood to pay for more parameters than this.
-            if kind.parameters(size, width)
+            if family.parameters(size, width)
                 > self.fitting.sample.values.len() as f64 / self.rows.ln().max(1.0)
                 || self.fitting.settings.require_memory(width, size).is_err()
             {
@@ -153,7 +153,7 @@ impl Search<'_> {
     }
 
     fn parameters(&self, components: &Components) -> f64 {
-        self.fitting.settings.kind.parameters(components.count(), components.overview().features_in_use)
+        self.fitting.settings.family.parameters(components.count(), components.overview().features_in_use)
     }
 
     /// `None` if the data has fewer than `count` distinct rows.

@@ -116,7 +116,7 @@ impl<'a> Fitting<'a> {
         Stage {
             rows,
             weight,
-            maximiser: Maximiser { kind: self.settings.kind, guard, starved: Starved::Kept },
+            maximiser: Maximiser { family: self.settings.family, guard, starved: Starved::Kept },
         }
     }
 }

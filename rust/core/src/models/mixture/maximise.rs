@@ -1,7 +1,8 @@
 //! The M-step of EM: each component is fitted to the share of the rows that the E-step gave it.
 
 use crate::estimate::covariance::Covariances;
-use crate::estimate::mixture::{CovarianceType, Guard, guarded_covariances};
+use crate::estimate::family::Family;
+use crate::estimate::mixture::{Guard, guarded_covariances};
 use crate::models::components::Components;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
@@ -19,7 +20,7 @@ pub(crate) enum Starved {
 }
 
 pub(crate) struct Maximiser {
-    pub kind: CovarianceType,
+    pub family: Family,
     pub guard: Guard,
     pub starved: Starved,
 }
@@ -51,10 +52,10 @@ impl Maximiser {
         };
         moments.classes.iter_mut().filter(|class| class.weight < least).for_each(|class| class.rows = 0);
         let fed = moments.drop_empty_classes();
-        let Some(covariances) = guarded_covariances(&moments, self.kind, &self.guard, context)? else {
+        let Some(covariances) = guarded_covariances(&moments, self.family, &self.guard, context)? else {
             return Ok(None);
         };
-        let covariances = Covariances::new(covariances, self.kind == CovarianceType::Tied);
+        let covariances = Covariances::new(covariances, self.family.is_shared);
         let fitted = Components::new(moments.means(), covariances, moments.shares());
         Ok(Some(match self.starved {
             Starved::Kept if fed.len() < previous.count() => with_starved(&fitted, &fed, previous),

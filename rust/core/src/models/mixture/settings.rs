@@ -1,7 +1,7 @@
 //! What the caller asks of a mixture's fit.
 
 use crate::estimate::covariance::RawCovariance;
-use crate::estimate::mixture::CovarianceType;
+use crate::estimate::family::Family;
 use crate::estimate::regularise::model_copies;
 use crate::linalg::matrix::Matrix;
 use crate::runtime::error::Result;
@@ -12,7 +12,7 @@ pub(super) const MOST_AUTOMATIC_COMPONENTS: usize = 64;
 pub struct MixtureSettings {
     /// `None` for the count of lowest BIC.
     pub count: Option<usize>,
-    pub kind: CovarianceType,
+    pub family: Family,
     /// A fit ends when a round changes the mean log-likelihood by less.
     pub tolerance: f64,
     /// What is added to every variance. `None` for a guard that depends on no unit.
@@ -34,7 +34,7 @@ pub struct GivenStart {
 
 impl MixtureSettings {
     pub(super) fn require_memory(&self, width: usize, count: usize) -> Result<()> {
-        self.kind.structure().require_memory(width, count, 3.0 * model_copies(count))
+        self.family.structure().require_memory(width, count, 3.0 * model_copies(count))
     }
 
     /// Given means leave nothing to chance.

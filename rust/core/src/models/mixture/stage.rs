@@ -22,14 +22,14 @@ pub(super) struct Stage<'a> {
 impl Stage<'_> {
     /// The moments of the rows that are nearest to each of the `clusters`.
     pub fn assign(&self, clusters: &Components, context: &Context) -> Result<Moments> {
-        let structure = self.maximiser.kind.structure();
+        let structure = self.maximiser.family.structure();
         let round = Round { components: clusters, assignment: Assignment::Hard, structure };
         Ok(self.rows.expect(round, context)?.moments)
     }
 
     /// The E-step: each component's share of the rows, and their mean log-likelihood.
     pub fn expect(&self, components: &Components, context: &Context) -> Result<(Moments, f64)> {
-        self.pass(components, NEGLIGIBLE_SHARE, self.maximiser.kind.structure(), context)
+        self.pass(components, NEGLIGIBLE_SHARE, self.maximiser.family.structure(), context)
     }
 
     pub fn mean_log_likelihood(&self, components: &Components, context: &Context) -> Result<f64> {

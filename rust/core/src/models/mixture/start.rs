@@ -1,7 +1,7 @@
 //! The components from which the rounds of a mixture's fit start.
 
 use crate::estimate::covariance::{Covariance, RawCovariance};
-use crate::estimate::mixture::CovarianceType;
+use crate::estimate::family::{Family, Form};
 use crate::estimate::regularise::model_copies;
 use crate::linalg::cholesky::Tolerance;
 use crate::linalg::matrix::Matrix;
@@ -37,11 +37,11 @@ impl Fitting<'_> {
         seed: u64,
         context: &Context,
     ) -> Result<Option<Components>> {
-        let (given, kind) = (&self.settings.start, self.settings.kind);
+        let (given, family) = (&self.settings.start, self.settings.family);
         if let (Some(weights), Some(means), Some(precisions)) =
             (&given.weights, &given.means, &given.precisions)
         {
-            return Components::from_precisions(means, precisions, weights, kind, context).map(Some);
+            return Components::from_precisions(means, precisions, weights, family, context).map(Some);
         }
         // Given means are the clusters, so that each gets the weight and the covariance of its own rows.
         let clusters = match &given.means {
@@ -56,7 +56,7 @@ impl Fitting<'_> {
         let weights = given.weights.clone().unwrap_or(found.weights);
         Ok(Some(match &given.precisions {
             Some(precisions) => {
-                Components::from_precisions(&means.rounded, precisions, &weights, kind, context)?
+                Components::from_precisions(&means.rounded, precisions, &weights, family, context)?
             }
             None => Components::new(means, found.covariances, weights),
         }))
@@ -64,7 +64,7 @@ impl Fitting<'_> {
 
     /// Standardised rows, unless one variance for all features, or one amount added to all, says that they share a unit.
     fn plain_metric(&self) -> Covariance {
-        if self.settings.kind != CovarianceType::Spherical && self.settings.added_variance.is_none() {
+        if self.settings.family.form != Form::Spherical && self.settings.added_variance.is_none() {
             return Covariance::diagonal(self.variances.clone());
         }
         let mean = self.variances.iter().sum::<f64>() / self.variances.len() as f64;
@@ -75,13 +75,13 @@ impl Fitting<'_> {
     fn metrics(&self, trials: &Stage, context: &Context) -> Result<Vec<Covariance>> {
         let mut metrics = vec![self.plain_metric(); RUNS_OF_A_KIND];
         // Standardising shrinks just the features that hold the clusters, or a wild value. These runs stretch them.
-        if self.settings.kind != CovarianceType::Spherical
+        if self.settings.family.form != Form::Spherical
             && self.variances.iter().any(|&variance| variance > 0.0)
         {
             metrics.extend((0..RUNS_OF_A_KIND).map(|stretch| self.local_metric(stretch as i32)));
         }
         // Whitening finds long clouds that lie side by side.
-        if self.settings.kind.structure() != Structure::Diagonal && self.variances.len() > 1 {
+        if self.settings.family.structure() != Structure::Diagonal && self.variances.len() > 1 {
             let one = clusters_at(
                 Matrix::from_vec(self.variances.len(), 1, self.sample.row_without_gaps(0)),
                 &metrics[0],
@@ -104,7 +104,7 @@ impl Fitting<'_> {
     /// A mixture of up to `count` components from one run of k-means, which is far cheaper than a fit.
     pub(super) fn rough_fit(&self, count: usize, context: &Context) -> Result<Option<Components>> {
         let stage = self.on_sample(&self.sample);
-        let metric = &if self.settings.kind == CovarianceType::Spherical {
+        let metric = &if self.settings.family.form == Form::Spherical {
             self.plain_metric()
         } else {
             self.local_metric(0)
@@ -154,7 +154,7 @@ impl Fitting<'_> {
         };
         let run_count = metrics.len();
         let copies = 2.0 * model_copies(count) * context.threads_for(f64::MAX).min(run_count) as f64;
-        self.settings.kind.structure().require_memory(sample.width(), count, copies)?;
+        self.settings.family.structure().require_memory(sample.width(), count, copies)?;
         let mut runs = context.map(200.0 * (sample.values.len() * count) as f64, 0..run_count, run)?;
         // Runs that find the same clusters differ by rounding, which must not decide their order.
         let better = |best: usize, other: usize| {
@@ -187,7 +187,7 @@ impl Components {
         means: &Matrix,
         precisions: &[RawCovariance],
         weights: &[f64],
-        kind: CovarianceType,
+        family: Family,
         context: &Context,
     ) -> Result<Self> {
         let invert = |precision: &RawCovariance| {
@@ -199,7 +199,7 @@ impl Components {
             }
         };
         let covariances = precisions.iter().map(invert).collect::<Result<_>>()?;
-        let (means, is_tied) = (Means::exact(means.clone()), kind == CovarianceType::Tied);
+        let (means, is_tied) = (Means::exact(means.clone()), family.is_shared);
         Self::from_parameters(means, covariances, is_tied, weights.to_vec(), Tolerance::STORED, context)
     }
 }

@@ -1,7 +1,7 @@
 //! The whole fit: the search, the choice between the mixtures and RDA, and the final model.
 
 use crate::data::batch::Batch;
-use crate::estimate::family::Family;
+use crate::estimate::family::{Family, Form};
 use crate::estimate::folds::{Folds, Split};
 use crate::estimate::settings::Regularisation;
 use crate::models::classifier::Classifier;
@@ -179,7 +179,7 @@ impl MdaSettings<'_> {
             MdaChoice::Rda { pooling, shrinkage } => {
                 let amounts = Regularisation::fixed(pooling, shrinkage);
                 return Classifier::fit(
-                    Family::Quadratic,
+                    Family::separate(Form::Full),
                     training.moments,
                     &amounts,
                     self.decision,

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use crate::estimate::baseline::Baseline;
 use crate::estimate::covariance::{Covariance, Covariances};
-use crate::estimate::family::Family;
-use crate::estimate::mixture::{CovarianceType, Guard};
+use crate::estimate::family::{Family, Form};
+use crate::estimate::mixture::Guard;
 use crate::estimate::regularise::Applied;
 use crate::estimate::settings::Regularisation;
 use crate::linalg::dependents::Dependents;
@@ -53,7 +53,8 @@ pub(crate) struct Recipe {
 
 impl Recipe {
     pub fn new(moments: &Moments, seed: u64, context: &Context) -> Result<Self> {
-        let baseline = Baseline::new(moments, Family::Quadratic, &Regularisation::default(), context)?;
+        let baseline =
+            Baseline::new(moments, Family::separate(Form::Full), &Regularisation::default(), context)?;
         Ok(Self { variances: baseline.pooled.variances(), dependents: baseline.dependents, seed, starts: 1 })
     }
 
@@ -76,7 +77,7 @@ impl Recipe {
     pub fn maximiser(&self, strength: f64) -> Maximiser {
         let variances = self.variances.iter().map(|variance| PRIOR_VARIANCE_SHARE * variance).collect();
         let guard = Guard::Prior { variances, rows: strength * self.features_in_use() as f64 };
-        Maximiser { kind: CovarianceType::Full, guard, starved: Starved::Removed(1.0 - 1e-6) }
+        Maximiser { family: Family::separate(Form::Full), guard, starved: Starved::Removed(1.0 - 1e-6) }
     }
 
     /// A mixture of up to `count` components for each of the `strengths`. The weights of `rows` count rows.

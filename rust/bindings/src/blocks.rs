@@ -4,8 +4,7 @@
 //! travel as bytes.
 
 use hajipata_core::{
-    Archive, Components, Context, Draw, Expectation, IncompleteRows, Observed, Question, Result, Round,
-    RowSample, RowSource, SampledSource, Structure,
+    Archive, Context, Draw, Expectation, Observed, Question, Result, Round, RowSample, Source,
 };
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -14,9 +13,20 @@ use crate::inputs::Batch;
 use crate::runtime::{Callbacks, run};
 
 /// A Python object with the methods `answer(question)` and `sample(draw)`.
-pub struct Blocks<'a> {
-    pub blocks: &'a Py<PyAny>,
-    pub callbacks: &'a Callbacks,
+struct Blocks<'a> {
+    blocks: &'a Py<PyAny>,
+    uses_gaps: bool,
+    callbacks: &'a Callbacks,
+}
+
+/// Calls `work` with a batch in memory, or with blocks of rows that are elsewhere.
+pub fn with_source<R>(rows: &Bound<PyAny>, work: impl FnOnce(&dyn Source) -> PyResult<R>) -> PyResult<R> {
+    if let Ok(batch) = rows.cast::<Batch>() {
+        return batch.get().with(rows.py(), |batch| work(batch));
+    }
+    let (callbacks, uses_gaps) = (Callbacks::default(), rows.getattr("uses_gaps")?.extract()?);
+    let outcome = work(&Blocks { blocks: rows.as_unbound(), uses_gaps, callbacks: &callbacks });
+    callbacks.raise_or(outcome)
 }
 
 fn encode(store: impl FnOnce(&mut Archive) -> Result<()>) -> Result<Vec<u8>> {
@@ -34,29 +44,19 @@ impl Blocks<'_> {
     }
 }
 
-impl RowSource for Blocks<'_> {
+impl Source for Blocks<'_> {
     fn expect(&self, round: Round, _: &Context) -> Result<Expectation> {
         Expectation::restore(&self.ask(Question::Round(round))?)
     }
-}
 
-impl IncompleteRows for Blocks<'_> {
     fn observe(&self, class_count: usize, _: &Context) -> Result<Observed> {
         Observed::restore(&self.ask(Question::Observe { class_count })?)
     }
 
-    fn fill(
-        &self,
-        components: &Components,
-        places: &[u32],
-        structure: Structure,
-        _: &Context,
-    ) -> Result<Expectation> {
-        Expectation::restore(&self.ask(Question::Fill { components, places, structure })?)
+    fn uses_gaps(&self) -> bool {
+        self.uses_gaps
     }
-}
 
-impl SampledSource for Blocks<'_> {
     fn sample(&self, Draw { rate, distinct, seed }: Draw, _: &Context) -> Result<RowSample> {
         self.callbacks.call(|py| {
             let answer = self.blocks.bind(py).call_method1("sample", ((rate, distinct, seed),))?;

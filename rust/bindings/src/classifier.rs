@@ -73,7 +73,10 @@ impl Classifier {
         let [index, probability, distance, posteriors] = &mut results;
         let (probability, distance, posteriors) =
             (probability.out::<f32>()?, distance.out()?, posteriors.out()?);
-        let call = Call { progress: progress.as_ref(), classes: None };
+        let call = Call {
+            progress: progress.as_ref().map(|progress| (progress, hajipata_core::Unit::Rows)),
+            classes: None,
+        };
         if is_short {
             let out = Classified { index: index.out::<i16>()?, probability, distance, posteriors };
             call.run(py, |context| self.0.classify(rows, thresholds, smoothing, out, context))?;

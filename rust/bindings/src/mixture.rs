@@ -1,17 +1,16 @@
 //! Fitting one Gaussian mixture, or making it from parameters.
 
-use hajipata_core::{Context, Decision, Family, GivenStart, Matrix, Means, RawCovariance, SampledSource};
+use hajipata_core::{Decision, Family, GivenStart, Matrix, Means, RawCovariance, Unit};
 use numpy::PyReadonlyArray2;
 use numpy::prelude::*;
 use pyo3::prelude::*;
 
 use crate::arrays::{columns_from, symmetric_from};
-use crate::blocks::Blocks;
+use crate::blocks::with_source;
 use crate::choices::FAMILIES;
 use crate::classifier::Classifier;
-use crate::inputs::Batch;
 use crate::moments::Moments;
-use crate::runtime::{Callbacks, named, run};
+use crate::runtime::{Call, named, run};
 
 /// Matrices, or single rows of variances, and how far from symmetric a matrix may be.
 type Spreads<'py> = (Vec<PyReadonlyArray2<'py, f64>>, f64);
@@ -71,19 +70,12 @@ impl MixtureSettings {
     ///
     /// `rows` is a batch, or blocks of rows that are elsewhere. `progress` gets the number of rounds done.
     fn fit(&self, rows: Bound<PyAny>, totals: &Moments, progress: Option<Py<PyAny>>) -> PyResult<Fitted> {
-        let (py, callbacks) = (rows.py(), Callbacks::default());
-        let report = |done: usize| match &progress {
-            Some(progress) => callbacks.call(|py| progress.call1(py, (done,)).map(drop)),
-            None => Ok(()),
-        };
-        let fit = |source: &(dyn SampledSource + Sync)| {
-            run(py, |context: &Context| self.0.fit(source, &totals.0, &report, context))
-        };
-        let fitted = match rows.cast::<Batch>() {
-            Ok(batch) => batch.get().with(py, |batch| fit(batch)),
-            Err(_) => fit(&Blocks { blocks: rows.as_unbound(), callbacks: &callbacks }),
-        };
-        let fitted = callbacks.raise_or(fitted)?;
+        let (py, call) = (
+            rows.py(),
+            Call { classes: None, progress: progress.as_ref().map(|progress| (progress, Unit::Rounds)) },
+        );
+        let fitted =
+            with_source(&rows, |source| call.run(py, |context| self.0.fit(source, &totals.0, context)))?;
         Ok((
             Classifier::wrap(py, fitted.model)?,
             fitted.history,

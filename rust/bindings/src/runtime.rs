@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use hajipata_core::{Context, Error, Phrase, RouteLog, SimdLevel, Watch, catching_panics};
+use hajipata_core::{Context, Error, Phrase, RouteLog, SimdLevel, Unit, Watch, catching_panics};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -152,8 +152,8 @@ impl Callbacks {
 pub struct Call<'a> {
     /// The array of labels by which errors name a class.
     pub classes: Option<&'a Py<PyAny>>,
-    /// Gets the number of rows done.
-    pub progress: Option<&'a Py<PyAny>>,
+    /// Gets the number of these units that are done.
+    pub progress: Option<(&'a Py<PyAny>, Unit)>,
 }
 
 impl<'a> Call<'a> {
@@ -170,14 +170,16 @@ impl<'a> Call<'a> {
         #[cfg(target_os = "linux")]
         crate::allocator::keep_reserve();
         let callbacks = Callbacks::default();
-        let keep_going = |rows_done: usize| {
+        let told = AtomicUsize::new(0);
+        let keep_going = |done: usize| {
             let poll = |py: Python| {
                 py.check_signals()?;
-                self.progress.map_or(Ok(()), |progress| progress.call1(py, (rows_done,)).map(drop))
+                let progress = self.progress.filter(|_| told.swap(done, Relaxed) != done);
+                progress.map_or(Ok(()), |(progress, _)| progress.call1(py, (done,)).map(drop))
             };
             callbacks.call(poll).is_ok()
         };
-        let watch = Watch::new(&keep_going);
+        let watch = Watch::new(&keep_going, self.progress.map(|(_, unit)| unit));
         let context = Context::new(LEVELS[LEVEL.load(Relaxed)], get_threads(), Some(&watch));
         let route_log = ROUTE_LOG.with_borrow(Clone::clone);
         let context = context.with_route_log(route_log.as_deref());

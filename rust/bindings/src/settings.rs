@@ -1,11 +1,10 @@
 //! A classifier's settings, and the ways of fitting one.
 
-use crate::blocks::Blocks;
+use crate::blocks::with_source;
 use crate::learner::Learner;
-use crate::runtime::Callbacks;
 use hajipata_core::Method;
 use hajipata_core::{
-    Completed, Completion, Decision, Family, IncompleteRows, Means, RawCovariance, Regularisation, Rules,
+    Completed, Completion, Decision, Family, Means, RawCovariance, Regularisation, Rules,
     Target as ShrinkageTarget, Trial, try_amounts,
 };
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
@@ -80,17 +79,11 @@ impl Settings {
         positions: Vec<usize>,
         classes: Bound<PyAny>,
     ) -> PyResult<(Moments, bool)> {
-        let (py, callbacks, count) = (rows.py(), Callbacks::default(), classes.len()?);
-        let completion = self.completion();
-        let run = |rows: &(dyn IncompleteRows + Sync)| {
+        let (py, count, completion) = (rows.py(), classes.len()?, self.completion());
+        let Completed { moments, has_converged } = with_source(&rows, |rows| {
             Call::naming(classes.as_unbound())
                 .run(py, |context| completion.run_from(rows, &complete.0, &positions, count, context))
-        };
-        let completed = match rows.cast::<Batch>() {
-            Ok(batch) => batch.get().with(py, |batch| run(batch)),
-            Err(_) => run(&Blocks { blocks: rows.as_unbound(), callbacks: &callbacks }),
-        };
-        let Completed { moments, has_converged } = callbacks.raise_or(completed)?;
+        })?;
         Ok((Moments(moments.into()), has_converged))
     }
 

@@ -2,6 +2,7 @@
 
 pub mod classifier;
 pub mod components;
+mod em;
 pub mod gaussian;
 pub mod incomplete;
 pub mod mixture;

@@ -20,26 +20,38 @@ use crate::runtime::route_log::RouteLog;
 use crate::runtime::sync::lock;
 use crate::tuning::{CYCLES_PER_THREAD, CYCLES_WORTH_ABANDONING, POLL_INTERVAL};
 
+/// What the caller of a long call wants counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Rows,
+    Rounds,
+}
+
 /// Lets the caller follow and stop a long call.
 pub struct Watch<'a> {
     keep_going: &'a (dyn Fn(usize) -> bool + Sync),
+    unit: Option<Unit>,
     last_poll: Mutex<Option<Instant>>,
     stopped: AtomicBool,
-    rows_done: AtomicUsize,
+    done: AtomicUsize,
 }
 
 impl<'a> Watch<'a> {
-    /// `keep_going` gets the rows scored so far, now and then, on the calling thread only.
-    pub fn new(keep_going: &'a (dyn Fn(usize) -> bool + Sync)) -> Self {
-        Self { keep_going, last_poll: Mutex::new(None), stopped: false.into(), rows_done: 0.into() }
+    /// `keep_going` gets the count so far, now and then and after each counted round, on the calling thread only.
+    pub fn new(keep_going: &'a (dyn Fn(usize) -> bool + Sync), unit: Option<Unit>) -> Self {
+        Self { keep_going, unit, last_poll: Mutex::new(None), stopped: false.into(), done: 0.into() }
+    }
+
+    fn tell(&self) {
+        if !(self.keep_going)(self.done.load(Relaxed)) {
+            self.stopped.store(true, Relaxed);
+        }
     }
 
     fn poll(&self) {
         let mut last_poll = lock(&self.last_poll);
         if last_poll.get_or_insert_with(Instant::now).elapsed() >= POLL_INTERVAL {
-            if !(self.keep_going)(self.rows_done.load(Relaxed)) {
-                self.stopped.store(true, Relaxed);
-            }
+            self.tell();
             *last_poll = Some(Instant::now());
         }
     }
@@ -90,9 +102,19 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn count_rows(&self, rows: usize) {
-        if let Some(watch) = self.watch {
-            watch.rows_done.fetch_add(rows, Relaxed);
+        if let Some(watch) = self.watch.filter(|watch| watch.unit == Some(Unit::Rows)) {
+            watch.done.fetch_add(rows, Relaxed);
         }
+    }
+
+    pub(crate) fn report_rounds(&self, done: usize) -> Result<()> {
+        if let Some(watch) =
+            self.watch.filter(|watch| watch.unit == Some(Unit::Rounds) && self.on_calling_thread)
+        {
+            watch.done.store(done, Relaxed);
+            watch.tell();
+        }
+        self.check()
     }
 
     /// How many threads a job of so many `cycles` deserves: each adds its cost, and all divide the work.
@@ -225,7 +247,7 @@ mod tests {
 
     #[test]
     fn a_panic_in_any_worker_is_an_error() {
-        let watch = Watch::new(&|_| true);
+        let watch = Watch::new(&|_| true, None);
         let context = Context::new(SimdLevel::Portable, 4, Some(&watch));
         let expected = Err(Error::Panicked("part 3".into()));
         let make = |part: usize| if part == 3 { panic!("part {part}") } else { Ok(()) };

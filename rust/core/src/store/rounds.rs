@@ -2,8 +2,8 @@
 
 use crate::data::batch::Batch;
 use crate::models::components::Components;
-use crate::models::incomplete::rounds::IncompleteRows;
-use crate::models::mixture::source::{Round, RowSource};
+use crate::models::incomplete::expected::Sharing;
+use crate::models::mixture::source::{Round, Source};
 use crate::moments::observed::{Observed, ObservedFeature};
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
@@ -65,34 +65,28 @@ impl Observed {
 pub enum Question<'a> {
     Round(Round<'a>),
     Observe { class_count: usize },
-    Fill { components: &'a Components, places: &'a [u32], structure: Structure },
 }
 
 impl Question<'_> {
     pub fn store(&self, archive: &mut Archive) -> Result<()> {
-        let (components, structure) = match *self {
+        let Round { components, sharing, structure } = match *self {
+            Self::Round(round) => round,
             Self::Observe { class_count } => {
                 archive.put("round.class_count", &[1], vec![class_count as u64]);
                 return Ok(());
             }
-            Self::Fill { components, places, structure } => {
-                archive.put(
-                    "round.places",
-                    &[places.len()],
-                    places.iter().map(|&place| u64::from(place)).collect(),
-                );
-                (components, structure)
-            }
-            Self::Round(Round { components, assignment, structure }) => {
-                match assignment {
-                    Assignment::Soft { negligible, temperature } => {
-                        archive.put_vector("round.softness", &[negligible, temperature])
-                    }
-                    Assignment::Hard => archive.put_vector("round.softness", &[]),
-                }
-                (components, structure)
-            }
         };
+        match sharing {
+            Sharing::ByLabel(places) => archive.put(
+                "round.places",
+                &[places.len()],
+                places.iter().map(|&place| u64::from(place)).collect(),
+            ),
+            Sharing::ByScores(Assignment::Soft { negligible, temperature }) => {
+                archive.put_vector("round.softness", &[negligible, temperature])
+            }
+            Sharing::ByScores(Assignment::Hard) => archive.put_vector("round.softness", &[]),
+        }
         archive.put("round.structure", &[1], vec![structure as u64]);
         components.store(archive)
     }
@@ -104,18 +98,17 @@ impl Question<'_> {
             return batch.observe(class_count, context).map(|observed| observed.store(answer));
         };
         let structure = STRUCTURES[question.get::<u64>("round.structure", &[1])?[0] as usize];
-        let expectation = if question.has("round.softness") {
-            let assignment = match *question.vector("round.softness")? {
+        let places: Vec<u32>;
+        let sharing = if question.has("round.softness") {
+            Sharing::ByScores(match *question.vector("round.softness")? {
                 [negligible, temperature] => Assignment::Soft { negligible, temperature },
                 _ => Assignment::Hard,
-            };
-            batch.expect(Round { components, assignment, structure }, context)?
+            })
         } else {
-            let places: Vec<u32> =
-                question.vector::<u64>("round.places")?.iter().map(|&place| place as u32).collect();
-            batch.fill(components, &places, structure, context)?
+            places = question.vector::<u64>("round.places")?.iter().map(|&place| place as u32).collect();
+            Sharing::ByLabel(&places)
         };
-        expectation.store(answer)
+        batch.expect(Round { components, sharing, structure }, context)?.store(answer)
     }
 
     /// Puts in `total` the sum of the answers of two blocks.

@@ -7,8 +7,9 @@ use crate::estimate::settings::Regularisation;
 use crate::models::incomplete::borrowing::AbsentFeatures;
 use crate::models::incomplete::coverage::{Coverage, coverages};
 use crate::models::incomplete::relations::Relations;
-use crate::models::incomplete::rounds::{Completed, IncompleteRows, Rounds};
+use crate::models::incomplete::rounds::{Completed, Rounds};
 use crate::models::incomplete::working::WorkingClasses;
+use crate::models::mixture::source::Source;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
@@ -34,7 +35,7 @@ impl Completion {
     /// [`Self::run`] for `complete` moments whose classes have these `positions` among all.
     pub fn run_from(
         &self,
-        rows: &dyn IncompleteRows,
+        rows: &dyn Source,
         complete: &Moments,
         positions: &[usize],
         class_count: usize,
@@ -47,7 +48,7 @@ impl Completion {
     }
 
     /// `complete` has a place for every class. Each class must have a value in some row.
-    fn run(&self, rows: &dyn IncompleteRows, complete: Moments, context: &Context) -> Result<Completed> {
+    fn run(&self, rows: &dyn Source, complete: Moments, context: &Context) -> Result<Completed> {
         let (structure, width) = (complete.structure(), complete.width());
         let observed = rows.observe(complete.class_count(), context)?;
         let coverages = coverages(&observed, structure);

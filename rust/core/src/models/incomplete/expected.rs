@@ -24,14 +24,14 @@ const LEAST_UNCERTAINTY: f64 = 1e-12;
 pub(crate) struct GapRound<'a> {
     pub batch: &'a Batch<'a>,
     pub components: &'a Components,
-    pub membership: Membership<'a>,
+    pub sharing: Sharing<'a>,
     pub structure: Structure,
 }
 
-/// Which components a row belongs to.
+/// How a row is shared among the components.
 #[derive(Clone, Copy)]
-pub(crate) enum Membership<'a> {
-    /// The component of each label.
+pub enum Sharing<'a> {
+    /// The component of each label. Such a round leaves out the complete rows, whose moments never change.
     ByLabel(&'a [u32]),
     ByScores(Assignment),
 }
@@ -75,7 +75,7 @@ impl GapRound<'_> {
         let (height, width, count) =
             (self.batch.rows.height(), self.components.width(), self.components.count());
         self.batch.rows.require_width(width)?;
-        self.batch.check_shapes(if let Membership::ByLabel(places) = self.membership {
+        self.batch.check_shapes(if let Sharing::ByLabel(places) = self.sharing {
             places.len()
         } else {
             1
@@ -98,7 +98,7 @@ impl GapRound<'_> {
     fn blank(&self) -> Result<Expectation> {
         let mut blank =
             Expectation::of_no_rows(self.structure, self.components.width(), self.components.count())?;
-        if let Membership::ByLabel(_) = self.membership {
+        if let Sharing::ByLabel(_) = self.sharing {
             blank.moments.distinct.fill(Distinct::default());
         }
         Ok(blank)
@@ -159,9 +159,9 @@ impl GapRound<'_> {
         context: &Context,
     ) -> Result<Vec<Vec<(usize, f64)>>> {
         let mut shares = vec![Vec::new(); self.components.count()];
-        let assignment = match self.membership {
-            Membership::ByScores(assignment) => assignment,
-            Membership::ByLabel(places) => {
+        let assignment = match self.sharing {
+            Sharing::ByScores(assignment) => assignment,
+            Sharing::ByLabel(places) => {
                 for (row, (&class, &weight)) in waiting.classes.iter().zip(&waiting.weights).enumerate() {
                     ensure!((places[class] as usize) < shares.len(), "X changed during the fit");
                     shares[places[class] as usize].push((row, weight));

@@ -1,6 +1,5 @@
 //! The rounds of EM that fill the gaps of labelled rows.
 
-use crate::data::batch::Batch;
 use crate::estimate::covariance::{Covariances, RawCovariance};
 use crate::estimate::family::Family;
 use crate::estimate::regularise::{Estimate, estimate};
@@ -10,17 +9,17 @@ use crate::linalg::dependents::Dependents;
 use crate::linalg::matrix::{Matrix, columns, inverse_spreads};
 use crate::linalg::means::Means;
 use crate::models::components::Components;
+use crate::models::em::{Step, converge};
 use crate::models::incomplete::borrowing::AbsentFeatures;
 use crate::models::incomplete::coverage::{Coverage, HeldFeature};
-use crate::models::incomplete::expected::{GapRound, Membership};
+use crate::models::incomplete::expected::Sharing;
 use crate::models::incomplete::relations::Relations;
 use crate::models::incomplete::working::WorkingClasses;
+use crate::models::mixture::source::{Round, Source};
 use crate::moments::observed::Observed;
-use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
-use crate::score::em::expectation::Expectation;
 use std::sync::Arc;
 
 /// The rounds end when no mean or covariance moves by more than this, in units of the spreads.
@@ -30,36 +29,6 @@ const SETTLED_SHARE_OF_A_ROW: f64 = 0.01;
 const MOST_ROUNDS: usize = 1000;
 /// If the last round still moves one by this much, the caller should know.
 const NOTABLE_CHANGE: f64 = 1e-4;
-
-/// Labelled rows that can be passed over many times, wherever they are.
-pub trait IncompleteRows {
-    fn observe(&self, class_count: usize, context: &Context) -> Result<Observed>;
-    /// The expected moments of the rows that have gaps. `places` has the component of each class.
-    fn fill(
-        &self,
-        components: &Components,
-        places: &[u32],
-        structure: Structure,
-        context: &Context,
-    ) -> Result<Expectation>;
-}
-
-impl IncompleteRows for Batch<'_> {
-    fn observe(&self, class_count: usize, context: &Context) -> Result<Observed> {
-        Observed::of(self, class_count, context)
-    }
-
-    fn fill(
-        &self,
-        components: &Components,
-        places: &[u32],
-        structure: Structure,
-        context: &Context,
-    ) -> Result<Expectation> {
-        GapRound { batch: self, components, membership: Membership::ByLabel(places), structure }
-            .expect(context)
-    }
-}
 
 pub struct Completed {
     pub moments: Moments,
@@ -123,34 +92,40 @@ impl<'a> Rounds<'a> {
         &mut self,
         family: Family,
         regularisation: Regularisation,
-        rows: &dyn IncompleteRows,
+        rows: &dyn Source,
         context: &Context,
     ) -> Result<Completed> {
-        let (likeliest, structure) =
-            (Regularisation { ddof: 0.0, ..regularisation }, self.classes.complete.structure());
-        let (mut components, mut round) = (self.start(context)?, 0);
-        loop {
-            let mut moments = rows
-                .fill(components.with_dependents(context)?, &self.classes.places, structure, context)?
-                .moments;
+        let (classes, likeliest) = (self.classes, Regularisation { ddof: 0.0, ..regularisation });
+        let (sharing, structure) = (Sharing::ByLabel(&classes.places), classes.complete.structure());
+        let start = self.start(context)?;
+        let expect = |components: &Components, number| {
+            let round = Round { components: components.with_dependents(context)?, sharing, structure };
+            let mut moments = rows.expect(round, context)?.moments;
             let filled_rows: u64 = moments.row_counts().iter().sum();
-            moments.merge(&self.classes.complete, 0.., context)?;
+            moments.merge(&classes.complete, 0.., context)?;
             ensure!(moments.drop_empty_classes().len() == components.count(), "X changed during the fit");
-            self.correct(&mut moments, round, context)?;
+            self.correct(&mut moments, number, context)?;
+            Ok((moments, filled_rows as f64))
+        };
+        let mut last = Completed { moments: Moments::new(structure, 0), has_converged: false };
+        converge(start, MOST_ROUNDS, expect, |(moments, filled_rows), previous, number| {
             let Estimate { covariances, applied, dependents } =
                 estimate(&moments, family, &likeliest, context)
-                    .map_err(|error| error.among(&self.classes.with_gaps))?;
-            let next = Components::new(moments.means(), covariances, moments.shares()).knowing(dependents);
-            let change = if round == 0 { f64::INFINITY } else { largest_change(&components, &next) };
-            (components, round) = (next, round + 1);
+                    .map_err(|error| error.among(&classes.with_gaps))?;
+            let components =
+                Components::new(moments.means(), covariances, moments.shares()).knowing(dependents);
+            let change = if number == 0 { f64::INFINITY } else { largest_change(&previous, &components) };
             let settled = match !applied.is_nothing() && likeliest.shrinkage == Amount::Default {
-                true => SETTLED_CHANGE.max(SETTLED_SHARE_OF_A_ROW / (filled_rows as f64).max(10.0)),
+                true => SETTLED_CHANGE.max(SETTLED_SHARE_OF_A_ROW / filled_rows.max(10.0)),
                 false => SETTLED_CHANGE,
             };
-            if change <= settled || round == MOST_ROUNDS {
-                return Ok(Completed { moments, has_converged: change <= NOTABLE_CHANGE.max(settled) });
+            let has_settled = change <= settled;
+            if has_settled || number + 1 == MOST_ROUNDS {
+                last = Completed { moments, has_converged: has_settled || change <= NOTABLE_CHANGE };
             }
-        }
+            Ok(Step { components, has_settled })
+        })?;
+        Ok(last)
     }
 
     /// Puts in the expected `moments` what is known better than EM knows it.

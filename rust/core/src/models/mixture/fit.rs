@@ -6,9 +6,10 @@ use std::cell::Cell;
 
 use crate::models::classifier::Classifier;
 use crate::models::components::Components;
+use crate::models::em::{Step, converge};
 use crate::models::mixture::fitting::Fitting;
 use crate::models::mixture::settings::{MOST_AUTOMATIC_COMPONENTS, MixtureSettings};
-use crate::models::mixture::source::SampledSource;
+use crate::models::mixture::source::Source;
 use crate::models::mixture::stage::Stage;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
@@ -20,9 +21,6 @@ const FAILURES_IN_A_ROW: usize = 3;
 /// Each parameter gains about ½ in log-likelihood by following a sample's noise. Rounds on a sample end when they gain
 /// less than this for each.
 const LEAST_GAIN_ON_A_SAMPLE: f64 = 1e-3;
-
-/// Gets the rounds done, out of [`MixtureSettings::most_rounds_in_all`]. A fit that ends early skips the rest.
-pub type Report<'a> = dyn Fn(usize) -> Result<()> + 'a;
 
 pub struct FittedMixture {
     /// Its classes are the components.
@@ -49,24 +47,19 @@ struct Search<'a> {
     is_on_sample: bool,
     /// The N of the BIC.
     rows: f64,
-    report: &'a Report<'a>,
     starts_done: Cell<usize>,
 }
 
 impl MixtureSettings {
     /// `totals` are the moments of all the rows of `source`, as one class.
-    pub fn fit(
-        &self,
-        source: &(dyn SampledSource + Sync),
-        totals: &Moments,
-        report: &Report,
-        context: &Context,
-    ) -> Result<FittedMixture> {
+    ///
+    /// It reports the rounds done, out of [`Self::most_rounds_in_all`]. A fit that ends early skips the rest.
+    pub fn fit(&self, source: &dyn Source, totals: &Moments, context: &Context) -> Result<FittedMixture> {
         let fitting = Fitting::new(self, source, totals, context)?;
         // Weights that sum to less than the rows, as shares do, say nothing about the amount of data.
         let rows = fitting.weight.max(totals.row_counts()[0] as f64);
         let is_on_sample = fitting.is_sampled && self.start.means.is_none();
-        let search = Search { fitting, is_on_sample, rows, report, starts_done: Cell::new(0) };
+        let search = Search { fitting, is_on_sample, rows, starts_done: Cell::new(0) };
         let mut criteria = Vec::new();
         let best = match self.count {
             Some(count) => search.best_of_starts(count, context)?,
@@ -82,13 +75,7 @@ impl MixtureSettings {
         if is_on_sample {
             let rounds_done = self.most_rounds_in_all() - self.most_rounds;
             let stage = search.fitting.on_all_rows();
-            best = search.converge(
-                &stage,
-                best.components,
-                self.tolerance,
-                &|round| report(rounds_done + round),
-                context,
-            )?;
+            best = search.converge(&stage, best.components, self.tolerance, Some(rounds_done), context)?;
             if let Some(criterion) = criteria.get_mut(best.components.count() - 1) {
                 *criterion = search.criterion(&best.components, context)?;
             }
@@ -171,18 +158,12 @@ impl Search<'_> {
             let rounds_done =
                 self.starts_done.replace(self.starts_done.get() + 1).saturating_mul(settings.most_rounds);
             let fitted = if self.is_on_sample {
-                (self.report)(rounds_done)?;
+                context.report_rounds(rounds_done)?;
                 let least_gain =
                     LEAST_GAIN_ON_A_SAMPLE * self.parameters(&start) / fitting.sample.height() as f64;
-                self.converge(&stage, start, settings.tolerance.max(least_gain), &|_| Ok(()), context)?
+                self.converge(&stage, start, settings.tolerance.max(least_gain), None, context)?
             } else {
-                self.converge(
-                    &stage,
-                    start,
-                    settings.tolerance,
-                    &|round| (self.report)(rounds_done + round),
-                    context,
-                )?
+                self.converge(&stage, start, settings.tolerance, Some(rounds_done), context)?
             };
             if best.as_ref().is_none_or(|best| fitted.history.last() > best.history.last()) {
                 best = Some(fitted);
@@ -191,22 +172,25 @@ impl Search<'_> {
         Ok(best)
     }
 
+    /// Its rounds are reported if it is told how many came before.
     fn converge(
         &self,
         stage: &Stage,
-        mut components: Components,
+        start: Components,
         tolerance: f64,
-        report: &Report,
+        rounds_before: Option<usize>,
         context: &Context,
     ) -> Result<Converged> {
-        let (mut history, mut has_converged) = (Vec::<f64>::new(), false);
-        while history.len() < self.fitting.settings.most_rounds && !has_converged {
-            let (moments, mean_log_likelihood) = stage.expect(&components, context)?;
-            components = stage.maximiser.maximise(moments, &components, context)?;
-            has_converged = history.last().is_some_and(|last| (mean_log_likelihood - last).abs() < tolerance);
-            history.push(mean_log_likelihood);
-            report(history.len())?;
-        }
-        Ok(Converged { components, history, has_converged })
+        let mut history = Vec::<f64>::new();
+        let maximise = |(moments, log_likelihood): (Moments, f64), previous, _| {
+            let components = stage.maximiser.maximise(moments, &previous, context)?;
+            let has_settled = history.last().is_some_and(|last| (log_likelihood - last).abs() < tolerance);
+            history.push(log_likelihood);
+            rounds_before.map_or(Ok(()), |before| context.report_rounds(before + history.len()))?;
+            Ok(Step { components, has_settled })
+        };
+        let expect = |components: &Components, _| stage.expect(components, context);
+        let last = converge(start, self.fitting.settings.most_rounds, expect, maximise)?;
+        Ok(Converged { components: last.components, history, has_converged: last.has_settled })
     }
 }

@@ -6,7 +6,7 @@ use crate::estimate::rules::Rules;
 use crate::models::mixture::maximise::{Maximiser, Starved};
 use crate::models::mixture::sample::{Draw, RowSample};
 use crate::models::mixture::settings::{MOST_AUTOMATIC_COMPONENTS, MixtureSettings};
-use crate::models::mixture::source::{RowSource, SampledSource};
+use crate::models::mixture::source::Source;
 use crate::models::mixture::spacing::Spacing;
 use crate::models::mixture::stage::Stage;
 use crate::moments::sums::Moments;
@@ -24,7 +24,7 @@ pub(super) const SAMPLED_ROWS_PER_COMPONENT: usize = 200;
 
 pub(super) struct Fitting<'a> {
     pub settings: &'a MixtureSettings,
-    source: &'a (dyn SampledSource + Sync),
+    source: &'a dyn Source,
     /// The sum of the rows' weights.
     pub weight: f64,
     /// Each feature's variance over all rows, and within its clusters. Both are 0 if it holds no information.
@@ -41,7 +41,7 @@ impl<'a> Fitting<'a> {
     /// `totals` are the moments of all the rows of `source`, as one class.
     pub fn new(
         settings: &'a MixtureSettings,
-        source: &'a (dyn SampledSource + Sync),
+        source: &'a dyn Source,
         totals: &Moments,
         context: &Context,
     ) -> Result<Self> {
@@ -112,7 +112,7 @@ impl<'a> Fitting<'a> {
         self.stage(sample, weight, guard)
     }
 
-    fn stage<'b>(&self, rows: &'b (dyn RowSource + Sync), weight: f64, guard: Guard) -> Stage<'b> {
+    fn stage<'b>(&self, rows: &'b dyn Source, weight: f64, guard: Guard) -> Stage<'b> {
         Stage {
             rows,
             weight,

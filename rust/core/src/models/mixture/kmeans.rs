@@ -7,14 +7,14 @@ use crate::estimate::covariance::{Covariance, Covariances};
 use crate::linalg::matrix::{Matrix, column};
 use crate::linalg::means::Means;
 use crate::models::components::Components;
+use crate::models::em::{Step, converge};
 use crate::models::mixture::sample::RowSample;
-use crate::models::mixture::source::{Round, RowSource};
+use crate::models::mixture::source::{Round, Source};
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::random::{another_seed, uniform};
-use crate::score::em::expectation::Assignment;
 
 /// The means have settled when their squared moves sum to less than this, for each feature.
 const SETTLED_MOVE: f64 = 1e-4;
@@ -34,9 +34,8 @@ pub(crate) fn clusters_at(means: Matrix, metric: &Covariance) -> Components {
 impl KMeans<'_> {
     /// `count` components, or as many as the sample has distinct rows.
     pub fn run(&self, count: usize, seed: u64, context: &Context) -> Result<Components> {
-        let mut clusters = clusters_at(self.seeds(count, seed, context)?, self.metric);
-        for _ in 0..self.most_rounds {
-            let mut moments = self.assign(&clusters, context)?;
+        let start = clusters_at(self.seeds(count, seed, context)?, self.metric);
+        let move_means = |mut moments: Moments, clusters: Components, _| {
             // A cluster that has lost all its rows stays where it is.
             let mut means = clusters.means().clone();
             let present = moments.drop_empty_classes();
@@ -45,12 +44,11 @@ impl KMeans<'_> {
                 .zip(moments.means().rounded.column_iter())
                 .for_each(|(&k, mean)| means.set_column(k, &mean));
             let moves = clusters.covariances.of(0).whiten(&(&means - clusters.means()), context)?;
-            clusters = clusters_at(means, self.metric);
-            if moves.norm_squared() <= SETTLED_MOVE * moves.nrows() as f64 {
-                break;
-            }
-        }
-        Ok(clusters)
+            let has_settled = moves.norm_squared() <= SETTLED_MOVE * moves.nrows() as f64;
+            Ok(Step { components: clusters_at(means, self.metric), has_settled })
+        };
+        Ok(converge(start, self.most_rounds, |clusters, _| self.assign(clusters, context), move_means)?
+            .components)
     }
 
     /// The tightest clusters of so many runs.
@@ -73,9 +71,7 @@ impl KMeans<'_> {
 
     /// The moments of the rows that are nearest to each mean.
     fn assign(&self, clusters: &Components, context: &Context) -> Result<Moments> {
-        let round =
-            Round { components: clusters, assignment: Assignment::Hard, structure: Structure::Diagonal };
-        Ok(self.sample.expect(round, context)?.moments)
+        Ok(self.sample.expect(Round::nearest(clusters, Structure::Diagonal), context)?.moments)
     }
 
     /// Greedy k-means++ (Arthur and Vassilvitskii, 2007). A few rows are drawn in proportion to their squared

@@ -1,9 +1,11 @@
 //! Rows that can be passed over many times, wherever they are: in memory, or in the blocks of a cluster.
 
 use crate::data::batch::Batch;
+use crate::data::gaps::has_gap;
 use crate::models::components::Components;
-use crate::models::incomplete::expected::{GapRound, Membership};
+use crate::models::incomplete::expected::{GapRound, Sharing};
 use crate::models::mixture::sample::{Draw, RowSample};
+use crate::moments::observed::Observed;
 use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
@@ -18,26 +20,44 @@ pub(crate) const NEGLIGIBLE_SHARE: f64 = 1e-14;
 #[derive(Clone, Copy)]
 pub struct Round<'a> {
     pub components: &'a Components,
-    pub assignment: Assignment,
+    pub sharing: Sharing<'a>,
     /// What the moments keep.
     pub structure: Structure,
 }
 
-pub trait RowSource {
+pub trait Source: Sync {
+    /// The E-step: the moments of each component's share of the rows.
     fn expect(&self, round: Round, context: &Context) -> Result<Expectation>;
-}
 
-/// A source that can also give a sample, from which a start is found.
-pub trait SampledSource: RowSource {
+    /// What each class has of each feature.
+    fn observe(&self, class_count: usize, context: &Context) -> Result<Observed>;
+
     fn sample(&self, draw: Draw, context: &Context) -> Result<RowSample>;
+
+    /// Whether rows with gaps count.
+    fn uses_gaps(&self) -> bool;
+
+    /// The rows themselves, if they are in memory.
+    fn batch(&self) -> Option<&Batch<'_>> {
+        None
+    }
 }
 
-impl RowSource for Batch<'_> {
+impl<'a> Round<'a> {
+    /// Gives each row wholly to the nearest of the `clusters`.
+    pub(crate) fn nearest(clusters: &'a Components, structure: Structure) -> Self {
+        Self { components: clusters, sharing: Sharing::ByScores(Assignment::Hard), structure }
+    }
+}
+
+impl Source for Batch<'_> {
     fn expect(
         &self,
-        Round { components, assignment, structure }: Round,
+        Round { components, sharing, structure }: Round,
         context: &Context,
     ) -> Result<Expectation> {
+        let with_gaps = GapRound { batch: self, components, sharing, structure };
+        let Sharing::ByScores(assignment) = sharing else { return with_gaps.expect(context) };
         let (scoring, need) = match assignment {
             Assignment::Hard => (components.ranking(context)?, Need::EveryScore),
             Assignment::Soft { negligible, temperature } => {
@@ -51,26 +71,45 @@ impl RowSource for Batch<'_> {
             expect(scoring, components.means(), assignment, structure, batch, context)
         })?;
         if self.rows.uses_gaps() {
-            let incomplete =
-                GapRound { batch: self, components, membership: Membership::ByScores(assignment), structure };
-            total.add(&incomplete.expect(context)?, context)?;
+            total.add(&with_gaps.expect(context)?, context)?;
         }
         Ok(total)
     }
-}
+    fn observe(&self, class_count: usize, context: &Context) -> Result<Observed> {
+        Observed::of(self, class_count, context)
+    }
 
-impl SampledSource for Batch<'_> {
     fn sample(&self, draw: Draw, context: &Context) -> Result<RowSample> {
         RowSample::draw(self, draw, context)
     }
+
+    fn uses_gaps(&self) -> bool {
+        self.rows.uses_gaps()
+    }
+
+    fn batch(&self) -> Option<&Batch<'_>> {
+        Some(self)
+    }
 }
 
-impl RowSource for RowSample {
+impl Source for RowSample {
     fn expect(&self, round: Round, context: &Context) -> Result<Expectation> {
         let mut found = self.with_batch(|batch| batch.expect(round, context))?;
         if let Some(borrowed) = &self.borrowed {
             borrowed.supply_all(&mut found.moments, context)?;
         }
         Ok(found)
+    }
+
+    fn observe(&self, class_count: usize, context: &Context) -> Result<Observed> {
+        self.with_batch(|batch| batch.observe(class_count, context))
+    }
+
+    fn sample(&self, draw: Draw, context: &Context) -> Result<RowSample> {
+        self.with_batch(|batch| batch.sample(draw, context))
+    }
+
+    fn uses_gaps(&self) -> bool {
+        has_gap(&self.values)
     }
 }

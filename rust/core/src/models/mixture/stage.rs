@@ -3,8 +3,9 @@
 use crate::estimate::mixture::{AutomaticGuard, Guard};
 use crate::linalg::map::Map;
 use crate::models::components::Components;
+use crate::models::incomplete::expected::Sharing;
 use crate::models::mixture::maximise::Maximiser;
-use crate::models::mixture::source::{NEGLIGIBLE_SHARE, Round, RowSource};
+use crate::models::mixture::source::{NEGLIGIBLE_SHARE, Round, Source};
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
@@ -13,7 +14,7 @@ use crate::score::decide::posterior::softmax;
 use crate::score::em::expectation::{Assignment, Expectation};
 
 pub(super) struct Stage<'a> {
-    pub rows: &'a (dyn RowSource + Sync),
+    pub rows: &'a dyn Source,
     /// The sum of their weights.
     pub weight: f64,
     pub maximiser: Maximiser,
@@ -23,8 +24,7 @@ impl Stage<'_> {
     /// The moments of the rows that are nearest to each of the `clusters`.
     pub fn assign(&self, clusters: &Components, context: &Context) -> Result<Moments> {
         let structure = self.maximiser.family.structure();
-        let round = Round { components: clusters, assignment: Assignment::Hard, structure };
-        Ok(self.rows.expect(round, context)?.moments)
+        Ok(self.rows.expect(Round::nearest(clusters, structure), context)?.moments)
     }
 
     /// The E-step: each component's share of the rows, and their mean log-likelihood.
@@ -54,9 +54,9 @@ impl Stage<'_> {
         };
         let (components, lost) =
             over_intervals.as_ref().map_or((components, 0.0), |(changed, lost)| (changed, *lost));
-        let assignment = Assignment::Soft { negligible, temperature: 1.0 };
+        let sharing = Sharing::ByScores(Assignment::Soft { negligible, temperature: 1.0 });
         let Expectation { moments, deviance } =
-            self.rows.expect(Round { components, assignment, structure }, context)?;
+            self.rows.expect(Round { components, sharing, structure }, context)?;
         let normaliser = components.overview().features_in_use as f64 * std::f64::consts::TAU.ln();
         Ok((moments, -0.5 * (deviance / self.weight + lost + normaliser)))
     }

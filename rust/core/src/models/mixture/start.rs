@@ -7,11 +7,13 @@ use crate::linalg::cholesky::Tolerance;
 use crate::linalg::matrix::Matrix;
 use crate::linalg::means::Means;
 use crate::models::components::Components;
+use crate::models::em::{Step, converge};
 use crate::models::mixture::fitting::{Fitting, SAMPLED_ROWS_PER_COMPONENT};
 use crate::models::mixture::kmeans::{KMeans, clusters_at};
 use crate::models::mixture::sample::RowSample;
 use crate::models::mixture::stage::Stage;
 use crate::moments::structure::Structure;
+use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result};
 use crate::runtime::random::another_seed;
@@ -167,18 +169,24 @@ impl Fitting<'_> {
 impl Stage<'_> {
     /// The mean log-likelihood after up to so many `rounds` from `clusters`. If every run collapses, the fit itself will say so.
     fn try_out(&self, clusters: &Components, rounds: usize, context: &Context) -> Result<f64> {
-        let (mut moments, mut log_likelihood) = (self.assign(clusters, context)?, f64::NEG_INFINITY);
-        for _ in 0..rounds {
-            let Some(components) = self.maximiser.try_maximise(moments, clusters, context)? else {
-                return Ok(f64::NEG_INFINITY);
-            };
-            let before = log_likelihood;
-            (moments, log_likelihood) = self.expect(&components, context)?;
-            if log_likelihood - before < LEAST_TRIAL_GAIN {
-                break;
+        let mut last = f64::NEG_INFINITY;
+        let Some(start) = self.maximiser.try_maximise(self.assign(clusters, context)?, clusters, context)?
+        else {
+            return Ok(last);
+        };
+        let maximise = |(moments, log_likelihood): (Moments, f64), previous, number| {
+            let gain = log_likelihood - std::mem::replace(&mut last, log_likelihood);
+            // Only the likelihood is wanted, so the last round needs no new components.
+            if gain >= LEAST_TRIAL_GAIN && number + 1 < rounds {
+                match self.maximiser.try_maximise(moments, clusters, context)? {
+                    Some(components) => return Ok(Step { components, has_settled: false }),
+                    None => last = f64::NEG_INFINITY,
+                }
             }
-        }
-        Ok(log_likelihood)
+            Ok(Step { components: previous, has_settled: true })
+        };
+        converge(start, rounds, |components, _| self.expect(components, context), maximise)?;
+        Ok(last)
     }
 }
 

@@ -17,10 +17,12 @@ use crate::linalg::means::Means;
 use crate::models::classifier::Classifier;
 use crate::models::classifier::decision::Decision;
 use crate::models::components::Components;
+use crate::models::em::{Step, converge};
+use crate::models::incomplete::expected::Sharing;
 use crate::models::mixture::kmeans::KMeans;
 use crate::models::mixture::maximise::{Maximiser, Starved};
 use crate::models::mixture::sample::RowSample;
-use crate::models::mixture::source::{Round, RowSource};
+use crate::models::mixture::source::{Round, Source};
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
@@ -92,20 +94,19 @@ impl Recipe {
         let metric = &Covariance::diagonal(self.variances.clone());
         let kmeans = KMeans { sample: rows, metric, most_rounds: KMEANS_ROUNDS };
         let clusters = kmeans.best_of(if count > 1 { self.starts } else { 1 }, count, self.seed, context)?;
-        let round = Round { components: &clusters, assignment: Assignment::Hard, structure: Structure::Full };
-        let moments = rows.expect(round, context)?.moments;
+        let moments = rows.expect(Round::nearest(&clusters, Structure::Full), context)?.moments;
         let fit = |&strength: &f64| {
             let maximiser = self.maximiser(strength);
             let start = maximiser.maximise(moments.clone(), &clusters, context)?;
             // One component has all the rows already.
-            if clusters.count() == 1 {
-                Ok(start)
-            } else {
-                (0..rounds).try_fold(start, |components, number| {
-                    let moments = rows.expect(self.round(&components, number), context)?.moments;
-                    maximiser.maximise(moments, &components, context)
-                })
-            }
+            let rounds = if clusters.count() == 1 { 0 } else { rounds };
+            let expect = |components: &Components, number| {
+                Ok(rows.expect(self.round(components, number), context)?.moments)
+            };
+            let maximise = |moments, previous, _| {
+                Ok(Step { components: maximiser.maximise(moments, &previous, context)?, has_settled: false })
+            };
+            Ok(converge(start, rounds, expect, maximise)?.components)
         };
         strengths.iter().map(fit).collect()
     }
@@ -114,8 +115,9 @@ impl Recipe {
     pub fn round<'a>(&self, components: &'a Components, number: usize) -> Round<'a> {
         let assignment =
             Assignment::Soft { negligible: NEGLIGIBLE_SHARE, temperature: self.temperature(number) };
-        Round { components, assignment, structure: Structure::Full }
+        Round { components, sharing: Sharing::ByScores(assignment), structure: Structure::Full }
     }
+
     /// The classifier whose classes are these `mixtures`.
     pub fn classifier(
         &self,

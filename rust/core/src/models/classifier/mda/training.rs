@@ -6,7 +6,7 @@ use crate::models::classifier::require_two_classes;
 use crate::models::incomplete::borrowing::{AbsentFeatures, PooledRegression};
 use crate::models::incomplete::coverage::coverages;
 use crate::models::mixture::sample::{Draw, RowSample};
-use crate::models::mixture::source::{Round, RowSource};
+use crate::models::mixture::source::{Round, Source};
 use crate::moments::observed::Observed;
 use crate::moments::structure::Structure;
 use crate::moments::sums::{Moments, check_positions};

@@ -20,21 +20,19 @@ __all__ = [
     "Components",
     "Gaussian",
     "Labels",
-    "Learner",
     "Ledger",
-    "MdaSettings",
-    "MixtureSettings",
     "Moments",
     "Polynomial",
     "PolynomialFits",
     "Rows",
-    "Settings",
+    "Spec",
     "Transform",
+    "Validation",
     "add_answers",
     "answer_block",
     "empty_rows",
+    "from_parameters",
     "get_threads",
-    "mixture_from_parameters",
     "mixture_parameters",
     "number_objects",
     "require_memory",
@@ -53,8 +51,7 @@ __all__ = [
 _Array: TypeAlias = NDArray[Any]
 _Floats: TypeAlias = NDArray[np.float64]
 _Amount: TypeAlias = float | str | None
-_Groups: TypeAlias = NDArray[np.uint32] | None
-_FoldedRows: TypeAlias = tuple[Batch, _Array, int, _Groups]
+_Decision: TypeAlias = tuple[Sequence[float] | None, _Floats | None]
 _Spreads: TypeAlias = tuple[Sequence[_Floats], float]
 
 VERSION: str
@@ -119,11 +116,9 @@ class Labels:
 
 @final
 class Batch:
-    def __new__(cls, rows: Rows, labels: Labels | None, weights: Rows | None) -> Self: ...
-    @property
-    def height(self) -> int: ...
-    @property
-    def uses_gaps(self) -> bool: ...
+    def __new__(
+        cls, rows: Rows, labels: Labels | None, weights: Rows | None, groups: NDArray[np.uint32] | None = None
+    ) -> Self: ...
 
 @final
 class Moments:
@@ -167,55 +162,31 @@ class Ledger:
     ) -> bool: ...
 
 @final
-class Settings:
-    def __new__(
-        cls,
+class Spec:
+    @staticmethod
+    def gaussians(
         family: str,
-        priors: Sequence[float] | None,
-        costs: _Floats | None,
+        decision: _Decision,
         pooling: _Amount,
         shrinkage: _Amount,
         target: str,
         ddof: float,
-    ) -> Self: ...
-    def fit(self, moments: Moments, classes: _Array, version: int) -> Classifier: ...
-    def build(
-        self, means: _Floats, covariances: Sequence[_Floats], tolerance: float, classes: _Array
-    ) -> Classifier: ...
-    def try_amounts(
-        self, batch: Batch, label_count: int, classes: _Array, folds: int, groups: _Groups
-    ) -> tuple[list[list[float]], tuple[float, float] | None]: ...
-    def complete(
-        self, rows: object, complete: Moments, positions: Sequence[int], classes: _Array
-    ) -> tuple[Moments, bool]: ...
-    def learner(self, search_folds: int | None) -> Learner: ...
-
-@final
-class Learner:
-    def distances(self, rows: _FoldedRows) -> _Floats: ...
-    def posteriors(self, rows: _FoldedRows) -> _Array: ...
-    def calibrated(self, model: Classifier, rows: _FoldedRows) -> Classifier: ...
-
-@final
-class MdaSettings:
-    def __new__(
-        cls, most_components: int | None, priors: Sequence[float] | None, costs: _Floats | None, seed: int
-    ) -> Self: ...
-    def fit(
-        self,
-        batch: Batch,
-        moments: Moments,
-        classes: _Array,
-        labels: tuple[Sequence[int], int],
+        version: int,
+    ) -> Spec: ...
+    @staticmethod
+    def rda(decision: _Decision, folds: int, choice: tuple[float, float] | None, version: int) -> Spec: ...
+    @staticmethod
+    def mda(
+        decision: _Decision,
+        most_components: int | None,
         folds: int,
-        groups: _Groups,
-    ) -> tuple[Classifier, dict[str, float], list[list[float]]]: ...
-    def learner(self, folds: int, choice: dict[str, float] | None) -> Learner: ...
-
-@final
-class MixtureSettings:
-    def __new__(
-        cls,
+        seed: int,
+        choice: dict[str, float] | None,
+    ) -> Spec: ...
+    @staticmethod
+    def density(shrinkage: _Amount, ddof: float) -> Spec: ...
+    @staticmethod
+    def mixture(
         count: int | None,
         family: str,
         added_variance: float | None,
@@ -223,15 +194,29 @@ class MixtureSettings:
         starts: int,
         seed: int,
         start: tuple[Sequence[float] | None, _Floats | None, _Spreads | None],
-    ) -> Self: ...
+    ) -> Spec: ...
     @property
-    def most_rounds_in_all(self) -> int: ...
+    def needs_rows(self) -> bool: ...
+    @property
+    def most_rounds(self) -> int: ...
     def fit(
-        self, rows: object, totals: Moments, progress: Callable[[int], object] | None
-    ) -> tuple[Classifier, list[float], bool, list[float], bool]: ...
+        self,
+        complete: Moments,
+        classes: _Array,
+        positions: Sequence[int] | None = None,
+        rows: object = None,
+        progress: Callable[[int], object] | None = None,
+    ) -> tuple[Classifier, Moments | None, dict[str, Any], list[str]]: ...
 
-def mixture_from_parameters(
-    family: str, weights: Sequence[float], means: _Floats, covariances: _Spreads
+@final
+class Validation:
+    def __new__(cls, batch: Batch, classes: _Array, folds: int) -> Self: ...
+    def distances(self, spec: Spec) -> _Floats: ...
+    def posteriors(self, spec: Spec) -> _Array: ...
+    def calibrated(self, spec: Spec, model: Classifier) -> Classifier: ...
+
+def from_parameters(
+    family: str, means: _Floats, covariances: _Spreads, decision: _Decision, classes: _Array | None
 ) -> Classifier: ...
 def mixture_parameters(family: str, count: int, width: int) -> float: ...
 def answer_block(question: bytes, batch: Batch) -> bytes: ...
@@ -289,8 +274,6 @@ class Classifier(Components):
 class Gaussian(Components):
     @staticmethod
     def from_parameters(mean: _Floats, covariance: _Floats, tolerance: float) -> Gaussian: ...
-    @staticmethod
-    def fit(moments: Moments, shrinkage: _Amount, ddof: float) -> Gaussian: ...
     def store(self, archive: Archive) -> None: ...
     def covariance(self) -> _Floats: ...
     def marginal(self, features: Sequence[int]) -> Gaussian: ...

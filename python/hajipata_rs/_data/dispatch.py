@@ -24,7 +24,7 @@ from .classes import locate
 from .dask.calls import map_blocks, map_blocks_to_parts, reduce_blocks
 from .features import Features
 from .images import Image
-from .kinds import is_dask, is_data_array, refuse_images
+from .kinds import is_dask, is_data_array, refuse_dask, refuse_images
 from .ledger import Ledger, Settings, State
 from .passes import Blocks, read_batch
 from .rows import Reading, in_row_order, read_rows, read_weights
@@ -172,6 +172,14 @@ def _is_in_parts(X: Data) -> bool:
     return is_dask(X) or isinstance(X, Batches)
 
 
+def in_memory(X: Data) -> Data:
+    """For the calls that deal rows to folds. A chunked `DataArray` is read whole."""
+    refuse_dask("X", X)
+    if isinstance(X, Batches):
+        raise TypeError("this call cannot work batch by batch: pass one batch, or join them")
+    return X.compute() if is_data_array(X) and X.chunks else X
+
+
 def _reducer(X: Data, others: dict[str, Data], reading: Reading) -> tuple[Callable[[Any], Any], Reading]:
     """A function that adds the results of some work on each part of `X`, and how to read such a part."""
     if isinstance(X, Batches):
@@ -215,13 +223,13 @@ def update_ledger(
     ledger.add(added, settings)
 
 
-def rows_for_passes(
-    X: Data, y: Data, weights: Data, reading: Reading, features: Features, classes: Array
+def source_of(
+    X: Data, y: Data, weights: Data, groups: Data, reading: Reading, features: Features, classes: Array
 ) -> _core.Batch | Blocks:
     """Rows that the core can pass over many times. An earlier pass found their `features` and `classes`."""
     X, y, weights, reading = _as_blocks(X, y, weights, reading)
     if not _is_in_parts(X):
-        return read_batch(features, reading, classes, X, weights, y)
+        return read_batch(features, reading, classes, X, weights, y, groups)
     reduce, reading = _reducer(X, {"sample_weight": weights, "y": y}, reading)
     return Blocks(reduce, features, reading, classes)
 
@@ -234,21 +242,14 @@ def _ledger_of_block(
     return ledger
 
 
-def ledger_of(
-    X: Data, sample_weight: Data, structure: str, reading: Reading, purpose: str | None = None
-) -> Ledger:
-    """The moments of rows without labels, which must not be empty."""
-    ledger = Ledger.empty(structure, "Moments", purpose)
-    update_ledger(ledger, X, UNSET, sample_weight, reading)
-    ledger.state.require_rows(is_labelled=False)
-    return ledger
-
-
 def moments_of(X: Data, sample_weight: Data, structure: str) -> _core.Moments:
     """The moments of a table, for a statistic that is read once. Rows in memory need no ledger."""
     if _is_in_parts(X):
         refuse_images(X)
-        moments, _ = ledger_of(X, sample_weight, structure, Reading()).snapshot()
+        ledger = Ledger.empty(structure, "Moments")
+        update_ledger(ledger, X, UNSET, sample_weight, Reading())
+        moments, state = ledger.snapshot()
+        state.require_rows(is_labelled=False)
         return moments
     rows = read_rows(X)
     sample_weight = in_row_order("sample_weight", sample_weight, X)

@@ -17,7 +17,7 @@ from .classes import locate, union
 from .features import Features, describe_features, restore_features
 from .labels import Labels
 from .left_out import LeftOut, add_left_out, refuse_incomplete_rows, refuse_vanished_classes
-from .rows import Reading, Table, read_table, read_weights
+from .rows import Reading, read_table, read_weights
 
 Settings = dict[str, Any]
 
@@ -26,7 +26,10 @@ ONE_CLASS = frozen(np.zeros(1, np.int64))
 
 
 class State:
-    """All that is known of the moments at one time. Only its caches change; an update makes a new one."""
+    """All that is known of the moments at one time.
+
+    Once a ledger holds it, only `model` and `derived` are filled in. Any other change makes a new one.
+    """
 
     __slots__ = ("classes", "derived", "features", "findings", "left_out", "model", "settings")
 
@@ -105,34 +108,22 @@ class Ledger:
         labels = None if y is UNSET else Labels("y", y, reading.unlabeled, table.shape)
         if labels and allowed is not None:
             locate("y", labels.classes, allowed)
-        self.add_table(table, labels, read_weights(weights, table.shape), settings)
-
-    def add_table(
-        self,
-        table: Table,
-        labels: Labels | None,
-        weights: _core.Rows | None,
-        settings: Settings | None,
-        leaves_gaps: bool = False,
-    ) -> _core.Batch:
-        """With `leaves_gaps`, rows that are to be used with their gaps are counted as left out, for now."""
         classes = labels.classes if labels else ONE_CLASS
         width = table.rows.width
         if self.purpose and len(classes) > len(self.state.classes):
             _core.require_room_to_fit(self.structure, width, len(classes), self.purpose == "rotation")
         numbers = labels.number(np.arange(len(classes))) if labels else None
-        batch = _core.Batch(table.rows, numbers, weights)
+        batch = _core.Batch(table.rows, numbers, read_weights(weights, table.shape))
         addition, present, lost = self.core.read(batch, len(classes))
         features = Features(width, table.names)
         left_out = None
         if lost:
             positions, rows, gaps = zip(*lost, strict=True)
             left_out = LeftOut(classes[list(positions)], np.array(rows, np.int64), np.array(gaps, np.int64))
-            if batch.uses_gaps and not leaves_gaps:
+            if reading.rule == "use":
                 refuse_incomplete_rows(left_out, features)
         classes = classes if len(present) == len(classes) else classes[present]
         self._commit(addition, State(features, classes, left_out), settings)
-        return batch
 
     def add(self, other: Ledger, settings: Settings | None = None) -> None:
         if other.structure != self.structure:

@@ -43,6 +43,12 @@ class LeftOut(NamedTuple):
         rows[ours] = self.rows
         return rows[theirs]
 
+    def after_filling(self, classes: Array, gained: Array) -> LeftOut | None:
+        """The rows that have no value at all, once `classes` have `gained` those that have some."""
+        empty = self.rows - LeftOut(classes, gained, self.gaps).rows_of(self.classes)
+        gaps = empty[empty > 0, None].repeat(self.gaps.shape[1], axis=1)
+        return LeftOut(self.classes[empty > 0], empty[empty > 0], gaps) if empty.any() else None
+
     def describe(self, features: Features) -> str:
         gaps = "".join(map(str, _gap_phrases(self.gaps.sum(axis=0), features)))
         return f"Rows left out for a missing value: {self.rows.sum()} ({gaps})"

@@ -13,6 +13,7 @@ from .. import _core
 from .._base.arguments import UNSET, Array, Data, Floats
 from .classes import union
 from .features import Features
+from .groups import read_groups
 from .labels import Labels
 from .ledger import ONE_CLASS
 from .rows import Reading, read_table, read_weights
@@ -39,7 +40,13 @@ def _sample(draw: _Draw, batch: _core.Batch) -> list[list[Floats]]:
 
 
 def read_batch(
-    features: Features, reading: Reading, classes: Array, X: Data, weights: Data, y: Data = UNSET
+    features: Features,
+    reading: Reading,
+    classes: Array,
+    X: Data,
+    weights: Data,
+    y: Data = UNSET,
+    groups: Data = None,
 ) -> _core.Batch:
     """Rows whose labels are numbered by `classes`. A row of any other label does not count."""
     table = read_table(X, features, reading)
@@ -50,7 +57,9 @@ def read_batch(
         positions = np.full(len(both), _core.NO_CLASS)
         positions[ours] = np.arange(len(classes))
         numbers = labels.number(positions[theirs])
-    return _core.Batch(table.rows, numbers, read_weights(weights, table.shape))
+    return _core.Batch(
+        table.rows, numbers, read_weights(weights, table.shape), read_groups(groups, table.shape)
+    )
 
 
 def _on_block(ask: Callable[[_core.Batch], Any], read: Callable[..., _core.Batch], *block: Data) -> Any:

@@ -48,10 +48,6 @@ class Reading(NamedTuple):
             return self._replace(missing=missing)
         return self
 
-    def of_complete_rows(self) -> Reading:
-        """For the first pass of a fit that uses gaps, which sums only the rows that have none."""
-        return self._replace(missing="skip") if self.rule == "use" else self
-
     @property
     def rule(self) -> str:
         """What becomes of a row with a missing value."""

@@ -6,7 +6,7 @@ each class are in `gaussian_classifier.py`.
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -19,23 +19,26 @@ from .._base.arguments import (
     Floats,
     choice,
     frozen,
+    integer,
     is_mapping,
     number,
     parameter,
 )
 from .._base.progress import Progress
-from .._data.classes import by_class, lookup_type, union
+from .._data.classes import by_class, locate, lookup_type, union
 from .._data.data_arrays import axis_number, like
-from .._data.dispatch import per_row, sum_over_rows
-from .._data.folded import FoldedRows, read_folded
+from .._data.dispatch import in_memory, per_row, sum_over_rows
+from .._data.features import Features
+from .._data.groups import read_groups
 from .._data.kinds import is_data_array
 from .._data.labels import Labels
-from .._data.ledger import Settings, State
-from .._data.rows import Reading, in_row_order, read_rows
+from .._data.ledger import Ledger, Settings, State
+from .._data.rows import Reading, in_row_order, read_rows, read_table, read_weights
 from .._results.classification import Classification
 from .._results.model_summaries import estimator_text
 from .answers import classify
 from .estimator import Estimator
+from .fitting import empty_ledger, fit_model
 from .moments import Moments
 from .thresholds import Threshold, Thresholds
 
@@ -54,18 +57,6 @@ def _priors_by_class(priors: Any, classes: Array) -> list[float] | None:
     return values
 
 
-def priors_and_costs(
-    priors: Any, costs: Any, classes: Array | None
-) -> tuple[list[float] | None, Floats | None]:
-    """The two settings as the core takes them. Without `classes`, the priors are left out."""
-    if isinstance(priors, str):
-        choice("priors, if it is text,", priors, "equal")
-    return (
-        None if classes is None else _priors_by_class(priors, classes),
-        None if costs is None else parameter("costs", costs, 2),
-    )
-
-
 def _classes_of(classifier: Classifier) -> Array:
     return classifier.classes_
 
@@ -74,10 +65,37 @@ class Classifier(Estimator[_core.Classifier]):
     """The calls that any model of labelled classes can answer."""
 
     _estimator_type = "classifier"
+    _default_priors: ClassVar[str | None] = None
 
-    def _learner(self, settings: Settings, classes: Array, fitted: State | None) -> _core.Learner:
-        """How to fit these `settings` again. What a search has chosen in a `fitted` state is kept."""
+    def _spec(self, state: State, version: int = _core.FORMAT_VERSION) -> _core.Spec:
+        """How to fit the settings of `state`. What a search has chosen there is kept."""
         raise NotImplementedError
+
+    def _check_settings(self, settings: Settings) -> None:
+        self._spec(State(Features(0), settings=settings))
+
+    def _check_model(self, model: _core.Classifier, state: State) -> None:
+        """Refuse the settings that only the model shows to be wrong."""
+
+    def _decision(self, state: State) -> tuple[list[float] | None, Floats | None]:
+        """The priors and the costs, as the core takes them. Without classes, the priors are left out."""
+        priors, costs = state.settings["priors"], state.settings["costs"]
+        priors = self._default_priors if priors is None else priors
+        if isinstance(priors, str):
+            choice("priors, if it is text,", priors, "equal")
+        return (
+            _priors_by_class(priors, state.classes) if len(state.classes) else None,
+            None if costs is None else parameter("costs", costs, 2),
+        )
+
+    def _fit(self, X: Data, y: Data, weights: Data, reading: Reading, groups: Data = None) -> Self:
+        settings, reading = self._checked_settings(), reading.with_default(self._missing)
+        self._adopt(*fit_model(self._spec, empty_ledger(self), settings, X, y, weights, reading, groups))
+        return self
+
+    def _adopt(self, moments: _core.Moments, state: State) -> None:
+        self._check_model(state.model, state)
+        self._ledger = Ledger(moments, state, self._purpose)
 
     def _scores(self, output: str, X: Data) -> Array:
         model, state = self._fitted()
@@ -217,7 +235,7 @@ class Classifier(Estimator[_core.Classifier]):
             self, X, Reading(axis, nodata, missing), thresholds, progress, smooth, posteriors, measures
         )
 
-    def _folded(
+    def _validation(
         self,
         X: Data,
         y: Data,
@@ -226,8 +244,17 @@ class Classifier(Estimator[_core.Classifier]):
         weights: Data,
         reading: Reading,
         fitted: State | None,
-    ) -> FoldedRows:
-        return read_folded(X, y, folds, groups, weights, reading.with_default(self._missing), fitted)
+    ) -> tuple[_core.Validation, Array, tuple[int, ...]]:
+        """The rows, their classes and their shape. Those of a `fitted` model must have its columns."""
+        X, folds = in_memory(X), integer("folds", folds, 2)
+        table = read_table(X, fitted.features if fitted else None, reading.with_default(self._missing))
+        labels = Labels("y", y, reading.unlabeled, table.shape)
+        classes = fitted.classes if fitted else labels.classes
+        numbers = labels.number(locate("y", labels.classes, classes))
+        batch = _core.Batch(
+            table.rows, numbers, read_weights(weights, table.shape), read_groups(groups, table.shape)
+        )
+        return _core.Validation(batch, classes, folds), classes, table.shape
 
     def out_of_fold(
         self,
@@ -251,13 +278,12 @@ class Classifier(Estimator[_core.Classifier]):
         >>> float((hp.LDA().out_of_fold(X, y).argmax(axis=1) == y).mean())
         1.0
         """
-        rows = self._folded(
-            X, y, folds, groups, sample_weight, Reading(axis, nodata, missing, unlabeled), None
-        )
-        posteriors = self._learner(self._checked_settings(), rows.classes, None).posteriors(rows.core)
+        reading = Reading(axis, nodata, missing, unlabeled)
+        rows, classes, shape = self._validation(X, y, folds, groups, sample_weight, reading, None)
+        posteriors = rows.posteriors(self._spec(State(Features(0), classes, None, self._checked_settings())))
         number = axis_number(X, axis)
-        posteriors = np.moveaxis(posteriors.reshape(*rows.shape, len(rows.classes)), -1, number)
-        return like(X, number, posteriors, "class", rows.classes) if is_data_array(X) else posteriors
+        posteriors = np.moveaxis(posteriors.reshape(*shape, len(classes)), -1, number)
+        return like(X, number, posteriors, "class", classes) if is_data_array(X) else posteriors
 
     def calibrate(
         self,
@@ -282,11 +308,9 @@ class Classifier(Estimator[_core.Classifier]):
         True
         """
         model, state = self._fitted()
-        rows = self._folded(
-            X, y, folds, groups, sample_weight, Reading(axis, nodata, missing, unlabeled), state
-        )
-        learner = self._learner(state.settings, state.classes, state)
-        self._replace_model(state, learner.calibrated(model, rows.core))
+        reading = Reading(axis, nodata, missing, unlabeled)
+        rows, *_ = self._validation(X, y, folds, groups, sample_weight, reading, state)
+        self._replace_model(state, rows.calibrated(self._spec(state), model))
         return self
 
     def distance_threshold(
@@ -302,8 +326,8 @@ class Classifier(Estimator[_core.Classifier]):
         """
         _, state = self._fitted()
         rate = number("rate", rate, 0, 1)
-        rows = self._folded(X, y, folds, groups, None, Reading(), state)
-        distances = self._learner(state.settings, state.classes, state).distances(rows.core)
+        rows, *_ = self._validation(X, y, folds, groups, None, Reading(), state)
+        distances = rows.distances(self._spec(state))
         return float(np.quantile(distances, 1 - rate, overwrite_input=True))
 
     def summary(self) -> str:

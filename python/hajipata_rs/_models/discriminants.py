@@ -44,8 +44,8 @@ def _from_parameters(
     estimator = cls().set_params(priors=priors)
     settings = estimator._checked_settings()
     state = State(Features(means.shape[1], owner=cls.__name__), labels.classes, settings=settings)
-    core_settings = estimator._core_settings(settings, state.classes)
-    estimator._hold(core_settings.build(means[order], list(covariances), tolerance, state.classes), state)
+    spreads, decision = (list(covariances), tolerance), estimator._decision(state)
+    estimator._hold(_core.from_parameters(cls._family, means[order], spreads, decision, state.classes), state)
     return estimator
 
 
@@ -163,18 +163,16 @@ class LDA(StreamingClassifier, Transformer[_core.Classifier]):
         if settings["n_components"] is not None:
             integer("n_components", settings["n_components"], 1)
 
-    def _build(self, moments: _core.Moments, state: State, version: int) -> _core.Classifier:
-        model = super()._build(moments, state, version)
+    def _check_model(self, model: _core.Classifier, state: State) -> None:
         settings = state.settings
         if settings["n_components"] is None:
-            return model
+            return
         most = min(len(state.classes) - 1, model.width - len(model.ignored_features()))
         if settings["n_components"] > most:
             raise ValueError(
                 f"n_components is {settings['n_components']}, but it is at most min(classes − 1, "
                 f"features in use) = {most}"
             )
-        return model
 
     def _axes(self) -> _core.Transform:
         model, state = self._fitted()

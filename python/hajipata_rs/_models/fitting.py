@@ -1,4 +1,4 @@
-"""The three ways to fit an estimator that is made from moments: at once, from given moments, or by batches.
+"""The ways to fit an estimator: to all its rows at once, from given moments, or by batches.
 
 The first two fill a new ledger, and hand it over only when a model has been built from it. The third adds to
 the estimator's own ledger, and leaves the model to be built on first use.
@@ -6,14 +6,65 @@ the estimator's own ledger, and leaves the model to be built on first use.
 
 from __future__ import annotations
 
+import warnings
+from collections.abc import Callable
 from typing import Any
 
-from .._base.arguments import Array, Data
-from .._data.dispatch import update_ledger
-from .._data.ledger import Ledger, lacks_moments
+import numpy as np
+
+from .. import _core
+from .._base.arguments import UNSET, Array, Data
+from .._base.errors import ConvergenceWarning, compatible
+from .._base.progress import Progress, reporting
+from .._data.classes import union
+from .._data.dispatch import source_of, update_ledger
+from .._data.ledger import Ledger, Settings, State, lacks_moments
 from .._data.rows import Reading
 from .estimator import Estimator
 from .moments import Accumulator
+
+
+def fit_model(
+    spec_for: Callable[[State], _core.Spec],
+    ledger: Ledger,
+    settings: Settings | None,
+    X: Data,
+    y: Data,
+    weights: Data,
+    reading: Reading,
+    groups: Data = None,
+    progress: Progress = None,
+) -> tuple[_core.Moments, State]:
+    """Fit any classifier, mixture or Gaussian. Returns the moments of the rows, and a state with the model.
+
+    One pass into the empty `ledger` finds the features, the classes and the moments of the complete rows.
+    The core does the rest, and gets the rows again if it has gaps to fill or needs more than moments.
+    """
+    uses_gaps = reading.rule == "use"
+    update_ledger(ledger, X, y, weights, reading._replace(missing="skip") if uses_gaps else reading)
+    complete, seen = ledger.snapshot()
+    classes, positions, lost = seen.classes, None, seen.left_out
+    if uses_gaps and lost and lost.have_values().any():
+        classes, places, _ = union(classes, lost.classes[lost.have_values()])
+        positions = places.tolist()
+        if not complete.class_count:
+            complete = _core.Moments(ledger.structure, seen.features.width)
+    state = State(seen.features, classes, lost, settings)
+    state.require_rows(is_labelled=y is not UNSET)
+    spec, source = spec_for(state), None
+    if spec.needs_rows or positions is not None:
+        source = source_of(X, y, weights, groups, reading, state.features, classes)
+    with reporting(progress, spec.most_rounds, "rounds") as report:
+        state.model, completed, state.findings, doubts = spec.fit(
+            complete, classes, positions, source, report
+        )
+    for doubt in doubts:
+        warnings.warn(compatible(ConvergenceWarning, doubt), stacklevel=3 if y is UNSET else 4)
+    if completed and lost:
+        gained = np.array(completed.row_counts(), np.int64)
+        gained[positions] -= np.array(complete.row_counts(), np.int64)
+        state.left_out = lost.after_filling(classes, gained)
+    return completed or complete, state
 
 
 def empty_ledger(estimator: Estimator[Any]) -> Ledger:
@@ -26,7 +77,7 @@ def adopt(estimator: Estimator[Any], ledger: Ledger) -> None:
     estimator._ledger = ledger
 
 
-def fit(estimator: Estimator[Any], X: Data, y: Data, weights: Data, reading: Reading) -> None:
+def fit_transformer(estimator: Estimator[Any], X: Data, y: Data, weights: Data, reading: Reading) -> None:
     ledger = empty_ledger(estimator)
     update_ledger(ledger, X, y, weights, reading, estimator._checked_settings())
     adopt(estimator, ledger)

@@ -25,7 +25,6 @@ from .._base.arguments import (
     parameter,
     symmetry_tolerance,
 )
-from .._data.completion import plain_model, with_all_rows
 from .._data.dispatch import per_row, sum_over_rows
 from .._data.features import Features, Names, restore_features
 from .._data.kinds import is_data_array
@@ -33,6 +32,7 @@ from .._data.ledger import Ledger
 from .._data.rows import Reading, as_points, in_row_order, read_rows
 from .._results.model_summaries import gaussian_html
 from .._store.stored import Description, Stored
+from .fitting import fit_model
 
 Selection: TypeAlias = int | str | Iterable[int | str]
 
@@ -43,7 +43,7 @@ _VALUES_DRAWN = 1 << 21
 class Gaussian(Stored):
     """A normal distribution, which cannot be changed.
 
-    Two scalars, a mean and a variance, give the one-dimensional normal. Selection of zero variance are
+    Two scalars, a mean and a variance, give the one-dimensional normal. Features of zero variance are
     ignored; any other singular covariance is an error.
 
     >>> float(hp.Gaussian(0, 1).pdf(0).round(4))
@@ -101,18 +101,16 @@ class Gaussian(Stored):
         """
         if is_data_array(X) and X.ndim == 1:
             sample_weight = in_row_order("sample_weight", sample_weight, X)
-        shrinkage = amount("shrinkage", shrinkage)
-        ddof = number("ddof", ddof)
+        spec = _core.Spec.density(amount("shrinkage", shrinkage), number("ddof", ddof))
         X = as_points(X)
         if getattr(X, "ndim", 2) == 1:
             X = X[:, None]
         reading = Reading(axis, nodata, missing)
         empty = Ledger.empty("full", "Moments", "model")
-        ledger = with_all_rows(empty, X, UNSET, sample_weight, reading, plain_model("tied", shrinkage))
-        moments, state = ledger.snapshot()
-        state.require_rows(is_labelled=False)
-        core = _core.Gaussian.fit(moments, shrinkage, ddof)
-        return cls._of(core, state.features.names, "use" if reading.rule == "use" else "raise")
+        _, state = fit_model(lambda _: spec, empty, None, X, UNSET, sample_weight, reading)
+        return cls._of(
+            state.model.gaussian(0), state.features.names, "use" if reading.rule == "use" else "raise"
+        )
 
     @property
     def mean(self) -> Floats:

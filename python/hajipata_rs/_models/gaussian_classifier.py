@@ -9,16 +9,15 @@ from __future__ import annotations
 from typing import Any, ClassVar, Self
 
 from .. import _core
-from .._base.arguments import UNSET, Array, Axis, Data, Floats, amount, choice, number
+from .._base.arguments import UNSET, Axis, Data, Floats, amount, choice, number
 from .._data.classes import position
-from .._data.completion import with_all_rows
 from .._data.labels import Labels
-from .._data.ledger import Settings, State
+from .._data.ledger import State
 from .._data.rows import Reading
 from .._results.boundary import Boundary
 from .._store.stored import Description
 from . import fitting
-from .classifier import Classifier, priors_and_costs
+from .classifier import Classifier
 from .gaussian import Gaussian
 from .moments import ClassMoments
 
@@ -28,34 +27,29 @@ class GaussianClassifier(Classifier):
 
     #: The core's name for the kind of covariance.
     _family: ClassVar[str]
-    _default_priors: ClassVar[str | None] = None
 
-    def _check_settings(self, settings: Settings) -> None:
-        self._core_settings(settings, None)
-
-    def _core_settings(self, settings: Settings, classes: Array | None) -> _core.Settings:
-        """Without `classes`, the priors are left out."""
-        priors = self._default_priors if settings["priors"] is None else settings["priors"]
-        return _core.Settings(
+    def _spec(self, state: State, version: int = _core.FORMAT_VERSION) -> _core.Spec:
+        settings = state.settings
+        return _core.Spec.gaussians(
             self._family,
-            *priors_and_costs(priors, settings["costs"], classes),
+            self._decision(state),
             amount("pooling", settings.get("pooling")),
             amount("shrinkage", settings.get("shrinkage")),
             choice("shrinkage_target", settings.get("shrinkage_target", "diagonal"), "diagonal", "identity"),
             number("ddof", settings.get("ddof", 0)),
+            version,
         )
 
     def _build(self, moments: _core.Moments, state: State, version: int) -> _core.Classifier:
-        return self._core_settings(state.settings, state.classes).fit(moments, state.classes, version)
+        model = self._spec(state, version).fit(moments, state.classes)[0]
+        self._check_model(model, state)
+        return model
 
     def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Classifier | None:
         model = _core.Classifier.restore(archive)
         if model and (model.family, model.counts().shape) != (self._family, description["classes"].shape):
             raise ValueError("its model is not the one that it describes")
         return model
-
-    def _learner(self, settings: Settings, classes: Array, fitted: State | None) -> _core.Learner:
-        return self._core_settings(settings, classes).learner(None)
 
     def boundary(self, a: Any, b: Any) -> Boundary:
         """The boundary between the classes labelled `a` and `b`.
@@ -137,13 +131,7 @@ class StreamingClassifier(GaussianClassifier):
         >>> hp.QDA().fit(X, y, unlabeled=2).classes_
         array([0, 1])
         """
-        settings = self._checked_settings()
-        reading = Reading(axis, nodata, missing, unlabeled).with_default(self._missing)
-        model = self._core_settings(settings, None)
-        fitting.adopt(
-            self, with_all_rows(fitting.empty_ledger(self), X, y, sample_weight, reading, model, settings)
-        )
-        return self
+        return self._fit(X, y, sample_weight, Reading(axis, nodata, missing, unlabeled))
 
     def partial_fit(
         self,

@@ -8,13 +8,12 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import Array, integer, seed_from
-from .._data.classes import locate, position
+from .._data.classes import position
 from .._data.ledger import Settings, State
 from .._store.stored import Description
-from .classifier import priors_and_costs
 from .mixture import GaussianMixture
 from .mixture_settings import component_count
-from .searching import Search, SearchingClassifier
+from .searching import SearchingClassifier
 
 
 class MDA(SearchingClassifier):
@@ -53,37 +52,22 @@ class MDA(SearchingClassifier):
 
     def _check_settings(self, settings: Settings) -> None:
         settings["random_state"] = seed_from(settings["random_state"])
-        self._core_settings(settings, None)
-        integer("folds", settings["folds"], 2)
+        super()._check_settings(settings)
 
-    def _core_settings(self, settings: Settings, classes: Array | None) -> _core.MdaSettings:
-        """Without `classes`, the priors are left out."""
-        return _core.MdaSettings(
-            component_count(settings["n_components"]),
-            *priors_and_costs(settings["priors"], settings["costs"], classes),
-            settings["random_state"],
-        )
+    def _spec(self, state: State, version: int = _core.FORMAT_VERSION) -> _core.Spec:
+        settings = state.settings
+        most, folds = component_count(settings["n_components"]), integer("folds", settings["folds"], 2)
+        choice = state.findings.get("choice")
+        return _core.Spec.mda(self._decision(state), most, folds, settings["random_state"], choice)
 
-    def _search(self, search: Search) -> None:
-        moments, state = search.ledger.snapshot()
-        labels = locate("y", state.classes, search.labels).tolist(), len(search.labels)
-        model, state.findings["choice"], trials = self._core_settings(state.settings, state.classes).fit(
-            search.batch, moments, state.classes, labels, search.folds, search.groups
-        )
-        search.record(trials, "n_components", "prior_strength", "rounds", "error")
-        table = state.findings["cv_results"]
-        table |= {name: table[name].astype(np.int64) for name in ("n_components", "rounds")}
-        self._hold(model, state)
+    def _adopt(self, moments: _core.Moments, state: State) -> None:
+        self._hold(state.model, state)
 
     def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Classifier:
         model = _core.Classifier.restore(archive)
         if not model or model.counts().shape != description["classes"].shape:
             raise ValueError("its model is not the one that it describes")
         return model
-
-    def _learner(self, settings: Settings, classes: Array, fitted: State | None) -> _core.Learner:
-        choice = fitted.findings["choice"] if fitted else None
-        return self._core_settings(settings, classes).learner(settings["folds"], choice)
 
     def mixture(self, label: Any) -> GaussianMixture:
         """p(x | class) for one label.

@@ -6,31 +6,28 @@ In the core it is a classifier whose classes are the components, so it is scored
 from __future__ import annotations
 
 import math
-import warnings
 from typing import Any, Self
 
 import numpy as np
 
 from .. import _core
 from .._base.arguments import UNSET, Array, Axis, Data, Floats, choice, frozen, integer, parameter, seed_from
-from .._base.errors import ConvergenceWarning, compatible
-from .._base.progress import Progress, reporting
-from .._data.completion import completed, plain_model
-from .._data.dispatch import per_row, rows_for_passes, sum_over_rows, update_ledger
+from .._base.progress import Progress
+from .._data.dispatch import per_row, sum_over_rows
 from .._data.features import Features, Names
-from .._data.ledger import ONE_CLASS, Ledger, Settings, State
-from .._data.passes import Blocks
+from .._data.ledger import Ledger, Settings, State
 from .._data.rows import Reading, in_row_order, read_rows
 from .._results.classification import Classification
 from .._results.model_summaries import estimator_text
 from .._store.stored import Description
 from .answers import classify
 from .estimator import Estimator
+from .fitting import fit_model
 from .gaussian import Gaussian
 from .mixture_settings import (
     COVARIANCE_TYPES,
-    core_settings,
     covariance_shape,
+    mixture_spec,
     read_shares,
     read_spreads,
     shaped,
@@ -86,7 +83,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
 
     def _check_settings(self, settings: Settings) -> None:
         settings["random_state"] = seed_from(settings["random_state"])
-        core_settings(settings, None)
+        mixture_spec(State(Features(0), settings=settings))
 
     def _restore_model(self, description: Description, archive: _core.Archive) -> _core.Classifier:
         description.setdefault("bic", np.empty(0))  # Format version 2 has none.
@@ -124,7 +121,9 @@ class GaussianMixture(Estimator[_core.Classifier]):
             raise ValueError(f"means needs a component and a feature, but its shape is {(count, width)}")
         shares = read_shares("weights", weights, count)
         spreads = read_spreads("covariances", covariances, kind, count, width)
-        model = _core.mixture_from_parameters(kind, shares, shaped("means", means, count, width), spreads)
+        model = _core.from_parameters(
+            kind, shaped("means", means, count, width), spreads, (shares, None), None
+        )
         return cls._of(model, kind, None)
 
     def fit(
@@ -149,41 +148,13 @@ class GaussianMixture(Estimator[_core.Classifier]):
         settings = self._checked_settings()
         ledger = Ledger.empty("diagonal", type(self).__name__)
         reading = Reading(axis, nodata, missing).with_default(self._missing)
-        update_ledger(ledger, X, UNSET, sample_weight, reading.of_complete_rows())
-        if not ledger.state.features.width:
-            ledger.state.require_rows(is_labelled=False)
-        rows = rows_for_passes(X, UNSET, sample_weight, reading, ledger.state.features, ONE_CLASS)
-        self._fit_to(rows, ledger, settings, progress)
+        totals, seen = fit_model(
+            mixture_spec, ledger, settings, X, UNSET, sample_weight, reading, None, progress
+        )
+        state = State(seen.features, np.arange(len(seen.model.weights())), seen.left_out, settings)
+        state.findings = seen.findings | {"count": float(totals.counts()[0])}
+        self._hold(seen.model, state)
         return self
-
-    def _fit_to(
-        self, rows: _core.Batch | Blocks, ledger: Ledger, settings: Settings, progress: Progress
-    ) -> None:
-        """`ledger` has the variances of the complete `rows`."""
-        if rows.uses_gaps:
-            ledger = completed(ledger, lambda _: rows, plain_model("diag"))
-        totals, seen = ledger.snapshot()
-        seen.require_rows(is_labelled=False)
-        core = core_settings(settings, totals.width)
-        with reporting(progress, core.most_rounds_in_all, "rounds") as report:
-            model, history, has_converged, criteria, is_at_ceiling = core.fit(rows, totals, report)
-        if history and not has_converged:
-            message = f"the fit stopped at max_iter={len(history)} before it converged: raise max_iter or tol"
-            warnings.warn(compatible(ConvergenceWarning, message), stacklevel=3)
-        if is_at_ceiling:
-            message = (
-                f'the BIC was still falling at {len(criteria)} components, the most that "auto" tries: '
-                "give n_components a number for more"
-            )
-            warnings.warn(compatible(ConvergenceWarning, message), stacklevel=3)
-        state = State(seen.features, np.arange(len(model.weights())), seen.left_out, settings)
-        state.findings = {
-            "lower_bounds": np.array(history),
-            "converged": has_converged,
-            "count": float(totals.counts()[0]),
-            "bic": np.array(criteria),
-        }
-        self._hold(model, state)
 
     def fit_predict(self, X: Data, y: Data = None, sample_weight: Data = None, *, axis: Axis = -1) -> Array:
         """`fit`, and then `predict` on the same rows.

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import Data, Floats, choice, integer, number, parameter, symmetry_tolerance
-from .._data.ledger import Settings
+from .._data.ledger import State
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 
@@ -58,8 +58,9 @@ def read_spreads(name: str, value: Data, kind: str, count: int, width: int) -> t
     return list(matrices), symmetry_tolerance(value)
 
 
-def core_settings(settings: Settings, width: int | None) -> _core.MixtureSettings:
-    """Without the `width` of the rows, a given start is left out."""
+def mixture_spec(state: State) -> _core.Spec:
+    """How to fit the settings of `state`. Until it has features, a given start is left out."""
+    settings, width = state.settings, state.features.width
     count = component_count(settings["n_components"])
     kind = choice("covariance_type", settings["covariance_type"], *COVARIANCE_TYPES)
     added = None if settings["reg_covar"] is None else number("reg_covar", settings["reg_covar"], 0, 1e300)
@@ -75,4 +76,4 @@ def core_settings(settings: Settings, width: int | None) -> _core.MixtureSetting
         )
     stop = number("tol", settings["tol"]), integer("max_iter", settings["max_iter"], 0)
     starts = integer("n_init", settings["n_init"], 1)
-    return _core.MixtureSettings(count, kind, added, stop, starts, settings["random_state"], start)
+    return _core.Spec.mixture(count, kind, added, stop, starts, settings["random_state"], start)

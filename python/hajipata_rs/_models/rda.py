@@ -8,11 +8,10 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _core
-from .._base.arguments import Array, integer
-from .._data.ledger import Settings, State
-from . import fitting
+from .._base.arguments import integer, number
+from .._data.ledger import State
 from .gaussian_classifier import QuadraticClassifier
-from .searching import Search, SearchingClassifier
+from .searching import SearchingClassifier
 
 
 class RDA(SearchingClassifier, QuadraticClassifier):
@@ -28,6 +27,7 @@ class RDA(SearchingClassifier, QuadraticClassifier):
 
     __module__ = "hajipata_rs"
     _family = "full"
+    _findings = ("cv_results",)
 
     def __init__(self, priors: Any = None, costs: Any = None, folds: int = 5, missing: str = "raise") -> None:
         self.priors = priors
@@ -35,17 +35,16 @@ class RDA(SearchingClassifier, QuadraticClassifier):
         self.folds = folds
         self.missing = missing
 
-    def _search(self, search: Search) -> None:
-        state = search.ledger.state
-        trials: list[list[float]] = []
-        if len(state.classes) > 1:
-            settings = self._core_settings(state.settings, state.classes)
-            trials, best = settings.try_amounts(
-                search.batch, len(search.labels), state.classes, search.folds, search.groups
+    def _spec(self, state: State, version: int = _core.FORMAT_VERSION) -> _core.Spec:
+        settings = state.settings
+        choice = None
+        if "pooling" in settings:
+            choice = (
+                number("pooling", settings["pooling"], 0, 1),
+                number("shrinkage", settings["shrinkage"], 0, 1),
             )
-            state.settings["pooling"], state.settings["shrinkage"] = best or (1.0, 1.0)
-        search.record(trials, "pooling", "shrinkage", "error")
-        fitting.adopt(self, search.ledger)
+        return _core.Spec.rda(self._decision(state), integer("folds", settings["folds"], 2), choice, version)
 
-    def _learner(self, settings: Settings, classes: Array, fitted: State | None) -> _core.Learner:
-        return self._core_settings(settings, classes).learner(integer("folds", settings["folds"], 2))
+    def _adopt(self, moments: _core.Moments, state: State) -> None:
+        state.settings |= state.findings.pop("choice")
+        super()._adopt(moments, state)

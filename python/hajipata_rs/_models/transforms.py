@@ -50,7 +50,7 @@ class LinearTransformer(Transformer[_core.Transform]):
         >>> hp.Standardizer().fit([[1], [3]]).mean_
         array([2.])
         """
-        fitting.fit(self, X, UNSET, sample_weight, Reading(axis, nodata, missing))
+        fitting.fit_transformer(self, X, UNSET, sample_weight, Reading(axis, nodata, missing))
         return self
 
     def partial_fit(

@@ -19,13 +19,17 @@ struct Blocks<'a> {
     callbacks: &'a Callbacks,
 }
 
-/// Calls `work` with a batch in memory, or with blocks of rows that are elsewhere.
-pub fn with_source<R>(rows: &Bound<PyAny>, work: impl FnOnce(&dyn Source) -> PyResult<R>) -> PyResult<R> {
+/// Calls `work` with any `rows`, and their groups. They are a batch in memory, or blocks that are elsewhere.
+pub fn with_source<R>(
+    rows: Option<&Bound<PyAny>>,
+    work: impl FnOnce(Option<&dyn Source>, Option<&[u32]>) -> PyResult<R>,
+) -> PyResult<R> {
+    let Some(rows) = rows else { return work(None, None) };
     if let Ok(batch) = rows.cast::<Batch>() {
-        return batch.get().with(rows.py(), |batch| work(batch));
+        return batch.get().with_groups(rows.py(), |batch, groups| work(Some(batch), groups));
     }
     let (callbacks, uses_gaps) = (Callbacks::default(), rows.getattr("uses_gaps")?.extract()?);
-    let outcome = work(&Blocks { blocks: rows.as_unbound(), uses_gaps, callbacks: &callbacks });
+    let outcome = work(Some(&Blocks { blocks: rows.as_unbound(), uses_gaps, callbacks: &callbacks }), None);
     callbacks.raise_or(outcome)
 }
 

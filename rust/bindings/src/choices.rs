@@ -1,7 +1,7 @@
 //! The names and values by which Python picks among the core's choices.
 
-use hajipata_core::{Amount, Decision, Family, Form, Rules, Split};
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use hajipata_core::{Amount, Decision, Family, Form, Rules};
+use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 
 use crate::arrays::columns_from;
@@ -28,11 +28,13 @@ pub fn rules(version: u64) -> Rules {
     }
 }
 
-pub fn decision(priors: Option<Vec<f64>>, costs: Option<PyReadonlyArray2<f64>>) -> PyResult<Decision> {
-    let costs = costs.as_ref().map(columns_from).transpose()?;
-    Ok(Decision { priors, costs: costs.map(|costs| costs.transpose()) })
-}
+/// Priors and costs.
+#[derive(FromPyObject)]
+pub struct GivenDecision<'py>(Option<Vec<f64>>, Option<PyReadonlyArray2<'py, f64>>);
 
-pub fn split<'a>(folds: usize, groups: &'a Option<PyReadonlyArray1<u32>>) -> PyResult<Split<'a>> {
-    Ok(Split { folds, groups: groups.as_ref().map(PyReadonlyArray1::as_slice).transpose()? })
+impl GivenDecision<'_> {
+    pub fn read(self) -> PyResult<Decision> {
+        let costs = self.1.as_ref().map(columns_from).transpose()?;
+        Ok(Decision { priors: self.0, costs: costs.map(|costs| costs.transpose()) })
+    }
 }

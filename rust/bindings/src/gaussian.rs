@@ -7,10 +7,8 @@ use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 
 use crate::arrays::{Floats, columns_from, into_rows, symmetric_from};
-use crate::choices::amount;
 use crate::components::{Components, HasComponents};
 use crate::inputs::Rows;
-use crate::moments::Moments;
 use crate::results::Target;
 use crate::runtime::{exception, run};
 use crate::store::Archive;
@@ -44,12 +42,6 @@ impl Gaussian {
         let mean = Means::exact(columns_from(&mean)?);
         let covariance = symmetric_from(&covariance, tolerance, "covariance")?;
         Self::wrap(py, run(py, |context| hajipata_core::Gaussian::new(mean, covariance, context))?)
-    }
-
-    #[staticmethod]
-    fn fit(py: Python, moments: &Moments, shrinkage: &Bound<PyAny>, ddof: f64) -> PyResult<Py<Self>> {
-        let shrinkage = amount(shrinkage);
-        Self::wrap(py, run(py, |context| hajipata_core::Gaussian::fit(&moments.0, shrinkage, ddof, context))?)
     }
 
     fn covariance<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {

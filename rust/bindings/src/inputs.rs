@@ -156,23 +156,21 @@ pub struct Batch {
     pub rows: Py<Rows>,
     labels: Option<Py<Labels>>,
     weights: Option<Py<Rows>>,
+    /// The number of each row's group, for a fit that deals the rows to folds.
+    groups: Option<Py<PyArray1<u32>>>,
 }
 
 #[pymethods]
 impl Batch {
     #[new]
-    fn new(rows: Py<Rows>, labels: Option<Py<Labels>>, weights: Option<Py<Rows>>) -> Self {
-        Self { rows, labels, weights }
-    }
-
-    #[getter]
-    fn height(&self) -> usize {
-        self.rows.get().view.height()
-    }
-
-    #[getter]
-    fn uses_gaps(&self) -> bool {
-        self.rows.get().view.missing() == Missing::Use
+    #[pyo3(signature = (rows, labels, weights, groups=None))]
+    fn new(
+        rows: Py<Rows>,
+        labels: Option<Py<Labels>>,
+        weights: Option<Py<Rows>>,
+        groups: Option<Py<PyArray1<u32>>>,
+    ) -> Self {
+        Self { rows, labels, weights, groups }
     }
 }
 
@@ -182,12 +180,22 @@ impl Batch {
         py: Python,
         work: impl FnOnce(&hajipata_core::Batch) -> PyResult<R>,
     ) -> PyResult<R> {
+        self.with_groups(py, |batch, _| work(batch))
+    }
+
+    pub fn with_groups<R>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&hajipata_core::Batch, Option<&[u32]>) -> PyResult<R>,
+    ) -> PyResult<R> {
+        let groups = self.groups.as_ref().map(|groups| groups.bind(py).try_readonly()).transpose()?;
         let labels = self.labels.as_ref().map(|labels| labels.try_borrow(py)).transpose()?;
-        work(&hajipata_core::Batch {
+        let batch = hajipata_core::Batch {
             rows: &self.rows.get().view,
             classes: labels.as_ref().map_or(Classes::One, |labels| Classes::Labels(&labels.view)),
             weights: self.weights.as_ref().map(|weights| &weights.get().view),
-        })
+        };
+        work(&batch, groups.as_ref().map(PyReadonlyArray1::as_slice).transpose()?)
     }
 }
 

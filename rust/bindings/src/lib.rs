@@ -9,19 +9,19 @@ mod blocks;
 mod choices;
 mod classifier;
 mod components;
+mod findings;
 mod gaussian;
 mod inputs;
-mod learner;
 mod ledger;
-mod mda;
-mod mixture;
 mod moments;
+mod parameters;
 mod polynomial;
 mod results;
 mod runtime;
-mod settings;
+mod spec;
 mod store;
 mod transform;
+mod validation;
 
 #[pyo3::pymodule]
 mod _core {
@@ -46,15 +46,11 @@ mod _core {
     #[pymodule_export]
     use crate::inputs::{Batch, Labels, Rows, number_objects, text_keys};
     #[pymodule_export]
-    use crate::learner::Learner;
-    #[pymodule_export]
     use crate::ledger::{Addition, Ledger};
     #[pymodule_export]
-    use crate::mda::MdaSettings;
-    #[pymodule_export]
-    use crate::mixture::{MixtureSettings, mixture_from_parameters, mixture_parameters};
-    #[pymodule_export]
     use crate::moments::{Moments, require_room_to_fit, summarise, symmetric_eigen};
+    #[pymodule_export]
+    use crate::parameters::{from_parameters, mixture_parameters};
     #[pymodule_export]
     use crate::polynomial::{Polynomial, PolynomialFits};
     #[pymodule_export]
@@ -67,11 +63,13 @@ mod _core {
         get_threads, require_memory, routes_taken, set_simd, set_threads, simd, simd_available,
     };
     #[pymodule_export]
-    use crate::settings::Settings;
+    use crate::spec::Spec;
     #[pymodule_export]
     use crate::store::Archive;
     #[pymodule_export]
     use crate::transform::Transform;
+    #[pymodule_export]
+    use crate::validation::Validation;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,5 +1,7 @@
 //! Gaussian statistics, whitening, classification and polynomial regression.
 //!
+//! This crate is internal to `hajipata_rs`. It exports just what the bindings use, and that may change at any time.
+//!
 //! Rows are read once and become *moments*. Moments become *components*: means, covariances and weights. Those
 //! are described once, and the description is compiled into a *plan*. A *sweep* runs the plan over tiles of rows,
 //! and hands each tile to a *sink*, which writes labels, posteriors or whatever the call returns.
@@ -49,18 +51,16 @@ pub use linalg::matrix::{Matrix, prepare_for_forks, symmetrised};
 pub use linalg::means::Means;
 pub use models::classifier::Classifier;
 pub use models::classifier::decision::Decision;
-pub use models::classifier::learner::{Learner, Method, Validation};
-pub use models::classifier::mda::fit::{FittedMda, MdaChoice, MdaSettings};
-pub use models::classifier::search::{Trial, try_amounts};
+pub use models::classifier::mda::fit::{MdaChoice, MdaFindings};
 pub use models::components::Components;
 pub use models::gaussian::Gaussian;
-pub use models::incomplete::completion::Completion;
-pub use models::incomplete::rounds::Completed;
-pub use models::mixture::fit::FittedMixture;
+pub use models::mixture::fit::MixtureFindings;
 pub use models::mixture::sample::{Draw, RowSample};
 pub use models::mixture::settings::{GivenStart, MixtureSettings};
 pub use models::mixture::source::{Round, Source};
+pub use models::spec::{Findings, Fitted, Method, Spec, TrainingSet, fit};
 pub use models::transform::{ROTATION_COPIES, Transform, Whitening};
+pub use models::validation::Validation;
 pub use moments::addition::Addition;
 pub use moments::left_out::LeftOut;
 pub use moments::observed::Observed;

@@ -28,7 +28,7 @@ pub struct Regularisation {
 }
 
 impl Regularisation {
-    pub(crate) fn fixed(pooling: f64, shrinkage: f64) -> Self {
+    pub fn fixed(pooling: f64, shrinkage: f64) -> Self {
         Self { pooling: Amount::Fixed(pooling), shrinkage: Amount::Fixed(shrinkage), ..Self::default() }
     }
 }

@@ -5,7 +5,7 @@ use crate::data::rows::Rows;
 use crate::estimate::covariance::{Covariances, RawCovariance};
 use crate::estimate::family::{Family, Form};
 use crate::estimate::regularise::{Estimate, estimate};
-use crate::estimate::settings::{Amount, Regularisation};
+use crate::estimate::settings::Regularisation;
 use crate::linalg::cholesky::{Factor, Tolerance};
 use crate::linalg::map::{Map, Shape};
 use crate::linalg::matrix::{Matrix, mirror_upper, product, view};
@@ -41,11 +41,10 @@ impl Gaussian {
     }
 
     /// The maximum-likelihood fit, shrunk only as asked or if it is singular.
-    pub fn fit(moments: &Moments, shrinkage: Amount, ddof: f64, context: &Context) -> Result<Self> {
+    pub(crate) fn fit(moments: &Moments, settings: &Regularisation, context: &Context) -> Result<Self> {
         ensure!(moments.class_count() <= 1, "a Gaussian is fitted to the moments of one class");
-        let settings = Regularisation { shrinkage, ddof, ..Default::default() };
         let Estimate { covariances, dependents, .. } =
-            estimate(moments, Family::shared(Form::Full), &settings, context)?;
+            estimate(moments, Family::shared(Form::Full), settings, context)?;
         let covariances = Covariances::Separate(covariances.into_distinct());
         Components::new(moments.means(), covariances, vec![1.0])
             .knowing(dependents)

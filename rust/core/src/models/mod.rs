@@ -6,4 +6,6 @@ mod em;
 pub mod gaussian;
 pub mod incomplete;
 pub mod mixture;
+pub mod spec;
 pub mod transform;
+pub mod validation;

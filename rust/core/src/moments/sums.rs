@@ -105,7 +105,7 @@ impl Moments {
         }
     }
 
-    pub(crate) fn make_room(&mut self, positions: &[usize], class_count: usize) -> Result<()> {
+    pub fn make_room(&mut self, positions: &[usize], class_count: usize) -> Result<()> {
         ensure!(class_count <= MAX_CLASSES, "y has more than {MAX_CLASSES} classes");
         check_positions(positions, self.classes.len(), class_count)?;
         if class_count > self.classes.len() {

@@ -4,10 +4,9 @@ pub mod answers;
 mod calibrating;
 pub mod decision;
 mod inspect;
-pub mod learner;
 mod leave_one_out;
 pub mod mda;
-mod out_of_fold;
+pub mod out_of_fold;
 pub mod search;
 
 use std::sync::Arc;
@@ -73,7 +72,7 @@ impl Classifier {
         &self.calibration
     }
 
-    pub fn fit(
+    pub(crate) fn fit(
         family: Family,
         moments: &Moments,
         regularisation: &Regularisation,

@@ -18,7 +18,7 @@ use crate::score::sinks::scores::Output;
 use crate::simd::vector::Real;
 
 /// Makes a model from some rows, whose labels are the numbers of their classes, and the moments of the complete ones.
-pub(crate) type Refit<'a> = dyn Fn(&Batch, Moments) -> Result<Classifier> + 'a;
+pub(crate) type Refit<'a> = dyn Fn(&Batch, &Moments) -> Result<Classifier> + 'a;
 
 pub(crate) struct OutOfFold<'a> {
     pub folds: &'a Folds<'a>,
@@ -36,7 +36,7 @@ impl OutOfFold<'_> {
     ) -> Result<()> {
         let mut has_rows = false;
         self.folds.for_each(self.structure, context, |fold, rows, complete| {
-            let model = (self.refit)(rows, complete)?;
+            let model = (self.refit)(rows, &complete)?;
             self.folds.held_out(fold, context, |rows, held| {
                 has_rows |= rows.height() > 0;
                 visit(&model, rows, held)

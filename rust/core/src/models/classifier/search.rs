@@ -1,10 +1,9 @@
 //! Regularised discriminant analysis: choosing QDA's pooling and shrinkage by cross-validation.
 
-use crate::data::batch::Batch;
 use crate::data::rows::Rows;
 use crate::estimate::baseline::Baseline;
 use crate::estimate::family::{Family, Form};
-use crate::estimate::folds::{Folds, HeldOut, Split};
+use crate::estimate::folds::{Folds, HeldOut};
 use crate::estimate::rules::Rules;
 use crate::estimate::settings::Regularisation;
 use crate::estimate::thin::ThinClasses;
@@ -30,37 +29,29 @@ pub struct Trial {
 }
 
 impl Trial {
+    /// What is taken where no row could tell the settings apart.
+    pub(crate) const STRONGEST: Self = Self { pooling: 1.0, shrinkage: 1.0, error: f64::INFINITY };
+
     pub(crate) fn regularisation(&self) -> Regularisation {
         Regularisation::fixed(self.pooling, self.shrinkage)
     }
 
     /// The lowest error of trials in the order of [`try_amounts`]. Ties go to more pooling, then shrinkage.
-    pub fn best(trials: &[Self]) -> Option<Self> {
+    pub(crate) fn best(trials: &[Self]) -> Self {
         let least = trials.iter().map(|trial| trial.error).fold(f64::INFINITY, f64::min);
-        trials.iter().rev().find(|trial| trial.error <= least + 1e-12 * least.abs()).copied()
+        let best = trials.iter().rev().find(|trial| trial.error <= least + 1e-12 * least.abs());
+        best.copied().unwrap_or(Self::STRONGEST)
     }
 }
 
 /// Cross-validates QDA over a grid of pooling and shrinkage, in ascending order of the two.
-///
-/// The batch's labels are numbered below `label_count`. `decision` is for those of them that have rows.
-pub fn try_amounts(
-    batch: &Batch,
-    label_count: usize,
-    split: Split,
-    decision: &Decision,
-    context: &Context,
-) -> Result<Vec<Trial>> {
-    try_amounts_on(&Folds::new(batch, label_count, split, context)?, decision, context)
-}
-
-pub(crate) fn try_amounts_on(folds: &Folds, decision: &Decision, context: &Context) -> Result<Vec<Trial>> {
+pub(crate) fn try_amounts(folds: &Folds, decision: &Decision, context: &Context) -> Result<Vec<Trial>> {
     require_two_classes(folds.class_count())?;
     let with_pooling = |pooling| SHRINKAGES.map(|shrinkage| Trial { pooling, shrinkage, error: 0.0 });
     let mut trials: Vec<Trial> = POOLINGS.into_iter().flat_map(with_pooling).collect();
     let mut held_out_weight = 0.0;
     folds.for_each(Structure::Full, context, |fold, rows, complete| {
-        let training = Completion::for_search().moments_of(rows, complete, context)?;
+        let training = Completion::for_search().moments_of(rows, &complete, context)?;
         held_out_weight += try_on_fold(folds, fold, &training, decision, &mut trials, context)?;
         Ok(())
     })?;

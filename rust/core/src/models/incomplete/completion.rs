@@ -1,5 +1,7 @@
 //! The moments that labelled rows are expected to have under the likeliest model of them.
 
+use std::borrow::Cow;
+
 use crate::data::batch::Batch;
 use crate::estimate::family::{Family, Form};
 use crate::estimate::regularise::model_copies;
@@ -16,7 +18,7 @@ use crate::runtime::error::Result;
 
 /// The model under which gaps are filled.
 #[derive(Clone, Copy)]
-pub struct Completion {
+pub(crate) struct Completion {
     pub family: Family,
     pub regularisation: Regularisation,
 }
@@ -28,27 +30,23 @@ impl Completion {
     }
 
     /// The moments of `batch`, given those of its `complete` rows.
-    pub(crate) fn moments_of(&self, batch: &Batch, complete: Moments, context: &Context) -> Result<Moments> {
-        if batch.rows.uses_gaps() { Ok(self.run(batch, complete, context)?.moments) } else { Ok(complete) }
+    pub(crate) fn moments_of<'a>(
+        &self,
+        batch: &Batch,
+        complete: &'a Moments,
+        context: &Context,
+    ) -> Result<Cow<'a, Moments>> {
+        let completed = if batch.rows.uses_gaps() { self.run(batch, complete, context)? } else { None };
+        Ok(completed.map_or(Cow::Borrowed(complete), |completed| Cow::Owned(completed.moments)))
     }
 
-    /// [`Self::run`] for `complete` moments whose classes have these `positions` among all.
-    pub fn run_from(
+    /// `None` if no row has a gap. `complete` has a place for every class, and each class has a value in some row.
+    pub(crate) fn run(
         &self,
         rows: &dyn Source,
         complete: &Moments,
-        positions: &[usize],
-        class_count: usize,
         context: &Context,
-    ) -> Result<Completed> {
-        complete.structure().require_memory(complete.width(), class_count, 1.0)?;
-        let mut complete = complete.clone();
-        complete.make_room(positions, class_count)?;
-        self.run(rows, complete, context)
-    }
-
-    /// `complete` has a place for every class. Each class must have a value in some row.
-    fn run(&self, rows: &dyn Source, complete: Moments, context: &Context) -> Result<Completed> {
+    ) -> Result<Option<Completed>> {
         let (structure, width) = (complete.structure(), complete.width());
         let observed = rows.observe(complete.class_count(), context)?;
         let coverages = coverages(&observed, structure);
@@ -59,16 +57,17 @@ impl Completion {
         };
         let count = (0..complete.class_count()).filter(|&class| has_gaps(class)).count();
         if count == 0 {
-            return Ok(Completed { moments: complete, has_converged: true });
+            return Ok(None);
         }
         structure.require_memory(width, count + 1, 4.0 + 2.0 * model_copies(count))?;
-        let (classes, absent) = (WorkingClasses::new(&complete, has_gaps), AbsentFeatures::new(&coverages));
+        let (classes, absent) = (WorkingClasses::new(complete, has_gaps), AbsentFeatures::new(&coverages));
         let mut rounds = Rounds::new(&classes, &observed, &coverages);
-        rounds.keep_to(Relations::of(&complete, self.family, context)?, &absent);
+        rounds.keep_to(Relations::of(complete, self.family, context)?, &absent);
         let Completed { moments, has_converged } =
             rounds.converge(self.family, self.regularisation, rows, context)?;
-        let mut moments = classes.among_all(moments, complete);
+        structure.require_memory(width, complete.class_count(), 1.0)?;
+        let mut moments = classes.among_all(moments, complete.clone());
         absent.supply(&mut moments, context)?;
-        Ok(Completed { moments, has_converged })
+        Ok(Some(Completed { moments, has_converged }))
     }
 }

@@ -4,7 +4,6 @@
 
 use std::cell::Cell;
 
-use crate::models::classifier::Classifier;
 use crate::models::components::Components;
 use crate::models::em::{Step, converge};
 use crate::models::mixture::fitting::Fitting;
@@ -22,9 +21,7 @@ const FAILURES_IN_A_ROW: usize = 3;
 /// less than this for each.
 const LEAST_GAIN_ON_A_SAMPLE: f64 = 1e-3;
 
-pub struct FittedMixture {
-    /// Its classes are the components.
-    pub model: Classifier,
+pub struct MixtureFindings {
     /// The mean log-likelihood that each round on all the rows began with.
     pub history: Vec<f64>,
     pub has_converged: bool,
@@ -54,7 +51,12 @@ impl MixtureSettings {
     /// `totals` are the moments of all the rows of `source`, as one class.
     ///
     /// It reports the rounds done, out of [`Self::most_rounds_in_all`]. A fit that ends early skips the rest.
-    pub fn fit(&self, source: &dyn Source, totals: &Moments, context: &Context) -> Result<FittedMixture> {
+    pub(crate) fn fit(
+        &self,
+        source: &dyn Source,
+        totals: &Moments,
+        context: &Context,
+    ) -> Result<(Components, MixtureFindings)> {
         let fitting = Fitting::new(self, source, totals, context)?;
         // Weights that sum to less than the rows, as shares do, say nothing about the amount of data.
         let rows = fitting.weight.max(totals.row_counts()[0] as f64);
@@ -83,8 +85,7 @@ impl MixtureSettings {
         let Converged { components, history, has_converged } = best;
         let is_at_ceiling = criteria.len() == MOST_AUTOMATIC_COMPONENTS
             && components.count() + FAILURES_IN_A_ROW > criteria.len();
-        let model = Classifier::without_data(components, None);
-        Ok(FittedMixture { model, history, has_converged, criteria, is_at_ceiling })
+        Ok((components, MixtureFindings { history, has_converged, criteria, is_at_ceiling }))
     }
 }
 

@@ -10,7 +10,7 @@ use crate::models::classifier::mda::recipe::{PRIOR_STRENGTHS, Recipe};
 use crate::models::classifier::mda::search::{MixtureTrial, Search};
 use crate::models::classifier::mda::training::{LabelledSample, Training};
 use crate::models::classifier::out_of_fold::OutOfFold;
-use crate::models::classifier::search::{Trial, try_amounts_on};
+use crate::models::classifier::search::{Trial, try_amounts};
 use crate::models::incomplete::completion::Completion;
 use crate::models::mixture::sample::RowSample;
 use crate::moments::structure::Structure;
@@ -26,7 +26,7 @@ const FINAL_STARTS: usize = 4;
 /// A class that was sampled for the search repeats so many of its last rounds on all its rows.
 const ROUNDS_ON_ALL_ROWS: usize = 2;
 
-pub struct MdaSettings<'a> {
+pub(crate) struct MdaSettings<'a> {
     /// The most components for a class. `None` chooses that too, and may choose RDA's model.
     pub most_components: Option<usize>,
     pub split: Split<'a>,
@@ -41,19 +41,11 @@ pub enum MdaChoice {
     Rda { pooling: f64, shrinkage: f64 },
 }
 
-pub struct FittedMda {
-    pub model: Classifier,
+pub struct MdaFindings {
     pub choice: MdaChoice,
     pub trials: Vec<MixtureTrial>,
     /// RDA's best setting, if it was tried.
     pub rda: Option<Trial>,
-}
-
-struct Findings {
-    trials: Vec<MixtureTrial>,
-    choice: MdaChoice,
-    rda: Option<Trial>,
-    calibration: Calibration,
 }
 
 impl MdaChoice {
@@ -61,51 +53,46 @@ impl MdaChoice {
     fn between(trials: &[MixtureTrial], chosen: Option<MixtureTrial>, rda: Option<Trial>) -> Self {
         // Mixtures cost more to score, so they must be clearly better.
         let beats_rda = |best: &MixtureTrial| rda.is_none_or(|rda| best.clearly_beats(rda.error));
-        match (MixtureTrial::best(trials).filter(beats_rda).and(chosen), rda) {
-            (Some(MixtureTrial { most_components, strength, rounds, .. }), _) => {
+        let Trial { pooling, shrinkage, .. } = rda.unwrap_or(Trial::STRONGEST);
+        match MixtureTrial::best(trials).filter(beats_rda).and(chosen) {
+            Some(MixtureTrial { most_components, strength, rounds, .. }) => {
                 Self::Mixtures { most_components, strength, rounds }
             }
-            (None, Some(Trial { pooling, shrinkage, .. })) => Self::Rda { pooling, shrinkage },
-            (None, None) => Self::Rda { pooling: 1.0, shrinkage: 1.0 },
+            None => Self::Rda { pooling, shrinkage },
         }
     }
 }
 
 impl MdaSettings<'_> {
-    /// `moments` are the full ones of `batch`. Their classes have the numbers `labels` in the batch.
+    /// `moments` are the full ones of `batch`, whose labels are the numbers of their classes.
     pub fn fit(
         &self,
         batch: &Batch,
         moments: &Moments,
-        labels: &[usize],
-        label_count: usize,
         context: &Context,
-    ) -> Result<FittedMda> {
+    ) -> Result<(Classifier, MdaFindings)> {
         ensure!(
             self.split.groups.is_none_or(|groups| groups.len() == batch.rows.height()),
             "groups must have a value for each row"
         );
         self.decision.checked_priors(&moments.counts())?;
-        let training = Training::new(batch, moments, labels, label_count)?;
+        let training = Training::new(batch, moments)?;
         let recipe = Recipe::new(moments, self.seed, context)?;
         let sample = training.sample(self.split.groups, self.seed, context)?;
-        let Findings { trials, choice, rda, calibration } =
-            self.search(&training, &sample, &recipe, context)?;
-        let model =
-            self.fit_chosen(choice, &training, &sample, &recipe, context)?.with_calibration(calibration)?;
-        Ok(FittedMda { model, choice, trials, rda })
+        let (findings, calibration) = self.search(&training, &sample, &recipe, context)?;
+        let model = self.fit_chosen(findings.choice, &training, &sample, &recipe, context)?;
+        Ok((model.with_calibration(calibration)?, findings))
     }
 
-    /// The model of an earlier `choice` on other rows, whose labels are the numbers of their classes.
-    pub(crate) fn refit(
+    /// The model of an earlier `choice` on other rows.
+    pub fn refit(
         &self,
         choice: MdaChoice,
         batch: &Batch,
         moments: &Moments,
         context: &Context,
     ) -> Result<Classifier> {
-        let labels: Vec<usize> = (0..moments.class_count()).collect();
-        let training = Training::new(batch, moments, &labels, labels.len())?;
+        let training = Training::new(batch, moments)?;
         let sample = training.sample(None, self.seed, context)?;
         self.fit_chosen(choice, &training, &sample, &Recipe::new(moments, self.seed, context)?, context)
     }
@@ -116,7 +103,7 @@ impl MdaSettings<'_> {
         sample: &LabelledSample,
         recipe: &Recipe,
         context: &Context,
-    ) -> Result<Findings> {
+    ) -> Result<(MdaFindings, Calibration)> {
         let class_count = training.sizes.len();
         sample.with_batch(|batch| {
             let split = Split { groups: self.split.groups.map(|_| &sample.groups[..]), ..self.split };
@@ -138,7 +125,7 @@ impl MdaSettings<'_> {
                 Some(most) => (search.try_limit(most, context)?, None),
                 None => (
                     search.try_growing(context)?,
-                    Trial::best(&try_amounts_on(&folds, self.decision, context)?),
+                    Some(Trial::best(&try_amounts(&folds, self.decision, context)?)),
                 ),
             };
             let simplest = MixtureTrial::simplest_of_the_best(&trials);
@@ -150,14 +137,15 @@ impl MdaSettings<'_> {
                 Some(_) => Calibration::NONE,
                 None => self.calibration(choice, &folds, context)?,
             };
-            Ok(Findings { trials, choice, rda, calibration })
+            Ok((MdaFindings { trials, choice, rda }, calibration))
         })
     }
 
     /// It has no offsets, so the labels stay those that the search has judged.
     fn calibration(&self, choice: MdaChoice, folds: &Folds, context: &Context) -> Result<Calibration> {
-        let refit = |rows: &Batch, complete| {
-            self.refit(choice, rows, &Completion::for_search().moments_of(rows, complete, context)?, context)
+        let refit = |rows: &Batch, complete: &Moments| {
+            let moments = Completion::for_search().moments_of(rows, complete, context)?;
+            self.refit(choice, rows, &moments, context)
         };
         match (OutOfFold { folds, structure: Structure::Full, refit: &refit }).calibration(false, context) {
             // There are too few rows to hold any out, or the others are all alike. That tells nothing.

@@ -1,7 +1,6 @@
 //! The training rows of the mixtures: a sample in memory for the search, and all of a class's for the last rounds.
 
 use crate::data::batch::{Batch, Classes};
-use crate::data::labels::NO_CLASS;
 use crate::models::classifier::require_two_classes;
 use crate::models::incomplete::borrowing::{AbsentFeatures, PooledRegression};
 use crate::models::incomplete::coverage::coverages;
@@ -9,7 +8,7 @@ use crate::models::mixture::sample::{Draw, RowSample};
 use crate::models::mixture::source::{Round, Source};
 use crate::moments::observed::Observed;
 use crate::moments::structure::Structure;
-use crate::moments::sums::{Moments, check_positions};
+use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::limits::require_memory;
@@ -26,8 +25,7 @@ const ROWS_GATHERED_FOR_A_CLASS: usize = 100;
 /// The caller's rows, and what their moments say of each class.
 pub(crate) struct Training<'a> {
     pub batch: &'a Batch<'a>,
-    /// The class of each of the batch's labels, or [`NO_CLASS`] for one without rows.
-    class_of_label: Vec<u32>,
+
     pub moments: &'a Moments,
     /// How many rows each class is worth, which copies and tiny weights do not raise.
     pub sizes: Vec<f64>,
@@ -53,14 +51,10 @@ impl LabelledSample {
 }
 
 impl<'a> Training<'a> {
-    /// The classes of `moments` have the numbers `labels` in the batch.
-    pub fn new(batch: &'a Batch, moments: &'a Moments, labels: &[usize], label_count: usize) -> Result<Self> {
+    pub fn new(batch: &'a Batch, moments: &'a Moments) -> Result<Self> {
         require_two_classes(moments.class_count())?;
-        batch.check_shapes(label_count)?;
-        check_positions(labels, moments.class_count(), label_count)?;
-        let mut class_of_label = vec![NO_CLASS; label_count];
-        labels.iter().zip(0..).for_each(|(&label, class)| class_of_label[label] = class);
-        Ok(Self { batch, class_of_label, moments, sizes: moments.telling_rows() })
+        batch.check_shapes(moments.class_count())?;
+        Ok(Self { batch, moments, sizes: moments.telling_rows() })
     }
 
     /// Visits each row that counts, with its number, its class and its weight.
@@ -71,17 +65,9 @@ impl<'a> Training<'a> {
     ) -> Result<()> {
         let width = self.batch.rows.width();
         self.batch.read_part(0..self.batch.rows.height(), context, |span, selection, values| {
-            for (i, label, weight) in
-                selection.counted().filter(|&(_, label, _)| self.class_of_label[label] != NO_CLASS)
-            {
-                visit(
-                    span.start + i,
-                    self.class_of_label[label] as usize,
-                    weight,
-                    &values[i * width..][..width],
-                )?;
-            }
-            Ok(())
+            selection.counted().try_for_each(|(i, class, weight)| {
+                visit(span.start + i, class, weight, &values[i * width..][..width])
+            })
         })
     }
 

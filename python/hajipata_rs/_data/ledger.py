@@ -120,7 +120,7 @@ class Ledger:
         if lost:
             positions, rows, gaps = zip(*lost, strict=True)
             left_out = LeftOut(classes[list(positions)], np.array(rows, np.int64), np.array(gaps, np.int64))
-            if reading.rule == "use":
+            if reading.missing == "use":
                 refuse_incomplete_rows(left_out, features)
         classes = classes if len(present) == len(classes) else classes[present]
         self._commit(addition, State(features, classes, left_out), settings)

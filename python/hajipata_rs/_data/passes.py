@@ -78,7 +78,7 @@ class Blocks:
 
     @property
     def uses_gaps(self) -> bool:
-        return self.reading.rule == "use"
+        return self.reading.missing == "use"
 
     def _ask(self, ask: Callable[..., Any], question: Any) -> Any:
         read = functools.partial(read_batch, self.features, self.reading, self.classes)

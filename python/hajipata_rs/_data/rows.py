@@ -34,26 +34,31 @@ def read_rule(missing: Any) -> str:
     return choice("missing", missing, "raise", "skip", "use")
 
 
+def missing_rule(keyword: Any, setting: Any = "raise", expects_gaps: bool = False) -> str:
+    """What becomes of a row with a missing value. Every call settles that here, once.
+
+    A call's own `keyword` overrides the model's `setting`. Where gaps are expected, as when `nodata` is
+    given, the setting "raise" becomes "skip".
+    """
+    if keyword is not None:
+        return read_rule(keyword)
+    return "skip" if read_rule(setting) == "raise" and expects_gaps else read_rule(setting)
+
+
 class Reading(NamedTuple):
-    """The keyword arguments that say how to read an image or a table with gaps."""
+    """How to read an image or a table with gaps."""
 
     axis: Axis = -1
     nodata: Any = None
-    missing: str | None = None
+    missing: str = "raise"
     unlabeled: Any = UNSET
 
-    def with_default(self, missing: str) -> Reading:
-        """Under an estimator's setting `missing`, which a call's own keyword overrides."""
-        if self.missing is None and read_rule(missing) != "raise":
-            return self._replace(missing=missing)
-        return self
-
-    @property
-    def rule(self) -> str:
-        """What becomes of a row with a missing value."""
-        if self.missing is None:
-            return "raise" if self.nodata is None else "skip"
-        return read_rule(self.missing)
+    @classmethod
+    def of(
+        cls, axis: Axis, nodata: Any, missing: Any, unlabeled: Any = UNSET, setting: Any = "raise"
+    ) -> Reading:
+        """From the keywords of a call, and any `setting` for `missing` that its model has."""
+        return cls(axis, nodata, missing_rule(missing, setting, nodata is not None), unlabeled)
 
 
 def aligned(name: str, data: Data, shape: tuple[int, ...] | None, owner: str = "X") -> Data:
@@ -125,8 +130,8 @@ def read_table(X: Data, expected: Features | None = None, reading: Reading | Non
             f"X has {table.rows.width} features, but {expected.owner} is expecting "
             f"{expected.width} features as input"
         )
-    if reading and reading.rule != "raise":
-        return table._replace(rows=table.rows.with_missing(reading.rule))
+    if reading and reading.missing != "raise":
+        return table._replace(rows=table.rows.with_missing(reading.missing))
     return table
 
 

@@ -11,7 +11,7 @@ from .._base.arguments import Data, integer
 from .._base.progress import Progress, reporting
 from .._data.data_arrays import axis_number
 from .._data.dispatch import PixelResults, per_pixel
-from .._data.rows import Reading, read_rule, read_table
+from .._data.rows import Reading, read_table
 from .._results.classification import Classification
 from .estimator import Estimator
 from .thresholds import Thresholds
@@ -28,8 +28,6 @@ def classify(
     measures: bool,
 ) -> Classification:
     _, state = estimator._fitted()
-    default = "use" if estimator._missing == "use" else "skip"
-    reading = reading._replace(missing=default if reading.missing is None else read_rule(reading.missing))
     radius = None
     if smooth is not None:
         radius, is_odd = divmod(integer("smooth", smooth, 1), 2)

@@ -33,7 +33,7 @@ from .._data.groups import read_groups
 from .._data.kinds import is_data_array
 from .._data.labels import Labels
 from .._data.ledger import Ledger, Settings, State
-from .._data.rows import Reading, in_row_order, read_rows, read_table, read_weights
+from .._data.rows import Reading, in_row_order, missing_rule, read_rows, read_table, read_weights
 from .._results.classification import Classification
 from .._results.model_summaries import estimator_text
 from .answers import classify
@@ -89,7 +89,7 @@ class Classifier(Estimator[_core.Classifier]):
         )
 
     def _fit(self, X: Data, y: Data, weights: Data, reading: Reading, groups: Data = None) -> Self:
-        settings, reading = self._checked_settings(), reading.with_default(self._missing)
+        settings = self._checked_settings()
         self._adopt(*fit_model(self._spec, empty_ledger(self), settings, X, y, weights, reading, groups))
         return self
 
@@ -231,9 +231,8 @@ class Classifier(Estimator[_core.Classifier]):
         (15, 20)
         """
         thresholds = Thresholds(min_p_value, max_distance, min_probability)
-        return classify(
-            self, X, Reading(axis, nodata, missing), thresholds, progress, smooth, posteriors, measures
-        )
+        reading = Reading(axis, nodata, missing_rule(missing, self._missing, expects_gaps=True))
+        return classify(self, X, reading, thresholds, progress, smooth, posteriors, measures)
 
     def _validation(
         self,
@@ -247,7 +246,7 @@ class Classifier(Estimator[_core.Classifier]):
     ) -> tuple[_core.Validation, Array, tuple[int, ...]]:
         """The rows, their classes and their shape. Those of a `fitted` model must have its columns."""
         X, folds = in_memory(X), integer("folds", folds, 2)
-        table = read_table(X, fitted.features if fitted else None, reading.with_default(self._missing))
+        table = read_table(X, fitted.features if fitted else None, reading)
         labels = Labels("y", y, reading.unlabeled, table.shape)
         classes = fitted.classes if fitted else labels.classes
         numbers = labels.number(locate("y", labels.classes, classes))
@@ -278,7 +277,7 @@ class Classifier(Estimator[_core.Classifier]):
         >>> float((hp.LDA().out_of_fold(X, y).argmax(axis=1) == y).mean())
         1.0
         """
-        reading = Reading(axis, nodata, missing, unlabeled)
+        reading = Reading.of(axis, nodata, missing, unlabeled, self._missing)
         rows, classes, shape = self._validation(X, y, folds, groups, sample_weight, reading, None)
         posteriors = rows.posteriors(self._spec(State(Features(0), classes, None, self._checked_settings())))
         number = axis_number(X, axis)
@@ -308,7 +307,7 @@ class Classifier(Estimator[_core.Classifier]):
         True
         """
         model, state = self._fitted()
-        reading = Reading(axis, nodata, missing, unlabeled)
+        reading = Reading.of(axis, nodata, missing, unlabeled, self._missing)
         rows, *_ = self._validation(X, y, folds, groups, sample_weight, reading, state)
         self._replace_model(state, rows.calibrated(self._spec(state), model))
         return self
@@ -326,7 +325,9 @@ class Classifier(Estimator[_core.Classifier]):
         """
         _, state = self._fitted()
         rate = number("rate", rate, 0, 1)
-        rows, *_ = self._validation(X, y, folds, groups, None, Reading(), state)
+        rows, *_ = self._validation(
+            X, y, folds, groups, None, Reading.of(-1, None, None, UNSET, self._missing), state
+        )
         distances = rows.distances(self._spec(state))
         return float(np.quantile(distances, 1 - rate, overwrite_input=True))
 

@@ -40,7 +40,7 @@ def fit_model(
     One pass into the empty `ledger` finds the features, the classes and the moments of the complete rows.
     The core does the rest, and gets the rows again if it has gaps to fill or needs more than moments.
     """
-    uses_gaps = reading.rule == "use"
+    uses_gaps = reading.missing == "use"
     update_ledger(ledger, X, y, weights, reading._replace(missing="skip") if uses_gaps else reading)
     complete, seen = ledger.snapshot()
     classes, positions, lost = seen.classes, None, seen.left_out

@@ -29,7 +29,7 @@ from .._data.dispatch import per_row, sum_over_rows
 from .._data.features import Features, Names, restore_features
 from .._data.kinds import is_data_array
 from .._data.ledger import Ledger
-from .._data.rows import Reading, as_points, in_row_order, read_rows
+from .._data.rows import Reading, as_points, in_row_order, missing_rule, read_rows
 from .._results.model_summaries import gaussian_html
 from .._store.stored import Description, Stored
 from .fitting import fit_model
@@ -105,11 +105,11 @@ class Gaussian(Stored):
         X = as_points(X)
         if getattr(X, "ndim", 2) == 1:
             X = X[:, None]
-        reading = Reading(axis, nodata, missing)
+        reading = Reading.of(axis, nodata, missing)
         empty = Ledger.empty("full", "Moments", "model")
         _, state = fit_model(lambda _: spec, empty, None, X, UNSET, sample_weight, reading)
         return cls._of(
-            state.model.gaussian(0), state.features.names, "use" if reading.rule == "use" else "raise"
+            state.model.gaussian(0), state.features.names, "use" if reading.missing == "use" else "raise"
         )
 
     @property
@@ -133,7 +133,7 @@ class Gaussian(Stored):
         if dimensions < 2:
             X = X.reshape((-1, 1) if is_scalar else (1, -1))
         is_point = dimensions == 0 if is_scalar else dimensions < 2
-        return read_rows(X, self._features, self._missing if missing is None else missing), is_point
+        return read_rows(X, self._features, missing_rule(missing, self._missing)), is_point
 
     def _per_point(self, output: str, X: Data, missing: str | None) -> Any:
         rows, is_point = self._rows(X, missing)

@@ -131,7 +131,7 @@ class StreamingClassifier(GaussianClassifier):
         >>> hp.QDA().fit(X, y, unlabeled=2).classes_
         array([0, 1])
         """
-        return self._fit(X, y, sample_weight, Reading(axis, nodata, missing, unlabeled))
+        return self._fit(X, y, sample_weight, Reading.of(axis, nodata, missing, unlabeled, self._missing))
 
     def partial_fit(
         self,
@@ -154,7 +154,7 @@ class StreamingClassifier(GaussianClassifier):
         1.0
         """
         allowed = None if classes is None else Labels("classes", classes, None).classes
-        reading = Reading(axis, nodata, missing, unlabeled).with_default(self._missing)
+        reading = Reading.of(axis, nodata, missing, unlabeled, self._missing)
         fitting.partial_fit(self, X, y, sample_weight, reading, allowed)
         return self
 

@@ -16,7 +16,7 @@ from .._base.progress import Progress
 from .._data.dispatch import per_row, sum_over_rows
 from .._data.features import Features, Names
 from .._data.ledger import Ledger, Settings, State
-from .._data.rows import Reading, in_row_order, read_rows
+from .._data.rows import Reading, in_row_order, missing_rule, read_rows
 from .._results.classification import Classification
 from .._results.model_summaries import estimator_text
 from .._store.stored import Description
@@ -147,7 +147,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         """
         settings = self._checked_settings()
         ledger = Ledger.empty("diagonal", type(self).__name__)
-        reading = Reading(axis, nodata, missing).with_default(self._missing)
+        reading = Reading.of(axis, nodata, missing, UNSET, self._missing)
         totals, seen = fit_model(
             mixture_spec, ledger, settings, X, UNSET, sample_weight, reading, None, progress
         )
@@ -285,9 +285,8 @@ class GaussianMixture(Estimator[_core.Classifier]):
         (15, 20)
         """
         thresholds = Thresholds(min_p_value, max_distance, min_probability)
-        return classify(
-            self, X, Reading(axis, nodata, missing), thresholds, progress, smooth, posteriors, measures
-        )
+        reading = Reading(axis, nodata, missing_rule(missing, self._missing, expects_gaps=True))
+        return classify(self, X, reading, thresholds, progress, smooth, posteriors, measures)
 
     def gaussian(self, k: int) -> Gaussian:
         """Component number `k`.

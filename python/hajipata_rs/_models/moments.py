@@ -91,7 +91,7 @@ class Moments(Accumulator):
         >>> hp.Moments().update([[1, 2], [3, -9], [5, 6]], nodata=-9).mean
         array([3., 4.])
         """
-        update_ledger(self._ledger, X, UNSET, sample_weight, Reading(axis, nodata, missing))
+        update_ledger(self._ledger, X, UNSET, sample_weight, Reading.of(axis, nodata, missing))
         return self
 
     @property
@@ -159,7 +159,7 @@ class ClassMoments(Accumulator):
         >>> hp.ClassMoments().update([[1], [2]], ["b", "b"]).update([[3]], ["a"]).classes
         array(['a', 'b'], dtype='<U1')
         """
-        update_ledger(self._ledger, X, y, sample_weight, Reading(axis, nodata, missing, unlabeled))
+        update_ledger(self._ledger, X, y, sample_weight, Reading.of(axis, nodata, missing, unlabeled))
         return self
 
     @property

@@ -34,7 +34,13 @@ class SearchingClassifier(Classifier):
         >>> hp.RDA().fit(X, y, groups=np.arange(300) // 10).score(X, y)
         1.0
         """
-        return self._fit(in_memory(X), y, sample_weight, Reading(axis, nodata, missing, unlabeled), groups)
+        return self._fit(
+            in_memory(X),
+            y,
+            sample_weight,
+            Reading.of(axis, nodata, missing, unlabeled, self._missing),
+            groups,
+        )
 
     def set_fit_request(self, *, sample_weight: Any = UNSET, groups: Any = UNSET) -> Self:
         """Say whether scikit-learn should route weights and groups to `fit`.

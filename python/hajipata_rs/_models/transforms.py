@@ -50,7 +50,7 @@ class LinearTransformer(Transformer[_core.Transform]):
         >>> hp.Standardizer().fit([[1], [3]]).mean_
         array([2.])
         """
-        fitting.fit_transformer(self, X, UNSET, sample_weight, Reading(axis, nodata, missing))
+        fitting.fit_transformer(self, X, UNSET, sample_weight, Reading.of(axis, nodata, missing))
         return self
 
     def partial_fit(
@@ -68,7 +68,7 @@ class LinearTransformer(Transformer[_core.Transform]):
         >>> hp.Standardizer().partial_fit([[1]]).partial_fit([[3]]).scale_
         array([1.])
         """
-        fitting.partial_fit(self, X, UNSET, sample_weight, Reading(axis, nodata, missing))
+        fitting.partial_fit(self, X, UNSET, sample_weight, Reading.of(axis, nodata, missing))
         return self
 
     def fit_moments(self, moments: Moments) -> Self:

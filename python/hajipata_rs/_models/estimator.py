@@ -21,6 +21,7 @@ from .._data.ledger import Ledger, Settings, State, describe_moments, lacks_mome
 from .._data.left_out import LeftOut
 from .._data.rows import read_rule
 from .._results.model_summaries import estimator_html
+from .._store.findings import restore_finding
 from .._store.stored import Description, Stored
 from . import scikit_learn
 
@@ -273,7 +274,7 @@ class Estimator(Stored, Generic[Model]):
             with contextlib.suppress(ValueError):
                 model = self._build(moments, state, archive.version)
         state.model = model
-        state.findings = {name: description[name] for name in self._findings}
+        state.findings = {name: restore_finding(description, name) for name in self._findings}
         self._ledger = Ledger(moments, state, self._purpose)
 
     # The rest of scikit-learn's protocol.

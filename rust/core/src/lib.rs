@@ -26,6 +26,8 @@ mod estimate;
 
 mod models;
 
+mod fit;
+
 mod polynomial;
 
 mod store;
@@ -42,25 +44,25 @@ pub use data::output::Out;
 pub use data::rows::{Missing, Rows};
 pub use estimate::covariance::RawCovariance;
 pub use estimate::family::{Family, Form};
-pub use estimate::folds::Split;
 pub use estimate::regularise::model_copies;
 pub use estimate::rules::Rules;
 pub use estimate::settings::{Amount, Regularisation, Target};
+pub use fit::folds::Split;
+pub use fit::mda::fit::{MdaChoice, MdaFindings};
+pub use fit::mixture::fit::MixtureFindings;
+pub use fit::mixture::settings::{GivenStart, MixtureSettings};
+pub use fit::sample::{Draw, RowSample};
+pub use fit::source::{Round, Source};
+pub use fit::spec::{Findings, Fitted, Method, Spec, TrainingSet, fit};
+pub use fit::validation::Validation;
 pub use linalg::eigen::symmetric_eigen;
 pub use linalg::matrix::{Matrix, prepare_for_forks, symmetrised};
 pub use linalg::means::Means;
 pub use models::classifier::Classifier;
 pub use models::classifier::decision::Decision;
-pub use models::classifier::mda::fit::{MdaChoice, MdaFindings};
 pub use models::components::Components;
 pub use models::gaussian::Gaussian;
-pub use models::mixture::fit::MixtureFindings;
-pub use models::mixture::sample::{Draw, RowSample};
-pub use models::mixture::settings::{GivenStart, MixtureSettings};
-pub use models::mixture::source::{Round, Source};
-pub use models::spec::{Findings, Fitted, Method, Spec, TrainingSet, fit};
 pub use models::transform::{ROTATION_COPIES, Transform, Whitening};
-pub use models::validation::Validation;
 pub use moments::addition::Addition;
 pub use moments::left_out::LeftOut;
 pub use moments::observed::Observed;

@@ -8,8 +8,6 @@ pub mod columns;
 pub mod covariance;
 pub mod family;
 pub mod fill_values;
-pub mod folds;
-pub mod groups;
 pub mod low_rank;
 pub mod mixture;
 pub mod regularise;

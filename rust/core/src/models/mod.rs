@@ -2,10 +2,5 @@
 
 pub mod classifier;
 pub mod components;
-mod em;
 pub mod gaussian;
-pub mod incomplete;
-pub mod mixture;
-pub mod spec;
 pub mod transform;
-pub mod validation;

@@ -1,9 +1,9 @@
 //! The question of a round of EM, and its answers, on their way between the workers of one fit.
 
 use crate::data::batch::Batch;
+use crate::fit::gaps::expected::Sharing;
+use crate::fit::source::{Round, Source};
 use crate::models::components::Components;
-use crate::models::incomplete::expected::Sharing;
-use crate::models::mixture::source::{Round, Source};
 use crate::moments::observed::{Observed, ObservedFeature};
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;

@@ -1,13 +1,9 @@
 //! Gaussian classifiers: components for each class, and a way to choose among them.
 
 pub mod answers;
-mod calibrating;
 pub mod decision;
 mod inspect;
 mod leave_one_out;
-pub mod mda;
-pub mod out_of_fold;
-pub mod search;
 
 use std::sync::Arc;
 
@@ -83,7 +79,7 @@ impl Classifier {
         Self::of_estimate(moments, estimate(moments, family, regularisation, context)?, decision)
     }
 
-    fn of_estimate(moments: &Moments, estimate: Estimate, decision: &Decision) -> Result<Self> {
+    pub(crate) fn of_estimate(moments: &Moments, estimate: Estimate, decision: &Decision) -> Result<Self> {
         let counts = moments.counts();
         let components =
             Components::new(moments.means(), estimate.covariances, decision.checked_priors(&counts)?)

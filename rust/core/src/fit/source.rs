@@ -2,9 +2,9 @@
 
 use crate::data::batch::Batch;
 use crate::data::gaps::has_gap;
+use crate::fit::gaps::expected::{GapRound, Sharing};
+use crate::fit::sample::{Draw, RowSample};
 use crate::models::components::Components;
-use crate::models::incomplete::expected::{GapRound, Sharing};
-use crate::models::mixture::sample::{Draw, RowSample};
 use crate::moments::observed::Observed;
 use crate::moments::structure::Structure;
 use crate::runtime::context::Context;

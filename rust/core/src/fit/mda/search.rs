@@ -1,11 +1,11 @@
 //! Cross-validating the number of components, the strength of the prior and the rounds of EM.
 
-use crate::estimate::folds::Folds;
+use crate::fit::folds::Folds;
+use crate::fit::mda::recipe::{HOT_ROUNDS, PRIOR_STRENGTHS, Recipe};
+use crate::fit::mda::training::{LabelledSample, Training};
+use crate::fit::sample::RowSample;
 use crate::models::classifier::decision::Decision;
-use crate::models::classifier::mda::recipe::{HOT_ROUNDS, PRIOR_STRENGTHS, Recipe};
-use crate::models::classifier::mda::training::{LabelledSample, Training};
 use crate::models::components::Components;
-use crate::models::mixture::sample::RowSample;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 

@@ -3,15 +3,15 @@
 use crate::estimate::covariance::{Covariance, RawCovariance};
 use crate::estimate::family::{Family, Form};
 use crate::estimate::regularise::model_copies;
+use crate::fit::em::{Step, converge};
+use crate::fit::mixture::kmeans::{KMeans, clusters_at};
+use crate::fit::mixture::problem::{Problem, SAMPLED_ROWS_PER_COMPONENT};
+use crate::fit::mixture::stage::Stage;
+use crate::fit::sample::RowSample;
 use crate::linalg::cholesky::Tolerance;
 use crate::linalg::matrix::Matrix;
 use crate::linalg::means::Means;
 use crate::models::components::Components;
-use crate::models::em::{Step, converge};
-use crate::models::mixture::fitting::{Fitting, SAMPLED_ROWS_PER_COMPONENT};
-use crate::models::mixture::kmeans::{KMeans, clusters_at};
-use crate::models::mixture::sample::RowSample;
-use crate::models::mixture::stage::Stage;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
@@ -30,7 +30,7 @@ const TRIAL_VALUES: usize = 1 << 17;
 /// EM goes on from the clusters, so they need not have settled.
 const MOST_KMEANS_ROUNDS: usize = 10;
 
-impl Fitting<'_> {
+impl Problem<'_> {
     /// `None` if the data has fewer than `count` distinct rows.
     pub(super) fn start(
         &self,

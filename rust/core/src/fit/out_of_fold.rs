@@ -3,9 +3,9 @@
 use crate::data::batch::Batch;
 use crate::data::output::Out;
 use crate::data::rows::Rows;
-use crate::estimate::folds::{Folds, HeldOut};
+use crate::fit::calibrating::HeldOutScores;
+use crate::fit::folds::{Folds, HeldOut};
 use crate::models::classifier::Classifier;
-use crate::models::classifier::calibrating::HeldOutScores;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;

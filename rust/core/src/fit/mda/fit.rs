@@ -2,17 +2,17 @@
 
 use crate::data::batch::Batch;
 use crate::estimate::family::{Family, Form};
-use crate::estimate::folds::{Folds, Split};
 use crate::estimate::settings::Regularisation;
+use crate::fit::folds::{Folds, Split};
+use crate::fit::gaps::completion::Completion;
+use crate::fit::mda::recipe::{PRIOR_STRENGTHS, Recipe};
+use crate::fit::mda::search::{MixtureTrial, Search};
+use crate::fit::mda::training::{LabelledSample, Training};
+use crate::fit::out_of_fold::OutOfFold;
+use crate::fit::rda::{Trial, try_amounts};
+use crate::fit::sample::RowSample;
 use crate::models::classifier::Classifier;
 use crate::models::classifier::decision::Decision;
-use crate::models::classifier::mda::recipe::{PRIOR_STRENGTHS, Recipe};
-use crate::models::classifier::mda::search::{MixtureTrial, Search};
-use crate::models::classifier::mda::training::{LabelledSample, Training};
-use crate::models::classifier::out_of_fold::OutOfFold;
-use crate::models::classifier::search::{Trial, try_amounts};
-use crate::models::incomplete::completion::Completion;
-use crate::models::mixture::sample::RowSample;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;

@@ -2,10 +2,10 @@
 
 use crate::data::batch::Batch;
 use crate::data::output::Out;
-use crate::estimate::folds::{Folds, Split};
-use crate::models::classifier::out_of_fold::OutOfFold;
+use crate::fit::folds::{Folds, Split};
+use crate::fit::out_of_fold::OutOfFold;
+use crate::fit::spec::{Spec, TrainingSet, fit};
 use crate::models::classifier::require_two_classes;
-use crate::models::spec::{Spec, TrainingSet, fit};
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};

@@ -1,11 +1,11 @@
 //! The training rows of the mixtures: a sample in memory for the search, and all of a class's for the last rounds.
 
 use crate::data::batch::{Batch, Classes};
+use crate::fit::gaps::borrowing::{AbsentFeatures, PooledRegression};
+use crate::fit::gaps::coverage::coverages;
+use crate::fit::sample::{Draw, RowSample};
+use crate::fit::source::{Round, Source};
 use crate::models::classifier::require_two_classes;
-use crate::models::incomplete::borrowing::{AbsentFeatures, PooledRegression};
-use crate::models::incomplete::coverage::coverages;
-use crate::models::mixture::sample::{Draw, RowSample};
-use crate::models::mixture::source::{Round, Source};
 use crate::moments::observed::Observed;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;

@@ -1,18 +1,18 @@
 //! What to fit, and the one function that fits it. Cross-validation calls the same function for each fold.
 
 use crate::estimate::family::{Family, Form};
-use crate::estimate::folds::{Folds, Split};
 use crate::estimate::settings::Regularisation;
+use crate::fit::folds::{Folds, Split};
+use crate::fit::gaps::completion::Completion;
+use crate::fit::gaps::rounds::Completed;
+use crate::fit::mda::fit::{MdaChoice, MdaFindings, MdaSettings};
+use crate::fit::mixture::fit::MixtureFindings;
+use crate::fit::mixture::settings::MixtureSettings;
+use crate::fit::rda::{Trial, try_amounts};
+use crate::fit::source::Source;
 use crate::models::classifier::Classifier;
 use crate::models::classifier::decision::Decision;
-use crate::models::classifier::mda::fit::{MdaChoice, MdaFindings, MdaSettings};
-use crate::models::classifier::search::{Trial, try_amounts};
 use crate::models::gaussian::Gaussian;
-use crate::models::incomplete::completion::Completion;
-use crate::models::incomplete::rounds::Completed;
-use crate::models::mixture::fit::MixtureFindings;
-use crate::models::mixture::settings::MixtureSettings;
-use crate::models::mixture::source::Source;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result};

@@ -4,7 +4,7 @@
 use crate::data::batch::{Batch, Classes};
 use crate::data::labels::NO_CLASS;
 use crate::data::rows::Rows;
-use crate::estimate::groups::Groups;
+use crate::fit::groups::Groups;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;

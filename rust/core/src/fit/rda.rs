@@ -3,13 +3,13 @@
 use crate::data::rows::Rows;
 use crate::estimate::baseline::Baseline;
 use crate::estimate::family::{Family, Form};
-use crate::estimate::folds::{Folds, HeldOut};
 use crate::estimate::rules::Rules;
 use crate::estimate::settings::Regularisation;
 use crate::estimate::thin::ThinClasses;
+use crate::fit::folds::{Folds, HeldOut};
+use crate::fit::gaps::completion::Completion;
 use crate::models::classifier::decision::Decision;
 use crate::models::classifier::{Classifier, require_two_classes};
-use crate::models::incomplete::completion::Completion;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;

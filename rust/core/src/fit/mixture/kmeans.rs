@@ -4,12 +4,12 @@
 //! So it runs on the same engine, and that covariance says how distances are measured.
 
 use crate::estimate::covariance::{Covariance, Covariances};
+use crate::fit::em::{Step, converge};
+use crate::fit::sample::RowSample;
+use crate::fit::source::{Round, Source};
 use crate::linalg::matrix::{Matrix, column};
 use crate::linalg::means::Means;
 use crate::models::components::Components;
-use crate::models::em::{Step, converge};
-use crate::models::mixture::sample::RowSample;
-use crate::models::mixture::source::{Round, Source};
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;

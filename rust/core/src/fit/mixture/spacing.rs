@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::models::mixture::sample::RowSample;
+use crate::fit::sample::RowSample;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 

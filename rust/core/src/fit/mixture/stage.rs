@@ -1,11 +1,11 @@
 //! Rounds of EM on some rows: all of them, or a sample that stands for all.
 
 use crate::estimate::mixture::{AutomaticGuard, Guard};
+use crate::fit::gaps::expected::Sharing;
+use crate::fit::mixture::maximise::Maximiser;
+use crate::fit::source::{NEGLIGIBLE_SHARE, Round, Source};
 use crate::linalg::map::Map;
 use crate::models::components::Components;
-use crate::models::incomplete::expected::Sharing;
-use crate::models::mixture::maximise::Maximiser;
-use crate::models::mixture::source::{NEGLIGIBLE_SHARE, Round, Source};
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;

@@ -4,12 +4,12 @@
 
 use std::cell::Cell;
 
+use crate::fit::em::{Step, converge};
+use crate::fit::mixture::problem::Problem;
+use crate::fit::mixture::settings::{MOST_AUTOMATIC_COMPONENTS, MixtureSettings};
+use crate::fit::mixture::stage::Stage;
+use crate::fit::source::Source;
 use crate::models::components::Components;
-use crate::models::em::{Step, converge};
-use crate::models::mixture::fitting::Fitting;
-use crate::models::mixture::settings::{MOST_AUTOMATIC_COMPONENTS, MixtureSettings};
-use crate::models::mixture::source::Source;
-use crate::models::mixture::stage::Stage;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result};
@@ -39,7 +39,7 @@ struct Converged {
 }
 
 struct Search<'a> {
-    fitting: Fitting<'a>,
+    problem: Problem<'a>,
     /// Whether the starts are compared on only some of the rows.
     is_on_sample: bool,
     /// The N of the BIC.
@@ -57,11 +57,11 @@ impl MixtureSettings {
         totals: &Moments,
         context: &Context,
     ) -> Result<(Components, MixtureFindings)> {
-        let fitting = Fitting::new(self, source, totals, context)?;
+        let problem = Problem::new(self, source, totals, context)?;
         // Weights that sum to less than the rows, as shares do, say nothing about the amount of data.
-        let rows = fitting.weight.max(totals.row_counts()[0] as f64);
-        let is_on_sample = fitting.is_sampled && self.start.means.is_none();
-        let search = Search { fitting, is_on_sample, rows, starts_done: Cell::new(0) };
+        let rows = problem.weight.max(totals.row_counts()[0] as f64);
+        let is_on_sample = problem.is_sampled && self.start.means.is_none();
+        let search = Search { problem, is_on_sample, rows, starts_done: Cell::new(0) };
         let mut criteria = Vec::new();
         let best = match self.count {
             Some(count) => search.best_of_starts(count, context)?,
@@ -76,7 +76,7 @@ impl MixtureSettings {
         let mut best = best.ok_or_else(too_many)?;
         if is_on_sample {
             let rounds_done = self.most_rounds_in_all() - self.most_rounds;
-            let stage = search.fitting.on_all_rows();
+            let stage = search.problem.on_all_rows();
             best = search.converge(&stage, best.components, self.tolerance, Some(rounds_done), context)?;
             if let Some(criterion) = criteria.get_mut(best.components.count() - 1) {
                 *criterion = search.criterion(&best.components, context)?;
@@ -101,7 +101,7 @@ impl Search<'_> {
                 };
                 promised = lower;
             }
-            self.fitting.settings.require_memory(self.fitting.variances.len(), count)?;
+            self.problem.settings.require_memory(self.problem.variances.len(), count)?;
             let Some(fitted) = self.best_of_starts(count, context)? else { break };
             criteria.push(self.criterion(&fitted.components, context)?);
             if best.is_none() || criteria[count - 1] < criteria[best_count - 1] {
@@ -115,17 +115,17 @@ impl Search<'_> {
     ///
     /// Many clusters that lie evenly look like one to a few components, so the BIC can rise long before it falls.
     fn promise_of_larger_sizes(&self, count: usize, least: f64, context: &Context) -> Result<Option<f64>> {
-        let (family, width) = (self.fitting.settings.family, self.fitting.variances.len());
+        let (family, width) = (self.problem.settings.family, self.problem.variances.len());
         let larger_sizes = std::iter::successors(Some(count.next_power_of_two()), |size| Some(2 * size));
         for size in larger_sizes.take_while(|&size| size <= MOST_AUTOMATIC_COMPONENTS) {
             // Each value would have to gain over ½ in log-likelihood to pay for more parameters than this.
             if family.parameters(size, width)
-                > self.fitting.sample.values.len() as f64 / self.rows.ln().max(1.0)
-                || self.fitting.settings.require_memory(width, size).is_err()
+                > self.problem.sample.values.len() as f64 / self.rows.ln().max(1.0)
+                || self.problem.settings.require_memory(width, size).is_err()
             {
                 break;
             }
-            let Some(rough) = self.fitting.rough_fit(size, context)? else { break };
+            let Some(rough) = self.problem.rough_fit(size, context)? else { break };
             let criterion = self.criterion(&rough, context)?;
             if criterion < least {
                 return Ok(Some(criterion));
@@ -136,32 +136,32 @@ impl Search<'_> {
 
     /// The Bayesian information criterion, on all the rows.
     fn criterion(&self, components: &Components, context: &Context) -> Result<f64> {
-        let mean = self.fitting.on_all_rows().mean_log_likelihood(components, context)?;
+        let mean = self.problem.on_all_rows().mean_log_likelihood(components, context)?;
         Ok(-2.0 * self.rows * mean + self.parameters(components) * self.rows.ln())
     }
 
     fn parameters(&self, components: &Components) -> f64 {
-        self.fitting.settings.family.parameters(components.count(), components.overview().features_in_use)
+        self.problem.settings.family.parameters(components.count(), components.overview().features_in_use)
     }
 
     /// `None` if the data has fewer than `count` distinct rows.
     fn best_of_starts(&self, count: usize, context: &Context) -> Result<Option<Converged>> {
-        let (fitting, settings) = (&self.fitting, self.fitting.settings);
+        let (problem, settings) = (&self.problem, self.problem.settings);
         let stage = if settings.start.means.is_some() {
-            fitting.on_all_rows()
+            problem.on_all_rows()
         } else {
-            fitting.on_sample(&fitting.sample)
+            problem.on_sample(&problem.sample)
         };
         let mut best: Option<Converged> = None;
         for number in 0..settings.start_count() {
             let seed = another_seed(settings.seed, number as u64);
-            let Some(start) = fitting.start(&stage, count, seed, context)? else { return Ok(None) };
+            let Some(start) = problem.start(&stage, count, seed, context)? else { return Ok(None) };
             let rounds_done =
                 self.starts_done.replace(self.starts_done.get() + 1).saturating_mul(settings.most_rounds);
             let fitted = if self.is_on_sample {
                 context.report_rounds(rounds_done)?;
                 let least_gain =
-                    LEAST_GAIN_ON_A_SAMPLE * self.parameters(&start) / fitting.sample.height() as f64;
+                    LEAST_GAIN_ON_A_SAMPLE * self.parameters(&start) / problem.sample.height() as f64;
                 self.converge(&stage, start, settings.tolerance.max(least_gain), None, context)?
             } else {
                 self.converge(&stage, start, settings.tolerance, Some(rounds_done), context)?
@@ -191,7 +191,7 @@ impl Search<'_> {
             Ok(Step { components, has_settled })
         };
         let expect = |components: &Components, _| stage.expect(components, context);
-        let last = converge(start, self.fitting.settings.most_rounds, expect, maximise)?;
+        let last = converge(start, self.problem.settings.most_rounds, expect, maximise)?;
         Ok(Converged { components: last.components, history, has_converged: last.has_settled })
     }
 }

@@ -3,12 +3,12 @@
 use crate::estimate::columns::could_be_flags;
 use crate::estimate::mixture::{AutomaticGuard, Guard};
 use crate::estimate::rules::Rules;
-use crate::models::mixture::maximise::{Maximiser, Starved};
-use crate::models::mixture::sample::{Draw, RowSample};
-use crate::models::mixture::settings::{MOST_AUTOMATIC_COMPONENTS, MixtureSettings};
-use crate::models::mixture::source::Source;
-use crate::models::mixture::spacing::Spacing;
-use crate::models::mixture::stage::Stage;
+use crate::fit::mixture::maximise::{Maximiser, Starved};
+use crate::fit::mixture::settings::{MOST_AUTOMATIC_COMPONENTS, MixtureSettings};
+use crate::fit::mixture::spacing::Spacing;
+use crate::fit::mixture::stage::Stage;
+use crate::fit::sample::{Draw, RowSample};
+use crate::fit::source::Source;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
@@ -22,7 +22,7 @@ const FLAT_SHARE: f64 = 1e-20;
 const SAMPLED_VALUES: usize = 1 << 19;
 pub(super) const SAMPLED_ROWS_PER_COMPONENT: usize = 200;
 
-pub(super) struct Fitting<'a> {
+pub(super) struct Problem<'a> {
     pub settings: &'a MixtureSettings,
     source: &'a dyn Source,
     /// The sum of the rows' weights.
@@ -37,7 +37,7 @@ pub(super) struct Fitting<'a> {
     guard: Guard,
 }
 
-impl<'a> Fitting<'a> {
+impl<'a> Problem<'a> {
     /// `totals` are the moments of all the rows of `source`, as one class.
     pub fn new(
         settings: &'a MixtureSettings,

@@ -1,0 +1,19 @@
+//! Fitting. Start at `spec`, whose one function fits every classifier, mixture and Gaussian.
+//!
+//! It gets the moments of the complete rows, and a `source` that can pass over the rows again. It fills any `gaps`,
+//! and then makes the model: straight from the moments, or by `rda`, `mda` or `mixture`. All their rounds run in the
+//! loop of `em`. `validation` repeats the whole fit for each of the `folds`.
+
+mod calibrating;
+mod em;
+pub mod folds;
+pub mod gaps;
+mod groups;
+pub mod mda;
+pub mod mixture;
+mod out_of_fold;
+mod rda;
+pub mod sample;
+pub mod source;
+pub mod spec;
+pub mod validation;

@@ -73,3 +73,23 @@ def test_the_rows_left_out():
     rows[np.flatnonzero(Y == 1)[:3], 1] = np.nan
     left_out = hp.QDA().fit(rows, Y, missing="skip").left_out_
     assert [part.tolist() for part in left_out] == [[1], [3], [[0, 3]]]
+
+
+def test_a_later_record_is_matched_and_converted():
+    trained = hp.Features(2, bands=(hp.Band(1, "red", 0.5, 1, feature=1), hp.Band(2, "nir", 2, feature=0)))
+    bands = (hp.Band(1, "NIR", 4, 6), hp.Band(2, "cloud", scale=0), hp.Band(3, "red", 0.5, 1))
+    matched = trained.match(hp.Features(3, bands=bands))
+    assert [band.number for band in matched.used_bands] == [1, 3]
+    assert trained.conversions(matched) == [(2, 3), (1, 0)]
+    with pytest.raises(ValueError, match="named 'red', but X has no band"):
+        trained.match(hp.Features(2, bands=bands[:2], owner="X"))
+    with pytest.warns(UserWarning, match="training scene's order"):
+        matched = trained.match(hp.Features(2, bands=(hp.Band(1), hp.Band(2))))
+    assert [band.number for band in matched.used_bands] == [2, 1]
+
+
+def test_a_record_without_bands_reads_stored_values_by_position():
+    bands = (hp.Band(1, "b", 4, 6), hp.Band(2, "a"))
+    matched = hp.Features(2).match(hp.Features(2, bands=bands))
+    assert [band.name for band in matched.used_bands] == ["b", "a"]
+    assert hp.Features(2).conversions(matched) == [(1, 0)] * 2

@@ -11,8 +11,9 @@ The examples in every docstring start from these lines:
 from ._base.errors import ConvergenceWarning, DataConversionWarning, DataError, NotFittedError
 from ._base.runtime import get_threads, runtime_info, set_threads
 from ._core import VERSION as __version__
+from ._data.bands import Band
 from ._data.batches import Batches
-from ._data.features import Band, Features
+from ._data.features import Features
 from ._models.diagonal import NaiveBayes, NearestMean
 from ._models.discriminants import LDA, QDA
 from ._models.gaussian import Gaussian

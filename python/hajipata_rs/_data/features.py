@@ -2,36 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .._base.printing import printable
+from .bands import Band, convert_units, has_sound_units, match_bands, match_chosen_bands, used_among
 
 Names = tuple[str, ...] | None
-
-
-class Band(NamedTuple):
-    """A band of a training scene. Its stored value × `scale` + `offset` is the physical one.
-
-    `number` counts from 1 across the scene's files. `file` is for a scene of several. `feature` is the band's
-    position among the model's features, or None if it is not used.
-
-    >>> print(hp.Band(4, "red", scale=1e-4, feature=0))
-    band 4 ('red')
-    """
-
-    number: int
-    name: str | None = None
-    scale: float = 1.0
-    offset: float = 0.0
-    file: str | None = None
-    feature: int | None = None
-
-    def __str__(self) -> str:
-        if self.name:
-            return f"band {self.number} ({self.name!r})"
-        return f"band {self.number} ({printable(self.file)})" if self.file else f"band {self.number}"
 
 
 class Features(NamedTuple):
@@ -53,7 +29,7 @@ class Features(NamedTuple):
     @property
     def used_bands(self) -> list[Band]:
         """The band behind each feature, or none if the model was not fitted to a scene."""
-        return sorted((band for band in self.bands if band.feature is not None), key=lambda b: b.feature or 0)
+        return used_among(self.bands)
 
     @property
     def titles(self) -> list[str]:
@@ -72,8 +48,46 @@ class Features(NamedTuple):
         """
         return sources_of(self.names or (), present)
 
+    def match(self, later: Features) -> Features:
+        """The record of a `later` scene, with only the bands that hold these features, in their order.
 
-Band.__module__ = Features.__module__ = "hajipata_rs"
+        They are found by their names, by their files' names, or else by position. If `later` has chosen its
+        own `used_bands`, only those count. A doubt is a warning, and a mismatch a `ValueError`.
+
+        >>> trained = hp.Features(1, bands=(hp.Band(1, "red", feature=0),))
+        >>> trained.match(hp.Features(2, bands=(hp.Band(1, "blue"), hp.Band(2, "red")))).titles
+        ["band 2 ('red')"]
+        """
+        scene, chosen = later.owner or "the scene", later.used_bands
+        if chosen and len(chosen) != self.width:
+            raise ValueError(f"{scene} has {len(chosen)} features, but the model has {self.width}")
+        trained = self._bands_or_blanks()
+        found = (
+            match_chosen_bands(trained, chosen, scene) if chosen else match_bands(trained, later.bands, scene)
+        )
+        bands = tuple(band._replace(feature=feature) for feature, band in enumerate(found))
+        return Features(self.width, bands=bands, owner=later.owner)
+
+    def _bands_or_blanks(self) -> Sequence[Band]:
+        """A model that knows no scene reads bands by position."""
+        return self.bands or [Band(feature + 1, feature=feature) for feature in range(self.width)]
+
+    def conversions(self, matched: Features) -> list[tuple[float, float]]:
+        """A (gain, shift) for each feature, given the result of `match`.
+
+        The later scene's stored value × gain + shift is what the training scene would have stored. A model
+        that knows no scene takes the values as they are.
+
+        >>> trained = hp.Features(1, bands=(hp.Band(1, scale=0.5, feature=0),))
+        >>> trained.conversions(trained.match(hp.Features(1, bands=(hp.Band(1, scale=2, offset=-1),))))
+        [(4.0, -2.0)]
+        """
+        if not self.bands:
+            return [(1.0, 0.0)] * self.width
+        return convert_units(self.used_bands, matched.used_bands, matched.owner or "the scene")
+
+
+Features.__module__ = "hajipata_rs"
 
 
 class Source(NamedTuple):
@@ -114,11 +128,7 @@ def _is_sound(band: Band) -> bool:
     )
     if not has_types or band.feature is None:
         return has_types
-    return (
-        isinstance(band.feature, int)
-        and band.scale != 0
-        and all(map(math.isfinite, (band.scale, band.offset)))
-    )
+    return isinstance(band.feature, int) and has_sound_units(band)
 
 
 def checked(features: Features, width: int) -> Features:

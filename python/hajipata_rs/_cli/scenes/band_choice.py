@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import pathlib
 
-from .bands import SceneBand, listed
-from .matching import bands_named
+from ..._base.printing import abridged
+from .bands import SceneBand, bands_named
 
 
 def _in_a_file_named(word: str, bands: list[SceneBand]) -> list[SceneBand]:
-    """SceneBand files seldom name their band inside, but are called like T32TNT_20200101_B8A_20m.jp2."""
+    """Band files seldom name their band inside, but are called like T32TNT_20200101_B8A_20m.jp2."""
 
     def parts(text: str) -> str:
         return "_" + "".join(letter if letter.isalnum() else "_" for letter in text.casefold()) + "_"
@@ -27,7 +27,7 @@ def _band_for(word: str, bands: list[SceneBand], path: str) -> SceneBand:
     if not found:
         raise ValueError(f"--bands asks for {word!r}, but {path} has only {', '.join(map(str, bands))}")
     if len(found) > 1:
-        raise ValueError(f"{word!r} in --bands could be any of {listed(found)}: give its number")
+        raise ValueError(f"{word!r} in --bands could be any of {abridged(found)}: give its number")
     return found[0]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,7 +107,7 @@ def empty_bands(
     return [band for band, empty in zip(bands, is_empty, strict=True) if empty]
 
 
-def listed(bands: Sequence[object]) -> str:
-    """For a message. A hyperspectral scene can have dozens of empty bands."""
-    shown = ", ".join(map(str, bands[:8]))
-    return shown if len(bands) <= 8 else f"{shown} and {len(bands) - 8} more"
+def bands_named(name: str | None, bands: list[SceneBand]) -> list[SceneBand]:
+    """An exact name wins over one in another case."""
+    alike = [band for band in bands if name and band.name and band.name.casefold() == name.casefold()]
+    return [band for band in alike if band.name == name] or alike

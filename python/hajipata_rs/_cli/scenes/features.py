@@ -7,19 +7,18 @@ from collections.abc import Iterable
 from typing import Any
 
 from ... import Features
+from ..._base.printing import abridged
 from ..models import Model, missing_rule
 from .band_choice import chosen_bands
-from .bands import Content, SceneBand, describe_bands, empty_bands, layers_in, listed
-from .matching import bands_named, match_bands, match_chosen_bands
-from .notes import note
+from .bands import Content, SceneBand, bands_named, describe_bands, empty_bands, layers_in
+from .notes import note, warnings_as_notes
 from .pixels import PixelReader
 from .scene import Scene
-from .units import check_units, conversions_to
 
 
-def _record(bands: list[SceneBand], used: list[SceneBand]) -> Features:
+def _record(bands: list[SceneBand], used: list[SceneBand], path: str) -> Features:
     recorded = (band.recorded(used.index(band) if band in used else None) for band in bands)
-    return Features(len(used), bands=tuple(recorded))
+    return Features(len(used or bands), bands=tuple(recorded), owner=path)
 
 
 def _taken_as_alpha(alpha: list[SceneBand], bands: list[SceneBand]) -> str:
@@ -28,7 +27,7 @@ def _taken_as_alpha(alpha: list[SceneBand], bands: list[SceneBand]) -> str:
     in_file = [band for band in bands if band.layer.path == path]
     colours = ",".join("undefined" if band in alpha else band.colour for band in in_file)
     return (
-        f"{listed([band for band in in_file if band in alpha])} of {path} is alpha, and no feature. If it "
+        f"{abridged([band for band in in_file if band in alpha])} of {path} is alpha, and no feature. If it "
         f"holds measurements, run `rio edit-info {path} --colorinterp {colours}`"
     )
 
@@ -54,11 +53,11 @@ def _all_with_data(scene: Scene, bands: list[SceneBand], likely_windows: Iterabl
     if alpha:
         note(_taken_as_alpha(alpha, bands))
     if masks:
-        note(f"{listed(masks)} of {path} is the mask, and no feature unless --bands names it")
+        note(f"{abridged(masks)} of {path} is the mask, and no feature unless --bands names it")
     if mistagged := [band for band in used if band.is_tagged_alpha]:
-        note(f"{listed(mistagged)} of {path} is tagged as alpha but holds measurements, so it is a feature")
+        note(f"{abridged(mistagged)} of {path} is tagged as alpha but holds measurements, so it is a feature")
     if empty:
-        note(f"ignoring what has no data anywhere in {path}: {listed(empty)}")
+        note(f"ignoring what has no data anywhere in {path}: {abridged(empty)}")
     return used
 
 
@@ -75,25 +74,23 @@ def training_reader(
     else:
         used = chosen_bands(options.bands, bands, scene.name)
         if empty := empty_bands(used, _alpha_among(bands, used), likely_windows):
-            raise ValueError(f"--bands names what has no data anywhere in {scene.name}: {listed(empty)}")
+            raise ValueError(f"--bands names what has no data anywhere in {scene.name}: {abridged(empty)}")
     alpha = _alpha_among(bands, used)
-    check_units(used, scene.name)
-    record = _record([band for band in bands if band not in alpha], used)
+    record = _record([band for band in bands if band not in alpha], used, scene.name)
+    # A scene whose units do not even convert to themselves would be of no use to a later one.
+    record.conversions(record)
     return PixelReader(layers_in(used), layers_in(alpha), mask=scene.mask), record
 
 
-def _without_record(bands: list[SceneBand], width: int, path: str) -> tuple[list[SceneBand], list[SceneBand]]:
+def _without_record(bands: list[SceneBand], trained: Features, path: str) -> tuple[Features, list[SceneBand]]:
     """The features and the alpha bands. Alpha is also a feature unless the model was fitted without it."""
-    alpha = _alpha_among(bands)
-    used = bands if len(bands) == width else [band for band in bands if not band.is_tagged_alpha]
-    if len(used) != width:
-        raise ValueError(f"{path} has {len(bands)} bands, but the model has {width} features")
-    return used, alpha
+    used = bands if len(bands) == trained.width else [band for band in bands if not band.is_tagged_alpha]
+    if len(used) != trained.width:
+        raise ValueError(f"{path} has {len(bands)} bands, but the model has {trained.width} features")
+    return _record(used, used, path), _alpha_among(bands)
 
 
-def _with_record(
-    bands: list[SceneBand], trained: Features, path: str
-) -> tuple[list[SceneBand], list[SceneBand]]:
+def _with_record(bands: list[SceneBand], trained: Features, path: str) -> tuple[Features, list[SceneBand]]:
     """The features and the alpha bands. The model settles what a band's own values leave open."""
     alpha = _alpha_among(bands)
     wanted = [band for before in trained.used_bands for band in bands_named(before.name, alpha)]
@@ -101,44 +98,43 @@ def _with_record(
         wanted += [band for band in alpha if band.content is Content.ZEROS]
     alpha = [band for band in alpha if band not in wanted]
     try:
-        return match_bands(trained, [band for band in bands if band not in alpha], path), alpha
+        return trained.match(_record([band for band in bands if band not in alpha], [], path)), alpha
     except ValueError as error:
-        if not alpha:
-            raise
-        raise ValueError(f"{error}; {_taken_as_alpha(alpha, bands)}") from None
+        message = f"{error}. You can also choose those for {abridged(trained.used_bands)} with --bands"
+        raise ValueError(f"{message}; {_taken_as_alpha(alpha, bands)}" if alpha else message) from None
 
 
 def _features_and_alpha(
-    scene: Scene, trained: Features, words: list[str] | None
-) -> tuple[list[SceneBand], list[SceneBand]]:
-    path, bands, width = scene.name, describe_bands(scene), trained.width
+    scene: Scene, bands: list[SceneBand], trained: Features, words: list[str] | None
+) -> tuple[Features, list[SceneBand]]:
+    path, width = scene.name, trained.width
     if words is not None:
         chosen = chosen_bands(words, bands, path)
         if len(chosen) != width:
             raise ValueError(f"--bands names {len(chosen)} bands, but the model has {width} features")
-        return match_chosen_bands(trained, chosen, path) if trained.bands else chosen, _alpha_among(
-            bands, chosen
-        )
+        return trained.match(_record(chosen, chosen, path)), _alpha_among(bands, chosen)
     # The mask keeps its place among the bands only if the training scene had one as well.
     if len(bands) != (len(trained.bands) or width):
         bands = [band for band in bands if not _is_the_mask(band, scene)]
-    return _with_record(bands, trained, path) if trained.bands else _without_record(bands, width, path)
+    return _with_record(bands, trained, path) if trained.bands else _without_record(bands, trained, path)
 
 
 def model_reader(
     scene: Scene, model: Model, options: Namespace, likely_windows: Iterable[Any] = ()
 ) -> tuple[PixelReader, Features]:
     """A reader of the model's features, in its order and its units, and their bands in this scene."""
-    path, trained = scene.name, model.features_
-    used, alpha = _features_and_alpha(scene, trained, options.bands)
+    path, bands, trained = scene.name, describe_bands(scene), model.features_
+    with warnings_as_notes():
+        matched, alpha = _features_and_alpha(scene, bands, trained, options.bands)
+        conversions = trained.conversions(matched)
+    used = [bands[band.number - 1] for band in matched.used_bands]
     # A tile that is empty in every band is normal at the edge of a mosaic, and gives an empty map.
     empty = empty_bands(used, alpha, likely_windows)
     if 0 < len(empty) < len(used):
         if missing_rule(model, options) != "use":
             raise ValueError(
-                f"the model needs what has no data anywhere in {path}: {listed(empty)}. To answer from the "
+                f"the model needs what has no data anywhere in {path}: {abridged(empty)}. To answer from the "
                 "other bands, pass --missing use"
             )
-        note(f"answering without what has no data anywhere in {path}: {listed(empty)}")
-    conversions = conversions_to(trained.used_bands, used, path) if trained.bands else []
-    return PixelReader(layers_in(used), layers_in(alpha), conversions, scene.mask), _record(used, used)
+        note(f"answering without what has no data anywhere in {path}: {abridged(empty)}")
+    return PixelReader(layers_in(used), layers_in(alpha), conversions, scene.mask), matched

@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
+import warnings
+from collections.abc import Iterator
 
 from ..._base.printing import printable
 
 
 def note(text: str) -> None:
     print(f"hajipata: note: {printable(text)}", file=sys.stderr)
+
+
+@contextlib.contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as remarks:
+        warnings.simplefilter("always")
+        yield
+    for remark in remarks:
+        note(str(remark.message))

@@ -15,13 +15,6 @@ from .scene import Layer, Mask
 from .windows import windows
 
 
-class Conversion(NamedTuple):
-    """A band's stored value × `gain` + `shift` is the value that the model expects."""
-
-    gain: float = 1.0
-    shift: float = 0.0
-
-
 class _Run(NamedTuple):
     """Neighbouring features of one file and one type, which GDAL reads in one call."""
 
@@ -34,6 +27,8 @@ class _Run(NamedTuple):
 class PixelReader:
     """Reads `layers`. An `alpha` band hides pixels in the bands of its own file, and the `mask` in all.
 
+    `conversions` has a gain and a shift for each band.
+
     A value is a gap if it is masked, NaN or equal to the attribute `nodata`. Masks take time and memory, so
     the usual scene, of integers with one no-data value, is handed on as it is stored.
     """
@@ -42,14 +37,14 @@ class PixelReader:
         self,
         layers: Sequence[Layer],
         alpha: Sequence[Layer] = (),
-        conversions: Sequence[Conversion] = (),
+        conversions: Sequence[tuple[float, float]] = (),
         mask: Mask | None = None,
     ) -> None:
         self.grid = layers[0].raster
         self._count = len(layers)
         self._mask = mask
         self._dtype = np.result_type(*(layer.dtype for layer in layers))
-        is_converted = any(conversion != Conversion() for conversion in conversions)
+        is_converted = any(conversion != (1, 0) for conversion in conversions)
         self._conversions = conversions if is_converted else ()
         self.nodata = None if is_converted else plain_nodata(layers, self._dtype)
         self._runs: list[_Run] = []
@@ -104,7 +99,7 @@ class PixelReader:
         values = stored.astype(np.float64)
         # A no-data value near the largest float may overflow. It is masked already.
         with np.errstate(over="ignore"):
-            for band, conversion in zip(values, self._conversions, strict=True):
-                band *= conversion.gain
-                band += conversion.shift
+            for band, (gain, shift) in zip(values, self._conversions, strict=True):
+                band *= gain
+                band += shift
         return values

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -12,7 +11,7 @@ from ..arguments import add_field, add_json
 from ..json_output import print_json, report_values
 from ..overwriting import refuse_spoilt_inputs
 from ..process import require_stdout
-from ..scenes.notes import note
+from ..scenes.notes import warnings_as_notes
 from ..scenes.opening import file_and_part
 
 ABOUT = "check a finished map against reference labels, and estimate each class's area"
@@ -42,11 +41,8 @@ def run(options: Namespace) -> None:
     require_stdout()
     refuse_spoilt_inputs(scenes.files_behind([options.map, file_and_part(options.label)[0]]))
     report, mapped, unit = scenes.assess(options)
-    with warnings.catch_warnings(record=True) as remarks:
-        warnings.simplefilter("always")
+    with warnings_as_notes():
         estimates = report.areas(mapped)
-    for remark in remarks:
-        note(str(remark.message))
     classes = report.classes.tolist()
     areas = {
         "mapped_area": [mapped.get(label, 0.0) for label in classes],

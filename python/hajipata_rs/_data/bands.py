@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._base.printing import abridged, printable
+from .file_names import pair_files, show_another_order
 
 
 class Band(NamedTuple):
@@ -93,21 +94,14 @@ def _names_disagree(trained: Bands, later: Bands) -> bool:
     return False
 
 
-def _by_file(trained: Bands, later: Bands) -> list[Band] | None:
-    """The training scene's own files are known by their names, in whatever order they are given."""
-    files = [band.file for band in later]
-    wanted = [band.file for band in used_among(trained)]
-    if not all(file and files.count(file) == 1 and wanted.count(file) == 1 for file in wanted):
-        return None
-    return [later[files.index(file)] for file in wanted]
+def _files(bands: Bands) -> list[str]:
+    return [band.file for band in bands if band.file]
 
 
-def _refuse_absent_files(trained: Bands, later: Bands, scene: str) -> None:
-    """If all its files are the training scene's, no position can make up for one that is left out."""
-    files = {band.file for band in later}
-    absent = [band for band in used_among(trained) if band.file not in files]
-    if absent and None not in files and files <= {band.file for band in trained}:
-        raise ValueError(f"the model needs {abridged(absent)}, which {scene} lacks")
+def _by_file(trained: Bands, later: Bands) -> dict[Band, Band]:
+    """The later band for each of the training scene's whose file has a counterpart."""
+    pairs, by_file = pair_files(_files(trained), _files(later)), {band.file: band for band in later}
+    return {band: by_file[pairs[band.file]] for band in trained if band.file in pairs}
 
 
 def _by_position(trained: Bands, later: Bands, scene: str) -> list[Band]:
@@ -125,6 +119,11 @@ def _by_position(trained: Bands, later: Bands, scene: str) -> list[Band]:
             f"the bands of {scene} are named {[band.name for band in later]}, but those of the training "
             f"scene were {[band.name for band in expected]}: give them the same names in the same order"
         )
+    if len(_files(expected)) == len(_files(later)) and show_another_order(_files(expected), _files(later)):
+        raise ValueError(
+            f"the files of {scene} are {abridged(_files(later))}, but those of the training scene were "
+            f"{abridged(_files(expected))}: give them in the same order"
+        )
     return [later[expected.index(before)] for before in used_among(trained)]
 
 
@@ -133,12 +132,23 @@ def match_bands(trained: Bands, later: Bands, scene: str) -> list[Band]:
     are_named = _names_tell_apart(trained)
     if _has_every_name(trained, later) or (are_named and all(band.name for band in later)):
         return _by_name(trained, later, scene)
-    if found := _by_file(trained, later):
-        return found
-    _refuse_absent_files(trained, later, scene)
+    used = used_among(trained)
+    if pairs := _by_file(trained, later):
+        # Once the files' names mean something, no position can make up for one that is left out.
+        if absent := [band for band in used if band not in pairs]:
+            raise ValueError(
+                f"the model needs {abridged(absent)}, but no one file of {scene} is named like that: it has "
+                f"{abridged(_files(later))}"
+            )
+        return [pairs[band] for band in used]
     found = _by_position(trained, later, scene)
     if are_named:
         _warn(f"{scene} does not name all its bands, so they are taken to be in the training scene's order")
+    elif _files(trained) and _files(later):
+        _warn(
+            f"the files of {scene} are not named like the training scene's, so they are taken to be in its "
+            f"order: {abridged(_files(trained))}"
+        )
     return found
 
 
@@ -146,9 +156,10 @@ def match_chosen_bands(trained: Bands, chosen: list[Band], scene: str) -> list[B
     """They are the features in the model's order, unless they have the model's own names."""
     if _has_every_name(trained, chosen):
         return _by_name(trained, chosen, scene)
-    if found := _by_file(trained, chosen):
-        return found
-    for now, before in zip(chosen, used_among(trained), strict=True):
+    used = used_among(trained)
+    if len(pairs := _by_file(used, chosen)) == len(used):
+        return list(pairs.values())
+    for now, before in zip(chosen, used, strict=True):
         if now.name and before.name and not _same_name(now.name, before.name):
             _warn(f"{now} of {scene} stands for the training scene's {before}")
     return chosen

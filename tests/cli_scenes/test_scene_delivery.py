@@ -93,7 +93,10 @@ def test_the_training_files_are_known_in_any_order():
 
 
 @pytest.mark.parametrize("scene", ["named.tif", ALL_FILES])
-@pytest.mark.parametrize(("bands", "positions"), [("1,2,b8a", [0, 1, 3]), ("B11,1,3", [4, 0, 2])])
+@pytest.mark.parametrize(
+    ("bands", "positions"),
+    [("1,2,b8a", [0, 1, 3]), ("B11,1,3", [4, 0, 2]), ("2-3,5", [1, 2, 4]), ("4-5 --bands 1-1", [3, 4, 0])],
+)
 def test_the_model_remembers_its_bands(scene, bands, positions, capsys):
     write("named.tif", SCENE, nodata=0, names=NAMES)
     model, expected = by_hand(SCENE[positions])
@@ -194,6 +197,8 @@ def test_a_table_by_another_ending_is_still_a_table():
         ("fit junk.tif --label labels.tif -o out", "junk.tif is not a raster"),
         ("fit scene.tif --bands 6 --label labels.tif -o out", "band 6, but scene.tif has the bands 1 to 5"),
         ("fit scene.tif --bands 0 --label labels.tif -o out", "band 0"),
+        ("fit scene.tif --bands 2-6 --label labels.tif -o out", "band 6, but scene.tif has the bands 1 to 5"),
+        ("fit scene.tif --bands 4-2 --label labels.tif -o out", "runs backwards"),
         (f"fit {ALL_FILES} --bands B8 --label labels.tif -o out", "'B8', but the scene has only band 1 (T54"),
         (f"fit {ALL_FILES} --bands T54 --label labels.tif -o out", "could be any of"),
         (f"fit {ALL_FILES} --bands 4,B8A --label labels.tif -o out", "twice"),

@@ -96,7 +96,7 @@ def add_data(verb: argparse.ArgumentParser, features: str = _IN_THE_MODELS_ORDER
     verb.add_argument("files", nargs="+", metavar="DATA", help=about)
     about = "use rows and pixels that lack some values, with the values that they have"
     verb.add_argument("--missing", choices=["use"], help=about)
-    verb.add_argument("--features", type=names, metavar="A,B", help=features)
+    verb.add_argument("--features", type=names, action="extend", metavar="A,B", help=features)
     _add_scene_options(verb)
     _add_csv_options(verb)
 
@@ -104,7 +104,7 @@ def add_data(verb: argparse.ArgumentParser, features: str = _IN_THE_MODELS_ORDER
 def _add_scene_options(verb: argparse.ArgumentParser) -> None:
     group = verb.add_argument_group("scenes")
     about = "the bands to use, by name or counted from 1 across the files (default: all, or the model's)"
-    group.add_argument("--bands", type=names, metavar="1,2,B8A", help=about)
+    group.add_argument("--bands", type=names, action="extend", metavar="1,4-9,B8A", help=about)
     group.add_argument("--mask", metavar="FILE[:BAND]", help="a raster that hides pixels where it is not 0")
     about = "hide only the pixels where the mask holds one of these"
     group.add_argument("--mask-values", type=_numbers, metavar="2,4", help=about)

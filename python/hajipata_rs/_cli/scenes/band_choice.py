@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pathlib
+import re
 
 from ..._base.printing import abridged
 from .bands import SceneBand, bands_named
@@ -31,11 +32,22 @@ def _band_for(word: str, bands: list[SceneBand], path: str) -> SceneBand:
     return found[0]
 
 
+def _bands_for(word: str, bands: list[SceneBand], path: str) -> list[SceneBand]:
+    """A band's own name, such as the wavelengths 450-520, wins over a range."""
+    ends = re.fullmatch(r"(\d+) *[-–] *(\d+)", word)
+    if not ends or bands_named(word, bands):
+        return [_band_for(word, bands, path)]
+    first, last = (_band_for(end, bands, path).number for end in ends.groups())
+    if first > last:
+        raise ValueError(f"the range {word} in --bands runs backwards: write {last}-{first}")
+    return bands[first - 1 : last]
+
+
 def chosen_bands(words: list[str], bands: list[SceneBand], path: str) -> list[SceneBand]:
-    """In the order of `words`, each of which is a band's number or name."""
+    """In the order of `words`, each of which is a band's number or name, or a range of numbers."""
     if not words:
         raise ValueError("--bands names no band")
-    chosen = [_band_for(word.strip(), bands, path) for word in words]
+    chosen = [band for word in words for band in _bands_for(word.strip(), bands, path)]
     for band in chosen:
         if chosen.count(band) > 1:
             raise ValueError(f"--bands names {band} twice")

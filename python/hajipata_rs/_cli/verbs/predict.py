@@ -27,7 +27,8 @@ def add_options(verb: ArgumentParser) -> None:
     add_data(verb)
     about = "a .csv, .parquet or .tif file (default: CSV on stdout)"
     verb.add_argument("-o", "--output", metavar="OUT", help=about)
-    verb.add_argument("--keep", type=names, default=[], metavar="A,B", help="columns to copy to the output")
+    about = "columns to copy to the output"
+    verb.add_argument("--keep", type=names, action="extend", default=[], metavar="A,B", help=about)
     about = "reject rows whose chi-squared tail is below P"
     verb.add_argument("--min-p-value", type=up_to(1), metavar="P", help=about)
     about = "reject rows farther than D from their class"

@@ -17,6 +17,7 @@ FILES = [f"T54_2020_{name}.tif" for name in NAMES]
 ALL_FILES = " ".join(FILES)
 CLOUDS = np.zeros((300, 530), np.uint8)
 CLOUDS[40:90], CLOUDS[200:, 300:], CLOUDS[:, :30] = 2, 4, 9
+SHADE = CLOUDS[::-1, ::-1]
 
 
 @pytest.fixture(autouse=True)
@@ -132,10 +133,17 @@ def test_bands_for_a_model_without_a_record():
         ("--mask clouds.tif --mask-values 2,4", np.isin(CLOUDS, [2, 4])),
         ("--mask quality.tif:2 --mask-values 0", CLOUDS == 0),
         ("--mask quality.tif:SCL", CLOUDS != 0),
+        ("--mask-values 2 --mask clouds.tif", CLOUDS == 2),
+        ("--mask clouds.tif --mask-values 2 --mask-values 4", np.isin(CLOUDS, [2, 4])),
+        ("--mask clouds.tif --mask shade.tif", (CLOUDS != 0) | (SHADE != 0)),
+        ("--mask clouds.tif --mask shade.tif --mask-values 2", (CLOUDS == 2) | (SHADE == 2)),
+        ("--mask clouds.tif --mask-values 4 --mask shade.tif", (CLOUDS == 4) | (SHADE != 0)),
+        ("--mask clouds.tif --mask-values 4 --mask shade.tif --mask-values 9", (CLOUDS == 4) | (SHADE == 9)),
     ],
 )
 def test_a_mask_hides_pixels(options, hidden, capsys):
     write("clouds.tif", CLOUDS[None], nodata=0)
+    write("shade.tif", SHADE[None])
     write("quality.tif", np.stack([CLOUDS * 0, CLOUDS]), names=["haze", "SCL"])
     model, expected = by_hand(hiding(hidden))
     fit(f"{ALL_FILES} {options}")
@@ -213,6 +221,7 @@ def test_a_table_by_another_ending_is_still_a_table():
         ("predict model scene.tif --mask labels.tif:2 -o out.tif", "must name one band"),
         ("predict model scene.tif --mask-values 1 -o out.tif", "needs a --mask"),
         ("predict model scene.tif --mask labels.tif:1 -o labels.tif", "also an input"),
+        ("predict model scene.tif --mask labels.tif --mask empty.tif -o labels.tif", "also an input"),
         ("predict model scene.tif --probabilities -o out.tif", "--probabilities FILE.tif"),
         ("predict model scene.tif --confidence out.csv -o out.tif", "must end in .tif"),
         ("predict model scene.tif --confidence ./out.tif -o out.tif", "two outputs"),

@@ -6,6 +6,7 @@ import argparse
 import codecs
 import csv
 import io
+import itertools
 from collections.abc import Callable
 
 from .. import LDA, MDA, QDA, RDA, NaiveBayes, NearestMean
@@ -67,6 +68,21 @@ def _numbers(text: str) -> list[float]:
         raise argparse.ArgumentTypeError(f"{text} is not a list of numbers, such as 2,4") from None
 
 
+def masks_of(options: argparse.Namespace) -> list[tuple[str, list[float] | None]]:
+    """Each mask, with the first values that follow it. Values that come before all masks are for the rest."""
+    items = options.mask or []
+    if items and all(isinstance(item, list) for item in items):
+        raise ValueError("--mask-values needs a --mask")
+    masks: list[tuple[str, list[float] | None]] = []
+    values = items[0] if items and isinstance(items[0], list) else None
+    for are_values, run in itertools.groupby(reversed(items), lambda item: isinstance(item, list)):
+        if are_values:
+            values = list(itertools.chain(*run))
+        else:
+            masks += [(text, values) for text in run]
+    return masks
+
+
 def add_model(verb: argparse.ArgumentParser) -> None:
     verb.add_argument(
         "model", metavar="MODEL", help="a file from `hajipata fit` or `cluster`, or from save()"
@@ -105,9 +121,13 @@ def _add_scene_options(verb: argparse.ArgumentParser) -> None:
     group = verb.add_argument_group("scenes")
     about = "the bands to use, by name or counted from 1 across the files (default: all, or the model's)"
     group.add_argument("--bands", type=names, action="extend", metavar="1,4-9,B8A", help=about)
-    group.add_argument("--mask", metavar="FILE[:BAND]", help="a raster that hides pixels where it is not 0")
-    about = "hide only the pixels where the mask holds one of these"
-    group.add_argument("--mask-values", type=_numbers, metavar="2,4", help=about)
+    # The two share a list, because their order says which values are for which mask.
+    about = "a raster that hides pixels where it is not 0; may be repeated"
+    group.add_argument("--mask", action="append", metavar="FILE[:BAND]", help=about)
+    about = "hide only the pixels where the masks before this option hold one of these"
+    group.add_argument(
+        "--mask-values", type=_numbers, action="append", dest="mask", metavar="2,4", help=about
+    )
 
 
 def _add_csv_options(verb: argparse.ArgumentParser) -> None:

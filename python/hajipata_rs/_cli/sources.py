@@ -10,13 +10,14 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from . import scenes, tables
+from .arguments import masks_of
 from .feeds import Feed, Training, Writer
 from .models import Classifier, Model
 from .overwriting import refuse_lost_inputs, refuse_lost_side_files, refuse_spoilt_inputs
 from .scenes.formats import TABLE_ENDINGS
 from .scenes.opening import file_and_part
 
-_FOR_SCENES = ("bands", "mask", "mask_values", "field", "smooth", "confidence")
+_FOR_SCENES = ("bands", "mask", "field", "smooth", "confidence")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
@@ -42,7 +43,7 @@ def require_file(path: str) -> None:
 def _inputs(options: Namespace, is_scene: bool) -> list[str]:
     files: list[str] = options.files
     if is_scene:
-        others = [options.mask, vars(options).get("label")]
+        others = [*(text for text, _ in masks_of(options)), vars(options).get("label")]
         files = scenes.files_behind(files + [file_and_part(text)[0] for text in others if text])
     return [*files, options.model] if options.command in ("predict", "evaluate") else files
 
@@ -93,8 +94,6 @@ def _check_for_a_scene(given: dict[str, Any]) -> None:
         raise ValueError("--groups is for tables: in a scene, each polygon is a group")
     if given.get("probabilities") is True:
         raise ValueError("a scene's probabilities are a raster: name one with --probabilities FILE.tif")
-    if given["mask_values"] is not None and given["mask"] is None:
-        raise ValueError("--mask-values needs a --mask")
 
 
 def source_of(options: Namespace) -> Source:

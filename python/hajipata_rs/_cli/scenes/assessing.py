@@ -73,7 +73,7 @@ def assess(options: Namespace) -> Assessment:
         raster = open_checked(path, session)
         if raster.count != 1:
             raise ValueError(f"a map has one band, but {path} has {raster.count}")
-        labels = open_labels(Scene(path, [raster], layers_of(path, raster), None, session), options)
+        labels = open_labels(Scene(path, [raster], layers_of(path, raster), [], session), options)
         finished = LabelRaster(path, raster)
         if not (counts := _pixels_by_code(finished)):
             raise ValueError(f"{path} has no answer in any pixel")

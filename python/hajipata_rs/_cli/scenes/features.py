@@ -37,7 +37,7 @@ def _alpha_among(bands: list[SceneBand], features: Iterable[SceneBand] = ()) -> 
 
 
 def _is_the_mask(band: SceneBand, scene: Scene) -> bool:
-    return scene.mask is not None and band.layer.is_also(scene.mask.layer)
+    return any(band.layer.is_also(mask.layer) for mask in scene.masks)
 
 
 def _all_with_data(scene: Scene, bands: list[SceneBand], likely_windows: Iterable[Any]) -> list[SceneBand]:
@@ -79,7 +79,7 @@ def training_reader(
     record = _record([band for band in bands if band not in alpha], used, scene.name)
     # A scene whose units do not even convert to themselves would be of no use to a later one.
     record.conversions(record)
-    return PixelReader(layers_in(used), layers_in(alpha), mask=scene.mask), record
+    return PixelReader(layers_in(used), layers_in(alpha), masks=scene.masks), record
 
 
 def _without_record(bands: list[SceneBand], trained: Features, path: str) -> tuple[Features, list[SceneBand]]:
@@ -137,4 +137,4 @@ def model_reader(
                 "other bands, pass --missing use"
             )
         note(f"answering without what has no data anywhere in {path}: {abridged(empty)}")
-    return PixelReader(layers_in(used), layers_in(alpha), conversions, scene.mask), matched
+    return PixelReader(layers_in(used), layers_in(alpha), conversions, scene.masks), matched

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -25,7 +26,7 @@ class _Run(NamedTuple):
 
 
 class PixelReader:
-    """Reads `layers`. An `alpha` band hides pixels in the bands of its own file, and the `mask` in all.
+    """Reads `layers`. An `alpha` band hides pixels in the bands of its own file, and the `masks` in all.
 
     `conversions` has a gain and a shift for each band.
 
@@ -38,11 +39,11 @@ class PixelReader:
         layers: Sequence[Layer],
         alpha: Sequence[Layer] = (),
         conversions: Sequence[tuple[float, float]] = (),
-        mask: Mask | None = None,
+        masks: Sequence[Mask] = (),
     ) -> None:
         self.grid = layers[0].raster
         self._count = len(layers)
-        self._mask = mask
+        self._masks = masks
         self._dtype = np.result_type(*(layer.dtype for layer in layers))
         is_converted = any(conversion != (1, 0) for conversion in conversions)
         self._conversions = conversions if is_converted else ()
@@ -84,8 +85,9 @@ class PixelReader:
         return find_gaps(pixels, self.nodata)
 
     def _hidden(self, values: Array, window: Any) -> Array | None:
-        """What is masked, in one layer if only the user's mask hides anything."""
-        in_all_bands = self._mask.hidden(window) if self._mask else None
+        """What is masked, in one layer if only whole pixels are."""
+        layers = [each.hidden(window) for each in self._masks]
+        in_all_bands = functools.reduce(np.logical_or, layers) if layers else None
         if not self._files_need_masks:
             return in_all_bands
         mask = np.zeros(values.shape, bool)

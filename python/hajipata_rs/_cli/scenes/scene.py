@@ -1,4 +1,4 @@
-"""A scene: the bands of one or more files on one grid, and the mask that the user gave."""
+"""A scene: the bands of one or more files on one grid, and the masks that the user gave."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.arguments import Array
+from ..arguments import masks_of
 from .grids import require_same_grid
 from .opening import file_and_part, gdal_session, open_checked
 
@@ -62,7 +63,7 @@ class Scene(NamedTuple):
     name: str
     rasters: list[Any]
     layers: list[Layer]
-    mask: Mask | None
+    masks: list[Mask]
     #: Closes whatever else is opened for the work on this scene.
     session: contextlib.ExitStack
 
@@ -109,7 +110,5 @@ def opened_scene(options: Namespace) -> Iterator[Scene]:
         for raster in rasters[1:]:
             require_same_grid(rasters[0], raster, "the scene's files are on different grids")
         layers = [layer for pair in zip(paths, rasters, strict=True) for layer in layers_of(*pair)]
-        mask = None
-        if options.mask is not None:
-            mask = Mask(_mask_layer(options.mask, rasters[0], session), options.mask_values)
-        yield Scene(name, rasters, layers, mask, session)
+        masks = [Mask(_mask_layer(text, rasters[0], session), values) for text, values in masks_of(options)]
+        yield Scene(name, rasters, layers, masks, session)

@@ -10,7 +10,11 @@ import pytest
 from support import blobs, change_description, same
 
 X, Y = blobs(20, 2)
-BANDS = (hp.Band(1, "red", 0.5, -1, feature=1), hp.Band(2, scale=0), hp.Band(4, file="b.tif", feature=0))
+BANDS = (
+    hp.Band(1, "red", 0.5, -1, feature=1, nodata=0),
+    hp.Band(2, scale=0, nodata=-np.inf),
+    hp.Band(4, file="b.tif", feature=0),
+)
 RED = {"name": "red", "scale": 1, "offset": 0, "used": True}
 KINDS = [hp.QDA, hp.MDA, hp.GaussianMixture, hp.Whitener]
 
@@ -51,6 +55,7 @@ def test_given_names_match_later_tables_and_leave_a_copy_alone():
                 {"scale": 10**400},
                 {"offset": {"$float": "nan"}},
                 {"name": 3},
+                {"nodata": "0"},
                 {"file": ["a"]},
                 {"number": None},
                 {"feature": 0},

@@ -8,6 +8,7 @@ import csv
 import io
 import itertools
 from collections.abc import Callable
+from typing import Any
 
 from .. import LDA, MDA, QDA, RDA, NaiveBayes, NearestMean
 
@@ -21,6 +22,15 @@ MODELS = {
 }
 
 _IN_THE_MODELS_ORDER = "the columns to use, in the model's order (default: found by the model's names)"
+
+
+class Once(argparse.Action):
+    """For an option that a user may expect to add up. argparse would keep only the last."""
+
+    def __call__(self, parser: Any, options: argparse.Namespace, value: Any, name: str | None = None) -> None:
+        if getattr(options, self.dest) not in (None, value):
+            raise argparse.ArgumentError(self, "it can be given only once")
+        setattr(options, self.dest, value)
 
 
 def up_to(high: float) -> Callable[[str], float]:
@@ -101,7 +111,7 @@ def add_field(verb: argparse.ArgumentParser) -> None:
 
 def add_label(verb: argparse.ArgumentParser) -> None:
     about = "a table's column of labels; for a scene, polygons, points, or a raster with 0 for unlabelled"
-    verb.add_argument("--label", required=True, metavar="COLUMN|RASTER|VECTOR", help=about)
+    verb.add_argument("--label", required=True, action=Once, metavar="COLUMN|RASTER|VECTOR", help=about)
     add_field(verb)
     about = "accept labels as classes even if they differ only in case or spacing, or look like ids"
     verb.add_argument("--exact-labels", action="store_true", help=about)
@@ -121,6 +131,8 @@ def _add_scene_options(verb: argparse.ArgumentParser) -> None:
     group = verb.add_argument_group("scenes")
     about = "the bands to use, by name or counted from 1 across the files (default: all, or the model's)"
     group.add_argument("--bands", type=names, action="extend", metavar="1,4-9,B8A", help=about)
+    about = "a stored value that means missing, beside any that the files declare"
+    group.add_argument("--nodata", type=float, action=Once, metavar="V", help=about)
     # The two share a list, because their order says which values are for which mask.
     about = "a raster that hides pixels where it is not 0; may be repeated"
     group.add_argument("--mask", action="append", metavar="FILE[:BAND]", help=about)

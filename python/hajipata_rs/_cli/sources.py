@@ -17,7 +17,7 @@ from .overwriting import refuse_lost_inputs, refuse_lost_side_files, refuse_spoi
 from .scenes.formats import TABLE_ENDINGS
 from .scenes.opening import file_and_part
 
-_FOR_SCENES = ("bands", "mask", "field", "smooth", "confidence")
+_FOR_SCENES = ("bands", "nodata", "mask", "field", "smooth", "confidence")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 

@@ -15,7 +15,8 @@ class Band(NamedTuple):
     """A band of a scene. Its stored value × `scale` + `offset` is the physical one.
 
     `number` counts from 1 across the scene's files. `file` is for a scene of several. `feature` is the band's
-    position among the model's features, or None if it is not used.
+    position among the model's features, or None if it is not used. `nodata` is the stored value that the
+    scene declares as missing.
 
     >>> print(hp.Band(4, "red", scale=1e-4, feature=0))
     band 4 ('red')
@@ -27,6 +28,7 @@ class Band(NamedTuple):
     offset: float = 0.0
     file: str | None = None
     feature: int | None = None
+    nodata: float | None = None
 
     def __str__(self) -> str:
         if self.name:

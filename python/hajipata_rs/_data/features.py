@@ -86,6 +86,22 @@ class Features(NamedTuple):
             return [(1.0, 0.0)] * self.width
         return convert_units(self.used_bands, matched.used_bands, matched.owner or "the scene")
 
+    def fill_values(self, matched: Features) -> dict[int, float]:
+        """By feature, the stored values of a pixel that is missing though the `matched` scene does not say.
+
+        They are the training scene's no-data values, and a pixel must have them all. If every band of the
+        later scene declares its own, there are none.
+
+        >>> trained = hp.Features(1, bands=(hp.Band(1, feature=0, nodata=0),))
+        >>> trained.fill_values(trained.match(hp.Features(1, bands=(hp.Band(1),))))
+        {0: 0}
+        """
+        pairs = list(zip(self.used_bands, matched.used_bands, strict=False))
+        if not any(before.nodata is not None and now.nodata is None for before, now in pairs):
+            return {}
+        values = (before.nodata if now.nodata is None else now.nodata for before, now in pairs)
+        return {feature: value for feature, value in enumerate(values) if value is not None}
+
 
 Features.__module__ = "hajipata_rs"
 
@@ -124,7 +140,11 @@ def sources_of(names: Sequence[str], present: Container[str] = ()) -> list[Sourc
 
 def _is_sound(band: Band) -> bool:
     has_types = all(isinstance(text, str | None) for text in (band.name, band.file)) and all(
-        map(isinstance, (band.number, band.scale, band.offset), (int, int | float, int | float))
+        map(
+            isinstance,
+            (band.number, band.scale, band.offset, band.nodata),
+            (int, int | float, int | float, int | float | None),
+        )
     )
     if not has_types or band.feature is None:
         return has_types
@@ -163,6 +183,8 @@ def _band_entries(features: Features) -> Iterator[dict[str, Any]]:
             entry["feature"] = band.feature
         if band.file:
             entry["file"] = band.file
+        if band.nodata is not None:
+            entry["nodata"] = band.nodata
         yield entry
 
 
@@ -177,7 +199,8 @@ def _bands_in(entries: Any) -> Iterator[Band]:
     for position, entry in enumerate(entries, 1):
         feature = entry.get("feature", used_count) if entry["used"] else None
         number = entry.get("number", position)
-        yield Band(number, entry["name"], entry["scale"], entry["offset"], entry.get("file"), feature)
+        file, nodata = entry.get("file"), entry.get("nodata")
+        yield Band(number, entry["name"], entry["scale"], entry["offset"], file, feature, nodata)
         used_count += feature is not None
 
 

@@ -42,7 +42,8 @@ class SceneBand(NamedTuple):
 
     def recorded(self, feature: int | None) -> Band:
         """What a model remembers of it."""
-        return Band(self.number, self.name, self.scale, self.offset, self.file, feature)
+        nodata = self.layer.nodata if self.layer.given_nodata is None else self.layer.given_nodata
+        return Band(self.number, self.name, self.scale, self.offset, self.file, feature, nodata)
 
     def __str__(self) -> str:
         return str(self.recorded(None))

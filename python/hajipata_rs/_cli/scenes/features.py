@@ -137,4 +137,5 @@ def model_reader(
                 "other bands, pass --missing use"
             )
         note(f"answering without what has no data anywhere in {path}: {abridged(empty)}")
-    return PixelReader(layers_in(used), layers_in(alpha), conversions, scene.masks), matched
+    fill_values = trained.fill_values(matched)
+    return PixelReader(layers_in(used), layers_in(alpha), conversions, scene.masks, fill_values), matched

@@ -36,6 +36,18 @@ def _is_nodata(values: Array, nodata: Any) -> Array:
     return found
 
 
+def holds(values: Array, layer: Layer, value: float) -> Array:
+    """Where the `values` of a band are a no-data `value` from elsewhere, which its type may lack."""
+    if layer.dtype.kind in "iu":
+        return np.asarray(values == (int(value) if float(value).is_integer() else value))
+    if math.isfinite(value) and abs(value) > (largest := float(np.finfo(layer.dtype).max)):
+        # The largest float32 is often written with a few digits, and so rounded up.
+        if not math.isclose(abs(value), largest, rel_tol=1e-6):
+            return np.zeros(values.shape, bool)
+        value = math.copysign(largest, value)
+    return _is_nodata(values.astype(layer.dtype, copy=False), value)
+
+
 class FileGaps:
     """The gaps in some `layers` of one file. Its `alpha` bands hide pixels where they are 0.
 
@@ -54,7 +66,8 @@ class FileGaps:
             for layer in layers
             if masks_nodata and layer.nodata is not None and not math.isnan(layer.nodata)
         ]
-        self.are_possible = bool(self._alpha or self._with_mask or self._with_nodata)
+        is_given = layers[0].given_nodata is not None
+        self.are_possible = bool(self._alpha or self._with_mask or self._with_nodata or is_given)
 
     def mark(self, values: Array, window: Any, mask: Array) -> None:
         """Set `mask` at the gaps among `values`. Both have a layer for each band."""
@@ -70,6 +83,8 @@ class FileGaps:
                 hidden |= _is_nodata(band.astype(layer.dtype, copy=False), layer.nodata)
             elif layer.number in self._with_nodata:
                 hidden |= self._masked(layer.number, window)
+            if layer.given_nodata is not None:
+                hidden |= holds(band, layer, layer.given_nodata)
             if has_mask and not self._share_a_mask:
                 hidden |= self._masked(layer.number, window)
 

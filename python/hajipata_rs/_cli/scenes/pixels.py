@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._base.arguments import Array
 from ..feeds import find_gaps
-from .gaps import FileGaps, plain_nodata
+from .gaps import FileGaps, holds, plain_nodata
 from .scene import Layer, Mask
 from .windows import windows
 
@@ -28,7 +28,8 @@ class _Run(NamedTuple):
 class PixelReader:
     """Reads `layers`. An `alpha` band hides pixels in the bands of its own file, and the `masks` in all.
 
-    `conversions` has a gain and a shift for each band.
+    `conversions` has a gain and a shift for each band. A pixel that has all the `fill_values`, which are by
+    the band's position, is hidden too.
 
     A value is a gap if it is masked, NaN or equal to the attribute `nodata`. Masks take time and memory, so
     the usual scene, of integers with one no-data value, is handed on as it is stored.
@@ -40,10 +41,12 @@ class PixelReader:
         alpha: Sequence[Layer] = (),
         conversions: Sequence[tuple[float, float]] = (),
         masks: Sequence[Mask] = (),
+        fill_values: dict[int, float] | None = None,
     ) -> None:
         self.grid = layers[0].raster
         self._count = len(layers)
         self._masks = masks
+        self._fill = [(band, layers[band], value) for band, value in (fill_values or {}).items()]
         self._dtype = np.result_type(*(layer.dtype for layer in layers))
         is_converted = any(conversion != (1, 0) for conversion in conversions)
         self._conversions = conversions if is_converted else ()
@@ -87,6 +90,8 @@ class PixelReader:
     def _hidden(self, values: Array, window: Any) -> Array | None:
         """What is masked, in one layer if only whole pixels are."""
         layers = [each.hidden(window) for each in self._masks]
+        if self._fill:
+            layers.append(self._filled(values))
         in_all_bands = functools.reduce(np.logical_or, layers) if layers else None
         if not self._files_need_masks:
             return in_all_bands
@@ -96,6 +101,14 @@ class PixelReader:
         if in_all_bands is not None:
             mask |= in_all_bands
         return mask
+
+    def _filled(self, values: Array) -> Array:
+        is_filled = np.ones(values.shape[1:], bool)
+        for band, layer, value in self._fill:
+            is_filled &= holds(values[band], layer, value)
+            if not is_filled.any():
+                break
+        return is_filled
 
     def _converted(self, stored: Array) -> Array:
         values = stored.astype(np.float64)

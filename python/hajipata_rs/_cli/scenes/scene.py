@@ -23,6 +23,8 @@ class Layer(NamedTuple):
     raster: Any
     #: In that file, counted from 1 as GDAL does.
     number: int
+    #: The value of --nodata, which counts beside the file's own.
+    given_nodata: float | None = None
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -73,8 +75,8 @@ class Scene(NamedTuple):
         return self.rasters[0]
 
 
-def layers_of(path: str, raster: Any) -> list[Layer]:
-    return [Layer(path, raster, number) for number in raster.indexes]
+def layers_of(path: str, raster: Any, given_nodata: float | None = None) -> list[Layer]:
+    return [Layer(path, raster, number, given_nodata) for number in raster.indexes]
 
 
 def _mask_layer(text: str, grid: Any, session: contextlib.ExitStack) -> Layer:
@@ -109,6 +111,7 @@ def opened_scene(options: Namespace) -> Iterator[Scene]:
         rasters = [open_checked(path, session) for path in paths]
         for raster in rasters[1:]:
             require_same_grid(rasters[0], raster, "the scene's files are on different grids")
-        layers = [layer for pair in zip(paths, rasters, strict=True) for layer in layers_of(*pair)]
+        files = zip(paths, rasters, strict=True)
+        layers = [layer for path, raster in files for layer in layers_of(path, raster, options.nodata)]
         masks = [Mask(_mask_layer(text, rasters[0], session), values) for text, values in masks_of(options)]
         yield Scene(name, rasters, layers, masks, session)

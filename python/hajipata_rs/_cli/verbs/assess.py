@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._base.text_table import table
 from .. import scenes
-from ..arguments import add_field, add_json
+from ..arguments import Once, add_field, add_json
 from ..json_output import print_json, report_values
 from ..overwriting import refuse_spoilt_inputs
 from ..process import require_stdout
@@ -20,7 +20,7 @@ ABOUT = "check a finished map against reference labels, and estimate each class'
 def add_options(verb: ArgumentParser) -> None:
     verb.add_argument("map", metavar="MAP", help="a raster of classes, such as `hajipata predict` writes")
     about = "reference points that were sampled at random, and not used for the fit; or polygons, or a raster"
-    verb.add_argument("--label", required=True, metavar="RASTER|VECTOR", help=about)
+    verb.add_argument("--label", required=True, action=Once, metavar="RASTER|VECTOR", help=about)
     add_field(verb)
     add_json(verb)
 

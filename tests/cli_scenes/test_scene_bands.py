@@ -5,6 +5,7 @@ from pathlib import Path
 import hajipata_rs as hp
 import numpy as np
 import pytest
+import rasterio.shutil
 from scene_files import LABELS, SCENE, evaluated, fit, predicted, refusal, write
 from support import change_description, close, description_in, same
 
@@ -178,3 +179,49 @@ def test_the_record_is_plain_and_is_checked(capsys):
     for record in ({"bands": [red]}, {"bands": [{}, {}]}, {"bands": 1}):
         change_description("model", scene=record)
         assert "damaged" in refusal(capsys, "predict model scene.tif -o map.tif")
+
+
+def write_envi(bad_band_list):
+    rasterio.shutil.copy("scene.tif", "scene.img", driver="ENVI")
+    with open("scene.hdr", "a") as header:
+        header.write(f"{bad_band_list}\n")
+
+
+@pytest.mark.parametrize("listed", ["bbl = {1, 0, 1, 1, 0}", "BBL = {\n 1.0, 0.000e+00,\n 1,1, 0.0 }"])
+def test_bad_bands_are_no_features_unless_named(listed, capsys):
+    write_envi(listed)
+    good = SCENE[[0, 2, 3]]
+    model = hp.QDA().fit(good, LABELS, axis=0, nodata=0, unlabeled=0)
+    expected = model.classify(good, axis=0, nodata=0).labels(0)
+    model.save("model")
+    same(predicted("scene.img"), expected)
+    fit("scene.img")
+    assert "marks as bad, unless --bands names it: band 2, band 5" in capsys.readouterr().err
+    same(predicted("scene.img"), expected)
+    fit("scene.img --bands 1-3")
+    assert hp.load("model").features_.titles == ["band 1", "band 2", "band 3"]
+    predicted("scene.img")
+    assert "uses what the header of scene.img marks as bad: band 2" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [("1, 0", "each of 5"), ("1, 0, x, 1, 1", "each of 5"), ("0, 0, 0, 0, 0", "every band")],
+)
+def test_a_useless_list_of_bad_bands(flags, cause, capsys):
+    write_envi(f"bbl = {{{flags}}}")
+    assert cause in refusal(capsys, "fit scene.img --label labels.tif -o model")
+
+
+def test_a_palettes_numbers_are_no_features_unless_named(capsys):
+    write("later.tif", SCENE[:1], photometric="palette")
+    with rasterio.open("later.tif", "r+") as file:
+        file.write_colormap(1, {2000: (255, 0, 0, 255)})
+    fit("scene.tif --bands 1")
+    for line in (
+        PREDICT,
+        "fit scene.tif later.tif --label labels.tif -o out",
+        "cluster later.tif -k 2 -o out",
+    ):
+        assert "-expand rgb" in refusal(capsys, line)
+    same(predicted("later.tif --bands 1"), predicted())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import itertools
 import os
@@ -32,6 +33,8 @@ class SceneBand(NamedTuple):
     #: GDAL's colour interpretation, such as "red" or "alpha".
     colour: str
     content: Content
+    #: Whether an ENVI header lists it among the bad bands.
+    is_bad: bool
     layer: Layer
     #: In a scene of several files, its file's name, with the band's number there if that has several.
     file: str | None
@@ -77,15 +80,30 @@ def _file_of(layer: Layer) -> str:
     return name if layer.raster.count == 1 else f"{name}:{layer.number}"
 
 
+def _are_bad(raster: Any) -> list[bool]:
+    """ENVI's `bbl` has a multiplier for each band, which is 0 for a bad one. GDAL hands it on as text."""
+    text = {key.lower(): value for key, value in raster.tags(ns="ENVI").items()}.get("bbl")
+    if text is None:
+        return [False] * int(raster.count)
+    with contextlib.suppress(ValueError):
+        if len(flags := [float(flag) == 0 for flag in text.strip("{ ,}").split(",")]) == raster.count:
+            return flags
+    raise ValueError(
+        f"bbl in the header of {raster.name} must have a 0 or a 1 for each of {raster.count} bands"
+    )
+
+
 def describe_bands(scene: Scene) -> list[SceneBand]:
     declared = itertools.chain.from_iterable(
-        zip(raster.scales, raster.offsets, raster.colorinterp, strict=True) for raster in scene.rasters
+        zip(raster.scales, raster.offsets, raster.colorinterp, _are_bad(raster), strict=True)
+        for raster in scene.rasters
     )
     bands = []
-    for number, (layer, (scale, offset, colour)) in enumerate(zip(scene.layers, declared, strict=True), 1):
+    for number, (layer, about) in enumerate(zip(scene.layers, declared, strict=True), 1):
+        scale, offset, colour, is_bad = about
         content = _content_of_alpha(layer) if colour.name == "alpha" else Content.MEASUREMENTS
         file = _file_of(layer) if len(scene.rasters) > 1 else None
-        bands.append(SceneBand(number, layer.name, scale, offset, colour.name, content, layer, file))
+        bands.append(SceneBand(number, layer.name, scale, offset, colour.name, content, is_bad, layer, file))
     return bands
 
 

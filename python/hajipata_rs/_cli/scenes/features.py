@@ -40,11 +40,26 @@ def _is_the_mask(band: SceneBand, scene: Scene) -> bool:
     return any(band.layer.is_also(mask.layer) for mask in scene.masks)
 
 
+def _refuse_palettes(used: list[SceneBand]) -> None:
+    """For bands that --bands did not name."""
+    for band in used:
+        if band.colour == "palette":
+            raise ValueError(
+                f"{band} of {band.layer.path} holds the indices of a palette, which measure nothing: make "
+                "colours of them with `gdal_translate -expand rgb`. If they are measurements after all, name "
+                "the band in --bands"
+            )
+
+
 def _all_with_data(scene: Scene, bands: list[SceneBand], likely_windows: Iterable[Any]) -> list[SceneBand]:
     """The features of a fit without --bands."""
     path, alpha = scene.name, _alpha_among(bands)
     masks = [band for band in bands if _is_the_mask(band, scene)]
-    measured = [band for band in bands if band not in alpha + masks]
+    bad = [band for band in bands if band.is_bad]
+    if len(bad) == len(bands):
+        raise ValueError(f"the header of {path} marks every band as bad: name those to use in --bands")
+    measured = [band for band in bands if band not in alpha + masks and not band.is_bad]
+    _refuse_palettes(measured)
     empty = empty_bands(measured, alpha, likely_windows) if measured else []
     used = [band for band in measured if band not in empty]
     if not used:
@@ -56,6 +71,8 @@ def _all_with_data(scene: Scene, bands: list[SceneBand], likely_windows: Iterabl
         note(f"{abridged(masks)} of {path} is the mask, and no feature unless --bands names it")
     if mistagged := [band for band in used if band.is_tagged_alpha]:
         note(f"{abridged(mistagged)} of {path} is tagged as alpha but holds measurements, so it is a feature")
+    if bad:
+        note(f"ignoring what the header of {path} marks as bad, unless --bands names it: {abridged(bad)}")
     if empty:
         note(f"ignoring what has no data anywhere in {path}: {abridged(empty)}")
     return used
@@ -83,8 +100,10 @@ def training_reader(
 
 
 def _without_record(bands: list[SceneBand], trained: Features, path: str) -> tuple[Features, list[SceneBand]]:
-    """The features and the alpha bands. Alpha is also a feature unless the model was fitted without it."""
-    used = bands if len(bands) == trained.width else [band for band in bands if not band.is_tagged_alpha]
+    """The features and the alpha bands. Alpha and bad bands are features too if the model is that wide."""
+    used = bands
+    if len(used) != trained.width:
+        used = [band for band in bands if not (band.is_tagged_alpha or band.is_bad)]
     if len(used) != trained.width:
         raise ValueError(f"{path} has {len(bands)} bands, but the model has {trained.width} features")
     return _record(used, used, path), _alpha_among(bands)
@@ -128,6 +147,10 @@ def model_reader(
         matched, alpha = _features_and_alpha(scene, bands, trained, options.bands)
         conversions = trained.conversions(matched)
     used = [bands[band.number - 1] for band in matched.used_bands]
+    if options.bands is None:
+        _refuse_palettes(used)
+        if bad := [band for band in used if band.is_bad]:
+            note(f"the model uses what the header of {path} marks as bad: {abridged(bad)}")
     # A tile that is empty in every band is normal at the edge of a mosaic, and gives an empty map.
     empty = empty_bands(used, alpha, likely_windows)
     if 0 < len(empty) < len(used):

@@ -22,6 +22,9 @@ _GDAL_OPTIONS = {
     # People who read from the cloud often set these two the other way, which hides side files.
     "GDAL_DISABLE_READDIR_ON_OPEN": "FALSE",
     "GDAL_PAM_ENABLED": "YES",
+    # The fast ways to read a PNG or a raw format make up the pixels past the end of a file that is cut short.
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
+    "GDAL_ONE_BIG_READ": "NO",
 }
 #: Their files only describe a server, and some of them give zeros where it does not answer.
 _WEB_DRIVERS = {"WMS", "WMTS", "WCS", "OGCAPI", "STACIT", "STACTA", "PLMOSAIC", "DAAS", "EEDAI", "NGW"}
@@ -93,6 +96,17 @@ def _check_envi_size(path: str, raster: Any) -> None:
         raise ValueError(f"{path} is cut short: it has {size} bytes, but its header describes {needed}")
 
 
+def _check_sizes(path: str, raster: Any, seen: set[str]) -> None:
+    """Also of a VRT's sources, at any depth. One that cannot be opened is reported when it is read."""
+    seen.add(os.path.realpath(path))
+    if raster.driver == "ENVI":
+        _check_envi_size(path, raster)
+    for name in raster.files if raster.driver == "VRT" else ():
+        if os.path.isfile(name) and os.path.realpath(name) not in seen:
+            with contextlib.suppress(*gdal_errors()), open_any_format(name) as source:
+                _check_sizes(name, source, seen)
+
+
 def _check_contents(path: str, raster: Any) -> None:
     if raster.driver in _WEB_DRIVERS:
         raise ValueError(f"{path} describes a web service, but the command reads only local files")
@@ -103,8 +117,6 @@ def _check_contents(path: str, raster: Any) -> None:
         )
     if any(dtype.startswith("complex") for dtype in raster.dtypes):
         raise ValueError(f"{path} holds complex numbers: convert them to real bands, such as amplitudes")
-    if raster.driver == "ENVI":
-        _check_envi_size(path, raster)
 
 
 def open_checked(path: str, session: contextlib.ExitStack) -> Any:
@@ -117,6 +129,7 @@ def open_checked(path: str, session: contextlib.ExitStack) -> Any:
     except gdal_errors() as error:
         raise ValueError(f"{path} is not a raster that GDAL can read: {error}") from None
     _check_contents(path, raster)
+    _check_sizes(path, raster, set())
     _check_mask_file(path, raster)
     return raster
 

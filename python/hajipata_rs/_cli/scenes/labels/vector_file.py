@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import codecs
+import json
 import os
 import warnings
+import zipfile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +63,19 @@ def _check_shapefile_size(path: str) -> None:
         raise ValueError(f"{path} is cut short: it has {size} bytes, but its header describes {needed}")
 
 
+def _check_sequence(path: str) -> None:
+    """GDAL reports a record that is not JSON and goes on, and pyogrio drops the report."""
+    with open(path, "rb") as file:
+        text = file.read().removeprefix(codecs.BOM_UTF8)
+    for number, record in enumerate(
+        filter(bytes.strip, text.split(b"\x1e" if b"\x1e" in text else b"\n")), 1
+    ):
+        try:
+            json.loads(record.decode(errors="replace"), strict=False)
+        except ValueError as error:
+            raise ValueError(f"{path} is cut short or damaged in its record {number}: {error}") from None
+
+
 def _read_layer(path: str, layer: str | None, field: str | None) -> tuple[str | None, Array, Array]:
     """The coordinate system, the geometries as WKB, and the field's values."""
     # As it starts, GDAL names each driver that it was told to skip but does not have.
@@ -68,7 +84,10 @@ def _read_layer(path: str, layer: str | None, field: str | None) -> tuple[str | 
     local = _name_for_pyogrio(path)
     try:
         layer = _choose_layer(pyogrio, local, path, layer)
-        fields = pyogrio.read_info(local, layer=layer)["fields"].tolist()
+        info = pyogrio.read_info(local, layer=layer)
+        if info["driver"] == "GeoJSONSeq" and not zipfile.is_zipfile(path):
+            _check_sequence(path)
+        fields = info["fields"].tolist()
         if (found := _field_among(fields, field)) is None:
             problem = (
                 "needs --field to say where its classes are" if field is None else f"has no field {field!r}"

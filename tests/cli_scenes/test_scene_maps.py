@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
+import rasterio.warp
 from scene_files import SCENE, fit, predicted, refusal, write
 from support import linux_only
 
@@ -116,3 +118,13 @@ def test_side_files_follow_the_map_when_the_last_step_fails(is_replaced, monkeyp
         assert b"ob_tran" in folder()["map.tif.aux.xml"]
     else:
         assert folder() == before
+
+
+@pytest.mark.parametrize("code", [27572, 27561, 29701])
+def test_a_system_that_geotiffs_keys_would_garble(code):
+    write("later.tif", SCENE, crs=f"EPSG:{code}", transform=rasterio.Affine(30, 0, 6e5, 0, -30, 3e5))
+    rasterio.shutil.copy("later.tif", "later.img", driver="HFA")
+    assert (predicted("later.tif") == predicted("later.img")).all()
+    with rasterio.open("map.tif") as file:
+        place = rasterio.warp.transform(file.crs, f"EPSG:{code}", [6e5], [3e5])
+    np.testing.assert_allclose(place, [[6e5], [3e5]], atol=0.01)

@@ -31,9 +31,22 @@ def _points_to_write(scene: Any, crs: Any) -> list[Any]:
     ]
 
 
+def _keys_flavour(scene: Any) -> str:
+    """GeoTIFF's own keys garble some systems, such as one in grads from Paris without its EPSG code.
+
+    A trial in memory shows that. ESRI's flavour holds the system's whole text.
+    """
+    with require("rasterio", "raster").MemoryFile() as memory:
+        shape = (scene.width, scene.height, 1)
+        memory.open("GTiff", *shape, scene.crs, scene.transform, "uint8", sparse_ok=True).close()
+        with memory.open() as trial:
+            return "ESRI_PE" if grid_difference(scene, trial) else "STANDARD"
+
+
 def georeferencing(scene: Any) -> dict[str, Any]:
     if not control_points(scene):
-        return {"transform": scene.transform, "crs": scene.crs, "rpcs": scene.rpcs}
+        place = {"transform": scene.transform, "crs": scene.crs, "rpcs": scene.rpcs}
+        return place | {"geotiff_keys_flavor": _keys_flavour(scene)}
     # rasterio needs a system with control points, but takes an empty one.
     crs = crs_of(scene) or require("rasterio.crs", "raster").CRS()
     return {"gcps": _points_to_write(scene, crs), "crs": crs, "rpcs": scene.rpcs}

@@ -53,7 +53,9 @@ def labelled(parts):
     """The pixels that the command reads as labelled."""
     zeros = np.zeros(len(parts), int)
     shapes = Shapes("plots", GRID["crs"], parts, zeros, np.array([1]), zeros[:1])
-    grid = SimpleNamespace(crs=GRID["crs"], transform=TRANSFORM, width=SIDE, height=SIDE)
+    grid = SimpleNamespace(
+        crs=rasterio.CRS.from_string(GRID["crs"]), transform=TRANSFORM, width=SIDE, height=SIDE
+    )
     reader = SimpleNamespace(grid=grid, read=lambda window: np.zeros((1, window.height, window.width)))
     labels = LabelShapes(shapes, SimpleNamespace(name="scene", grid=grid))
     return np.sort(np.concatenate([samples.places for samples in labels.training_samples(reader)]))

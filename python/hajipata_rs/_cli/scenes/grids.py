@@ -26,13 +26,19 @@ def crs_of(raster: Any) -> Any:
 
 
 def reprojected(places: Array, source: Any, target: Any) -> Array:
-    """Rows of (x, y) in the system `target`. A raster that names no system is taken to share the other's."""
+    """Rows of (x, y) or (x, y, z) in the system `target`, with infinity for those that it cannot express.
+
+    A raster that names no system is taken to share the other's.
+    """
     if not source or not target or source == target:
         return places
     try:
         return np.transpose(require("rasterio.warp", "raster").transform(source, target, *places.T))
-    except gdal_errors():
-        return np.full(places.shape, np.inf)
+    except gdal_errors() as error:
+        if len(places) == 1 or isinstance(error, require("rasterio._err", "raster").CPLE_NotSupportedError):
+            return np.full(places.shape, np.inf)
+    # rasterio gives none of the places if it reports an error for one.
+    return np.concatenate([reprojected(half, source, target) for half in np.array_split(places, 2)])
 
 
 def applied(transform: Any, points: Array) -> Array:

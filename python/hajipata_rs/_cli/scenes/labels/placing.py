@@ -11,8 +11,7 @@ import numpy as np
 
 from ...._base.arguments import Array
 from ...._base.errors import require
-from ..grids import applied, reprojected
-from ..scene import Scene
+from ..grids import applied
 from ..windows import TILE
 from .outlines import Outlines
 from .vector_file import Shapes
@@ -31,34 +30,16 @@ class Hits(NamedTuple):
     contested: int
 
 
-def _in_scene_system(shapes: Shapes, scene: Scene) -> Array:
-    """A part that the scene's system cannot express gets infinite coordinates."""
-    if not scene.grid.crs or scene.grid.transform.is_identity or scene.grid.transform.is_degenerate:
-        raise ValueError(
-            f"{scene.name} has no coordinate system and transform, so {shapes.path} cannot be placed on it: "
-            "georeference or warp it, or use a label raster"
-        )
-    shapely = require("shapely", "raster")
-
-    def moved(parts: Any) -> Any:
-        return shapely.transform(parts, lambda places: reprojected(places, shapes.crs, scene.grid.crs))
-
-    parts: Array = moved(shapes.parts)
-    # One such part spoils all that are reprojected with it.
-    if not np.isfinite(shapely.get_coordinates(parts)).all():
-        parts[:] = [moved(part) for part in shapes.parts]
-    return parts
-
-
 class Placement:
     """The squares are the same for every layout of a file, so the samples and their order are too."""
 
-    def __init__(self, shapes: Shapes, scene: Scene) -> None:
+    def __init__(self, shapes: Shapes, grid: Any) -> None:
+        """The `shapes` are in the system of the `grid`."""
         shapely = require("shapely", "raster")
-        self._grid = grid = scene.grid
+        self._grid = grid
         self._features = shapes.features
         self._classes = shapes.class_of_feature[shapes.features]
-        self._parts = _in_scene_system(shapes, scene)
+        self._parts = shapes.parts
         self._is_point = shapely.get_type_id(self._parts) == shapely.GeometryType.POINT
         self._is_long = shapely.get_num_coordinates(self._parts) >= _MANY_VERTICES
         places, owners = shapely.get_coordinates(self._parts, return_index=True)

@@ -15,6 +15,7 @@ from ..pixels import PixelReader
 from ..scene import Scene
 from .field import comparable
 from .placing import Hits, Placement
+from .reprojecting import in_scene_system
 from .samples import Samples, read_samples
 from .vector_file import Shapes
 
@@ -31,9 +32,9 @@ def _extent(bounds: Any, crs: Any) -> str:
 
 class LabelShapes:
     def __init__(self, shapes: Shapes, scene: Scene) -> None:
-        self._shapes = shapes
+        self._shapes = in_scene_system(shapes, scene)
         self._scene_name = scene.name
-        self._placement = Placement(shapes, scene)
+        self._placement = Placement(self._shapes, scene.grid)
         self._squares = self._placement.squares()
         if not self._squares:
             bounds = require("shapely", "raster").total_bounds(shapes.parts)

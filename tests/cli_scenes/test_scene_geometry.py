@@ -6,7 +6,7 @@ import pytest
 import rasterio
 import rasterio.warp
 import shapely
-from scene_files import fit, refusal, write, write_shapes
+from scene_files import box, fit, refusal, write, write_shapes
 from support import close
 
 #: Each pixel holds its own place, so a class's count and mean tell which pixels it got.
@@ -91,3 +91,13 @@ def test_a_polygon_round_a_pole_is_refused_on_a_scene_in_degrees(capsys):
     write("scene.tif", PLACES, crs="EPSG:4326", transform=rasterio.Affine(1.8, 0, -180, 0, -0.1, -80))
     write_shapes("cap.gpkg", [shapely.box(-1e5, -1e5, 1e5, 1e5)], [1], crs="EPSG:3031")
     assert "round a pole" in refusal(capsys, "fit scene.tif --label cap.gpkg --field cover -o model")
+
+
+def test_a_repaired_polygon_keeps_its_area():
+    plot = box(10, 10, 20, 30)
+    corners = list(plot.exterior.coords)
+    repaired = shapely.make_valid(shapely.Polygon([*corners, (41e4, 4e6), corners[0]]))
+    assert {part.geom_type for part in repaired.geoms} == {"Polygon", "LineString"}
+    write_shapes("plots.gpkg", [repaired, box(50, 50, 60, 60)], [1, 2])
+    fit(labels="plots.gpkg --field cover")
+    assert hp.load("model").counts_.tolist() == [200, 100]

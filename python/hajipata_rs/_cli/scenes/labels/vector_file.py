@@ -124,9 +124,12 @@ def _single_parts(geometries: Array, path: str) -> tuple[Array, Array]:
         features = features[owners]
     has_points = shapely.get_num_coordinates(parts) > 0
     parts, features = parts[has_points], features[has_points]
-    if not np.isin(shapely.get_type_id(parts), [kinds.POINT, kinds.POLYGON]).all():
+    types = shapely.get_type_id(parts)
+    is_line = ~np.isin(types, [kinds.POINT, kinds.POLYGON])
+    # Repairing or clipping a polygon can leave slivers of line beside its area.
+    if not np.isin(features[is_line], features[types == kinds.POLYGON]).all():
         raise ValueError(f"{path} has lines, which hold no pixels: buffer them to make polygons")
-    return parts, features
+    return parts[~is_line], features[~is_line]
 
 
 def read_shapes(path: str, layer: str | None, field: str | None, is_exact: bool) -> Shapes:

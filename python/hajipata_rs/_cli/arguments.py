@@ -148,5 +148,9 @@ def _add_csv_options(verb: argparse.ArgumentParser) -> None:
     group.add_argument("--delimiter", type=_delimiter, metavar="C", help=about)
     group.add_argument("--decimal", choices=".,", default=".", metavar="C", help="the decimal mark: . or ,")
     group.add_argument("--skip", type=count, default=0, metavar="N", help="lines to skip above the header")
-    about = "any of Python's, such as cp1252 or utf-16 (default: utf-8)"
-    group.add_argument("--encoding", type=_encoding, default="utf-8", metavar="NAME", help=about)
+    add_encoding(verb)
+
+
+def add_encoding(verb: argparse.ArgumentParser) -> None:
+    about = "of a text file or a Shapefile: any of Python's, such as cp1252 (default: as declared, or utf-8)"
+    verb.add_argument("--encoding", type=_encoding, metavar="NAME", help=about)

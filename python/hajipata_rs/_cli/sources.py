@@ -112,7 +112,7 @@ def source_of(options: Namespace) -> Source:
     if table is None:
         _check_for_a_scene(vars(options))
         return scenes
-    _refuse_unknown_format(table, options.encoding)
+    _refuse_unknown_format(table, options.encoding or "utf-8")
     if others:
         raise ValueError(
             f"DATA is one table, or the raster files of one scene, but {table} is not a raster and is one of "

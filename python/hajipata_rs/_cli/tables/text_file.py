@@ -89,7 +89,7 @@ class TextFile:
 
     def __init__(self, options: Namespace) -> None:
         self._path: str = options.data
-        self._encoding: str = options.encoding
+        self._encoding: str = options.encoding or "utf-8"
         self._decimal_mark: str = options.decimal
         self._compression = _COMPRESSIONS.get(os.path.splitext(self._path)[1].lower())
         self._arrow = require("pyarrow", "cli")

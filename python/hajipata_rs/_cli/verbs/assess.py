@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._base.text_table import table
 from .. import scenes
-from ..arguments import Once, add_field, add_json
+from ..arguments import Once, add_encoding, add_field, add_json
 from ..json_output import print_json, report_values
 from ..overwriting import refuse_spoilt_inputs
 from ..process import require_stdout
@@ -22,6 +22,7 @@ def add_options(verb: ArgumentParser) -> None:
     about = "reference points that were sampled at random, and not used for the fit; or polygons, or a raster"
     verb.add_argument("--label", required=True, action=Once, metavar="RASTER|VECTOR", help=about)
     add_field(verb)
+    add_encoding(verb)
     add_json(verb)
 
 

@@ -24,8 +24,8 @@ def open_labels(scene: Scene, options: Namespace) -> LabelRaster | LabelShapes:
     if options.field is not None and is_geotiff_name(path):
         raise ValueError(f"--field is for polygons and points, but {path} is a raster")
     if options.field is not None or layer is not None or os.path.isdir(path) or not holds_raster(path):
-        shapes = read_shapes(path, layer, options.field, vars(options).get("exact_labels", True))
-        return LabelShapes(shapes, scene)
+        is_exact = vars(options).get("exact_labels", True)
+        return LabelShapes(read_shapes(path, layer, options.field, options.encoding, is_exact), scene)
     raster = open_checked(path, scene.session)
     require_same_grid(scene.grid, raster, "the labels are on another grid than the scene")
     if raster.count != 1:

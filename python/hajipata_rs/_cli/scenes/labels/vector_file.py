@@ -76,7 +76,9 @@ def _check_sequence(path: str) -> None:
             raise ValueError(f"{path} is cut short or damaged in its record {number}: {error}") from None
 
 
-def _read_layer(path: str, layer: str | None, field: str | None) -> tuple[str | None, Array, Array]:
+def _read_layer(
+    path: str, layer: str | None, field: str | None, encoding: str | None
+) -> tuple[str | None, Array, Array]:
     """The coordinate system, the geometries as WKB, and the field's values."""
     # As it starts, GDAL names each driver that it was told to skip but does not have.
     with silenced_stderr():
@@ -87,6 +89,11 @@ def _read_layer(path: str, layer: str | None, field: str | None) -> tuple[str | 
         info = pyogrio.read_info(local, layer=layer)
         if info["driver"] == "GeoJSONSeq" and not zipfile.is_zipfile(path):
             _check_sequence(path)
+        # pyogrio reports UTF-8 for any file that declares its encoding, and takes the others for Latin-1.
+        if encoding or info["encoding"] != "UTF-8":
+            # GDAL knows Python's euc_kr only as euc-kr.
+            encoding = (encoding or "utf-8").replace("_", "-")
+            info = pyogrio.read_info(local, layer=layer, encoding=encoding)
         fields = info["fields"].tolist()
         if (found := _field_among(fields, field)) is None:
             problem = (
@@ -94,8 +101,12 @@ def _read_layer(path: str, layer: str | None, field: str | None) -> tuple[str | 
             )
             raise ValueError(f"{path} {problem}; its fields are {fields}")
         about, _, geometries, (values,) = pyogrio.raw.read(
-            local, layer=layer, columns=[found], force_2d=True, datetime_as_string=True
+            local, layer=layer, encoding=encoding, columns=[found], force_2d=True, datetime_as_string=True
         )
+    except UnicodeError:
+        raise ValueError(
+            f"the text in {path} is not {encoding or 'utf-8'}: pass its encoding, such as --encoding cp1252"
+        ) from None
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         reason = str(error).partition("; It might help")[0]
         raise ValueError(f"cannot read {path} as a raster, polygons or points: {reason}") from None
@@ -132,12 +143,14 @@ def _single_parts(geometries: Array, path: str) -> tuple[Array, Array]:
     return parts[~is_line], features[~is_line]
 
 
-def read_shapes(path: str, layer: str | None, field: str | None, is_exact: bool) -> Shapes:
+def read_shapes(
+    path: str, layer: str | None, field: str | None, encoding: str | None, is_exact: bool
+) -> Shapes:
     """Call it in a `gdal_session`, which keeps pyogrio off the network too."""
     with warnings.catch_warnings():
         # GDAL's remarks, such as on a ring's direction, would come as Python's warnings.
         warnings.simplefilter("ignore")
-        crs, geometries, values = _read_layer(path, layer, field)
+        crs, geometries, values = _read_layer(path, layer, field, encoding)
     if path.lower().endswith(".shp") and os.path.isfile(path):
         _check_shapefile_size(path)
     if not len(geometries):

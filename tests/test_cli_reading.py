@@ -2,10 +2,12 @@
 
 import csv
 import gzip
+import os
 
 import hajipata_rs as hp
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hajipata_rs._cli.tables import text_file
@@ -265,3 +267,18 @@ def test_a_huge_value_is_placed_in_the_file(run, monkeypatch):
 def test_a_point_is_not_read_among_decimal_commas(run):
     write("odd.csv", "a;b;c\n1,5;1.234;3\n")
     assert "'1.234', which is not a number" in run("predict model odd.csv --decimal ,", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("ending", "codec"), [("zst", "zstd"), ("ZST", "zstd"), ("bz2", "bz2"), ("lz4", "lz4"), ("br", "brotli")]
+)
+def test_other_compressions_are_read_and_written(run, ending, codec):
+    write("plain.csv", CLEAN)
+    with pa.output_stream(name := f"rows.csv.{ending}", codec) as stream:
+        stream.write(CLEAN.encode())
+    run(f"fit {name} --label kind -o other")
+    run(f"predict other {name} -o out.csv.{ending}")
+    with pa.input_stream(f"out.csv.{ending}", codec) as stream:
+        assert stream.read().decode() == run("predict other plain.csv")
+    os.truncate(name, os.path.getsize(name) - 9)
+    assert "cut short" in run(f"fit {name} --label kind -o other", fails=True)

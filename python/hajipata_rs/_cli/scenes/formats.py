@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from ..compression import COMPRESSIONS
 from .opening import gdal_errors, gdal_session, open_any_format
 
 _GEOTIFF_ENDINGS = (".tif", ".tiff", ".gtiff", ".geotiff")
 #: If GDAL cannot open such a file, its reason is worth hearing.
 _RASTER_ENDINGS = (*_GEOTIFF_ENDINGS, ".vrt", ".jp2", ".hdr")
 #: GDAL would take any of these for raw pixels if an ENVI header of the same stem lay beside it.
-TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".gz", ".parquet")
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".parquet", *COMPRESSIONS)
 #: TIFF and BigTIFF, in both byte orders.
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 

@@ -17,6 +17,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from ..._base.errors import require
+from ..compression import split_compression
 from .header import Record, find_header, records_in
 from .quotes import LineError, UnclosedQuote, count_line_breaks, has_only_plain_quotes, with_plain_quotes
 
@@ -32,7 +33,6 @@ _SAMPLE_CHARACTERS = 1 << 20
 _MOST_LINES_ADDED = 1000
 #: Past this, a quote is taken to be unclosed, so that it cannot draw a whole file into memory.
 _MOST_CHARACTERS_IN_QUOTES = 64 << 20
-_COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
 
 
 def _read_sample(stream: TextIO, skipped: int) -> list[str]:
@@ -91,7 +91,7 @@ class TextFile:
         self._path: str = options.data
         self._encoding: str = options.encoding or "utf-8"
         self._decimal_mark: str = options.decimal
-        self._compression = _COMPRESSIONS.get(os.path.splitext(self._path)[1].lower())
+        _, self._compression = split_compression(self._path)
         self._arrow = require("pyarrow", "cli")
         self._csv = require("pyarrow.csv", "cli")
         with self._opened() as stream:

@@ -11,6 +11,7 @@ from typing import Any
 from ..._base.errors import require
 from ..._base.files import writing
 from ..._base.printing import printable
+from ..compression import split_compression
 from ..overlap import map_ahead
 from .csv_text import csv_lines
 from .parquet_file import has_parquet_ending
@@ -57,15 +58,18 @@ def _write_parquet(batches: Iterator[Any], stream: Any) -> None:
 
 
 def _write_file(batches: Iterator[Any], path: str) -> None:
-    name = path.lower()
-    delimiter = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+    name, compression = split_compression(path.lower())
+    delimiter = "\t" if name.endswith(".tsv") else ","
     with writing(path) as stream:
         if has_parquet_ending(path):
             _write_parquet(batches, stream)
-        elif name.endswith(".gz"):
-            # Without a name of its own, the archive would record that of the draft.
+        elif compression == "gzip":
+            # pyarrow has only the slowest level. Without a name, the archive would record that of the draft.
             with gzip.GzipFile("", "wb", compresslevel=4, fileobj=stream) as compressed:
                 _write_csv(batches, compressed, delimiter)
+        elif compression:
+            with require("pyarrow", "cli").CompressedOutputStream(stream, compression) as packed:
+                _write_csv(batches, packed, delimiter)
         else:
             _write_csv(batches, stream, delimiter)
 

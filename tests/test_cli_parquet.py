@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import subprocess
 
 import hajipata_rs as hp
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hajipata_rs._cli.tables import parquet_file
-from table_support import TABLE, X, Y, cells, write
+from table_support import COMMAND, TABLE, X, Y, cells, write
 
 INDEXES = {
     "unnamed": pd.Index(np.arange(120) ** 2),
@@ -113,3 +114,20 @@ def test_parquet_without_rows(run):
     TABLE[:0].to_parquet("odd.parquet")
     run("predict model odd.parquet --keep kind -o out.parquet")
     assert pd.read_parquet("out.parquet").shape == (0, 5)
+
+
+def test_kept_columns_keep_extension_types_and_metadata(run):
+    frame = TABLE.assign(
+        month=pd.period_range("2024-01", periods=120, freq="M"), span=pd.interval_range(0, 120)
+    )
+    table = pa.table(frame)
+    about = {"ARROW:extension:name": "other.code", "ARROW:extension:metadata": "7", "unit": "m"}
+    table = table.append_column(pa.field("label", pa.int64(), metadata=about), pa.array(range(120)))
+    pq.write_table(table, "odd.parquet")
+    # A process of its own has not been told of the types of pandas.
+    predict = [*COMMAND, "predict", "model", "odd.parquet", "--keep", "month,span,label"]
+    subprocess.run([*predict, "-o", "out.parquet"], check=True)
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet")[["month", "span"]], frame[["month", "span"]])
+    assert pq.read_schema("out.parquet").field("input_label").metadata == table.field("label").metadata
+    for column in ("month", "label"):
+        assert "to a .parquet file" in run(f"predict model odd.parquet --keep {column}", fails=True)

@@ -92,11 +92,16 @@ def for_predict(model: Model, options: Namespace) -> Iterator[tuple[Feed, Writer
     classes = classes_of(model)
     answer_names = [*_ANSWER_COLUMNS, *(_probability_names(classes) if options.probabilities else [])]
     names = [*_kept_names([table.names[position].strip() for position in kept], answer_names), *answer_names]
+    metadata = [*map(table.metadata_of, kept), *[None] * len(answer_names)]
     labels = _arrow_classes(classes)
 
     def record_batch(batch: Batch, answers: Classification) -> Any:
         columns = [*batch.origin, *_answer_columns(answers, labels), *_probability_columns(answers)]
-        return arrow.record_batch(columns, names=names)
+        fields = [
+            arrow.field(name, column.type, metadata=about)
+            for name, column, about in zip(names, columns, metadata, strict=True)
+        ]
+        return arrow.record_batch(columns, arrow.schema(fields))
 
     parts = table.read(features, kept)
     if options.probabilities:

@@ -84,6 +84,10 @@ class ParquetFile:
     def header_hint(self, name: str) -> str:
         return ""
 
+    def metadata_of(self, position: int) -> dict[bytes, bytes] | None:
+        """It also names an extension type that pyarrow does not know, such as a period of pandas."""
+        return self._schema.field(position).metadata if position < len(self._schema) else None
+
     def _list_items(self, names: list[str]) -> int:
         """How many values a row has in those of `names` that hold lists, in the row group with the most."""
         stems = tuple(f"{name}." for name in self.list_names.intersection(names))

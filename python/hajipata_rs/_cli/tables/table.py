@@ -93,6 +93,9 @@ class Table:
         name = self.names[position]
         return not name.strip() or name.startswith("__index_level_") or name in self._file.index_names
 
+    def metadata_of(self, position: int) -> dict[bytes, bytes] | None:
+        return self._file.metadata_of(position) if isinstance(self._file, ParquetFile) else None
+
     def list_length(self, position: int) -> int | None:
         """The usual length in the first batch that has lists in a column, or None for any other column."""
         if not isinstance(self._file, ParquetFile) or self.names[position] not in self._file.list_names:

@@ -23,9 +23,23 @@ def _for_a_terminal(lines: Any) -> bytes:
     return "\n".join(map(printable, str(lines, "utf-8", "backslashreplace").split("\n"))).encode()
 
 
+def _refuse_coded_values(field: Any) -> None:
+    """Only the program that defines an extension type knows what its numbers mean: 648 may be 2024-01."""
+    name = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode(errors="replace")
+    name = getattr(field.type, "extension_name", name)
+    is_coded = require("pyarrow", "cli").types.is_integer(getattr(field.type, "storage_type", field.type))
+    if name and is_coded and not name.startswith("arrow."):
+        raise ValueError(
+            f"the kept column {field.name!r} has the type {name}, whose values would be bare codes in CSV: "
+            "write the answers to a .parquet file, or convert the column to text"
+        )
+
+
 def _write_csv(batches: Iterator[Any], stream: Any, delimiter: str) -> None:
     arrow = require("pyarrow", "cli")
     first = next(batches)
+    for field in first.schema:
+        _refuse_coded_values(field)
     header = csv_lines([arrow.array([name]) for name in first.schema.names], delimiter)
     body = map_ahead(lambda batch: csv_lines(batch.columns, delimiter), itertools.chain([first], batches))
     for lines in itertools.chain([header], body):
@@ -34,11 +48,9 @@ def _write_csv(batches: Iterator[Any], stream: Any, delimiter: str) -> None:
 
 def _with_plain_answers(batch: Any) -> Any:
     """Other programs would read a dictionary as a categorical column."""
-    columns = [
-        column.dictionary_decode() if name in _CODED_ANSWERS else column
-        for name, column in zip(batch.schema.names, batch.columns, strict=True)
-    ]
-    return require("pyarrow", "cli").record_batch(columns, names=batch.schema.names)
+    for name in _CODED_ANSWERS:
+        batch = batch.set_column(batch.schema.get_field_index(name), name, batch[name].dictionary_decode())
+    return batch
 
 
 def _write_parquet(batches: Iterator[Any], stream: Any) -> None:

@@ -16,7 +16,20 @@ def by_formula(confusion, mapped):
     shares = counts / points
     weights = np.array(mapped)[:, None] / sum(mapped)
     variances = weights**2 * shares * (1 - shares) / (points - 1)
+    # Equations 6 and 7 of the paper. A class that is never mapped has no precision, and a recall of 0.
+    unmapped = (0, len(confusion) - len(mapped))
+    true_areas = np.array(mapped) @ shares
+    precision = shares.diagonal()
+    recall = np.pad(precision * mapped, unmapped) / true_areas
+    terms = sum(mapped) ** 2 * variances
+    own = np.pad(terms.diagonal(), unmapped)
+    precision_error = np.sqrt(precision * (1 - precision) / (points[:, 0] - 1))
     return {
+        "recall": recall,
+        "recall_std_error": np.sqrt((1 - recall) ** 2 * own + recall**2 * (terms.sum(axis=0) - own))
+        / true_areas,
+        "precision": np.pad(precision, unmapped, constant_values=np.nan),
+        "precision_std_error": np.pad(precision_error, unmapped, constant_values=np.nan),
         "area": sum(mapped) * (weights * shares).sum(axis=0),
         "std_error": sum(mapped) * np.sqrt(variances.sum(axis=0)),
         "accuracy": np.trace(weights * shares),
@@ -40,6 +53,22 @@ def test_areas_against_the_formula(labels):
     for form in (mapped, np.array(mapped), by_label, pd.Series(by_label), by_label | {77: 0}):
         assert_same(report.areas(form), by_formula(report.confusion, mapped))
     assert report.areas(mapped)["area"].sum() == pytest.approx(sum(mapped))
+
+
+def test_the_worked_example_of_olofsson_and_others():
+    """Deforestation, gain, stable forest and stable other land, in hectares, with 95% intervals."""
+    counts = np.array([[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]])
+    answers, truth = np.indices(counts.shape).reshape(2, -1).repeat(counts.ravel(), axis=1)
+    mapped = [18_000, 13_500, 288_000, 580_500]
+    report = hp.evaluate(truth, answers)
+    estimates = report.areas(mapped)
+    assert_same(estimates, by_formula(report.confusion, mapped))
+    assert_allclose(estimates["area"], [21_158, 11_686, 285_770, 581_386], atol=0.5)
+    assert_allclose(1.96 * estimates["std_error"], [6_158, 3_756, 15_510, 16_282], atol=1)
+    assert_allclose(estimates["precision"], [0.88, 0.73, 0.93, 0.96], atol=0.005)
+    assert_allclose(1.96 * estimates["precision_std_error"], [0.07, 0.10, 0.04, 0.02], atol=0.005)
+    assert_allclose(estimates["recall"], [0.75, 0.85, 0.93, 0.96], atol=0.005)
+    assert_allclose(1.96 * estimates["recall_std_error"][0], 0.21, atol=0.005)
 
 
 @pytest.mark.parametrize("mapped", [{"a": 30, "b": 70}, [30, 70, 0]])

@@ -87,9 +87,21 @@ def estimate_areas(classes: Array, cells: Cells, mapped: Any) -> dict[str, Any]:
     if_sampled = 1.0 if fewest > 0 else math.nan
     if_repeated = 1.0 if fewest > 1 else math.nan
     is_right = cells.truth == cells.answer
+    true_shares, right_shares = (
+        np.bincount(cells.truth, each, count) for each in (shares, shares * is_right)
+    )
+    right_variances, other_variances = (
+        np.bincount(cells.truth, np.where(which, variances, 0), count) for which in (is_right, ~is_right)
+    )
+    mapped_shares, recall = strata.areas[:count] / total, rate(right_shares, true_shares)
+    recall_variances = (1 - recall) ** 2 * right_variances + recall**2 * other_variances
     return {
-        "area": if_sampled * total * np.bincount(cells.truth, shares, count),
-        "std_error": if_repeated * total * np.sqrt(np.bincount(cells.truth, variances, count)),
-        "accuracy": if_sampled * float(shares[is_right].sum()),
-        "accuracy_std_error": if_repeated * math.sqrt(variances[is_right].sum()),
+        "area": if_sampled * total * true_shares,
+        "std_error": if_repeated * total * np.sqrt(right_variances + other_variances),
+        "accuracy": if_sampled * float(right_shares.sum()),
+        "accuracy_std_error": if_repeated * math.sqrt(right_variances.sum()),
+        "recall": if_sampled * recall,
+        "recall_std_error": if_repeated * rate(np.sqrt(recall_variances), true_shares),
+        "precision": if_sampled * rate(right_shares, mapped_shares),
+        "precision_std_error": if_repeated * rate(np.sqrt(right_variances), mapped_shares),
     }

@@ -97,6 +97,9 @@ class Report:
     def areas(self, mapped: Any) -> dict[str, Any]:
         """Each class's true `area` with its `std_error`, and the map's `accuracy` and `accuracy_std_error`.
 
+        Each class also has a `recall` and a `precision` that are weighted by area, with `recall_std_error`
+        and `precision_std_error`.
+
         `mapped` has the area that the map gives each class: by label, or in the order of `classes`. The
         results are in its unit, and in that order. The report's rows must be reference points that were
         sampled at random, over the whole map or within each mapped class, and not the training data.

@@ -5,7 +5,8 @@ import json
 import numpy as np
 import pytest
 import rasterio
-from scene_files import GRID, point, refusal, run, write, write_shapes
+import rasterio.warp
+from scene_files import GRID, box, point, refusal, run, write, write_shapes
 from support import close
 
 RANDOM = np.random.default_rng(0)
@@ -82,13 +83,79 @@ def test_a_mapped_class_without_points_leaves_the_areas_unknown(capsys):
     assert "note: no reference point lies where the map gives the class(es) 'wood'" in printed.err
 
 
-def test_areas_in_degrees_come_with_a_note(capsys):
-    grid = {"crs": "EPSG:4326", "transform": rasterio.Affine(0.01, 0, 9, 0, -0.01, 50)}
-    write("degrees.tif", MAP[None], **grid)
-    run("assess degrees.tif --label degrees.tif")
+def zone_areas(latitudes):
+    """Square metres for a degree of longitude between each two latitudes, on the ellipsoid of WGS 84."""
+    e, sines = 0.0818191908426, np.sin(np.radians(latitudes))
+    from_equator = 6378137**2 * (1 - e**2) / 2 * (sines / (1 - (e * sines) ** 2) + np.arctanh(e * sines) / e)
+    return np.abs(np.diff(from_equator)) * np.pi / 180
+
+
+@pytest.mark.parametrize(
+    ("crs", "transform"),
+    [
+        ("EPSG:4326", rasterio.Affine(0.01, 0, 9, 0, -0.01, 50)),
+        ("EPSG:4326", rasterio.Affine(0.6, 0, 0, 0, -0.6, 90)),
+        ("EPSG:3857", rasterio.Affine(30, 0, 1e6, 0, -30, 8.4e6)),
+        ("EPSG:3857", rasterio.Affine(5e4, 0, 1e7, 0, -5e4, 1.4e7)),
+        ("EPSG:4087", rasterio.Affine(1e3, 0, 0, 0, 1e3, -7e6)),
+    ],
+)
+def test_areas_are_on_the_ground(crs, transform, capsys):
+    zones = (1 + np.arange(300) // 100).repeat(530).reshape(1, 300, 530)
+    write("zones.tif", zones.astype(np.int16), crs=crs, transform=transform)
+    y = transform.f + transform.e * np.array([0, 100, 200, 300])
+    x, latitudes = rasterio.warp.transform(crs, "EPSG:4326", [transform.a] * 4, y)
+    values = assessed(capsys, "zones.tif --label zones.tif")
+    np.testing.assert_allclose(values["mapped_area"], 530 * x[0] * zone_areas(latitudes), 1e-3)
+    assert values["area_unit"] == "square metre"
+
+
+@pytest.mark.parametrize(
+    ("crs", "transform", "unit"),
+    [
+        ("EPSG:2264", rasterio.Affine(100, 0, 2e6, 0, -100, 7e5), "square US survey foot"),
+        ("ESRI:54009", rasterio.Affine(7e4, 0, -18.55e6, 0, -7e4, 10.5e6), "square metre"),
+        ('LOCAL_CS["site",UNIT["metre",1]]', rasterio.Affine(2, 0, 0, 0, -2, 0), "square metre"),
+    ],
+)
+def test_a_true_or_an_unknown_projection_keeps_its_areas(crs, transform, unit, capsys):
+    write("other.tif", MAP[None], crs=crs, transform=transform)
+    values = assessed(capsys, "other.tif --label other.tif")
+    np.testing.assert_allclose(values["mapped_area"], np.bincount(MAP.ravel())[1:] * transform.a**2, 0.01)
+    assert values["area_unit"] == unit
+
+
+def test_a_rare_class_is_not_flattered_by_its_share_of_the_points(capsys):
+    rare = np.ones((300, 530), np.uint8)
+    rare[:3] = 2
+    write("rare.tif", rare[None])
+    points = [point(row, 2 * column) for row in (0, 100) for column in range(50)]
+    write_shapes("equal.gpkg", points, [2] * 55 + [1] * 45)
+    values = assessed(capsys, "rare.tif --label equal.gpkg --field cover")
+    close(values["recall"], [1, 50 / 55])
+    close(values["weighted_recall"], [1, 0.01 / (0.01 + 0.99 * 0.1)])
+    close(values["weighted_precision"], [0.9, 1])
+    close(values["weighted_precision_std_error"], [np.sqrt(0.09 / 49), 0])
+    run("assess rare.tif --label equal.gpkg --field cover")
+    assert f"0.0917          {values['weighted_recall_std_error'][1]:.4f}" in capsys.readouterr().out
+
+
+def test_polygons_give_no_standard_errors_or_estimates(capsys):
+    write_shapes("plots.gpkg", [box(0, 0, 30, 30), box(50, 50, 90, 90), point(200, 200)], [1, 2, 3])
+    values = assessed(capsys, "bare.tif --label plots.gpkg --field cover")
+    assert values["area"] == values["area_std_error"] == values["weighted_recall_std_error"] == [None] * 3
+    assert values["weighted_accuracy_std_error"] is None
+    assert values["mapped_area"] == (np.bincount(MAP.ravel())[1:] * 900.0).tolist()
+    run("assess bare.tif --label plots.gpkg --field cover")
     printed = capsys.readouterr()
-    assert "square degree" in printed.out
-    assert "changes with latitude" in printed.err
+    assert "hajipata compare" in printed.err
+    assert "standard error" not in printed.out
+
+
+def test_a_raster_of_patches_gets_a_note(capsys):
+    for labels, has_note in [("numbers.tif", False), ("bare.tif", True)]:
+        run(f"assess bare.tif --label {labels}")
+        assert ("lie in patches" in capsys.readouterr().err) == has_note
 
 
 @pytest.mark.parametrize(

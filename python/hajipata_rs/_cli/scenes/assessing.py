@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from argparse import Namespace
-from collections import Counter
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from ... import Report, evaluate
 from ..._base.arguments import Array
 from .codes import classes_named, names_in_tags
+from .ground import Ground
 from .labels import LabelRaster, Samples, open_labels
 from .notes import note
 from .opening import gdal_session, open_checked
@@ -25,23 +26,31 @@ class Assessment(NamedTuple):
     mapped: dict[Any, float]
     #: That of the areas, such as "square metre".
     unit: str
+    #: Whether any reference labels are polygons, whose pixels are no independent samples.
+    has_polygons: bool
 
 
-def _pixels_by_code(finished: LabelRaster) -> dict[int, int]:
-    counts: Counter[int] = Counter()
+def _areas_by_code(finished: LabelRaster, ground: Ground) -> dict[int, float]:
+    totals: dict[int, float] = defaultdict(float)
     for window in finished.reader.windows():
-        layer = finished.reader.read(window)
-        codes = np.asarray(layer)[finished.is_labelled(layer)]
+        layer = finished.reader.read(window)[0]
+        has_answer = finished.is_labelled(layer)
+        codes = np.asarray(layer)[has_answer]
+        positions: Array
         if codes.dtype in (np.uint8, np.uint16):
-            amounts = np.bincount(codes)
-            distinct, amounts = np.flatnonzero(amounts), amounts[amounts > 0]
+            distinct, positions = np.arange(int(codes.max(initial=0)) + 1), codes
         else:
-            distinct, amounts = np.unique(codes, return_counts=True)
-        for code, amount in zip(distinct.tolist(), amounts.tolist(), strict=True):
-            if not float(code).is_integer():
+            distinct, positions = np.unique(codes, return_inverse=True)
+        areas = ground.areas(window)
+        if isinstance(areas, float):
+            amounts = np.bincount(positions) * areas
+        else:
+            amounts = np.bincount(positions, areas[has_answer])
+        for position in np.flatnonzero(amounts):
+            if not float(code := distinct[position]).is_integer():
                 raise ValueError(f"{finished.path} is no map of classes: it holds the value {code:g}")
-            counts[int(code)] += amount
-    return dict(counts)
+            totals[int(code)] += float(amounts[position])
+    return dict(totals)
 
 
 def _names_by_code(finished: LabelRaster, codes: list[int]) -> dict[int, str]:
@@ -59,12 +68,9 @@ def _report(finished: LabelRaster, samples: Samples, codes: Array, classes: Arra
     return evaluate(samples.labels, np.ma.array(classes[positions], mask=~has_answer))
 
 
-def _unit(raster: Any) -> str:
-    if raster.transform.is_identity:
-        return "pixel"
-    if raster.crs and raster.crs.is_geographic:
-        note("the map is in degrees, whose size changes with latitude: for true areas, reproject it first")
-    return f"square {raster.crs.units_factor[0] if raster.crs else 'unit'}"
+def _count_touching(samples: Samples) -> int:
+    """The samples whose neighbour to the right is one too."""
+    return int(np.count_nonzero(np.diff(samples.places) == 1))
 
 
 def assess(options: Namespace) -> Assessment:
@@ -74,15 +80,15 @@ def assess(options: Namespace) -> Assessment:
         if raster.count != 1:
             raise ValueError(f"a map has one band, but {path} has {raster.count}")
         labels = open_labels(Scene(path, [raster], layers_of(path, raster), [], session), options)
-        finished = LabelRaster(path, raster)
-        if not (counts := _pixels_by_code(finished)):
+        finished, ground = LabelRaster(path, raster), Ground(raster)
+        if not (areas := _areas_by_code(finished, ground)):
             raise ValueError(f"{path} has no answer in any pixel")
-        names = _names_by_code(finished, list(counts))
+        names = _names_by_code(finished, list(areas))
         codes, classes = np.array(list(names)), classes_named(list(names.values()))
-        reports = [
-            _report(finished, samples, codes, classes)
-            for samples in labels.reference_samples(finished.reader, np.unique(classes), "map")
-        ]
+        reports, touching = [], 0
+        for samples in labels.reference_samples(finished.reader, np.unique(classes), "map"):
+            reports.append(_report(finished, samples, codes, classes))
+            touching += _count_touching(samples)
         if not reports:
             raise ValueError(f"{options.label} labels no pixel")
         report = functools.reduce(operator.add, reports)
@@ -90,5 +96,11 @@ def assess(options: Namespace) -> Assessment:
             raise ValueError(f"{path} has no answer at any of the {report.no_data} labels in {options.label}")
         mapped = dict.fromkeys(classes.tolist(), 0.0)
         for code, label in zip(names, classes.tolist(), strict=True):
-            mapped[label] += counts.get(code, 0) * abs(raster.transform.determinant)
-        return Assessment(report, mapped, _unit(raster))
+            mapped[label] += areas.get(code, 0)
+        if isinstance(labels, LabelRaster) and touching > (report.confusion.sum() + report.no_data) / 2:
+            note(
+                f"the labels of {labels.path} lie in patches, but the standard errors hold only for pixels "
+                "that were sampled one by one. To judge a model by polygons, use `hajipata compare`"
+            )
+        has_polygons = not isinstance(labels, LabelRaster) and labels.has_polygons
+        return Assessment(report, mapped, ground.unit, has_polygons)

@@ -40,7 +40,7 @@ class Placement:
         self._features = shapes.features
         self._classes = shapes.class_of_feature[shapes.features]
         self._parts = shapes.parts
-        self._is_point = shapely.get_type_id(self._parts) == shapely.GeometryType.POINT
+        self.is_point = shapely.get_type_id(self._parts) == shapely.GeometryType.POINT
         self._is_long = shapely.get_num_coordinates(self._parts) >= _MANY_VERTICES
         places, owners = shapely.get_coordinates(self._parts, return_index=True)
         starts = np.searchsorted(owners, np.arange(len(self._parts)))
@@ -80,7 +80,7 @@ class Placement:
         """A polygon labels the pixels whose centres it holds. Each point is a sample of its own."""
         # Thinning leaves nothing of an outline that passes the square by.
         parts = parts[~self._is_long[parts] | np.isin(parts, list(thinned))]
-        points, polygons = parts[self._is_point[parts]], parts[~self._is_point[parts]]
+        points, polygons = parts[self.is_point[parts]], parts[~self.is_point[parts]]
         columns, rows = self._first[points].T
         if not len(polygons):
             return Hits(rows, columns, self._features[points], 0)

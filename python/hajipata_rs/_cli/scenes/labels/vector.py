@@ -42,6 +42,7 @@ class LabelShapes:
                 f"all of {shapes.path} lies outside {scene.name}: it spans {_extent(bounds, shapes.crs)}, "
                 f"and the scene {_extent(scene.grid.bounds, scene.grid.crs)}"
             )
+        self.has_polygons = bool((self._placement.is_near & ~self._placement.is_point).any())
         #: Whether each feature has labelled a pixel so far.
         self._has_pixels = np.zeros(len(shapes.class_of_feature), bool)
         self._contested = 0

@@ -47,6 +47,13 @@ def test_clusters_of_lists(run):
     close(hp.load("clusters").means_, hp.GaussianMixture(2).fit(X[:, :2]).means_)
 
 
+def test_a_null_among_lists_of_fixed_size_is_a_gap(run):
+    write_lists("lists.parquet", FIXED, {7: None})
+    run("fit lists.parquet --label kind -o other --skip-missing")
+    statuses = np.array([row["status"] for row in cells(run("predict other lists.parquet"))])
+    assert np.flatnonzero(statuses == "no_data").tolist() == [7]
+
+
 def test_null_lists_are_gaps(run):
     # The first batch has no list to measure.
     write_lists("lists.parquet", changes=dict.fromkeys(range(70)) | {99: [1, None]})

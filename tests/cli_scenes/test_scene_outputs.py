@@ -1,5 +1,6 @@
 """Finished outputs: smoothed maps with a legend and overviews, probabilities and confidence."""
 
+import colorsys
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import hajipata_rs as hp
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import rasterio
@@ -86,6 +88,22 @@ def test_each_class_has_a_colour_of_its_own():
     assert colours[0][3] == 0
     assert len({colours[code] for code in range(1, 63)}) == 62
     assert np.argmax(colours[61][:3]) == 2
+
+
+@pytest.mark.parametrize("count", [0, 60])
+def test_a_map_and_its_plot_share_a_palette_in_which_only_water_is_blue(count):
+    waters = ["Water", "lake", "open water"]
+    names = ["cleared", "wetland", "snow", "watermelon", *waters, *(f"kind {k}" for k in range(count))]
+    model = hp.NearestMean().fit(SCENE[:, 0, : 2 * len(names)].T, names * 2)
+    model.save("model")
+    predicted()
+    with rasterio.open("map.tif") as file:
+        colours = np.array([file.colormap(1)[code + 1] for code in range(len(names))])
+    hues = np.array([colorsys.rgb_to_hsv(*colour[:3])[0] * 360 for colour in colours])
+    assert model.classes_[(hues > 170) & (hues < 290)].tolist() == waters
+    figure = hp.plot.map(hp.Classification(model.classes_, np.arange(len(names))[None]))
+    same(figure.axes[0].images[0].get_array()[0].tolist(), colours)
+    plt.close(figure)
 
 
 @pytest.mark.skipif(not shutil.which("gdalinfo"), reason="gdalinfo is not installed")

@@ -9,21 +9,15 @@ import numpy as np
 
 from .._base.arguments import Array
 from .._base.errors import require
+from .._base.palette import map_colours
 from .._data.kinds import is_data_array
 from .._results.classification import NO_DATA, REJECTED, Classification
-from ._drawing import MOST_CLASSES_LISTED, add_legend, axes_or_new, class_colours, legend_title, plain, pyplot
+from ._drawing import MOST_CLASSES_LISTED, add_legend, axes_or_new, legend_title, plain
 
 #: A larger image is thinned out to about so many pixels a side.
 _MOST_PIXELS = 2000
 #: The name and the colour of the pixels without an answer.
 _UNANSWERED = {REJECTED: ("rejected", "0.82"), NO_DATA: ("no data", "white")}
-
-
-def _area_colours(count: int) -> list[Any]:
-    """The dark shades that suit lines are hard to tell apart as areas, so pale ones take their place."""
-    colours = class_colours(count)
-    pale = [colour for colour in pyplot.get_cmap("tab20").colors[1::2] if len(set(colour)) > 1]
-    return [*colours[:10], *pale, *colours[10:]][:count]
 
 
 def _coordinates(index: Any, axis: int) -> Array | None:
@@ -79,7 +73,10 @@ def map(result: Classification, ax: Any = None) -> Any:
 
     # The two codes without an answer are negative, and pick the last two entries.
     names = [*result.classes, "", ""]
-    colours = [*_area_colours(len(result.classes)), "", ""]
+    texts = (
+        name.decode(errors="replace") if isinstance(name, bytes) else str(name) for name in result.classes
+    )
+    colours = [*(f"#{bytes(colour).hex()}" for colour in map_colours(texts)), "", ""]
     for code, (name, colour) in _UNANSWERED.items():
         names[code], colours[code] = name, colour
     table = require("matplotlib.colors", "plot").to_rgba_array(colours)

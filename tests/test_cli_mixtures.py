@@ -81,6 +81,16 @@ def test_clusters_of_a_scene_get_codes_from_one(command, dtype):
         close(file.read(1), np.maximum(expected + 1, 0))
 
 
+def test_a_scenes_clusters_are_listed_by_their_codes(command):
+    write_scene("scene.tif", X.T.reshape(3, 30, 40), None)
+    for text in (command("cluster scene.tif -k 10 -o model").err, command("info model").out):
+        rows = [line.split()[:2] for line in text.splitlines()[2:12]]
+        assert rows == [[str(k + 1), f"{weight:.4g}"] for k, weight in enumerate(hp.load("model").weights_)]
+    command("predict model scene.tif -o map.tif")
+    with rasterio.open("map.tif") as file:
+        assert file.tags(1) == {f"CLASS_{code}": str(code) for code in range(1, 11)}
+
+
 def test_mda_on_a_table_and_a_scene_is_the_librarys(command):
     labels = BLOB % 2 + 1
     expected = hp.MDA().fit(X, labels)

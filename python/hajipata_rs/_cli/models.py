@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from argparse import Namespace
 from typing import TypeAlias
 
@@ -17,6 +18,22 @@ Model: TypeAlias = Classifier | GaussianMixture
 def classes_of(model: Model) -> Array:
     """A mixture's are the numbers of its components."""
     return np.arange(model.n_components_) if isinstance(model, GaussianMixture) else model.classes_
+
+
+def _is_clustered_scene(model: Model) -> bool:
+    return isinstance(model, GaussianMixture) and bool(model.features_.bands)
+
+
+def map_classes_of(model: Model) -> Array:
+    """The clusters of a scene go by their codes, which start at 1 because 0 is no answer."""
+    return classes_of(model) + 1 if _is_clustered_scene(model) else classes_of(model)
+
+
+def summary_of(model: Model) -> str:
+    """It numbers clusters as `map_classes_of` does. Only their lines start with a number."""
+    if not _is_clustered_scene(model):
+        return model.summary()
+    return re.sub(r"(?m)^\d+ +", lambda cell: str(int(cell[0]) + 1).ljust(len(cell[0])), model.summary())
 
 
 def missing_rule(model: Model, options: Namespace) -> str:

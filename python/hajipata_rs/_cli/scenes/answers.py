@@ -13,7 +13,7 @@ import numpy as np
 from ... import Classification
 from ..._base.arguments import Array
 from ..feeds import Batch, Feed, Writer
-from ..models import Model, classes_of
+from ..models import Model, map_classes_of
 from .codes import are_own_codes, class_codes
 from .features import model_reader
 from .formats import is_geotiff_name
@@ -57,7 +57,7 @@ def _layers(codes: Array, batch: Batch, answers: Classification) -> tuple[Any, l
 @contextlib.contextmanager
 def for_predict(model: Model, options: Namespace) -> Iterator[tuple[Feed, Writer]]:
     _check_names(options)
-    classes = classes_of(model)
+    classes = map_classes_of(model)
     codes = class_codes(classes)
     outputs = [map_output(options.output, classes)]
     if options.probabilities:

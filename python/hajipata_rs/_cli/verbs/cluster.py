@@ -13,7 +13,7 @@ from ... import Batches, ConvergenceWarning, GaussianMixture
 from ..._base.arguments import Array
 from ..arguments import add_data, count
 from ..feeds import Batch, Feed, find_gaps
-from ..models import missing_rule
+from ..models import missing_rule, summary_of
 from ..sources import source_of
 from ..spool import Spool, empty_spool
 
@@ -87,4 +87,4 @@ def run(options: Namespace) -> None:
     with source_of(options).for_cluster(options) as feed:
         _fit(model, feed, missing_rule(model, options))
     model.save(options.output)
-    print(model.summary(), file=sys.stderr)
+    print(summary_of(model), file=sys.stderr)

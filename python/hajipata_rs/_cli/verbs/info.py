@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from ... import load
 from ..arguments import add_json, add_model
 from ..json_output import print_json
-from ..models import Model
+from ..models import Model, summary_of
 from ..overwriting import refuse_spoilt_inputs
 from ..process import require_stdout
 from ..separability import separability_of, separability_text
@@ -54,6 +54,6 @@ def run(options: Namespace) -> None:
             values["separability"] = separability_of(model)
         print_json({"model": type(model).__name__} | values)
         return
-    print(model.summary() if isinstance(model, Model) else model)
+    print(summary_of(model) if isinstance(model, Model) else model)
     if hasattr(model, "separability"):
         print(f"\n{separability_text(model)}")

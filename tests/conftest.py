@@ -1,4 +1,5 @@
 import os
+import re
 
 import hajipata_rs as hp
 import pytest
@@ -37,8 +38,10 @@ def run(tmp_path, monkeypatch, capsys):
     def run(line, *more, fails=False):
         code, output = main([*line.split(), *more]), capsys.readouterr()
         assert code == int(fails), output.err
-        # Only `fit` has anything to say when it succeeds.
-        if fails or not line.startswith("fit"):
+        # Only `fit` and `predict` have anything to say when they succeed.
+        if not fails and line.startswith("predict"):
+            assert re.match(r"class +rows\n", output.err)
+        elif fails or not line.startswith("fit"):
             assert bool(output.err) == fails, output.err
         run.stderr = output.err
         return output.err if fails else output.out

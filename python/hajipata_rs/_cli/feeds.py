@@ -21,6 +21,8 @@ class Batch(NamedTuple):
     groups: Any = None
     #: What the writer needs beside the answers: a table's kept columns, or a scene's window.
     origin: Any = None
+    #: Picks the rows that get an answer. The others are only their neighbours.
+    inner: Any = ...
 
 
 class Feed(NamedTuple):
@@ -67,6 +69,12 @@ class Writer(NamedTuple):
     #: Makes a part of the output. It runs on another thread.
     format: Callable[[Batch, Classification], Any]
     write: Callable[[Iterator[Any]], None]
+    #: What the output calls each class, and what it has answers for.
+    classes: Sequence[str]
+    noun: str = "rows"
+    #: For a scene that is placed on the ground: the area of each of a batch's pixels, or one for them all.
+    areas: Callable[[Batch], Array | float] | None = None
+    area_unit: str = ""
 
 
 def find_gaps(values: Array, nodata: int | None) -> Array:

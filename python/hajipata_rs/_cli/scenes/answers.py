@@ -14,10 +14,11 @@ from ... import Classification
 from ..._base.arguments import Array
 from ..feeds import Batch, Feed, Writer
 from ..models import Model, map_classes_of
-from .codes import are_own_codes, class_codes
+from ..notes import note
+from .codes import are_own_codes, class_codes, class_names
 from .features import model_reader
 from .formats import is_geotiff_name
-from .notes import note
+from .ground import Ground
 from .outputs import confidence_output, map_output, probabilities_output, write_outputs
 from .pixels import PixelReader
 from .scene import opened_scene
@@ -39,12 +40,12 @@ def _batches(reader: PixelReader, margin: int, result_bytes: int) -> Iterator[Ba
         wider = with_margin(window, margin, reader.grid)
         top, left = window.row_off - wider.row_off, window.col_off - wider.col_off
         inner = np.s_[top : top + window.height, left : left + window.width]
-        yield Batch(np.moveaxis(reader.read(wider), 0, -1), pixel_places(wider), origin=(window, inner))
+        yield Batch(np.moveaxis(reader.read(wider), 0, -1), pixel_places(wider), origin=window, inner=inner)
 
 
 def _layers(codes: Array, batch: Batch, answers: Classification) -> tuple[Any, list[Array]]:
     """The window, and each output's bands there: the map, then probabilities and confidence."""
-    window, inner = batch.origin
+    window, inner = batch.origin, batch.inner
     # The indices of missing and rejected pixels are negative, and find the two zeros at the end.
     layers = [np.append(codes, np.zeros(2, codes.dtype))[answers.index[inner]][None]]
     if answers.posteriors is not None:
@@ -70,7 +71,12 @@ def for_predict(model: Model, options: Namespace) -> Iterator[tuple[Feed, Writer
         reader, features = model_reader(scene, model, options)
         feed = Feed(features, _batches(reader, margin, posterior_bytes), reader.nodata)
         write = functools.partial(write_outputs, outputs, scene.grid, options.inputs)
+        layers, ground = functools.partial(_layers, codes), Ground(scene.grid)
+        writer = Writer(bool(options.confidence), layers, write, class_names(classes), "pixels")
+        if ground.unit != "pixel":
+            writer = writer._replace(areas=lambda batch: ground.areas(batch.origin), area_unit=ground.unit)
         with block_cache(scene.rasters, margin, sum(output.pixel_bytes for output in outputs)):
-            yield feed, Writer(bool(options.confidence), functools.partial(_layers, codes), write)
-    if not are_own_codes(classes):
+            yield feed, writer
+    # A reader would take the code 1 for the class 1.
+    if classes.dtype.kind in "iuf" and not are_own_codes(classes):
         note(f"the classes have the codes 1 to {len(codes)} in {options.output}; its CLASS_ tags name them")

@@ -12,10 +12,10 @@ import numpy as np
 
 from ... import Report, evaluate
 from ..._base.arguments import Array
+from ..notes import note
 from .codes import classes_named, names_in_tags
 from .ground import Ground
 from .labels import LabelRaster, Samples, open_labels
-from .notes import note
 from .opening import gdal_session, open_checked
 from .scene import Scene, layers_of
 
@@ -36,16 +36,16 @@ def _areas_by_code(finished: LabelRaster, ground: Ground) -> dict[int, float]:
         layer = finished.reader.read(window)[0]
         has_answer = finished.is_labelled(layer)
         codes = np.asarray(layer)[has_answer]
-        positions: Array
         if codes.dtype in (np.uint8, np.uint16):
             distinct, positions = np.arange(int(codes.max(initial=0)) + 1), codes
         else:
             distinct, positions = np.unique(codes, return_inverse=True)
         areas = ground.areas(window)
-        if isinstance(areas, float):
-            amounts = np.bincount(positions) * areas
-        else:
-            amounts = np.bincount(positions, areas[has_answer])
+        amounts: Array = (
+            np.bincount(positions) * areas
+            if isinstance(areas, float)
+            else np.bincount(positions, areas[has_answer])
+        )
         for position in np.flatnonzero(amounts):
             if not float(code := distinct[position]).is_integer():
                 raise ValueError(f"{finished.path} is no map of classes: it holds the value {code:g}")

@@ -9,9 +9,9 @@ from typing import Any
 from ... import Features
 from ..._base.printing import abridged
 from ..models import Model, missing_rule
+from ..notes import note, warnings_as_notes
 from .band_choice import chosen_bands
 from .bands import Content, SceneBand, bands_named, describe_bands, empty_bands, layers_in
-from .notes import note, warnings_as_notes
 from .pixels import PixelReader
 from .scene import Scene
 

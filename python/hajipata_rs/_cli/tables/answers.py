@@ -61,11 +61,11 @@ def _answer_columns(result: Classification, classes: Any) -> list[Any]:
     ]
 
 
-def _probability_names(classes: Array) -> list[str]:
-    labels = (
-        label.decode(errors="backslashreplace") if isinstance(label, bytes) else label for label in classes
-    )
-    return [f"probability_{label}" for label in labels]
+def _class_names(classes: Array) -> list[str]:
+    return [
+        label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+        for label in classes
+    ]
 
 
 def _probability_columns(result: Classification) -> list[Any]:
@@ -90,7 +90,11 @@ def for_predict(model: Model, options: Namespace) -> Iterator[tuple[Feed, Writer
     kept = [table.find(name) for name in options.keep]
     features = model_features(table, model, options.features, kept)
     classes = classes_of(model)
-    answer_names = [*_ANSWER_COLUMNS, *(_probability_names(classes) if options.probabilities else [])]
+    class_names = _class_names(classes)
+    answer_names = [
+        *_ANSWER_COLUMNS,
+        *(f"probability_{name}" for name in class_names if options.probabilities),
+    ]
     names = [*_kept_names([table.names[position].strip() for position in kept], answer_names), *answer_names]
     metadata = [*map(table.metadata_of, kept), *[None] * len(answer_names)]
     labels = _arrow_classes(classes)
@@ -107,4 +111,4 @@ def for_predict(model: Model, options: Namespace) -> Iterator[tuple[Feed, Writer
     if options.probabilities:
         parts = _shortened(parts, max(256, _MOST_PROBABILITIES // len(classes)))
     feed = Feed(features.record, (Batch(rows.features, rows.place, origin=rows.others) for rows in parts))
-    yield feed, Writer(True, record_batch, lambda batches: write(batches, options.output))
+    yield feed, Writer(True, record_batch, lambda batches: write(batches, options.output), class_names)

@@ -11,10 +11,10 @@ from .. import scenes
 from ..arguments import Once, add_encoding, add_field, add_json
 from ..figures import area_style
 from ..json_output import print_json, report_values
+from ..notes import note, warnings_as_notes
 from ..overwriting import refuse_spoilt_inputs
 from ..process import require_stdout
 from ..scenes.assessing import Assessment
-from ..scenes.notes import note, warnings_as_notes
 from ..scenes.opening import file_and_part
 
 ABOUT = "check a finished map against reference labels, and estimate each class's area"

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...._base.arguments import Array
+from ...notes import note
 from ...spelling import refuse_lookalikes
 from ..codes import class_names, classes_named
-from ..notes import note
 
 
 def _label(value: Any, subject: str) -> Any:

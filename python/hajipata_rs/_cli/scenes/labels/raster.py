@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...._base.arguments import Array
+from ...notes import note
 from ..codes import decoded, tagged_classes
-from ..notes import note
 from ..pixels import PixelReader
 from ..scene import layers_of
 from .samples import Samples, read_samples

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...._base.arguments import Array
 from ...._base.errors import require
+from ...notes import note
 from ...progress import tracked
-from ..notes import note
 from ..pixels import PixelReader
 from ..scene import Scene
 from .field import comparable

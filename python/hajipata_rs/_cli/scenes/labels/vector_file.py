@@ -13,8 +13,8 @@ import numpy as np
 
 from ...._base.arguments import Array
 from ...._base.errors import require
+from ...notes import note
 from ...process import silenced_stderr
-from ..notes import note
 from .field import read_classes
 
 

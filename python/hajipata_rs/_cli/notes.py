@@ -1,4 +1,4 @@
-"""Telling the user of a choice that a file left to the command."""
+"""Telling the user of something that may need a look."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 
-from ..._base.printing import printable
+from .._base.printing import printable
 
 
 def note(text: str) -> None:

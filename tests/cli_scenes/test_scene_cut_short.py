@@ -1,6 +1,8 @@
 """An interrupted copy is refused, in the formats that GDAL would read without complaint."""
 
+import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -42,6 +44,20 @@ def test_a_geojson_sequence(path, capsys):
     write_shapes(path, plots, [1, 2] * 6, crs="EPSG:4326")
     fit(labels=f"{path} --field cover")
     cut(path, 30)
-    assert "cut short or damaged in its record 12" in refusal(
-        capsys, f"fit scene.tif --label {path} --field cover -o model"
-    )
+    message = refusal(capsys, f"fit scene.tif --label {path} --field cover -o model")
+    assert re.search("cut short or damaged: .* line 12 ", message)
+
+
+@pytest.mark.parametrize("form", ["carriage returns", "type last", "misspelt type"])
+def test_geojson_features_that_gdal_would_pass_over(form, capsys):
+    place = {"type": "Point", "coordinates": [139.9, 36.1]}
+    features = [{"type": "Feature", "properties": {"cover": k}, "geometry": place} for k in (1, 2, 2)]
+    text = {
+        "carriage returns": "\r".join(map(json.dumps, features)),
+        "type last": "\n".join(json.dumps(dict(reversed(each.items()))) for each in features),
+        "misspelt type": json.dumps(
+            {"type": "FeatureCollection", "features": [*features[:2], features[2] | {"type": "Feature."}]}
+        ),
+    }[form]
+    Path("plots.json").write_text(text)
+    assert "has 3 features, but" in refusal(capsys, "assess labels.tif --label plots.json --field cover")

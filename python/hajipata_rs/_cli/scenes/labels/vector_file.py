@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
+import pathlib
+import re
 import warnings
 import zipfile
 from typing import Any, NamedTuple
@@ -16,6 +17,9 @@ from ...._base.errors import require
 from ...notes import note
 from ...process import silenced_stderr
 from .field import read_classes
+
+#: Spaces and the record separator lie between the records of a GeoJSON sequence.
+_RECORD_START = re.compile(r"[^\s\x1e]")
 
 
 class Shapes(NamedTuple):
@@ -63,17 +67,28 @@ def _check_shapefile_size(path: str) -> None:
         raise ValueError(f"{path} is cut short: it has {size} bytes, but its header describes {needed}")
 
 
-def _check_sequence(path: str) -> None:
-    """GDAL reports a record that is not JSON and goes on, and pyogrio drops the report."""
-    with open(path, "rb") as file:
-        text = file.read().removeprefix(codecs.BOM_UTF8)
-    for number, record in enumerate(
-        filter(bytes.strip, text.split(b"\x1e" if b"\x1e" in text else b"\n")), 1
-    ):
+def _count_features(entries: dict[str, Any]) -> int:
+    return len(entries["features"]) if isinstance(entries.get("features"), list) else 1
+
+
+def _check_geojson(path: str, is_sequence: bool, found: int) -> None:
+    """GDAL passes over what it cannot take for a feature, and pyogrio drops any report of that."""
+    text = pathlib.Path(path).read_text("utf-8-sig", errors="replace")
+    decoder = json.JSONDecoder(object_hook=_count_features, strict=False)
+    written = end = 0
+    while start := _RECORD_START.search(text, end):
         try:
-            json.loads(record.decode(errors="replace"), strict=False)
-        except ValueError as error:
-            raise ValueError(f"{path} is cut short or damaged in its record {number}: {error}") from None
+            count, end = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            if is_sequence:
+                raise ValueError(f"{path} is cut short or damaged: {error}") from None
+            break  # GDAL refuses a damaged collection itself, and allows more than Python does.
+        written += count if isinstance(count, int) else 1
+    if written > found:
+        raise ValueError(
+            f"{path} has {written} features, but GDAL can read only {found}: each must start with "
+            '{"type": "Feature", and in a sequence end with a line feed'
+        )
 
 
 def _read_layer(
@@ -87,8 +102,6 @@ def _read_layer(
     try:
         layer = _choose_layer(pyogrio, local, path, layer)
         info = pyogrio.read_info(local, layer=layer)
-        if info["driver"] == "GeoJSONSeq" and not zipfile.is_zipfile(path):
-            _check_sequence(path)
         # pyogrio reports UTF-8 for any file that declares its encoding, and takes the others for Latin-1.
         if encoding or info["encoding"] != "UTF-8":
             # GDAL knows Python's euc_kr only as euc-kr.
@@ -110,6 +123,8 @@ def _read_layer(
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         reason = str(error).partition("; It might help")[0]
         raise ValueError(f"cannot read {path} as a raster, polygons or points: {reason}") from None
+    if info["driver"] in ("GeoJSON", "GeoJSONSeq") and not zipfile.is_zipfile(path):
+        _check_geojson(path, info["driver"] == "GeoJSONSeq", len(geometries))
     return about["crs"], geometries, values
 
 

@@ -5,7 +5,7 @@ import os
 
 import hajipata_rs as hp
 import pytest
-from scene_files import box, fit, predicted, refusal, run, write_shapes
+from scene_files import box, evaluated, fit, predicted, refusal, run, write_shapes
 
 PLOTS = [box(0, 0, 9, 9), box(50, 50, 59, 59)]
 
@@ -39,3 +39,12 @@ def test_an_undeclared_encoding_is_asked_for(field, capsys):
     write_shapes("plots.shp", PLOTS, ["forêt", "pré"], field=field, encoding="cp1252")
     os.remove("plots.cpg")
     assert "--encoding cp1252" in refusal(capsys, f"fit scene.tif --label plots.shp --field {field} -o model")
+
+
+def test_an_accent_finds_its_class_in_either_unicode_form(capsys):
+    write_shapes("plots.gpkg", PLOTS, ["for\u00eat", "lac"])
+    write_shapes("apart.gpkg", PLOTS, ["fore\u0302t", "lac"])
+    fit(labels="plots.gpkg --field cover")
+    assert evaluated(capsys, labels="apart.gpkg --field cover") == evaluated(
+        capsys, labels="plots.gpkg --field cover"
+    )

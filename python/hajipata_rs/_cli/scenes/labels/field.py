@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,11 @@ def read_classes(values: Array, subject: str, is_exact: bool) -> tuple[Array, Ar
 def comparable(labels: Array, classes: Array, path: str, owner: str) -> Array:
     """`labels` in the type of the `classes` of a model or a map, so that the text 3 finds the class 3."""
     names, known = class_names(labels), class_names(classes)
+    # macOS stores an accent as a character of its own, but the text is the same.
+    composed = {unicodedata.normalize("NFC", name): name for name in known}
+    names = [
+        name if name in known else composed.get(unicodedata.normalize("NFC", name), name) for name in names
+    ]
     unknown = [name for name in names if name not in known]
     if not unknown:
         return classes[[known.index(name) for name in names]]

@@ -45,14 +45,16 @@ def _unwrap(x: Array, rings: Array, circumference: float | None) -> None:
     x -= circumference * (turns - turns[np.searchsorted(rings, rings)])
 
 
-def _with_short_edges(places: Array, rings: Array, crs: Any) -> tuple[Array, Array]:
+def _with_short_edges(places: Array, rings: Array, crs: Any, target: Any) -> tuple[Array, Array]:
     """They are cut as lines, because GEOS would also take a polygon that crosses itself apart."""
     shapely = require("shapely", "raster")
     _unwrap(places[:, 0], rings, _circumference(crs))
     lines = shapely.linestrings(places, indices=rings)
     lengths = shapely.length(lines)
     longest = _LONGEST_EDGE / crs.units_factor[1] / (_EARTH_RADIUS if crs.is_geographic else 1)
-    is_long = np.isfinite(lengths) & (lengths > longest)
+    # Metres in a file that claims degrees would give endless edges, but have no place in the target.
+    firsts = reprojected(places[np.searchsorted(rings, np.arange(len(lines)))], crs, target)
+    is_long = np.isfinite(firsts).all(axis=1) & np.isfinite(lengths) & (lengths > longest)
     lines[is_long] = shapely.segmentize(lines[is_long], np.maximum(longest, lengths[is_long] / _MOST_PIECES))
     places, rings = shapely.get_coordinates(lines, return_index=True)
     return places, rings
@@ -78,7 +80,7 @@ def _moved_polygons(polygons: Array, shapes: Shapes, crs: Any, circumference: fl
     lines, owners = shapely.get_rings(polygons, return_index=True)
     places, rings = shapely.get_coordinates(lines, return_index=True)
     if shapes.crs != crs:
-        places, rings = _with_short_edges(places, rings, shapes.crs)
+        places, rings = _with_short_edges(places, rings, shapes.crs, crs)
         places = reprojected(places, shapes.crs, crs)
     if circumference:
         _join_at_seam(places[:, 0], rings, owners, circumference, shapes.path)

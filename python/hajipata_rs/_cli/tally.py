@@ -52,14 +52,15 @@ class Tally:
 
     def sample_far(self, batch: Batch, answers: Classification, measure: Callable[[Array], Array]) -> None:
         """`measure` gives the distances of some rows."""
-        index = answers.index[batch.inner]
-        chosen = np.flatnonzero(index != NO_DATA)
-        if not (total := len(chosen)):
+        has_data = answers.index[batch.inner] != NO_DATA
+        if not (total := np.count_nonzero(has_data)):
             return
         if total > _SAMPLE_ROWS and self.with_data > self._most_measured:
-            chosen = np.sort(chosen[self._random.integers(total, size=_SAMPLE_ROWS)])
-            self._is_estimate = True
-        distances = measure(batch.rows[batch.inner][np.unravel_index(chosen, index.shape)])
+            drawn = self._random.integers(has_data.size, size=_SAMPLE_ROWS * has_data.size // total)
+            chosen, self._is_estimate = np.sort(drawn[has_data.ravel()[drawn]]), True
+        else:
+            chosen = np.flatnonzero(has_data)
+        distances = measure(batch.rows[batch.inner][np.unravel_index(chosen, has_data.shape)])
         self.far += np.count_nonzero(distances > self.far_distance) * total / len(chosen)
 
     def far_text(self) -> str:

@@ -6,6 +6,7 @@ import hajipata_rs as hp
 import numpy as np
 import pytest
 import rasterio
+from hajipata_rs._cli import tally
 from hajipata_rs._cli.scenes.pixels import PixelReader
 from rasterio.rio.main import main_group as rio
 from scene_files import LABELS, SCENE, evaluated, fit, predicted, refusal, write
@@ -160,7 +161,16 @@ def test_the_usual_scene_needs_no_masks_and_no_floats(monkeypatch):
         return pixels
 
     monkeypatch.setattr(PixelReader, "read", watched)
-    monkeypatch.setattr(hp._core.Classifier, "classify", None)
+    heights, measure = [], hp._core.Classifier.classify
+
+    def counted(model, rows, *options):
+        heights.append(rows.height)
+        return measure(model, rows, *options)
+
+    monkeypatch.setattr(hp._core.Classifier, "classify", counted)
+    monkeypatch.setattr(tally, "_MOST_VALUES_MEASURED", 0)
     fit()
     predicted()
+    # Only a sample has its distances found.
+    assert max(heights) < 5000
     assert kinds == {(np.ndarray, "uint16")}

@@ -50,6 +50,9 @@ def test_the_names_of_bands_and_files(capsys):
     write("b.tif", SCENE[1:2], names=["b\x9b"])
     files = ["a\x1b.tif", "b.tif"]
     assert main(["cluster", *files, "-k", "2", "-o", "model"]) == 0
+    # A class 0 brings a note that names the map.
+    hp.GaussianMixture(2).fit(SCENE[:2], axis=0).save("from-0")
+    assert main(["predict", "from-0", *files, "-o", "map\x1b.tif"]) == 0
     assert main(["predict", "model", *files, "-o", "map\x1b.tif"]) == 0
     run("info model")
     printed = "".join(capsys.readouterr())

@@ -42,7 +42,9 @@ def missing_rule(keyword: Any, setting: Any = "raise", expects_gaps: bool = Fals
     """
     if keyword is not None:
         return read_rule(keyword)
-    return "skip" if read_rule(setting) == "raise" and expects_gaps else read_rule(setting)
+    if setting == "raise":
+        return "skip" if expects_gaps else "raise"
+    return read_rule(setting)
 
 
 class Reading(NamedTuple):
@@ -112,7 +114,7 @@ def _nodata(value: Any) -> int | float | None:
 def read_table(X: Data, expected: Features | None = None, reading: Reading | None = None) -> Table:
     """`X` as rows. Only with `reading` may it be an image."""
     if type(X) is Image:
-        X, reading = X.values, Reading(X.axis)
+        X, reading = X.values, (reading or Reading())._replace(axis=X.axis)
     if reading and isinstance(reading.axis, str):
         reading = reading._replace(axis=data_arrays.axis_number(X, reading.axis))
     nodata = _nodata(reading.nodata) if reading else None
@@ -164,7 +166,7 @@ def _read_array(X: Data, reading: Reading | None, nodata: float | None) -> Table
 
 
 def read_rows(X: Data, expected: Features | None = None, missing: str = "raise") -> _core.Rows:
-    """`X` as n × d rows. Each needs a result, so none can be skipped."""
+    """`X` as n × d rows, for labels or a sum. Each row needs a result, so none can be skipped."""
     if missing != "raise" and read_rule(missing) == "use":
         return read_rows(X, expected).with_missing(missing)
     # The commonest input takes the shortest way: a call on one row is mostly this function.
@@ -174,6 +176,17 @@ def read_rows(X: Data, expected: Features | None = None, missing: str = "raise")
         if is_right_width:
             return _core.Rows(X)
     return read_table(X, expected).rows
+
+
+def read_for_numbers(
+    X: Data, expected: Features, nodata: Any, missing: Any, setting: Any = "raise"
+) -> _core.Rows:
+    """`X` for a call that answers each row with numbers, which are NaN for a row that is skipped."""
+    is_image = type(X) is Image and np.ndim(X.values) > 2
+    rule = missing_rule(missing, setting, expects_gaps=is_image or nodata is not None)
+    if rule == "raise" and nodata is None:
+        return read_rows(X, expected)
+    return read_table(X, expected, Reading(-1, nodata, rule)).rows
 
 
 def column_values(name: str, data: Data, shape: tuple[int, ...] | None) -> tuple[Array, Array | None]:

@@ -33,7 +33,15 @@ from .._data.groups import read_groups
 from .._data.kinds import is_data_array
 from .._data.labels import Labels
 from .._data.ledger import Ledger, Settings, State
-from .._data.rows import Reading, in_row_order, missing_rule, read_rows, read_table, read_weights
+from .._data.rows import (
+    Reading,
+    in_row_order,
+    missing_rule,
+    read_for_numbers,
+    read_rows,
+    read_table,
+    read_weights,
+)
 from .._results.classification import Classification
 from .._results.model_summaries import estimator_text
 from .answers import classify
@@ -97,11 +105,11 @@ class Classifier(Estimator[_core.Classifier]):
         self._check_model(state.model, state)
         self._ledger = Ledger(moments, state, self._purpose)
 
-    def _scores(self, output: str, X: Data) -> Array:
+    def _scores(self, output: str, X: Data, nodata: Any, missing: str | None) -> Array:
         model, state = self._fitted()
         if output == "decisions" and len(state.classes) == 2:
             output = "log_odds"
-        return model.scores(output, read_rows(X, state.features, self._missing))
+        return model.scores(output, read_for_numbers(X, state.features, nodata, missing, self._missing))
 
     @per_row()
     def predict(self, X: Data) -> Array:
@@ -145,34 +153,38 @@ class Classifier(Estimator[_core.Classifier]):
         return np.array([right, tally.count])
 
     @per_row(columns=_classes_of, dimension="class")
-    def predict_proba(self, X: Data) -> Array:
+    def predict_proba(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Array:
         """The posterior of each class, (n, K).
+
+        A value is missing when it is NaN, null, masked or equal to `nodata`. `missing` overrides the setting
+        of that name. Under `"skip"` an incomplete row gives NaN, and that replaces `"raise"` in an image or
+        where `nodata` is given. Every call that answers each row with numbers takes these keywords.
 
         >>> hp.LDA.from_parameters([[0], [2]], [[1]]).predict_proba([[1]])
         array([[0.5, 0.5]])
         """
-        return self._scores("probabilities", X)
+        return self._scores("probabilities", X, nodata, missing)
 
     @per_row(columns=_classes_of, dimension="class")
-    def predict_log_proba(self, X: Data) -> Array:
+    def predict_log_proba(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Array:
         """The logarithm of `predict_proba`, which stays finite where that underflows.
 
         >>> hp.LDA.from_parameters([[0], [2]], [[1]]).predict_log_proba([[1001]])
         array([[-2000.,     0.]])
         """
-        return self._scores("log_probabilities", X)
+        return self._scores("log_probabilities", X, nodata, missing)
 
     @per_row(columns=_classes_of, dimension="class")
-    def discriminants(self, X: Data) -> Array:
+    def discriminants(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Array:
         """g = D² + ln|Σ| − 2 ln P for each class, (n, K). The smallest wins.
 
         >>> hp.QDA().fit(X, y).discriminants(X[:1]).argmin(axis=1)
         array([0])
         """
-        return self._scores("discriminants", X)
+        return self._scores("discriminants", X, nodata, missing)
 
     @per_row(columns=_classes_of, dimension="class")
-    def decision_function(self, X: Data) -> Array:
+    def decision_function(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Array:
         """A score for each class, (n, K), of which the largest wins. With two classes, the second's log odds.
 
         It is −g/2. LDA and NearestMean leave out the term that all classes share, so theirs is linear.
@@ -180,25 +192,25 @@ class Classifier(Estimator[_core.Classifier]):
         >>> hp.LDA.from_parameters([[0], [2]], [[1]]).decision_function([[1], [2]])
         array([0., 2.])
         """
-        return self._scores("decisions", X)
+        return self._scores("decisions", X, nodata, missing)
 
     @per_row(columns=_classes_of, dimension="class")
-    def mahalanobis(self, X: Data) -> Array:
+    def mahalanobis(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Array:
         """The distance to each class, (n, K).
 
         >>> hp.LDA.from_parameters([[0], [2]], [[4]]).mahalanobis([[6]])
         array([[3., 2.]])
         """
-        return self._scores("distances", X)
+        return self._scores("distances", X, nodata, missing)
 
     @per_row()
-    def score_samples(self, X: Data) -> Array:
+    def score_samples(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Array:
         """ln p(x) under the mixture of all classes, (n,).
 
         >>> hp.LDA.from_parameters([[-1], [1]], [[1]]).score_samples([[0]]).round(3)
         array([-1.419])
         """
-        return self._scores("log_density", X)
+        return self._scores("log_density", X, nodata, missing)
 
     def classify(
         self,

@@ -16,7 +16,7 @@ from .._data.dispatch import per_row
 from .._data.features import Features
 from .._data.labels import Labels
 from .._data.ledger import Settings, State
-from .._data.rows import in_row_order, read_rows
+from .._data.rows import in_row_order, missing_rule, read_for_numbers, read_rows
 from .gaussian_classifier import GaussianClassifier, QuadraticClassifier, StreamingClassifier
 from .transformer import Transformer
 
@@ -185,18 +185,19 @@ class LDA(StreamingClassifier, Transformer[_core.Classifier]):
         return self._numbered_names(self._axes().outputs)
 
     @per_row(columns=lambda self: self.get_feature_names_out(), dimension="feature")
-    def transform(self, X: Data) -> Any:
+    def transform(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Any:
         """The rows on Fisher's axes, about the prior-weighted mean. There the pooled covariance is I.
 
         >>> hp.LDA().fit(X, y).transform(X).shape
         (300, 2)
         """
-        axes = self._axes()
-        if self._missing == "use":
+        axes, features = self._axes(), self._features()
+        if missing_rule(missing, self._missing) == "use":
             # A row's place on the axes is linear in its features, so this gives its expected place.
-            filled = self._fitted()[0].impute(read_rows(X, self._features(), "use"))
-            return self._contain(axes.apply(_core.Rows(filled)), X)
-        return self._contain(axes.apply(read_rows(X, self._features())), X)
+            rows = _core.Rows(self._fitted()[0].impute(read_for_numbers(X, features, nodata, "use")))
+        else:
+            rows = self._rows(X, features, nodata, missing)
+        return self._contain(axes.apply(rows), X)
 
     def fit_transform(self, X: Data, y: Data, sample_weight: Data = None) -> Any:
         """`fit`, then `transform`.

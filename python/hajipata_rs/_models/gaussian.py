@@ -29,7 +29,7 @@ from .._data.dispatch import per_row, sum_over_rows
 from .._data.features import Features, Names, restore_features
 from .._data.kinds import is_data_array
 from .._data.ledger import Ledger
-from .._data.rows import Reading, as_points, in_row_order, missing_rule, read_rows
+from .._data.rows import Reading, as_points, in_row_order, missing_rule, read_for_numbers, read_rows
 from .._results.model_summaries import gaussian_html
 from .._store.stored import Description, Stored
 from .fitting import fit_model
@@ -125,7 +125,7 @@ class Gaussian(Stored):
     def _feature_names(self) -> Names:
         return self._features.names
 
-    def _rows(self, X: Data, missing: str | None) -> tuple[_core.Rows, bool]:
+    def _points(self, X: Data) -> tuple[Data, bool]:
         """The rows, and whether `X` was a single point."""
         X = as_points(X)
         dimensions = getattr(X, "ndim", 2)
@@ -133,41 +133,43 @@ class Gaussian(Stored):
         if dimensions < 2:
             X = X.reshape((-1, 1) if is_scalar else (1, -1))
         is_point = dimensions == 0 if is_scalar else dimensions < 2
-        return read_rows(X, self._features, missing_rule(missing, self._missing)), is_point
+        return X, is_point
 
-    def _per_point(self, output: str, X: Data, missing: str | None) -> Any:
-        rows, is_point = self._rows(X, missing)
+    def _per_point(self, output: str, X: Data, nodata: Any, missing: str | None) -> Any:
+        X, is_point = self._points(X)
+        rows = read_for_numbers(X, self._features, nodata, missing, self._missing)
         result = self._model.scores(output, rows).reshape(-1)
         return result[0] if is_point else result
 
     @per_row()
-    def logpdf(self, X: Data, *, missing: str | None = None) -> Any:
+    def logpdf(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Any:
         """ln N(x) for each row. A flat array is one point or, in one dimension, many.
 
-        With `missing="use"`, a row with gaps gets the density of the features that it has.
+        With `missing="use"`, a row with gaps gets the density of the features that it has. `nodata` and
+        `"skip"` are as in `QDA.predict_proba`.
 
         >>> hp.Gaussian(0, 1).logpdf([0, 1]).round(3)
         array([-0.919, -1.419])
         """
-        return self._per_point("log_density", X, missing)
+        return self._per_point("log_density", X, nodata, missing)
 
-    def pdf(self, X: Data, axis: Axis = -1, *, missing: str | None = None) -> Any:
+    def pdf(self, X: Data, axis: Axis = -1, *, nodata: Any = None, missing: str | None = None) -> Any:
         """N(x) for each row.
 
         >>> hp.Gaussian(0, 1).pdf([0, 1]).round(3)
         array([0.399, 0.242])
         """
-        logs = self.logpdf(X, axis, missing=missing)
+        logs = self.logpdf(X, axis, nodata=nodata, missing=missing)
         return np.exp(logs, out=logs) if type(logs) is np.ndarray else np.exp(logs)
 
     @per_row()
-    def mahalanobis(self, X: Data, *, missing: str | None = None) -> Any:
+    def mahalanobis(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Any:
         """Each row's distance from the mean, in standard deviations (not its square).
 
         >>> hp.Gaussian(10, 4).mahalanobis([10, 16])
         array([0., 3.])
         """
-        return self._per_point("distances", X, missing)
+        return self._per_point("distances", X, nodata, missing)
 
     def log_likelihood(self, X: Data, *, missing: str | None = None) -> float:
         """The sum of `logpdf`, in float64.
@@ -178,7 +180,7 @@ class Gaussian(Stored):
         return float(sum_over_rows(functools.partial(self._log_likelihood, missing), X))
 
     def _log_likelihood(self, missing: str | None, X: Data) -> float:
-        rows, _ = self._rows(X, missing)
+        rows = read_rows(self._points(X)[0], self._features, missing_rule(missing, self._missing))
         return self._model.log_likelihood(rows)
 
     @per_row(columns=lambda self: self._feature_names())
@@ -188,7 +190,7 @@ class Gaussian(Stored):
         >>> hp.Gaussian([0, 0], [[1, 0.5], [0.5, 1]]).impute([[2, np.nan]])
         array([[2., 1.]])
         """
-        rows, _ = self._rows(X, "use")
+        rows = read_rows(self._points(X)[0], self._features, "use")
         filled = self._model.impute(rows)
         return filled.reshape(np.shape(X)) if getattr(as_points(X), "ndim", 2) < 2 else filled
 

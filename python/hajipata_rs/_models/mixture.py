@@ -16,7 +16,7 @@ from .._base.progress import Progress
 from .._data.dispatch import per_row, sum_over_rows
 from .._data.features import Features, Names
 from .._data.ledger import Ledger, Settings, State
-from .._data.rows import Reading, in_row_order, missing_rule, read_rows
+from .._data.rows import Reading, in_row_order, missing_rule, read_for_numbers, read_rows
 from .._results.classification import Classification
 from .._results.model_summaries import estimator_text
 from .._store.stored import Description
@@ -164,9 +164,9 @@ class GaussianMixture(Estimator[_core.Classifier]):
         """
         return self.fit(X, y, sample_weight, axis=axis).predict(X, axis)
 
-    def _scores(self, output: str, X: Data) -> Array:
+    def _scores(self, output: str, X: Data, nodata: Any, missing: str | None) -> Array:
         model, state = self._fitted()
-        return model.scores(output, read_rows(X, state.features, self._missing))
+        return model.scores(output, read_for_numbers(X, state.features, nodata, missing, self._missing))
 
     @per_row()
     def predict(self, X: Data) -> Array:
@@ -179,31 +179,31 @@ class GaussianMixture(Estimator[_core.Classifier]):
         return model.predict(read_rows(X, state.features, self._missing), state.classes)
 
     @per_row(columns=_components_of, dimension="component")
-    def predict_proba(self, X: Data) -> Array:
+    def predict_proba(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Array:
         """The posterior of each component, (n, K).
 
         >>> hp.GaussianMixture.from_parameters([0.5, 0.5], [[0], [4]], [[1]], "tied").predict_proba([[2]])
         array([[0.5, 0.5]])
         """
-        return self._scores("probabilities", X)
+        return self._scores("probabilities", X, nodata, missing)
 
     @per_row(columns=_components_of, dimension="component")
-    def mahalanobis(self, X: Data) -> Array:
+    def mahalanobis(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Array:
         """The distance to each component, (n, K).
 
         >>> hp.GaussianMixture.from_parameters([0.5, 0.5], [[0], [4]], [[4]], "tied").mahalanobis([[6]])
         array([[3., 1.]])
         """
-        return self._scores("distances", X)
+        return self._scores("distances", X, nodata, missing)
 
     @per_row()
-    def score_samples(self, X: Data) -> Array:
+    def score_samples(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Array:
         """ln p(x) for each row.
 
         >>> hp.GaussianMixture.from_parameters([1], [[0]], [[[1]]]).score_samples([[0]]).round(3)
         array([-0.919])
         """
-        return self._scores("log_density", X)
+        return self._scores("log_density", X, nodata, missing)
 
     @per_row(columns=lambda self: self._feature_names())
     def impute(self, X: Data) -> Array:
@@ -223,7 +223,9 @@ class GaussianMixture(Estimator[_core.Classifier]):
         if sample_weight is None:
             return np.array([model.log_likelihood(rows), rows.height])
         weights = in_row_order("sample_weight", sample_weight, X)
-        tally = Moments().update(model.scores("log_density", rows)[:, None], weights)
+        # A row without any value adds nothing to the sum.
+        logs = np.nan_to_num(model.scores("log_density", rows), copy=False)
+        tally = Moments().update(logs[:, None], weights)
         return np.array([tally.count * tally.mean[0] if tally.count else 0.0, tally.count])
 
     def _log_likelihood(self, X: Data, sample_weight: Data) -> tuple[float, float]:

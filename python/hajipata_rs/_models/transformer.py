@@ -8,11 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from .. import _core
 from .._base.arguments import Array, Data, choice
 from .._base.errors import require
-from .._data.features import Names, sources_of
+from .._data.features import Features, Names, sources_of
 from .._data.images import Image
 from .._data.kinds import library
+from .._data.rows import read_for_numbers
 from .estimator import Estimator, Model
 
 
@@ -34,6 +36,11 @@ class Transformer(Estimator[Model]):
 
     def _output_names(self, inputs: list[str]) -> list[str]:
         raise NotImplementedError
+
+    def _rows(self, X: Data, expected: Features, nodata: Any, missing: str | None) -> _core.Rows:
+        if missing == "use":
+            raise ValueError(f'{type(self).__name__} cannot use gaps: fill them, or pass missing="skip"')
+        return read_for_numbers(X, expected, nodata, missing, self._missing)
 
     def _numbered_names(self, count: int) -> list[str]:
         return [f"{type(self).__name__.lower()}{index}" for index in range(count)]

@@ -14,7 +14,7 @@ from .._data.dispatch import per_row
 from .._data.features import Features
 from .._data.kinds import is_frame
 from .._data.ledger import Settings, State
-from .._data.rows import Reading, read_rows
+from .._data.rows import Reading
 from .._store.stored import Description
 from . import fitting
 from .moments import Moments
@@ -81,25 +81,37 @@ class LinearTransformer(Transformer[_core.Transform]):
         return self
 
     @per_row(columns=lambda self: self.get_feature_names_out(), dimension="feature")
-    def transform(self, X: Data) -> Any:
+    def transform(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Any:
         """The transformed rows: float32 for float32 input, otherwise float64.
+
+        `nodata` and `missing` are as in `QDA.predict_proba`, but gaps cannot be used.
 
         >>> hp.Standardizer().fit([[1], [3]]).transform([[5]])
         array([[3.]])
         """
         model, state = self._fitted()
-        return self._contain(model.apply(read_rows(X, state.features)), X)
+        return self._contain(model.apply(self._rows(X, state.features, nodata, missing)), X)
 
-    def fit_transform(self, X: Data, y: Data = None, sample_weight: Data = None, *, axis: Axis = -1) -> Any:
+    def fit_transform(
+        self,
+        X: Data,
+        y: Data = None,
+        sample_weight: Data = None,
+        *,
+        axis: Axis = -1,
+        nodata: Any = None,
+        missing: str | None = None,
+    ) -> Any:
         """`fit`, then `transform`.
 
         >>> hp.Standardizer().fit_transform([[1], [3]]).ravel()
         array([-1.,  1.])
         """
-        return self.fit(X, y, sample_weight, axis=axis).transform(X, axis)
+        self.fit(X, y, sample_weight, axis=axis, nodata=nodata, missing=missing)
+        return self.transform(X, axis, nodata=nodata, missing=missing)
 
     @per_row()
-    def inverse_transform(self, X: Data) -> Array:
+    def inverse_transform(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Array:
         """The rows whose transform is `X`.
 
         >>> whitener = hp.Whitener().fit(X)
@@ -113,7 +125,7 @@ class LinearTransformer(Transformer[_core.Transform]):
             outputs = tuple(self.get_feature_names_out())
             names = outputs if frames.has_features(X, outputs) else None
         expected = Features(model.outputs, names, owner=f"{state.features.owner}.inverse_transform")
-        return model.undo(read_rows(X, expected))
+        return model.undo(self._rows(X, expected, nodata, missing))
 
     @property
     def mean_(self) -> Floats:

@@ -11,7 +11,7 @@ from .. import _core
 from .._base.arguments import Array, Data, Floats
 from .._data.dispatch import per_row
 from .._data.features import Features
-from .._data.rows import read_rows
+from .._data.rows import read_for_numbers
 
 
 class Boundary:
@@ -36,8 +36,8 @@ class Boundary:
         self._features = features
 
     @per_row()
-    def __call__(self, X: Data) -> Array:
-        values = self._pair.scores("log_odds", read_rows(X, self._features))
+    def __call__(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Array:
+        values = self._pair.scores("log_odds", read_for_numbers(X, self._features, nodata, missing))
         values *= 2
         return values
 

@@ -24,7 +24,7 @@ impl Rows<'_> {
 
     /// Refuses the missing values that would pass through the arithmetic unnoticed.
     pub(crate) fn require_complete(&self, simd: SimdLevel, rows: Range<usize>) -> Result<()> {
-        if self.hides_missing() && !self.uses_gaps() {
+        if self.hides_missing() && self.missing() == Missing::Raise {
             self.find_missing(simd, rows, |_| true, &mut Vec::new())
         } else {
             Ok(())

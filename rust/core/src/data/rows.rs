@@ -12,7 +12,7 @@ use crate::runtime::limits::MAX_FEATURES;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Missing {
     Raise,
-    /// A fit leaves it out, and `classify` marks it as no data.
+    /// A fit leaves it out, `classify` marks it as no data, and its numbers are NaN.
     Skip,
     /// It counts with the values that it has. Only a row without any is skipped.
     Use,

@@ -77,6 +77,7 @@ impl Components {
                 scorer: Scorer::new(scoring, workspace),
                 dimensions,
                 priors: self.priors(),
+                features: Vec::new(),
             })
         })
     }
@@ -90,7 +91,7 @@ impl Components {
         })
     }
 
-    /// Each row's squared distance from each class, in a column. A NaN in `rows` is a gap.
+    /// Each row's squared distance from each class, in a column. A NaN in `rows` is a gap, and adds nothing.
     pub(crate) fn squared_distances(&self, rows: &[f64], context: &Context) -> Result<Matrix> {
         let mut distances = Matrix::zeros(self.count(), rows.len() / self.width());
         self.scores(
@@ -99,6 +100,6 @@ impl Components {
             Out::over(distances.as_mut_slice()),
             context,
         )?;
-        Ok(distances.map(|distance| distance * distance))
+        Ok(distances.map(|distance| if distance.is_nan() { 0.0 } else { distance * distance }))
     }
 }

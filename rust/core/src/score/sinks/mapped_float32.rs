@@ -3,7 +3,7 @@
 //! Rows are centred first, so an offset in the data costs no digits.
 
 use crate::data::output::Out;
-use crate::data::rows::Rows;
+use crate::data::rows::{Missing, Rows};
 use crate::linalg::map::Map;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result};
@@ -11,6 +11,7 @@ use crate::score::float32::screen::{rounded, scales};
 use crate::score::plan::Plan;
 use crate::score::plan::description::Description;
 use crate::score::plan::workspace::Workspace;
+use crate::score::sinks::mapped::blank_skipped_rows;
 use crate::score::sweep::{Pace, Place, Sink, sweep, sweep_span};
 use crate::simd::vector::Real;
 
@@ -55,8 +56,9 @@ struct Float32Tiles;
 
 impl<O: Real> Sink<Out<'_, O>, f32> for Float32Tiles {
     fn take_tile(&mut self, workspace: &mut Workspace<f32>, tile: &Place, out: Out<O>) -> Result<()> {
-        if workspace.write_outputs(out, tile.context)?.1 {
-            return Ok(());
+        let (values, is_finite) = workspace.write_outputs(out, tile.context)?;
+        if is_finite || tile.rows.missing() == Missing::Skip {
+            return blank_skipped_rows(values, is_finite, tile);
         }
         let row = tile.range.start + workspace.score(&[], tile.context)?.first_row_not_finite().unwrap_or(0);
         Err(tile.rows.fault(row, f64::MAX).unwrap_or(Error::Overflow { row }))

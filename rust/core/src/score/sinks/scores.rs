@@ -37,17 +37,26 @@ pub(crate) struct Scores<'a> {
     pub dimensions: usize,
     /// A class of prior 0 has an infinite score by right, which is no overflow.
     pub priors: &'a [f64],
+    /// For each row of the tile, as [`Scorer::rank_present`] sets it.
+    pub features: Vec<u32>,
 }
 
 impl<O: Real> Sink<Out<'_, O>> for Scores<'_> {
+    const TAKES_GAPS: bool = true;
+
     fn take_tile(&mut self, workspace: &mut Workspace, tile: &Place, out: Out<O>) -> Result<()> {
-        self.scorer.rank(workspace, tile)?;
+        self.scorer.rank_present(workspace, tile, self.dimensions, &mut self.features)?;
         if self.output == Output::Distances && self.scorer.scoring.plan.members.is_some() {
             let mut squares = Tile::new(workspace.simd(), workspace.scores.lines(), workspace.tile_rows());
             self.scorer.squared_distances(workspace, &mut squares);
             workspace.scores = squares;
         }
         let values = self.write(&mut workspace.scores, out);
+        // A row without any value still has the priors for its posteriors, but it lies nowhere.
+        if !tile.rows.uses_gaps() || matches!(self.output, Output::Distances | Output::LogDensity) {
+            let rows = values.chunks_mut(values.len() / tile.range.len()).zip(&self.features);
+            rows.filter(|(_, features)| **features == 0).for_each(|(row, _)| row.fill(O::from_f64(f64::NAN)));
+        }
         let may_be_infinite = |class: usize| match self.output {
             Output::Distances | Output::LogDensity => false,
             Output::LogOdds => self.priors.contains(&0.0),

@@ -20,6 +20,11 @@ def one_band_absent(X):
 GAPS = {"few patterns": one_band_absent, "many patterns": lambda X: with_gaps(X, 0.3)}
 
 
+def unless_empty(rows, values):
+    """A row without any value has no distance and no density."""
+    return np.where(np.isnan(rows).all(axis=1), np.nan, values.T).T
+
+
 def plain_scores(model, X):
     """The squared distance from each class and its discriminant."""
     columns = []
@@ -91,7 +96,7 @@ def test_mixtures_score_and_impute(kind):
     _, scores = component_terms(rows, mixture.weights_, mixture.means_, [part.covariance for part in parts])
     posteriors = softmax(-scores / 2, axis=1)
     close(mixture.predict_proba(rows), posteriors)
-    close(mixture.score(rows), mixture.score_samples(rows).mean())
+    close(mixture.score(rows), np.nansum(mixture.score_samples(rows)) / len(rows))
     filled = [[conditional(row, part.mean, part.covariance)[0] for part in parts] for row in rows]
     close(mixture.impute(rows), np.einsum("nk,nkd->nd", posteriors, filled))
     same(mixture.impute(rows)[~np.isnan(rows)], rows[~np.isnan(rows)])
@@ -102,9 +107,9 @@ def test_one_gaussian():
     gaussian, rows = hp.Gaussian.fit(pd.DataFrame(X, columns=list("abcde"))), with_gaps(X, 0.3)
     squares, volumes = marginal_terms(rows, gaussian.mean, gaussian.covariance)
     logs = -(squares + volumes + (~np.isnan(rows)).sum(1) * np.log(2 * np.pi)) / 2
-    close(gaussian.logpdf(rows, missing="use"), logs)
+    close(gaussian.logpdf(rows, missing="use"), unless_empty(rows, logs))
     close(gaussian.log_likelihood(rows, missing="use"), logs.sum())
-    close(gaussian.mahalanobis(rows, missing="use"), np.sqrt(squares))
+    close(gaussian.mahalanobis(rows, missing="use"), unless_empty(rows, np.sqrt(squares)))
     close(gaussian.impute(rows), [conditional(row, gaussian.mean, gaussian.covariance)[0] for row in rows])
     assert gaussian.impute(rows.astype("f4")).dtype == np.float32
     point = np.array([np.nan, 2, np.nan, 1, np.nan])
@@ -203,7 +208,7 @@ def test_rows_that_lack_most_features(kind, rows_in_a_class, simd):
     rows[-1] = np.nan
     squares, scores = plain_scores(model, rows)
     close(model.discriminants(rows), scores)
-    close(model.mahalanobis(rows), np.sqrt(squares))
+    close(model.mahalanobis(rows), unless_empty(rows, np.sqrt(squares)))
     decisions = model.decision_function(rows)
     close(decisions - decisions[:, :1], (scores[:, :1] - scores) / 2)
     own = model.gaussian(0)

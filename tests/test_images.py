@@ -60,7 +60,8 @@ def test_results_keep_the_coordinates(is_chunked):
             result = call(scene.chunk(y=7, band=2) if is_chunked else scene, axis="band")
         assert (result.chunks is not None) == is_chunked
         assert result.dims[-2:] == ("y", "x") and result.y.equals(scene.y) and "spatial_ref" in result.coords
-        assert result.attrs == {"crs": "EPSG:32119"}
+        # Only imputed values mean what the scene's did.
+        assert result.attrs == (scene.attrs if "impute" in repr(call) else {"crs": "EPSG:32119"})
         same(result.values, call(CUBE, axis=0))
     posteriors = hp.QDA().fit(X, NAMES[y]).predict_proba(scene, axis="band")
     assert posteriors["class"].values.tolist() == NAMES.tolist()

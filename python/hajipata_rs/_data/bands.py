@@ -176,7 +176,9 @@ def _declares_units(band: Band) -> bool:
     return (band.scale, band.offset) != (1, 0)
 
 
-def convert_units(trained: Bands, later: Bands, scene: str) -> list[tuple[float, float]]:
+def convert_units(
+    trained: Bands, later: Bands, scene: str, is_certain: bool = False
+) -> list[tuple[float, float]]:
     """A gain and a shift for each pair. In both, the stored value × scale + offset is the same quantity."""
     for band in later:
         if not has_sound_units(band):
@@ -186,7 +188,8 @@ def convert_units(trained: Bands, later: Bands, scene: str) -> list[tuple[float,
             )
     pairs = list(zip(later, trained, strict=True))
     # Many tools drop scales and offsets when they copy a scene, and nothing in the copy shows that.
-    if doubtful := [pair for pair in pairs if _declares_units(pair[0]) != _declares_units(pair[1])]:
+    doubtful = [pair for pair in pairs if _declares_units(pair[0]) != _declares_units(pair[1])]
+    if doubtful and not is_certain:
         now, before = doubtful[0]
         _warn(
             f"{now} of {scene} is converted from scale {now.scale:g} and offset {now.offset:g} to the "

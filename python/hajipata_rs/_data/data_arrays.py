@@ -20,6 +20,16 @@ from .kinds import is_dask, is_data_array
 _TOLERANCE = 0.1
 #: The attributes that say where the pixels lie. The others describe the values, and do not fit a result.
 _GEOREFERENCING = ("crs", "grid_mapping", "transform")
+_FILL_ATTRIBUTES = ("_FillValue", "missing_value", "fill_value", "nodata", "nodatavals")
+
+
+def _indexes(array: Data) -> dict[Any, Any]:
+    """A pandas index for each dimension that has an index of any kind."""
+    return {
+        dim: type(array.variable)(dim, array[dim].values).to_index()
+        for dim in array.dims
+        if dim in array.xindexes
+    }
 
 
 class Grid(tuple[int, ...]):
@@ -35,11 +45,11 @@ class Grid(tuple[int, ...]):
     def of(cls, array: Data, dims: tuple[Any, ...]) -> Self:
         grid = cls(array.sizes[dim] for dim in dims)
         grid.dims = dims
-        grid.indexes = {dim: array.indexes[dim] for dim in dims if dim in array.indexes}
+        grid.indexes = {dim: index for dim, index in _indexes(array).items() if dim in dims}
         grid.others = {
             name: coordinate.variable
             for name, coordinate in array.coords.items()
-            if name not in array.indexes and coordinate.dims and set(coordinate.dims) <= set(dims)
+            if name not in array.xindexes and coordinate.dims and set(coordinate.dims) <= set(dims)
         }
         return grid
 
@@ -65,36 +75,54 @@ def axis_number(X: Data, axis: Axis) -> int:
 def like(array: Data, axis: int, values: Data, dimension: str | None, labels: Any) -> Data:
     """`values` for the pixels of `array`, with their coordinates.
 
-    If there are several for each pixel, they lie on `axis`, with these `labels`, in a `dimension` of their
-    own or else in that of the features.
+    If there are several for each pixel, they lie on `axis`, with any `labels`, in a `dimension` of their own
+    or else in that of the features.
     """
     features = array.dims[axis]
     attributes = {name: array.attrs[name] for name in _GEOREFERENCING if name in array.attrs}
-    if values.shape == array.shape and dimension is None:
-        return type(array)(values, array.coords, array.dims, attrs=attributes)
     coords = array.drop_vars([name for name, each in array.coords.items() if features in each.dims]).coords
     dims = [dim for dim in array.dims if dim != features]
-    if values.ndim < array.ndim:
-        return type(array)(values, coords, dims, attrs=attributes)
     name = features if dimension is None or dimension in dims or dimension in coords else dimension
-    dims.insert(axis % array.ndim, name)
+    if values.ndim == array.ndim:
+        dims.insert(axis % array.ndim, name)
     result = type(array)(values, coords, dims, attrs=attributes)
-    return result if labels is None else result.assign_coords({name: np.asarray(labels)})
+    if name in dims and labels is not None:
+        result = result.assign_coords({name: np.asarray(labels)})
+    result.encoding = _georeferencing_in_encoding(array)
+    return result
+
+
+def _georeferencing_in_encoding(array: Data) -> dict[str, Any]:
+    return {name: array.encoding[name] for name in _GEOREFERENCING if name in array.encoding}
+
+
+def refilled(array: Data, values: Data) -> Data:
+    """`array` with other `values` of the same meaning, in which only NaN is missing."""
+    result = array.copy(deep=False, data=values)
+    result.attrs = {name: value for name, value in array.attrs.items() if name not in _FILL_ATTRIBUTES}
+    result.encoding = _georeferencing_in_encoding(array)
+    return result
+
+
+def declares_fills(array: Data) -> bool:
+    """Whether `array` says which values are missing, or has had those turned into NaN."""
+    return any(
+        each.get(name) is not None for each in (array.attrs, array.encoding) for name in _FILL_ATTRIBUTES
+    )
 
 
 def fill_values(name: str, array: Data, dtype: np.dtype[Any]) -> list[Any]:
     """The values that the attributes of `array` mark as missing."""
     fills: list[Any] = []
-    for attribute in ("_FillValue", "missing_value"):
-        if array.attrs.get(attribute) is None:
-            continue
-        for fill in np.ravel(array.attrs[attribute]).tolist():
+    # Once xarray has masked the values, only CF's own attributes can still be meant for them.
+    for attribute in _FILL_ATTRIBUTES[: 2 if "_FillValue" in array.encoding else None]:
+        for fill in np.ravel(array.attrs.get(attribute)).tolist():
             if dtype.kind in "fiub" and isinstance(fill, str | bytes):
                 try:
                     fill = float(fill)
                 except ValueError:
                     raise ValueError(f"the {attribute} of {name} must be a number, not {fill!r}") from None
-            if fill not in fills:
+            if fill is not None and fill not in fills:
                 fills.append(fill)
     return fills
 
@@ -109,7 +137,7 @@ def _is_fill(values: Array, fill: Any) -> Array:
     return np.asarray(values == fill)
 
 
-def _without_fills(values: Array, fills: list[Any]) -> Array:
+def without_fills(values: Array, fills: list[Any]) -> Array:
     mask = functools.reduce(operator.or_, (_is_fill(values, fill) for fill in fills), np.False_)
     return np.ma.array(values, mask=mask) if mask.any() else values
 
@@ -117,7 +145,7 @@ def _without_fills(values: Array, fills: list[Any]) -> Array:
 def masked(name: str, array: Data) -> Array:
     """The values of `array`, masked where they are fill values."""
     values = np.asarray(array)
-    return _without_fills(values, fill_values(name, array, values.dtype))
+    return without_fills(values, fill_values(name, array, values.dtype))
 
 
 def lazy_values(name: str, array: Data) -> Data:
@@ -125,7 +153,7 @@ def lazy_values(name: str, array: Data) -> Data:
     if not is_data_array(array) or array.chunks is None or not is_dask(array.data):
         return array
     fills = fill_values(name, array, array.dtype)
-    return array.data.map_blocks(_without_fills, fills, meta=array.data._meta) if fills else array.data
+    return array.data.map_blocks(without_fills, fills, meta=array.data._meta) if fills else array.data
 
 
 def align(name: str, array: Data, grid: Grid, owner: str) -> Data:
@@ -133,10 +161,11 @@ def align(name: str, array: Data, grid: Grid, owner: str) -> Data:
     if array.ndim == 0:
         return array
     array = _with_dims(name, array, grid, owner)
+    indexes = _indexes(array)
     for dim, wanted in grid.indexes.items():
-        if dim not in array.indexes or wanted.equals(array.indexes[dim]):
+        if dim not in indexes or wanted.equals(indexes[dim]):
             continue
-        positions = _positions(wanted, array.indexes[dim])
+        positions = _positions(wanted, indexes[dim])
         if positions is None:
             raise ValueError(_differing(name, owner, dim))
         array = array.isel({dim: positions})
@@ -170,10 +199,10 @@ def _with_dims(name: str, array: Data, grid: Grid, owner: str) -> Data:
         return array.transpose(*grid.dims)
     # Names that differ do no harm if they were never chosen, or if the rows can only lie in one order.
     are_unnamed = _are_default(array.dims) or _are_default(grid.dims)
-    has_one_order = len(grid) == 1 and not (array.indexes and grid.indexes)
+    has_one_order = len(grid) == 1 and not (array.xindexes and grid.indexes)
     if array.ndim == len(grid) and (are_unnamed or has_one_order):
         new_names = dict(zip(array.dims, grid.dims, strict=True))
-        coords = {new_names[dim]: array.indexes[dim].values for dim in array.dims if dim in array.indexes}
+        coords = {new_names[dim]: index.values for dim, index in _indexes(array).items()}
         return type(array)(array.data, dims=grid.dims, coords=coords, attrs=array.attrs)
     raise ValueError(
         f"{name} has the dimensions {array.dims}, but the rows of {owner} have {grid.dims}: rename them, or "

@@ -10,6 +10,7 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -18,13 +19,14 @@ import numpy as np
 from .. import _core
 from .._base.arguments import UNSET, Array, Axis, Data
 from .._base.errors import DataError
-from . import data_arrays
+from . import data_arrays, frames
+from .array_bands import Conversion, record_of
 from .batches import Batches, reduce_batches
 from .classes import locate
 from .dask.calls import map_blocks, map_blocks_to_parts, reduce_blocks
 from .features import Features
 from .images import Image
-from .kinds import is_dask, is_data_array, refuse_dask, refuse_images
+from .kinds import is_dask, is_data_array, is_frame, refuse_dask, refuse_images
 from .ledger import Ledger, Settings, State
 from .passes import Blocks, read_batch
 from .rows import Reading, in_row_order, read_rows, read_weights
@@ -55,13 +57,25 @@ def per_value(method: Callable[[Any, Data], _Result]) -> Callable[[Any, Data], _
     return call
 
 
+def _lazy_for(features: Features, X: Data, axis: int, nodata: Any) -> tuple[Data, Any]:
+    """A chunked `DataArray` as a Dask array of these `features`, since its blocks will not know their bands.
+
+    Any other data comes back as it is. So does `nodata`, unless it has been applied.
+    """
+    if is_data_array(X) and X.chunks and X.ndim > 1 and features.width:
+        X, nodata = Conversion.between(X, axis, features).apply(X, nodata)
+    return data_arrays.lazy_values("X", X), nodata
+
+
 def per_row(
-    columns: Callable[[Any], Any] | None = None, dimension: str | None = None
+    columns: Callable[[Any], Any] | None = None,
+    dimension: str | None = None,
+    takes: Callable[[Any, Data], Features] = lambda self, _: self.features_,
 ) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
     """Let a method `(self, X)` that has a result for each row take `axis`, images, xarray and Dask too.
 
     `columns(self)` names the columns of the result, for a lazy frame or a `DataArray`. In the latter they lie
-    along this `dimension`, or else along that of the features.
+    along this `dimension`, or else along that of the features. `takes(self, X)` is what `X` must have.
     """
 
     def decorate(method: Callable[..., _Result]) -> Callable[..., _Result]:
@@ -85,7 +99,10 @@ def per_row(
             number = data_arrays.axis_number(X, axis)
             if not is_data_array(X) or X.ndim < 2:
                 return on_values(self, X, number, options)
-            values = on_values(self, data_arrays.lazy_values("X", X), number, options)
+            values, nodata = _lazy_for(takes(self, X), X, number, options.get("nodata"))
+            values = on_values(
+                self, values, number, options if nodata is None else options | {"nodata": nodata}
+            )
             if not isinstance(values, np.ndarray) and not is_dask(values):
                 return values  # `set_output` has asked for a frame.
             return data_arrays.like(X, number, values, dimension, columns(self) if columns else None)
@@ -96,6 +113,31 @@ def per_row(
         return call
 
     return decorate
+
+
+def in_input_order(method: Callable[..., Any]) -> Callable[..., Any]:
+    """For a `per_row` method with a result for each feature: give those in the order and the units of `X`."""
+
+    @functools.wraps(method)
+    def call(self: Any, X: Data, axis: Axis = -1) -> Any:
+        values = method(self, X, axis)
+        if is_data_array(X) and X.ndim > 1:
+            number = data_arrays.axis_number(X, axis)
+            with warnings.catch_warnings(action="ignore"):
+                conversion = Conversion.between(X, number, self.features_)
+            used = X.isel({X.dims[number]: sorted(conversion.positions)})
+            return data_arrays.refilled(used, conversion.undo(values.data))
+        frame = X._meta if is_dask(X) else X
+        order = frames.input_order(frame, self.features_.names) if is_frame(frame) else None
+        if order is None:
+            return values
+        if is_dask(X):
+            # Each block has come through here already, so only the names are still in the model's order.
+            values.columns = [self.features_.names[j] for j in order]
+            return values
+        return values if order == sorted(order) else values[:, order]
+
+    return call
 
 
 class PixelResults(NamedTuple):
@@ -119,7 +161,8 @@ def per_pixel(
     A pixel's results may depend on the pixels within this `margin` of it.
     """
     axis = data_arrays.axis_number(X, reading.axis)
-    values = data_arrays.lazy_values("X", X)
+    values, nodata = _lazy_for(model.features_, X, axis, reading.nodata)
+    reading = reading._replace(nodata=nodata)
     if not is_dask(values):
         results = method(model, X, reading._replace(axis=axis), progress, **options)
     elif progress:
@@ -152,12 +195,16 @@ def look_up(table: Array, index: Data) -> Array:
     return cast(Array, index.map_blocks(table.__getitem__, dtype=table.dtype, meta=table[:0]))
 
 
-def _as_blocks(X: Data, y: Data, weights: Data, reading: Reading) -> tuple[Data, Data, Data, Reading]:
+def _as_blocks(
+    X: Data, y: Data, weights: Data, reading: Reading, features: Features
+) -> tuple[Data, Data, Data, Reading]:
     """A chunked `DataArray` as a Dask array, with the labels and weights in the order of its pixels."""
-    values = data_arrays.lazy_values("X", X)
-    if values is X:
+    if not is_data_array(X):
         return X, y, weights, reading
     axis = data_arrays.axis_number(X, reading.axis)
+    values, nodata = _lazy_for(features, X, axis, reading.nodata)
+    if values is X:
+        return X, y, weights, reading
     grid = data_arrays.Grid.of_rows(X, axis)
     y, weights = (
         data_arrays.lazy_values(name, data_arrays.align(name, data, grid, "X"))
@@ -165,7 +212,7 @@ def _as_blocks(X: Data, y: Data, weights: Data, reading: Reading) -> tuple[Data,
         else data
         for name, data in (("y", y), ("sample_weight", weights))
     )
-    return values, y, weights, reading._replace(axis=axis)
+    return values, y, weights, reading._replace(axis=axis, nodata=nodata)
 
 
 def _is_in_parts(X: Data) -> bool:
@@ -210,14 +257,15 @@ def update_ledger(
     allowed: Array | None = None,
 ) -> None:
     """`Ledger.update` for any rows. Those that come in parts are added all at once, or not at all."""
-    X, y, weights, reading = _as_blocks(X, y, weights, reading)
+    given, features = X, ledger.state.features
+    X, y, weights, reading = _as_blocks(X, y, weights, reading, features)
+    if X is not given and not features.width and given.ndim > 1:
+        features = record_of(given, data_arrays.axis_number(given, reading.axis), features.owner)
     if not _is_in_parts(X):
         ledger.update(X, y, weights, reading, settings, allowed)
         return
     reduce, reading = _reducer(X, {"y": y, "sample_weight": weights}, reading)
-    added = reduce(
-        functools.partial(_ledger_of_block, ledger.structure, ledger.state.features, ledger.purpose, reading)
-    )
+    added = reduce(functools.partial(_ledger_of_block, ledger.structure, features, ledger.purpose, reading))
     if allowed is not None:
         locate("y", added.state.classes, allowed)
     ledger.add(added, settings)
@@ -227,7 +275,7 @@ def source_of(
     X: Data, y: Data, weights: Data, groups: Data, reading: Reading, features: Features, classes: Array
 ) -> _core.Batch | Blocks:
     """Rows that the core can pass over many times. An earlier pass found their `features` and `classes`."""
-    X, y, weights, reading = _as_blocks(X, y, weights, reading)
+    X, y, weights, reading = _as_blocks(X, y, weights, reading, features)
     if not _is_in_parts(X):
         return read_batch(features, reading, classes, X, weights, y, groups)
     reduce, reading = _reducer(X, {"sample_weight": weights, "y": y}, reading)

@@ -134,6 +134,15 @@ def has_features(frame: Data, names: tuple[str, ...]) -> bool:
     return all(name in present for name, _ in sources_of(names, present))
 
 
+def input_order(frame: Data, names: Names) -> list[int] | None:
+    """The features `names` in the order in which `frame` has them. None if it is read by position."""
+    present = {name: position for position, name in enumerate(column_names(frame) or ())}
+    if not names or not present:
+        return None
+    places = [present.get(name, 0) for name, length in sources_of(names, present) for _ in range(length or 1)]
+    return sorted(range(len(names)), key=places.__getitem__)
+
+
 def _single_array(frame: Data) -> Array | None:
     """A pandas frame that wraps one array is read as that array, whose rows may be contiguous."""
     if library(frame) != "pandas" or frame.empty:

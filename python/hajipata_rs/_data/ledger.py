@@ -13,8 +13,11 @@ import numpy as np
 
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, choice, frozen
+from .array_bands import record_of
 from .classes import locate, union
+from .data_arrays import axis_number
 from .features import Features, describe_features, restore_features
+from .kinds import is_data_array
 from .labels import Labels
 from .left_out import LeftOut, add_left_out, refuse_incomplete_rows, refuse_vanished_classes
 from .rows import Reading, read_table, read_weights
@@ -115,7 +118,10 @@ class Ledger:
         numbers = labels.number(np.arange(len(classes))) if labels else None
         batch = _core.Batch(table.rows, numbers, read_weights(weights, table.shape))
         addition, present, lost = self.core.read(batch, len(classes))
-        features = Features(width, table.names)
+        if is_data_array(X) and not features.width:
+            features = record_of(X, axis_number(X, reading.axis), features.owner)
+        else:
+            features = Features(width, table.names)
         left_out = None
         if lost:
             positions, rows, gaps = zip(*lost, strict=True)
@@ -174,6 +180,9 @@ def _joint_features(ours: Features, theirs: Features) -> Features:
         raise ValueError(f"cannot add moments of {ours.width} and {theirs.width} features")
     if ours.names and theirs.names and ours.names != theirs.names:
         raise ValueError(f"cannot add moments of the columns {ours.names} and {theirs.names}")
+    meanings = [[(band.name, band.scale, band.offset) for band in each.used_bands] for each in (ours, theirs)]
+    if all(meanings) and meanings[0] != meanings[1]:
+        raise ValueError("cannot add moments of bands that differ in their names, order, scales or offsets")
     return Features(
         ours.width or theirs.width, ours.names or theirs.names, ours.bands or theirs.bands, ours.owner
     )

@@ -16,6 +16,7 @@ from .. import _core
 from .._base.arguments import UNSET, Array, Axis, Data, choice, integer, real_array
 from .._base.errors import DataError
 from . import data_arrays, frames
+from .array_bands import Conversion
 from .batches import Batches
 from .features import Features, Names
 from .images import Image
@@ -118,6 +119,10 @@ def read_table(X: Data, expected: Features | None = None, reading: Reading | Non
     if reading and isinstance(reading.axis, str):
         reading = reading._replace(axis=data_arrays.axis_number(X, reading.axis))
     nodata = _nodata(reading.nodata) if reading else None
+    if expected and is_data_array(X) and X.ndim > 1:
+        axis = data_arrays.axis_number(X, reading.axis if reading else -1)
+        X, nodata = Conversion.between(X, axis, expected).apply(X, nodata)
+        nodata = _nodata(nodata)
     rows, names = (
         frames.read(X, expected, nodata) if is_frame(X) else (frames.read_lists(X, expected, nodata), None)
     )
@@ -146,6 +151,11 @@ def _read_array(X: Data, reading: Reading | None, nodata: float | None) -> Table
         nodata = _nodata(fills[0])
     else:
         values, mask = values_and_mask("X", X)
+    if values.ndim < 2 and is_series(X):
+        raise ValueError(
+            "X must be rows by features, but it is one column. Reshape your data with X.to_frame() if it is "
+            "one feature, or select a row as a table, such as frame.iloc[[0]]"
+        )
     if values.ndim < 2:
         raise ValueError(
             f"X must be rows by features, but its shape is {values.shape}. Reshape your data with "

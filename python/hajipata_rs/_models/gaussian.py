@@ -25,9 +25,10 @@ from .._base.arguments import (
     parameter,
     symmetry_tolerance,
 )
-from .._data.dispatch import per_row, sum_over_rows
-from .._data.features import Features, Names, restore_features
-from .._data.kinds import is_data_array
+from .._data import frames
+from .._data.dispatch import in_input_order, per_row, sum_over_rows
+from .._data.features import Features, Names, describe_features, restore_features
+from .._data.kinds import is_data_array, is_frame, is_series, library
 from .._data.ledger import Ledger
 from .._data.rows import Reading, as_points, in_row_order, missing_rule, read_for_numbers, read_rows
 from .._results.model_summaries import gaussian_html
@@ -38,6 +39,12 @@ Selection: TypeAlias = int | str | Iterable[int | str]
 
 #: `sample` draws about this many numbers at a time, so that the noise takes little memory.
 _VALUES_DRAWN = 1 << 21
+
+
+def _as_named_row(point: Data) -> Data:
+    """A pandas Series whose index holds names, as a table of one row. Otherwise None."""
+    is_named = library(point) == "pandas" and is_series(point) and point.index.inferred_type == "string"
+    return point.to_frame().T.infer_objects() if is_named else None
 
 
 class Gaussian(Stored):
@@ -60,19 +67,26 @@ class Gaussian(Stored):
     _missing: str
 
     def __init__(self, mean: Data, covariance: Data) -> None:
+        names = frames.column_names(row) if (row := _as_named_row(mean)) is not None else None
+        if names and is_frame(covariance) and (columns := frames.column_names(covariance)):
+            if set(columns) != set(names):
+                raise ValueError(f"mean has the names {names}, but covariance has {columns}")
+            order = [columns.index(name) for name in names]
+            is_labelled = set(getattr(covariance, "index", ())) == set(mean.index)
+            covariance = np.asarray(covariance.loc[mean.index] if is_labelled else covariance)
+            covariance = (covariance if is_labelled else covariance[order])[:, order]
         means = parameter("mean", np.atleast_1d(mean), 1)
         matrix = parameter("covariance", np.atleast_2d(covariance), 2)
-        self._wrap(_core.Gaussian.from_parameters(means[None], matrix, symmetry_tolerance(covariance)), None)
+        core = _core.Gaussian.from_parameters(means[None], matrix, symmetry_tolerance(covariance))
+        self._wrap(core, Features(core.width, names))
 
-    def _wrap(self, core: _core.Gaussian, names: Names, missing: str = "raise") -> None:
-        vars(self).update(
-            _model=core, _features=Features(core.width, names, owner="Gaussian"), _missing=missing
-        )
+    def _wrap(self, core: _core.Gaussian, features: Features, missing: str = "raise") -> None:
+        vars(self).update(_model=core, _features=features._replace(owner="Gaussian"), _missing=missing)
 
     @classmethod
-    def _of(cls, core: _core.Gaussian, names: Names = None, missing: str = "raise") -> Self:
+    def _of(cls, core: _core.Gaussian, features: Features | None = None, missing: str = "raise") -> Self:
         gaussian = object.__new__(cls)
-        gaussian._wrap(core, names, missing)
+        gaussian._wrap(core, features or Features(core.width), missing)
         return gaussian
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -109,7 +123,7 @@ class Gaussian(Stored):
         empty = Ledger.empty("full", "Moments", "model")
         _, state = fit_model(lambda _: spec, empty, None, X, UNSET, sample_weight, reading)
         return cls._of(
-            state.model.gaussian(0), state.features.names, "use" if reading.missing == "use" else "raise"
+            state.model.gaussian(0), state.features, "use" if reading.missing == "use" else "raise"
         )
 
     @property
@@ -122,11 +136,21 @@ class Gaussian(Stored):
         """The covariance matrix."""
         return frozen(self._model.covariance())
 
+    @property
+    def features_(self) -> Features:
+        """The record of the features, by which later data is matched."""
+        return self._features
+
     def _feature_names(self) -> Names:
         return self._features.names
 
     def _points(self, X: Data) -> tuple[Data, bool]:
         """The rows, and whether `X` was a single point."""
+        if self._features.width > 1 and getattr(X, "ndim", 2) == 1:
+            if is_data_array(X):
+                return X.expand_dims("point of X"), True
+            if self._features.names and (row := _as_named_row(X)) is not None:
+                return row, True
         X = as_points(X)
         dimensions = getattr(X, "ndim", 2)
         is_scalar = self._features.width == 1
@@ -183,6 +207,7 @@ class Gaussian(Stored):
         rows = read_rows(self._points(X)[0], self._features, missing_rule(missing, self._missing))
         return self._model.log_likelihood(rows)
 
+    @in_input_order
     @per_row(columns=lambda self: self._feature_names())
     def impute(self, X: Data) -> Any:
         """`X` as an array, with each gap replaced by its conditional mean.
@@ -190,8 +215,10 @@ class Gaussian(Stored):
         >>> hp.Gaussian([0, 0], [[1, 0.5], [0.5, 1]]).impute([[2, np.nan]])
         array([[2., 1.]])
         """
-        rows = read_rows(self._points(X)[0], self._features, "use")
-        filled = self._model.impute(rows)
+        points, is_point = self._points(X)
+        if is_point and (is_frame(points) or is_data_array(points)):
+            return np.asarray(self.impute(points))[0]
+        filled = self._model.impute(read_rows(points, self._features, "use"))
         return filled.reshape(np.shape(X)) if getattr(as_points(X), "ndim", 2) < 2 else filled
 
     def sample(self, n: int, rng: Any = None) -> Floats:
@@ -227,8 +254,10 @@ class Gaussian(Stored):
         return positions
 
     def _of_features(self, core: _core.Gaussian, positions: list[int]) -> Self:
-        names = self._features.names
-        return self._of(core, names and tuple(names[j] for j in positions), self._missing)
+        names, used = self._features.names, self._features.used_bands
+        bands = tuple(used[j]._replace(feature=feature) for feature, j in enumerate(positions) if used)
+        features = Features(core.width, names and tuple(names[j] for j in positions), bands)
+        return self._of(core, features, self._missing)
 
     def marginal(self, features: Selection) -> Self:
         """The distribution of some features, given by position, by name or as a boolean mask.
@@ -280,7 +309,9 @@ class Gaussian(Stored):
         if ours and have_same_names and ours != theirs:
             # This puts the other's features in our order.
             other = other.marginal(ours)
-        return self._of(self._model.sum(other._model), ours if have_same_names else None)
+        return self._of(
+            self._model.sum(other._model), Features(self._features.width, ours if have_same_names else None)
+        )
 
     def __repr__(self) -> str:
         return f"<Gaussian with mean {np.array2string(self.mean, precision=4, threshold=8)}>"
@@ -290,8 +321,8 @@ class Gaussian(Stored):
 
     def _describe(self, archive: _core.Archive) -> Description:
         self._model.store(archive)
-        return {"feature_names": self._features.names, "missing": self._missing}
+        return {**describe_features(self._features), "missing": self._missing}
 
     def _restore(self, description: Description, archive: _core.Archive) -> None:
         core = _core.Gaussian.restore(archive)
-        self._wrap(core, restore_features(description, core.width).names, description.get("missing", "raise"))
+        self._wrap(core, restore_features(description, core.width), description.get("missing", "raise"))

@@ -68,7 +68,7 @@ class GaussianClassifier(Classifier):
         array([8., 8., 8., 8.])
         """
         model, state = self._fitted()
-        return Gaussian._of(model.gaussian(position("label", label, state.classes)), state.features.names)
+        return Gaussian._of(model.gaussian(position("label", label, state.classes)), state.features)
 
     def separability(self) -> Floats:
         """Jeffries–Matusita distances between classes, (K, K): 0 for the same, 2 for no overlap.

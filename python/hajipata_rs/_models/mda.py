@@ -77,7 +77,7 @@ class MDA(SearchingClassifier):
         """
         model, state = self._fitted()
         mixture = model.mixture(position("label", label, state.classes))
-        return GaussianMixture._of(mixture, "full", state.features.names)
+        return GaussianMixture._of(mixture, "full", state.features)
 
     @property
     def n_components_(self) -> Array:

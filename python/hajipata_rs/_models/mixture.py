@@ -13,8 +13,8 @@ import numpy as np
 from .. import _core
 from .._base.arguments import UNSET, Array, Axis, Data, Floats, choice, frozen, integer, parameter, seed_from
 from .._base.progress import Progress
-from .._data.dispatch import per_row, sum_over_rows
-from .._data.features import Features, Names
+from .._data.dispatch import in_input_order, per_row, sum_over_rows
+from .._data.features import Features
 from .._data.ledger import Ledger, Settings, State
 from .._data.rows import Reading, in_row_order, missing_rule, read_for_numbers, read_rows
 from .._results.classification import Classification
@@ -95,13 +95,11 @@ class GaussianMixture(Estimator[_core.Classifier]):
         return model
 
     @classmethod
-    def _of(cls, model: _core.Classifier, kind: str, names: Names) -> Self:
+    def _of(cls, model: _core.Classifier, kind: str, features: Features) -> Self:
         """A mixture that was not fitted by itself."""
         count = len(model.weights())
         mixture = cls(count, kind)
-        state = State(
-            Features(model.width, names, owner=cls.__name__), np.arange(count), settings=mixture.get_params()
-        )
+        state = State(features._replace(owner=cls.__name__), np.arange(count), settings=mixture.get_params())
         state.findings = {"lower_bounds": np.empty(0), "converged": True, "count": 0.0, "bic": np.empty(0)}
         mixture._hold(model, state)
         return mixture
@@ -124,7 +122,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         model = _core.from_parameters(
             kind, shaped("means", means, count, width), spreads, (shares, None), None
         )
-        return cls._of(model, kind, None)
+        return cls._of(model, kind, Features(width))
 
     def fit(
         self,
@@ -205,6 +203,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         """
         return self._scores("log_density", X, nodata, missing)
 
+    @in_input_order
     @per_row(columns=lambda self: self._feature_names())
     def impute(self, X: Data) -> Array:
         """`X` as an array, with each gap replaced by its conditional mean.
@@ -297,7 +296,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         (4, 4)
         """
         model, state = self._fitted()
-        return Gaussian._of(model.gaussian(integer("k", k, 0, len(state.classes) - 1)), state.features.names)
+        return Gaussian._of(model.gaussian(integer("k", k, 0, len(state.classes) - 1)), state.features)
 
     def sample(self, n_samples: int = 1, rng: Any = None) -> tuple[Floats, Array]:
         """Rows drawn from the mixture, and their components, in the order of those.

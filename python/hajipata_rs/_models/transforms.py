@@ -12,7 +12,8 @@ from .._base.arguments import UNSET, Array, Axis, Data, Floats, choice, integer,
 from .._data import frames
 from .._data.dispatch import per_row
 from .._data.features import Features
-from .._data.kinds import is_frame
+from .._data.images import Image
+from .._data.kinds import is_data_array, is_frame
 from .._data.ledger import Settings, State
 from .._data.rows import Reading
 from .._store.stored import Description
@@ -110,7 +111,17 @@ class LinearTransformer(Transformer[_core.Transform]):
         self.fit(X, y, sample_weight, axis=axis, nodata=nodata, missing=missing)
         return self.transform(X, axis, nodata=nodata, missing=missing)
 
-    @per_row()
+    def _outputs_in(self, X: Data) -> Features:
+        """What `inverse_transform` takes. `X` is read by name if it has the names that `transform` gives."""
+        model, state = self._fitted()
+        names = tuple(self.get_feature_names_out()) if is_frame(X) or is_data_array(X) else None
+        if names and is_frame(X):
+            names = names if frames.has_features(X, names) else None
+        elif names and not any(set(names) <= set(X[dim].values.tolist()) for dim in X.dims):
+            names = None
+        return Features(model.outputs, names, owner=f"{state.features.owner}.inverse_transform")
+
+    @per_row(columns=lambda self: self.features_.names, takes=_outputs_in)
     def inverse_transform(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Array:
         """The rows whose transform is `X`.
 
@@ -118,14 +129,8 @@ class LinearTransformer(Transformer[_core.Transform]):
         >>> np.allclose(whitener.inverse_transform(whitener.transform(X)), X)
         True
         """
-        model, state = self._fitted()
-        names = None
-        if is_frame(X):
-            # A table is read by name if it has the names that `transform` gives.
-            outputs = tuple(self.get_feature_names_out())
-            names = outputs if frames.has_features(X, outputs) else None
-        expected = Features(model.outputs, names, owner=f"{state.features.owner}.inverse_transform")
-        return model.undo(self._rows(X, expected, nodata, missing))
+        expected = self._outputs_in(X.values if isinstance(X, Image) else X)
+        return self._fitted()[0].undo(self._rows(X, expected, nodata, missing))
 
     @property
     def mean_(self) -> Floats:

@@ -35,7 +35,7 @@ class Boundary:
         self._pair = pair
         self._features = features
 
-    @per_row()
+    @per_row(takes=lambda self, _: self._features)
     def __call__(self, X: Data, *, nodata: Any = None, missing: str | None = None) -> Array:
         values = self._pair.scores("log_odds", read_for_numbers(X, self._features, nodata, missing))
         values *= 2
@@ -44,16 +44,18 @@ class Boundary:
     def __getstate__(self) -> dict[str, Any]:
         archive = _core.Archive()
         self._pair.store(archive)
-        width, names, _, owner = self._features
-        state = vars(self) | {"_pair": archive.encode("null"), "_columns": (owner, width, names)}
+        width, names, bands, owner = self._features
+        state = vars(self) | {"_pair": archive.encode("null"), "_columns": (owner, width, names, *bands)}
         del state["_features"]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         archive, _ = _core.Archive.decode(state["_pair"])
-        owner, width, names = state.pop("_columns")
+        owner, width, names, *bands = state.pop("_columns")
         vars(self).update(
-            state, _pair=_core.Classifier.restore(archive), _features=Features(width, names, owner=owner)
+            state,
+            _pair=_core.Classifier.restore(archive),
+            _features=Features(width, names, tuple(bands), owner),
         )
 
     def __repr__(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ def _is_choice(choice: Any) -> bool:
     return number("prior_strength", choice["prior_strength"], 0, 1e6) > 0
 
 
-_IS_SOUND = {
+_IS_SOUND: dict[str, Callable[[Any], bool]] = {
     "cv_results": _is_table,
     "choice": _is_choice,
     "lower_bounds": _is_column,

@@ -90,7 +90,7 @@ CASES = {
     "mean": lambda X, y: (lambda: hp.mean(X), lambda: X.mean(axis=0)),
     "correlation": lambda X, y: (lambda: hp.correlation(X), lambda: np.corrcoef(X, rowvar=False)),
     "weighted covariance": lambda X, y: (
-        lambda: hp.covariance(X, 0, y),
+        lambda: hp.covariance(X, sample_weight=y),
         lambda: np.cov(X, rowvar=False, aweights=y),
     ),
     "Gaussian.fit": lambda X, y: (

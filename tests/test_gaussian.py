@@ -16,7 +16,7 @@ def test_against_scipy(d, simd):
     close(gaussian.mahalanobis(X) ** 2, 2 * (expected.logpdf(expected.mean) - expected.logpdf(X)))
     close(gaussian.log_likelihood(X), expected.logpdf(X).sum())
     close(gaussian.logpdf(X[3]), expected.logpdf(X[3]))
-    close(hp.Gaussian.fit(X, np.full(len(X), 2), ddof=2).covariance, np.cov(X.T))
+    close(hp.Gaussian.fit(X, sample_weight=np.full(len(X), 2), ddof=2).covariance, np.cov(X.T))
 
 
 def test_one_dimension():

@@ -12,11 +12,11 @@ def test_against_numpy(n, d, order, simd):
     rng = np.random.default_rng(n)
     X, weights = np.asarray(rng.standard_normal((n, d)) + 5, order=order), rng.integers(1, 4, n)
     close(hp.mean(X), X.mean(0))
-    close(hp.mean(X, weights), np.average(X, 0, weights))
+    close(hp.mean(X, sample_weight=weights), np.average(X, 0, weights))
     close(hp.covariance(X), np.atleast_2d(np.cov(X.T, ddof=0)))
-    close(hp.covariance(X, 1, weights), np.atleast_2d(np.cov(X.T, fweights=weights)))
+    close(hp.covariance(X, 1, sample_weight=weights), np.atleast_2d(np.cov(X.T, fweights=weights)))
     close(hp.correlation(X), np.atleast_2d(np.corrcoef(X.T)))
-    for matrix in (hp.covariance(X), hp.correlation(X, weights)):
+    for matrix in (hp.covariance(X), hp.correlation(X, sample_weight=weights)):
         same(matrix, matrix.T)
 
 

@@ -70,7 +70,7 @@ def test_labels_and_weights_are_aligned(rearrange):
     flat_weights = WEIGHTS.values.ravel()
     for kind in (hp.QDA, hp.RDA):
         close(kind().fit(CUBE, labels, weights, axis=0).means_, kind().fit(X, Y, flat_weights).means_)
-    close(hp.Gaussian.fit(CUBE, weights, axis=0).mean, hp.mean(X, flat_weights))
+    close(hp.Gaussian.fit(CUBE, sample_weight=weights, axis=0).mean, hp.mean(X, sample_weight=flat_weights))
     result = pickle.loads(pickle.dumps(MODEL.classify(CUBE, axis=0)))
     assert hp.evaluate(labels, result).accuracy == MODEL.score(X, 1 + Y)
     assert hp.evaluate(LABELS, labels).accuracy == hp.evaluate(labels, LABELS).accuracy == 1
@@ -84,8 +84,10 @@ def test_calls_that_take_rows_align_too():
     weights = 1.0 + np.arange(600) % 7
     assert MODEL.score(rows, column(1 + Y), column(weights)) == MODEL.score(X, 1 + Y, weights)
     same(MODEL.leave_one_out(rows, column(1 + Y)), MODEL.leave_one_out(X, 1 + Y))
-    close(hp.mean(rows, column(weights)), hp.mean(X, weights))
-    close(hp.Gaussian.fit(rows[:, 0], column(weights)).mean, hp.mean(X, weights)[:1])
+    close(hp.mean(rows, sample_weight=column(weights)), hp.mean(X, sample_weight=weights))
+    close(
+        hp.Gaussian.fit(rows[:, 0], sample_weight=column(weights)).mean, hp.mean(X, sample_weight=weights)[:1]
+    )
     points, expected = (rows[:, 0], column(X[:, 1]), column(weights)), (X[:, 0], X[:, 1], weights)
     curve = hp.PolynomialRegression().fit(*points)
     close(curve.coef_, hp.PolynomialRegression().fit(*expected).coef_)

@@ -96,10 +96,10 @@ class Gaussian(Stored):
     def fit(
         cls,
         X: Data,
+        *,
         sample_weight: Data = None,
         shrinkage: float | str | None = None,
         ddof: float = 0,
-        *,
         axis: Axis = -1,
         nodata: Any = None,
         missing: str | None = None,

@@ -5,19 +5,27 @@ from __future__ import annotations
 from .. import _core
 from .._base.arguments import Data, Floats, number, parameter, symmetry_tolerance
 from .._data.dispatch import moments_of
-from .._data.kinds import refuse_dask
+from .._data.kinds import is_data_array, refuse_dask
+from .._data.rows import as_points
 
 
-def mean(X: Data, sample_weight: Data = None) -> Floats:
-    """The mean of each column.
+def _as_table(X: Data) -> Data:
+    if is_data_array(X):
+        return X.expand_dims("feature of X", -1) if X.ndim == 1 else X
+    X = as_points(X)
+    return X[:, None] if getattr(X, "ndim", 2) == 1 else X
+
+
+def mean(X: Data, *, sample_weight: Data = None) -> Floats:
+    """The mean of each column. A flat array is one column.
 
     >>> hp.mean([[1, 10], [3, 30]])
     array([ 2., 20.])
     """
-    return moments_of(X, sample_weight, "diagonal").means().ravel()
+    return moments_of(_as_table(X), sample_weight, "diagonal").means().ravel()
 
 
-def covariance(X: Data, ddof: float = 0, sample_weight: Data = None) -> Floats:
+def covariance(X: Data, ddof: float = 0, *, sample_weight: Data = None) -> Floats:
     """The covariance matrix, divided by N − `ddof`. It is exactly symmetric.
 
     >>> hp.covariance([[1, 10], [3, 30]])
@@ -25,10 +33,10 @@ def covariance(X: Data, ddof: float = 0, sample_weight: Data = None) -> Floats:
            [ 10., 100.]])
     """
     ddof = number("ddof", ddof)
-    return moments_of(X, sample_weight, "full").covariance(ddof)
+    return moments_of(_as_table(X), sample_weight, "full").covariance(ddof)
 
 
-def correlation(X: Data, sample_weight: Data = None) -> Floats:
+def correlation(X: Data, *, sample_weight: Data = None) -> Floats:
     """The correlation matrix. A constant column correlates 0 with the others.
 
     >>> hp.correlation([[1, 7], [3, 7]])

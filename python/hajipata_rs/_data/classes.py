@@ -79,7 +79,9 @@ def locate(name: str, labels: Array, classes: Array) -> Array:
 def position(name: str, label: Any, classes: Array) -> int:
     found = np.flatnonzero(matches(classes, label))
     if len(found) != 1:
-        raise ValueError(f"{name} names {label!r}, which is not one of the classes {classes[:20].tolist()}")
+        raise ValueError(
+            f"the label {label!r}, given in `{name}`, is not one of the classes {classes[:20].tolist()}"
+        )
     return int(found[0])
 
 

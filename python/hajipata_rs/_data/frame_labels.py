@@ -50,8 +50,14 @@ def labels_at(series: Data, rows: Array) -> tuple[Array, Array]:
     return np.asarray(values[~is_null], getattr(values.dtype, "numpy_dtype", None)), is_null
 
 
+def _without_views(array: Any) -> Any:
+    """Polars hands over text as views, which few of Arrow's functions take."""
+    pyarrow = require("pyarrow", "frames")
+    return array.cast(pyarrow.large_string()) if pyarrow.types.is_string_view(array.type) else array
+
+
 def _arrow_keys(arrow: Any) -> list[Array]:
-    kinds = require("pyarrow", "frames").types
+    arrow, kinds = _without_views(arrow), require("pyarrow", "frames").types
     if kinds.is_dictionary(arrow.type):
         return _dictionary_keys(arrow)
     if kinds.is_string(arrow.type) or kinds.is_large_string(arrow.type):
@@ -69,7 +75,7 @@ def _dictionary_keys(arrow: Any) -> list[Array]:
     if not arrow.chunks:
         return []
     entries = require("pyarrow", "frames").concat_arrays([chunk.dictionary for chunk in arrow.chunks])
-    entry_keys = entries.dictionary_encode().indices
+    entry_keys = _without_views(entries).dictionary_encode().indices
     keys = []
     start = 0
     for chunk in arrow.chunks:
@@ -98,8 +104,13 @@ def _text_keys(chunks: list[Any], offset_type: type) -> Array:
 def _arrow_rows(arrow: Any, rows: Array) -> Any:
     # `take` would join all the chunks first.
     pieces = [chunk for row in rows for chunk in arrow.slice(row, 1).chunks]
-    value_type = arrow.type
+    pyarrow, value_type = require("pyarrow", "frames"), arrow.type
     if hasattr(arrow.type, "index_type"):
-        pieces = [piece.dictionary_decode() for piece in pieces]
+        pieces = [
+            piece.dictionary.slice(piece.indices[0].as_py(), 1)
+            if piece[0].is_valid
+            else pyarrow.nulls(1, arrow.type.value_type)
+            for piece in pieces
+        ]
         value_type = arrow.type.value_type
-    return require("pyarrow", "frames").chunked_array(pieces, value_type).combine_chunks()
+    return _without_views(pyarrow.chunked_array(pieces, value_type).combine_chunks())

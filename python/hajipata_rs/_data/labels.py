@@ -100,7 +100,12 @@ class Labels:
         if expected is None or shape == expected:
             return
         if len(expected) == len(shape) == 1:
-            raise ValueError(f"{name} has {shape[0]} labels, but X has {expected[0]} rows")
+            advice = (
+                ": X must have a row for each label, so pass X.T if its rows are the features"
+                if shape[0] > expected[0]
+                else ""
+            )
+            raise ValueError(f"{name} has {shape[0]} labels, but X has {expected[0]} rows{advice}")
         raise ValueError(f"{name} has shape {shape}, but it must have shape {expected}: one label a row")
 
     def number(self, positions: Array, unlabeled: int = _core.NO_CLASS) -> _core.Labels:
@@ -108,6 +113,15 @@ class Labels:
         numbers = [*positions.tolist(), unlabeled]
         self.core.assign([numbers[position] for position in self._positions.tolist()])
         return self.core
+
+    def have_weight(self, sample_weight: Data) -> Array:
+        """For each of `classes`, whether any of its rows has a weight other than 0."""
+        count = len(self.classes)
+        if sample_weight is None:
+            return np.ones(count, bool)
+        weights, _ = column_values("sample_weight", sample_weight, self.shape)
+        numbers = self.number(np.arange(count), count).numbers()
+        return np.bincount(numbers[weights.ravel() != 0], minlength=count)[:count] > 0
 
     def labelled_weights(self, sample_weight: Data) -> Data:
         """The weights of rows in one dimension, with 0 where there is no label. Call `number` first."""

@@ -130,6 +130,8 @@ def _arrow_lists(name: str, arrow: Any) -> Lists | None:
 def _polars_lists(name: str, series: Any) -> Lists | None:
     if series.dtype.is_object():
         return _python_lists(name, series.to_numpy())
+    if hasattr(series.dtype, "ext_storage"):
+        series = series.ext.storage()
     if not hasattr(series.dtype, "inner"):
         return None
     if series.dtype.inner.is_nested():

@@ -260,8 +260,12 @@ class Classifier(Estimator[_core.Classifier]):
         X, folds = in_memory(X), integer("folds", folds, 2)
         table = read_table(X, fitted.features if fitted else None, reading)
         labels = Labels("y", y, reading.unlabeled, table.shape)
-        classes = fitted.classes if fitted else labels.classes
-        numbers = labels.number(locate("y", labels.classes, classes))
+        # As in a fit, a label whose rows all have the weight 0 is no class.
+        counts = labels.have_weight(weights)
+        classes = fitted.classes if fitted else labels.classes[counts]
+        positions = np.full(len(counts), _core.NO_CLASS)
+        positions[counts] = locate("y", labels.classes[counts], classes)
+        numbers = labels.number(positions)
         batch = _core.Batch(
             table.rows, numbers, read_weights(weights, table.shape), read_groups(groups, table.shape)
         )
@@ -341,6 +345,10 @@ class Classifier(Estimator[_core.Classifier]):
             X, y, folds, groups, None, Reading.of(-1, None, None, UNSET, self._missing), state
         )
         distances = rows.distances(self._spec(state))
+        if not len(distances):
+            raise ValueError(
+                "no held-out row has a distance: each lacks every feature that the other rows have"
+            )
         return float(np.quantile(distances, 1 - rate, overwrite_input=True))
 
     def summary(self) -> str:

@@ -290,7 +290,7 @@ class Estimator(Stored, Generic[Model]):
         """
         return scikit_learn.routing(self)
 
-    def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
+    def set_fit_request(self, *, sample_weight: bool | str | Unset | None = UNSET) -> Self:
         """Say whether scikit-learn should route weights to `fit`.
 
         >>> model = hp.QDA().set_fit_request(sample_weight=True)
@@ -313,7 +313,7 @@ class Estimator(Stored, Generic[Model]):
         scikit_learn.request(self, "partial_fit", classes=classes, sample_weight=sample_weight)
         return self
 
-    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+    def set_score_request(self, *, sample_weight: bool | str | Unset | None = UNSET) -> Self:
         """Say whether scikit-learn should route weights to `score`.
 
         >>> model = hp.QDA().set_score_request(sample_weight=False)

@@ -39,6 +39,17 @@ def _read_weights(sample_weight: Data, x: Data, height: int) -> _core.Rows | Non
     return read_weights(in_row_order("sample_weight", sample_weight, x), (height,))
 
 
+def _unmasked(x: Data, t: Data, sample_weight: Data = None) -> tuple[Data, Data, Data]:
+    """The points whose x and t are not masked."""
+    masks = [each.mask.ravel() for each in (x, t) if np.ma.isMaskedArray(each) and each.mask.any()]
+    if not masks or any(np.size(each) != len(masks[0]) for each in (x, t)):
+        return x, t, sample_weight
+    kept = ~np.logical_or.reduce(masks)
+    if np.shape(sample_weight) == kept.shape:
+        sample_weight = np.ma.asarray(sample_weight)[kept]
+    return np.ravel(x)[kept], np.ravel(t)[kept], sample_weight
+
+
 def _degree(name: str, value: Any) -> int:
     return integer(name, value, 0, _core.MAX_DEGREE)
 
@@ -76,7 +87,7 @@ class PolynomialRegression(Estimator[_core.Polynomial]):
         self._hold(polynomial, State(Features(1, names, owner=type(self).__name__), ONE_CLASS))
 
     def fit(self, x: Data, t: Data, sample_weight: Data = None) -> Self:
-        """Fit to the points (x, t), with x of shape (n,) or (n, 1).
+        """Fit to the points (x, t), with x of shape (n,) or (n, 1). Masked points are left out.
 
         >>> hp.PolynomialRegression("auto").fit(np.arange(20), np.arange(20) ** 2).degree_
         2
@@ -86,6 +97,7 @@ class PolynomialRegression(Estimator[_core.Polynomial]):
             highest = _degree("max_degree", self.max_degree)
         else:
             highest = _degree("degree, unless 'auto',", self.degree)
+        x, t, sample_weight = _unmasked(x, t, sample_weight)
         rows, names = _read_x(x)
         fits = _core.PolynomialFits(
             rows, _read_t(t, x), _read_weights(sample_weight, x, rows.height), highest
@@ -127,6 +139,7 @@ class PolynomialRegression(Estimator[_core.Polynomial]):
 
     def _assess(self, x: Data, t: Data, sample_weight: Data = None) -> tuple[float, float]:
         polynomial, state = self._fitted()
+        x, t, sample_weight = _unmasked(x, t, sample_weight)
         rows = _read_x(x, state.features)[0]
         return polynomial.assess(rows, _read_t(t, x), _read_weights(sample_weight, x, rows.height))
 
@@ -152,6 +165,7 @@ class PolynomialRegression(Estimator[_core.Polynomial]):
         >>> hp.PolynomialRegression(1).fit([0, 1, 2], [1, 3, 5]).score([3, 4], [7, 9])
         1.0
         """
+        x, t, sample_weight = _unmasked(x, t, sample_weight)
         error, _ = self._assess(x, t, sample_weight)
         targets = _read_t(t, x)
         weights = _read_weights(sample_weight, x, targets.height)
@@ -224,6 +238,9 @@ def compare_degrees(
     >>> int(table["degree"][table["bic"].argmin()])
     2
     """
+    if not isinstance(degrees, Iterable):
+        raise TypeError(f"degrees must list the degrees to compare, such as range(10), not {degrees!r}")
+    x, t, _ = _unmasked(x, t)
     chosen = [_degree("a degree", degree) for degree in degrees]
     if not chosen:
         raise ValueError("degrees is empty")
@@ -236,7 +253,8 @@ def compare_degrees(
     if validation is not None:
         if len(validation) != 2:
             raise ValueError("validation must be a pair (x, t)")
-        points = _read_x(validation[0])[0], _read_t(validation[1], validation[0])
+        x, t, _ = _unmasked(*validation)
+        points = _read_x(x)[0], _read_t(t, x)
         table["validation_rms_error"] = np.array(
             [fits.polynomial(degree).assess(*points, None)[0] for degree in chosen]
         )

@@ -47,9 +47,11 @@ def routing(estimator: Any) -> Any:
 
 
 def request(estimator: Any, method: str, **aliases: bool | str | Unset | None) -> None:
+    from sklearn.utils.metadata_routing import UNCHANGED
+
     requests = estimator.get_metadata_routing()
     for name, alias in aliases.items():
-        if alias is not UNSET:
+        if alias not in (UNSET, UNCHANGED):
             getattr(requests, method).add_request(param=name, alias=alias)
     # `sklearn.clone` copies the attribute of this name.
     estimator._metadata_request = requests

@@ -124,8 +124,13 @@ impl Components {
                 "a covariance has {} features, but the mean has {width}",
                 raw.width()
             );
-            raw.factor(tolerance, context)?
-                .ok_or_else(|| refuse(number, "is singular or not positive definite"))
+            let problem = match &raw {
+                RawCovariance::Matrix(matrix) if has_correlation_beyond_one(matrix) => {
+                    "has a correlation beyond ±1, so it is not positive definite: no entry (i, j) can exceed σᵢσⱼ"
+                }
+                _ => "is singular or not positive definite",
+            };
+            raw.factor(tolerance, context)?.ok_or_else(|| refuse(number, problem))
         };
         let numbers: usize = covariances.iter().map(|raw| raw.values().len()).sum();
         require_memory(
@@ -250,4 +255,9 @@ impl Components {
         let residual = self.means.select(&[0]).relative_to(rounded.as_slice()) - deviations.columns(0, 1);
         (Means { rounded, residual }, deviations)
     }
+}
+
+fn has_correlation_beyond_one(matrix: &Matrix) -> bool {
+    let spreads = matrix.diagonal().map(f64::sqrt);
+    (0..matrix.ncols()).any(|j| (0..j).any(|i| matrix[(i, j)].abs() > 1.000001 * spreads[i] * spreads[j]))
 }

@@ -19,10 +19,10 @@ PYTHON_ORDER = [
     "_results",
     "_models",
     "_rows",
+    "plot",
     "__init__",
     "_cli",
     "__main__",
-    "plot",
 ]
 RUST = ROOT / "rust"
 

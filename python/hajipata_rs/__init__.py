@@ -8,6 +8,8 @@ The examples in every docstring start from these lines:
 >>> X = np.random.default_rng(0).standard_normal((300, 4)) + 8 * y[:, None]
 """
 
+import typing as _typing
+
 from ._base.errors import ConvergenceWarning, DataConversionWarning, DataError, NotFittedError
 from ._base.runtime import get_threads, runtime_info, set_threads
 from ._core import VERSION as __version__
@@ -71,10 +73,18 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> object:
-    """Import `plot`, and with it Matplotlib, on first use."""
-    if name == "plot":
-        import importlib
+if _typing.TYPE_CHECKING:
+    from . import plot as plot
+else:
+    # A type checker that saw this function would accept any name.
+    def __getattr__(name: str) -> object:
+        """Import `plot`, and with it Matplotlib, on first use."""
+        if name == "plot":
+            import importlib
 
-        return importlib.import_module(".plot", __name__)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+            return importlib.import_module(".plot", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), "plot"})

@@ -206,7 +206,7 @@ class Spec:
         positions: Sequence[int] | None = None,
         rows: object = None,
         progress: Callable[[int], object] | None = None,
-    ) -> tuple[Classifier, Moments | None, dict[str, Any], list[str]]: ...
+    ) -> tuple[Classifier, Moments | None, dict[str, Any], list[tuple[str, list[int]]]]: ...
 
 @final
 class Validation:

@@ -12,7 +12,7 @@ import functools
 import inspect
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -31,7 +31,16 @@ from .ledger import Ledger, Settings, State
 from .passes import Blocks, read_batch
 from .rows import Reading, in_row_order, read_rows, read_weights
 
-_Result = TypeVar("_Result")
+_Result = TypeVar("_Result", covariant=True)
+_Keywords = ParamSpec("_Keywords")
+
+
+class PerRow(Protocol[_Keywords, _Result]):
+    """A method that `per_row` has given `axis`, as a type checker sees it."""
+
+    def __call__(
+        self, X: Data, axis: Axis = -1, *args: _Keywords.args, **keywords: _Keywords.kwargs
+    ) -> _Result: ...
 
 
 def _frozen_copy(model: Any) -> Any:
@@ -71,14 +80,14 @@ def per_row(
     columns: Callable[[Any], Any] | None = None,
     dimension: str | None = None,
     takes: Callable[[Any, Data], Features] = lambda self, _: self.features_,
-) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
+) -> Callable[[Callable[Concatenate[Any, Data, _Keywords], _Result]], PerRow[_Keywords, _Result]]:
     """Let a method `(self, X)` that has a result for each row take `axis`, images, xarray and Dask too.
 
     `columns(self)` names the columns of the result, for a lazy frame or a `DataArray`. In the latter they lie
     along this `dimension`, or else along that of the features. `takes(self, X)` is what `X` must have.
     """
 
-    def decorate(method: Callable[..., _Result]) -> Callable[..., _Result]:
+    def decorate(method: Callable[..., _Result]) -> Any:
         def on_values(self: Any, X: Data, axis: int, options: dict[str, Any]) -> Any:
             if is_dask(X):
                 work = _of_block(self, method.__name__, options)
@@ -115,7 +124,7 @@ def per_row(
     return decorate
 
 
-def in_input_order(method: Callable[..., Any]) -> Callable[..., Any]:
+def in_input_order(method: Any) -> PerRow[[], Any]:
     """For a `per_row` method with a result for each feature: give those in the order and the units of `X`."""
 
     @functools.wraps(method)
@@ -137,7 +146,7 @@ def in_input_order(method: Callable[..., Any]) -> Callable[..., Any]:
             return values
         return values if order == sorted(order) else values[:, order]
 
-    return call
+    return cast(Any, call)  # type: ignore[no-any-return]
 
 
 class PixelResults(NamedTuple):

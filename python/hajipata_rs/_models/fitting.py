@@ -58,7 +58,9 @@ def fit_model(
         state.model, completed, state.findings, doubts = spec.fit(
             complete, classes, positions, source, report
         )
-    for doubt in doubts:
+    for doubt, features in doubts:
+        if features:
+            doubt += f", above all {' and '.join(state.features.titles[j] for j in sorted(set(features)))}"
         warnings.warn(compatible(ConvergenceWarning, doubt), stacklevel=3 if y is UNSET else 4)
     if completed and lost:
         gained = np.array(completed.row_counts(), np.int64)

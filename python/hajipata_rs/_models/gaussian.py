@@ -32,6 +32,7 @@ from .._data.kinds import is_data_array, is_frame, is_series, library
 from .._data.ledger import Ledger
 from .._data.rows import Reading, as_points, in_row_order, missing_rule, read_for_numbers, read_rows
 from .._results.model_summaries import gaussian_html
+from .._results.summary import MOST_FEATURES_IN_A_REPR, brief
 from .._store.stored import Description, Stored
 from .fitting import fit_model
 
@@ -314,6 +315,8 @@ class Gaussian(Stored):
         )
 
     def __repr__(self) -> str:
+        if self._features.width <= MOST_FEATURES_IN_A_REPR:
+            return f"<Gaussian with mean {brief(self.mean)} and covariance {brief(self.covariance)}>"
         return f"<Gaussian with mean {np.array2string(self.mean, precision=4, threshold=8)}>"
 
     def _repr_html_(self) -> str:

@@ -12,6 +12,7 @@ from .._base.arguments import Array, Data, Floats
 from .._data.dispatch import per_row
 from .._data.features import Features
 from .._data.rows import read_for_numbers
+from .summary import MOST_FEATURES_IN_A_REPR, brief
 
 
 class Boundary:
@@ -59,4 +60,6 @@ class Boundary:
         )
 
     def __repr__(self) -> str:
-        return f"<Boundary in {len(self.c)} features>"
+        if len(self.c) > MOST_FEATURES_IN_A_REPR:
+            return f"<Boundary in {len(self.c)} features>"
+        return f"<Boundary with S {brief(self.S)}, c {brief(self.c)} and F {self.F:.4g}>"

@@ -15,6 +15,8 @@ from .._base.text_table import table
 MOST_ROWS = 12
 _LONGEST_CELL = 40
 _LONGEST_TITLE = 200
+#: With more features, a `repr` leaves out the matrices.
+MOST_FEATURES_IN_A_REPR = 4
 
 
 def _escaped(value: object, longest: int) -> str:
@@ -28,6 +30,11 @@ def figure(value: Any) -> str:
     """A count in full, and any other number to four digits."""
     is_count = isinstance(value, numbers.Integral) or (float(value).is_integer() and abs(value) < 1e15)
     return f"{int(value):,}" if is_count else f"{value:.4g}"
+
+
+def brief(values: Any) -> str:
+    """A small array on one line."""
+    return f"[{', '.join(map(brief, values))}]" if values.ndim else f"{values + 0.0:.4g}"
 
 
 def counted(count: Any, noun: str) -> str:
@@ -58,6 +65,18 @@ class Table(NamedTuple):
         return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
 
 
+class Text(str):
+    """Lines that read the same printed, at a prompt and in a notebook."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)
+
+
 class Summary(NamedTuple):
     facts: Sequence[str]
     table: Table | None = None
@@ -66,7 +85,7 @@ class Summary(NamedTuple):
 
     def as_text(self, title: str) -> str:
         details = [self.table.as_text()] if self.table else []
-        return "\n".join([f"{title}: {', '.join(self.facts)}", *details, *map(printable, self.notes)])
+        return Text("\n".join([f"{title}: {', '.join(self.facts)}", *details, *map(printable, self.notes)]))
 
     def as_html(self, title: str, most_rows: int = MOST_ROWS) -> str:
         """Text is escaped here, and the notebook styles the table."""

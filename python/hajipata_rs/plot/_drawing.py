@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import colorsys
+import functools
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,17 @@ _LONGEST_NAME = 30
 
 def axes_or_new(ax: Any) -> Any:
     return ax or pyplot.subplots(figsize=(6.4, 4.6), layout="constrained")[1]
+
+
+def _close_in_a_notebook(figure: Any, **_: Any) -> None:
+    if "inline" in pyplot.get_backend():
+        pyplot.close(figure)
+
+
+def finished(figure: Any) -> Any:
+    """A notebook shows a cell's result, and then every open figure. So one that it has shown is closed."""
+    figure._repr_mimebundle_ = functools.partial(_close_in_a_notebook, figure)
+    return figure
 
 
 def rows_to_draw(count: int) -> Array:

@@ -12,7 +12,7 @@ from .._base.errors import require
 from .._base.palette import map_colours
 from .._data.kinds import is_data_array
 from .._results.classification import NO_DATA, REJECTED, Classification
-from ._drawing import MOST_CLASSES_LISTED, add_legend, axes_or_new, legend_title, plain
+from ._drawing import MOST_CLASSES_LISTED, add_legend, axes_or_new, finished, legend_title, plain
 
 #: A larger image is thinned out to about so many pixels a side.
 _MOST_PIXELS = 2000
@@ -94,4 +94,4 @@ def map(result: Classification, ax: Any = None) -> Any:
         for code in (*listed, *(code for code in _UNANSWERED if code in codes))
     ]
     add_legend(ax, entries, legend_title("class", len(listed), len(result.classes)), is_beside=True)
-    return ax.figure
+    return finished(ax.figure)

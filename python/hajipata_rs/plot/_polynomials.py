@@ -14,6 +14,7 @@ from ._drawing import (
     COLOURS,
     GRID,
     axes_or_new,
+    finished,
     rows_to_draw,
 )
 
@@ -45,7 +46,7 @@ def polynomial(model: PolynomialRegression, x: Data, t: Data, ax: Any = None) ->
     )
     ax.set(xlabel="x", ylabel="t", title="Maximum-likelihood polynomial")
     ax.legend()
-    return ax.figure
+    return finished(ax.figure)
 
 
 def degrees(table: Mapping[str, Array], ax: Any = None) -> Any:
@@ -63,4 +64,4 @@ def degrees(table: Mapping[str, Array], ax: Any = None) -> Any:
         ax.axvline(degree[table["bic"][order].argmin()], color="0.4", ls=":", label="lowest BIC")
     ax.set(xlabel="degree M", ylabel="RMS error", title="Error against degree", xticks=degree, ylim=(0, None))
     ax.legend()
-    return ax.figure
+    return finished(ax.figure)

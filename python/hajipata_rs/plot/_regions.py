@@ -13,8 +13,9 @@ from .._data.classes import locate
 from .._data.features import Features
 from .._data.labels import Labels
 from .._data.rows import in_row_order
+from .._models.gaussian import Gaussian
 from .._models.mixture import GaussianMixture
-from ._components import Components, Model, components_by_class, components_of, labels_of, noun_for
+from ._components import Components, Model, components_by_class, labels_of, noun_for
 from ._drawing import (
     COLOURS,
     GRID,
@@ -24,6 +25,7 @@ from ._drawing import (
     axes_or_new,
     class_colours,
     draw_ellipse,
+    finished,
     legend_title,
     points_of,
 )
@@ -169,25 +171,33 @@ def decision_regions(
     if len(names) > 2:
         title += f"\non 2 of its {len(names)} features"
     ax.set(xlabel=names[pair[0]], ylabel=names[pair[1]], title=title)
-    return ax.figure
+    return finished(ax.figure)
 
 
-def density(model: GaussianMixture, X: Data = None, ax: Any = None) -> Any:
-    """The density of a mixture of two features, with each component's 2σ ellipse, and the rows `X` if given.
+def density(model: Model | Gaussian, X: Data = None, ax: Any = None) -> Any:
+    """The density of a model of two features, with each Gaussian's 2σ ellipse, and the rows `X` if given.
 
     >>> figure = hp.plot.density(hp.GaussianMixture(3).fit(X[:, :2]), X[:, :2])
     """
-    if model.n_features_in_ != 2:
-        raise ValueError(f"density draws a model of 2 features, but this one has {model.n_features_in_}")
-    points, _, names = points_of(np.empty((0, 2)) if X is None else X, model._features())
+    if isinstance(model, Gaussian):
+        components, log_density = [(1.0, model)], model.logpdf
+    else:
+        labels_of("density", model)
+        shares = model.weights_ if isinstance(model, GaussianMixture) else model.priors_
+        by_class = zip(shares, components_by_class(model), strict=True)
+        components = [(share * weight, gaussian) for share, own in by_class for weight, gaussian in own]
+        log_density = model.score_samples
+    if model.features_.width != 2:
+        raise ValueError(f"density draws a model of 2 features, but this one has {model.features_.width}")
+    points, _, names = points_of(np.empty((0, 2)) if X is None else X, model.features_)
     ax = axes_or_new(ax)
     ax.scatter(*points.T, s=4, color="0.15", alpha=0.5, linewidths=0, zorder=2)
-    _draw_ellipses(ax, components_of(model), [0, 1], color=COLOURS[5], zorder=3)
+    _draw_ellipses(ax, components, [0, 1], color=COLOURS[5], zorder=3)
     across, up = _grid(ax)
     grid = np.stack(np.meshgrid(across, up), axis=-1)
-    logs = model.score_samples(grid.reshape(-1, 2)).reshape(GRID, GRID)
+    logs = log_density(grid.reshape(-1, 2)).reshape(GRID, GRID)
     levels = np.ceil(logs.max()) + np.arange(-8, 1)
     filled = ax.contourf(across, up, logs, levels=levels, cmap="Blues", alpha=0.75, zorder=0)
     ax.figure.colorbar(filled, ax=ax, label="ln p(x)")
-    ax.set(xlabel=names[0], ylabel=names[1], title="GaussianMixture: density and 2σ ellipses")
-    return ax.figure
+    ax.set(xlabel=names[0], ylabel=names[1], title=f"{type(model).__name__}: density and 2σ ellipses")
+    return finished(ax.figure)

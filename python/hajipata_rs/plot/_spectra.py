@@ -17,6 +17,7 @@ from ._drawing import (
     add_legend,
     axes_or_new,
     class_colours,
+    finished,
     legend_title,
     plain,
 )
@@ -86,4 +87,4 @@ def spectra(model: Model, ax: Any = None) -> Any:
     ax.set(xlabel="feature", ylabel="mean ± σ", title=f"{type(model).__name__}: the spectrum of each {noun}")
     entries = list(zip(lines, classes, strict=True))[:MOST_CLASSES_LISTED]
     add_legend(ax, entries, legend_title(noun, len(entries), len(classes)), is_beside=True)
-    return ax.figure
+    return finished(ax.figure)

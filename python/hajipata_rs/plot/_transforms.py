@@ -12,6 +12,7 @@ from .._models.transforms import Decorrelator, Standardizer, Whitener
 from ._drawing import (
     COLOURS,
     draw_ellipse,
+    finished,
     points_of,
     pyplot,
 )
@@ -45,4 +46,4 @@ def transforms(X: Data) -> Any:
         ax.set(title=title, xlabel=labels[0], ylabel=labels[1])
         ax.set_aspect("equal", adjustable="datalim")
     axes[0, 0].legend()
-    return figure
+    return finished(figure)

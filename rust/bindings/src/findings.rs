@@ -83,27 +83,29 @@ pub fn as_dict<'py>(py: Python<'py>, findings: &Findings) -> PyResult<Bound<'py,
     Ok(found)
 }
 
-/// A message for each way in which the fit stopped before it had converged.
-pub fn warnings(fitted: &Fitted) -> Vec<String> {
+/// A message for each way in which the fit stopped before it had converged, and the features that it is about.
+pub fn warnings(fitted: &Fitted) -> Vec<(String, Vec<usize>)> {
     let mut warnings = Vec::new();
-    if fitted.completed.as_ref().is_some_and(|completed| !completed.has_converged) {
-        warnings
-            .push("the fit did not converge, because some features are too seldom present together".into());
+    if let Some(features) = fitted.completed.as_ref().and_then(|completed| completed.unsettled) {
+        let message =
+            "the fit did not converge, because some features are too seldom present together with others";
+        warnings.push((message.into(), features.into()));
     }
     if let Findings::Mixture(MixtureFindings { history, has_converged, criteria, is_at_ceiling }) =
         &fitted.findings
     {
         let (rounds, sizes) = (history.len(), criteria.len());
         if rounds > 0 && !has_converged {
-            warnings.push(format!(
-                "the fit stopped at max_iter={rounds} before it converged: raise max_iter or tol"
-            ));
+            let message =
+                format!("the fit stopped at max_iter={rounds} before it converged: raise max_iter or tol");
+            warnings.push((message, Vec::new()));
         }
         if *is_at_ceiling {
-            warnings.push(format!(
+            let message = format!(
                 "the BIC was still falling at {sizes} components, the most that \"auto\" tries: give n_components a \
                  number for more"
-            ));
+            );
+            warnings.push((message, Vec::new()));
         }
     }
     warnings

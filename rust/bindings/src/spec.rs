@@ -21,7 +21,7 @@ const TARGETS: [(&str, Target); 2] = [("diagonal", Target::Diagonal), ("identity
 pub struct Spec(pub hajipata_core::Spec);
 
 /// The model, the moments of all the rows if some had gaps, the findings, and any warnings.
-type Fitted<'py> = (Py<Classifier>, Option<Moments>, Bound<'py, PyDict>, Vec<String>);
+type Fitted<'py> = (Py<Classifier>, Option<Moments>, Bound<'py, PyDict>, Vec<(String, Vec<usize>)>);
 
 impl Spec {
     fn of(method: Method, decision: Decision) -> Self {

@@ -63,11 +63,11 @@ impl Completion {
         let (classes, absent) = (WorkingClasses::new(complete, has_gaps), AbsentFeatures::new(&coverages));
         let mut rounds = Rounds::new(&classes, &observed, &coverages);
         rounds.keep_to(Relations::of(complete, self.family, context)?, &absent);
-        let Completed { moments, has_converged } =
+        let Completed { moments, unsettled } =
             rounds.converge(self.family, self.regularisation, rows, context)?;
         structure.require_memory(width, complete.class_count(), 1.0)?;
         let mut moments = classes.among_all(moments, complete.clone());
         absent.supply(&mut moments, context)?;
-        Ok(Some(Completed { moments, has_converged }))
+        Ok(Some(Completed { moments, unsettled }))
     }
 }

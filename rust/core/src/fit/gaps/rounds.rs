@@ -32,7 +32,8 @@ const NOTABLE_CHANGE: f64 = 1e-4;
 
 pub struct Completed {
     pub moments: Moments,
-    pub has_converged: bool,
+    /// The features whose mean or covariance the last round moved most, if it did not converge. They may be the same.
+    pub unsettled: Option<[usize; 2]>,
 }
 
 /// What stays the same from round to round. Classes are numbered by their places among the working ones.
@@ -107,21 +108,25 @@ impl<'a> Rounds<'a> {
             self.correct(&mut moments, number, context)?;
             Ok((moments, filled_rows as f64))
         };
-        let mut last = Completed { moments: Moments::new(structure, 0), has_converged: false };
+        let mut last = Completed { moments: Moments::new(structure, 0), unsettled: None };
         converge(start, MOST_ROUNDS, expect, |(moments, filled_rows), previous, number| {
             let Estimate { covariances, applied, dependents } =
                 estimate(&moments, family, &likeliest, context)
                     .map_err(|error| error.among(&classes.with_gaps))?;
             let components =
                 Components::new(moments.means(), covariances, moments.shares()).knowing(dependents);
-            let change = if number == 0 { f64::INFINITY } else { largest_change(&previous, &components) };
+            let (change, features) =
+                if number == 0 { (f64::INFINITY, [0, 0]) } else { largest_change(&previous, &components) };
             let settled = match !applied.is_nothing() && likeliest.shrinkage == Amount::Default {
                 true => SETTLED_CHANGE.max(SETTLED_SHARE_OF_A_ROW / filled_rows.max(10.0)),
                 false => SETTLED_CHANGE,
             };
             let has_settled = change <= settled;
             if has_settled || number + 1 == MOST_ROUNDS {
-                last = Completed { moments, has_converged: has_settled || change <= NOTABLE_CHANGE };
+                last = Completed {
+                    moments,
+                    unsettled: (!has_settled && change > NOTABLE_CHANGE).then_some(features),
+                };
             }
             Ok(Step { components, has_settled })
         })?;
@@ -178,16 +183,22 @@ impl<'a> Rounds<'a> {
     }
 }
 
-fn largest_change(before: &Components, after: &Components) -> f64 {
+/// The change, and the features that it is in.
+fn largest_change(before: &Components, after: &Components) -> (f64, [usize; 2]) {
     let moves =
         (&after.means.rounded - &before.means.rounded) + (&after.means.residual - &before.means.residual);
-    let mut largest = 0.0f64;
+    let mut largest = (0.0, [0, 0]);
+    let mut note = |change: f64, features| {
+        if change > largest.0 {
+            largest = (change, features);
+        }
+    };
     for (class, moves) in columns(&moves).enumerate() {
         let scales = inverse_spreads(&after.covariances.of(class).variances());
         // A filled value is rounded as the data is, so a large mean settles no finer than that.
         let beyond_rounding =
             |j: usize| moves[j].abs() - f64::EPSILON * after.means.rounded[(j, class)].abs();
-        largest = (0..moves.len()).map(|j| beyond_rounding(j) * scales[j]).fold(largest, f64::max);
+        (0..moves.len()).for_each(|j| note(beyond_rounding(j) * scales[j], [j, j]));
     }
     for (class, (before, after_one)) in
         before.covariances.distinct().iter().zip(after.covariances.distinct()).enumerate()
@@ -200,7 +211,7 @@ fn largest_change(before: &Components, after: &Components) -> f64 {
         let is_diagonal = matches!(after_one, RawCovariance::Variances(_));
         for (at, (before, after)) in before.values().iter().zip(after_one.values()).enumerate() {
             let (i, j) = if is_diagonal { (at, at) } else { (at % scales.len(), at / scales.len()) };
-            largest = largest.max((after - before).abs() * scales[i] * scales[j] - rounding);
+            note((after - before).abs() * scales[i] * scales[j] - rounding, [i, j]);
         }
     }
     largest

@@ -12,7 +12,7 @@ import hajipata_rs as hp
 import numpy as np
 import pandas as pd
 
-FOLDER = Path(__file__).parent / "models"
+FOLDER = Path(__file__).parent / "store" / "samples"
 # Exact in binary, so the same on every machine and in every NumPy.
 ROWS = (np.arange(120.0).reshape(40, 3) ** 2 * 37 % 101) / 8 + np.arange(40)[:, None] % 3 * 4
 NUMBERS = np.arange(40) % 3

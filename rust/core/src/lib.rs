@@ -6,7 +6,7 @@
 //! are described once, and the description is compiled into a *plan*. A *sweep* runs the plan over tiles of rows,
 //! and hands each tile to a *sink*, which writes labels, posteriors or whatever the call returns.
 //!
-//! Each module below uses only those before it. `docs/architecture.md` defines the words.
+//! Each module below uses only those before it. `docs/engine.md` defines the words.
 
 mod tuning;
 

@@ -143,8 +143,9 @@ pub(crate) fn set_line<S: Simd, V: SimdBase<S>>(line: [V; VECTORS], values: &mut
 /// `at` must be aligned for the element and valid for reading one vector.
 #[inline(always)]
 pub(crate) unsafe fn load_raw<S: Simd, V: SimdBase<S>>(simd: S, at: *const V::Element) -> V {
-    // SAFETY: the caller's promise.
-    V::from_slice(simd, unsafe { std::slice::from_raw_parts(at, V::LEN) })
+    // `from_slice` would do, but in some builds it leaves a test for null in every step of the kernel.
+    // SAFETY: the caller's promise. The array holds the elements of one vector.
+    V::load_array(simd, unsafe { at.cast::<V::Array>().read() })
 }
 
 /// # Safety

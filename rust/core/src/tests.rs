@@ -68,6 +68,7 @@ fn discriminants(plan: &Plan, constants: &[f64], rows: &Rows, context: &Context)
     let (scoring, mut values) = (Scoring::new(plan, constants), vec![0.0; rows.height() * plan.lines()]);
     let out = Out::over(&mut values).shaped(rows.height(), plan.lines()).expect("it has that shape");
     let new_sink = |workspace: &Workspace| Scores {
+        features: Vec::new(),
         output: Output::Discriminants,
         scorer: Scorer::new(scoring, workspace),
         dimensions: rows.width(),

@@ -124,6 +124,7 @@ def test_the_gil_is_released():
         "hp.symmetric_eigen(wide)",
         "hp.Whitener().fit(wide)",
         "hp.RDA().fit(wide[:, :900], np.arange(5000) % 5)",
+        "hp.QDA().out_of_fold(np.tile(X, (4, 1)), np.arange(12_000) % 3, 12_000, np.arange(12_000))",
         "hp.PolynomialRegression().fit(*[np.broadcast_to(np.float32(1), 10**11)] * 2)",
     ],
 )

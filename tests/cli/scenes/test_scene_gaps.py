@@ -163,9 +163,11 @@ def test_the_usual_scene_needs_no_masks_and_no_floats(monkeypatch):
     monkeypatch.setattr(PixelReader, "read", watched)
     heights, measure = [], hp._core.Classifier.classify
 
-    def counted(model, rows, *options):
-        heights.append(rows.height)
-        return measure(model, rows, *options)
+    def counted(model, rows, shape, thresholds, radius, wanted, progress):
+        wants_measures, _ = wanted
+        if wants_measures:
+            heights.append(rows.height)
+        return measure(model, rows, shape, thresholds, radius, wanted, progress)
 
     monkeypatch.setattr(hp._core.Classifier, "classify", counted)
     monkeypatch.setattr(tally, "_MOST_VALUES_MEASURED", 0)

@@ -25,7 +25,7 @@ type Fitted<'py> = (Py<Classifier>, Option<Moments>, Bound<'py, PyDict>, Vec<(St
 
 impl Spec {
     fn of(method: Method, decision: Decision) -> Self {
-        Self(hajipata_core::Spec { method, decision })
+        Self(hajipata_core::Spec { method, decision, indicators: Vec::new() })
     }
 }
 
@@ -43,7 +43,8 @@ impl Spec {
         version: u64,
     ) -> PyResult<Self> {
         let (pooling, shrinkage, target) = (amount(pooling), amount(shrinkage), named(&TARGETS, target)?);
-        let regularisation = Regularisation { pooling, shrinkage, target, ddof, rules: rules(version) };
+        let regularisation =
+            Regularisation { pooling, shrinkage, target, ddof, rules: rules(version), rounding: &[] };
         Ok(Self::of(Method::Gaussians(named(&FAMILIES, family)?, regularisation), decision.read()?))
     }
 
@@ -98,6 +99,11 @@ impl Spec {
         let settings =
             MixtureSettings { count, family, tolerance, added_variance, most_rounds, starts, seed, start };
         Ok(Self::of(Method::Mixture(settings), Decision::default()))
+    }
+
+    /// The same, for rows in which these features stand for a category each.
+    fn with_indicators(&self, indicators: Vec<usize>) -> Self {
+        Self(hajipata_core::Spec { indicators, ..self.0.clone() })
     }
 
     #[getter]

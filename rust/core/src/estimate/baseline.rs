@@ -37,8 +37,9 @@ pub(crate) struct Baseline<'a> {
     pub(crate) dependents: Option<Arc<Dependents>>,
     /// With fewer rows than columns some combinations are constant by chance, which says nothing about them.
     has_enough_rows: bool,
-    /// What every covariance gains on its diagonal.
-    ridge: Vec<f64>,
+    /// What every covariance gains on its diagonal: the ridge, and the variance of rounding.
+    added: Vec<f64>,
+    has_ridge: bool,
     /// Each class's size, less one.
     pub(crate) freedom: Vec<f64>,
     /// The same for its complete rows. Only those keep the likelihood from growing without bound.
@@ -81,15 +82,28 @@ impl<'a> Baseline<'a> {
             ignored,
             dependents: None,
             has_enough_rows: false,
-            ridge: vec![0.0; moments.width()],
+            added: vec![0.0; moments.width()],
+            has_ridge: false,
             freedom: sizes.iter().map(|size| size - 1.0).collect(),
             complete_freedom: complete_sizes.map(|size| (size - 1.0).max(0.0)).collect(),
             pooled: RawCovariance::Variances(Vec::new()),
             factored: None,
         };
         baseline.pooled = baseline.covariance(None, &typical_magnitudes(moments))?;
+        baseline.add_variances(settings.rounding);
         baseline.mend_singular_columns(settings, context)?;
         Ok(baseline)
+    }
+
+    /// Adds these `variances` to every covariance, in the columns that are in use.
+    pub(crate) fn add_variances(&mut self, variances: &[f64]) {
+        for (j, (pooled, &variance)) in self.pooled.variances_mut().zip(variances).enumerate() {
+            if variance > 0.0 && !self.ignored.contains(&j) {
+                *pooled += variance;
+                self.added[j] += variance;
+                self.factored = None;
+            }
+        }
     }
 
     /// Ignores the redundant columns, and gives the separating ones their ridge.
@@ -134,8 +148,10 @@ impl<'a> Baseline<'a> {
 
         let is_certain = self.has_enough_rows || (total_freedom == 0.0 && self.moments.has_repeats());
         let share = if is_certain { CERTAIN_SHARE } else { 1.0 / (total_freedom + 1.0) };
+        let mut ridge = vec![0.0; totals.len()];
         for Separating { column, largest_ridge } in separating {
-            self.ridge[column] = (share * totals[column]).min(largest_ridge);
+            ridge[column] = (share * totals[column]).min(largest_ridge);
+            self.has_ridge = true;
         }
         if !redundant.is_empty() && self.rules == Rules::Current {
             self.dependents = Some(Arc::new(Dependents::new(&redundant, &totals, column(&self.means, 0))));
@@ -143,8 +159,9 @@ impl<'a> Baseline<'a> {
         for Dependent { column, .. } in redundant {
             self.pooled.ignore(column);
             self.ignored.push(column);
+            self.added[column] = 0.0;
         }
-        self.pooled.variances_mut().zip(&self.ridge).for_each(|(variance, ridge)| *variance += ridge);
+        self.add_variances(&ridge);
         Ok(())
     }
 
@@ -198,7 +215,7 @@ impl<'a> Baseline<'a> {
         Ok((redundant, separating))
     }
 
-    /// The covariance of one class or the pooled one, without the ridge.
+    /// The covariance of one class or the pooled one, with nothing added.
     ///
     /// A column is zero if it is ignored, or varies only as rounding does in numbers of these `magnitudes`.
     fn covariance(&self, class: Option<usize>, magnitudes: &[f64]) -> Result<RawCovariance> {
@@ -216,10 +233,10 @@ impl<'a> Baseline<'a> {
         Ok(covariance)
     }
 
-    /// One class's covariance, with the ridge.
+    /// One class's covariance, with what is added.
     pub(crate) fn class(&self, class: usize) -> Result<RawCovariance> {
         let mut values = self.covariance(Some(class), column(&self.means, class))?;
-        values.variances_mut().zip(&self.ridge).for_each(|(variance, ridge)| *variance += ridge);
+        values.add_variances(&self.added);
         Ok(values)
     }
 
@@ -272,6 +289,11 @@ impl<'a> Baseline<'a> {
     }
 
     pub(crate) fn has_ridge(&self) -> bool {
-        self.ridge.iter().any(|&ridge| ridge > 0.0)
+        self.has_ridge
+    }
+
+    /// The features that have no variance but that of their rows.
+    pub(crate) fn features_without_additions(&self) -> usize {
+        self.features_in_use() - self.added.iter().filter(|&&added| added > 0.0).count()
     }
 }

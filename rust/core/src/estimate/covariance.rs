@@ -51,6 +51,10 @@ impl RawCovariance {
         self.values_mut().iter_mut().step_by(step)
     }
 
+    pub(crate) fn add_variances(&mut self, added: &[f64]) {
+        self.variances_mut().zip(added).for_each(|(variance, added)| *variance += added);
+    }
+
     pub fn values(&self) -> &[f64] {
         match self {
             Self::Matrix(matrix) => matrix.as_slice(),

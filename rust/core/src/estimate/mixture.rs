@@ -22,8 +22,11 @@ const FEWEST_POOLED_FEATURES: f64 = 4.0;
 /// In the vectors of variances, 0 marks a feature that is ignored.
 #[derive(Clone, Debug)]
 pub(crate) enum Guard {
-    /// This number is added to every variance.
-    Added(f64),
+    /// The `amount` is added to every variance, and so is each feature's `rounding`, which may be empty.
+    Added {
+        amount: f64,
+        rounding: Vec<f64>,
+    },
     Automatic(AutomaticGuard),
     /// Each component also has so many imagined `rows`, whose features are independent and have these `variances`.
     Prior {
@@ -53,7 +56,7 @@ pub(crate) fn guarded_covariances(
 ) -> Result<Option<Vec<Covariance>>> {
     let (count, d) = (if family.is_shared { 1 } else { moments.class_count() }, moments.width() as f64);
     let ignored: Vec<usize> = match guard {
-        Guard::Added(_) => Vec::new(),
+        Guard::Added { .. } => Vec::new(),
         Guard::Automatic(AutomaticGuard { floors: variances, .. }) | Guard::Prior { variances, .. } => {
             (0..variances.len()).filter(|&j| variances[j] == 0.0).collect()
         }
@@ -76,7 +79,8 @@ pub(crate) fn guarded_covariances(
     let guarded = |number: usize, context: &Context| {
         let mut raw = likeliest((!family.is_shared).then_some(number))?;
         match guard {
-            Guard::Added(amount) => {
+            Guard::Added { amount, rounding } => {
+                raw.add_variances(rounding);
                 if family.form == Form::Spherical {
                     let mean = raw.values().iter().sum::<f64>() / d;
                     raw.values_mut().fill(mean);
@@ -85,7 +89,7 @@ pub(crate) fn guarded_covariances(
             }
             Guard::Automatic(AutomaticGuard { rounding, floors, .. }) => {
                 help.iter().for_each(|help| help.apply(number, &mut raw));
-                raw.variances_mut().zip(rounding).for_each(|(variance, rounding)| *variance += rounding);
+                raw.add_variances(rounding);
                 return floored(raw, floors, family, context);
             }
             Guard::Prior { variances, rows } => {

@@ -136,7 +136,7 @@ impl Baseline<'_> {
         if let Some(pooled) = self.factored.take().filter(|_| self.family.is_shared) {
             return Ok(vec![Some(pooled)]);
         }
-        let d = self.features_in_use() as f64;
+        let d = self.features_without_additions() as f64;
         let distinct_rows = self.moments.distinct_rows();
         // Factoring a wide matrix takes long, and one of too few rows is known to be singular.
         let may_be_regular =

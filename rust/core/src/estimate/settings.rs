@@ -19,15 +19,22 @@ pub enum Target {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Regularisation {
+pub struct Regularisation<'a> {
     pub pooling: Amount,
     pub shrinkage: Amount,
     pub target: Target,
     pub ddof: f64,
     pub rules: Rules,
+    /// What each feature's variance gains first, because a rounded value stands for an interval. Empty for nothing.
+    pub rounding: &'a [f64],
 }
 
-impl Regularisation {
+/// The variance of a value that is spread evenly over one `step` of rounding.
+pub(crate) fn rounding_variance(step: f64) -> f64 {
+    step * step / 12.0
+}
+
+impl Regularisation<'_> {
     pub fn fixed(pooling: f64, shrinkage: f64) -> Self {
         Self { pooling: Amount::Fixed(pooling), shrinkage: Amount::Fixed(shrinkage), ..Self::default() }
     }

@@ -32,7 +32,7 @@ impl Trial {
     /// What is taken where no row could tell the settings apart.
     pub(crate) const STRONGEST: Self = Self { pooling: 1.0, shrinkage: 1.0, error: f64::INFINITY };
 
-    pub(crate) fn regularisation(&self) -> Regularisation {
+    pub(crate) fn regularisation(&self) -> Regularisation<'static> {
         Regularisation::fixed(self.pooling, self.shrinkage)
     }
 
@@ -45,14 +45,19 @@ impl Trial {
 }
 
 /// Cross-validates QDA over a grid of pooling and shrinkage, in ascending order of the two.
-pub(crate) fn try_amounts(folds: &Folds, decision: &Decision, context: &Context) -> Result<Vec<Trial>> {
+pub(crate) fn try_amounts(
+    folds: &Folds,
+    decision: &Decision,
+    rounding: &[f64],
+    context: &Context,
+) -> Result<Vec<Trial>> {
     require_two_classes(folds.class_count())?;
     let with_pooling = |pooling| SHRINKAGES.map(|shrinkage| Trial { pooling, shrinkage, error: 0.0 });
     let mut trials: Vec<Trial> = POOLINGS.into_iter().flat_map(with_pooling).collect();
     let mut held_out_weight = 0.0;
     folds.for_each(Structure::Full, context, |fold, rows, complete| {
-        let training = Completion::for_search().moments_of(rows, &complete, context)?;
-        held_out_weight += try_on_fold(folds, fold, &training, decision, &mut trials, context)?;
+        let training = Completion::for_search(rounding).moments_of(rows, &complete, context)?;
+        held_out_weight += try_on_fold(folds, fold, &training, decision, rounding, &mut trials, context)?;
         Ok(())
     })?;
     if held_out_weight > 0.0 {
@@ -67,6 +72,7 @@ fn try_on_fold(
     fold: usize,
     training: &Moments,
     decision: &Decision,
+    rounding: &[f64],
     trials: &mut [Trial],
     context: &Context,
 ) -> Result<f64> {
@@ -75,8 +81,12 @@ fn try_on_fold(
     if Rules::Current.ignored_columns(training)?.len() == width {
         return Ok(0.0);
     }
-    let baseline =
-        Baseline::new(training, Family::separate(Form::Full), &Regularisation::default(), context)?;
+    let baseline = Baseline::new(
+        training,
+        Family::separate(Form::Full),
+        &Regularisation { rounding, ..Default::default() },
+        context,
+    )?;
     let thin = baseline.thin_classes(context)?;
     let fit = |trial: &Trial, context: &Context| {
         let estimate = baseline.with_amounts((trial.pooling, trial.shrinkage), thin.as_ref(), context)?;

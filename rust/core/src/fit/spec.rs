@@ -1,7 +1,7 @@
 //! What to fit, and the one function that fits it. Cross-validation calls the same function for each fold.
 
 use crate::estimate::family::{Family, Form};
-use crate::estimate::settings::Regularisation;
+use crate::estimate::settings::{Regularisation, rounding_variance};
 use crate::fit::folds::{Folds, Split};
 use crate::fit::gaps::completion::Completion;
 use crate::fit::gaps::rounds::Completed;
@@ -15,22 +15,27 @@ use crate::models::classifier::decision::Decision;
 use crate::models::gaussian::Gaussian;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
-use crate::runtime::error::{Error, Result};
+use crate::runtime::error::{Error, Result, ensure};
 
+#[derive(Clone)]
 pub struct Spec {
     pub method: Method,
     pub decision: Decision,
+    /// The features that stand for a category each. They are 0 or 1, so they get the rounding variance of whole numbers.
+    pub indicators: Vec<usize>,
 }
+
+#[derive(Clone)]
 
 pub enum Method {
     /// One Gaussian for each class: QDA, LDA, naive Bayes or the nearest mean.
-    Gaussians(Family, Regularisation),
+    Gaussians(Family, Regularisation<'static>),
     /// QDA with the amounts that do best over so many folds, or with those that an earlier search has chosen.
-    Rda { folds: usize, choice: Option<Regularisation> },
+    Rda { folds: usize, choice: Option<Regularisation<'static>> },
     /// A mixture for each class, after a search or with what an earlier one has chosen.
     Mda { most_components: Option<usize>, folds: usize, seed: u64, choice: Option<MdaChoice> },
     /// One Gaussian for rows without labels.
-    Density(Regularisation),
+    Density(Regularisation<'static>),
     /// One mixture for rows without labels.
     Mixture(MixtureSettings),
 }
@@ -69,10 +74,12 @@ impl Method {
     }
 
     /// The model under which gaps are filled.
-    pub(crate) fn completion(&self) -> Completion {
+    pub(crate) fn completion<'a>(&self, rounding: &'a [f64]) -> Completion<'a> {
         match *self {
-            Self::Gaussians(family, regularisation) => Completion { family, regularisation },
-            Self::Rda { .. } | Self::Mda { .. } => Completion::for_search(),
+            Self::Gaussians(family, regularisation) => {
+                Completion { family, regularisation: Regularisation { rounding, ..regularisation } }
+            }
+            Self::Rda { .. } | Self::Mda { .. } => Completion::for_search(rounding),
             Self::Density(regularisation) => {
                 Completion { family: Family::shared(Form::Full), regularisation }
             }
@@ -85,10 +92,25 @@ impl Method {
     }
 }
 
-pub fn fit(Spec { method, decision }: &Spec, rows: TrainingSet, context: &Context) -> Result<Fitted> {
+/// For each of so many features, the rounding variance that it has as one of the `indicators`. Empty without any.
+fn known_rounding(indicators: &[usize], width: usize) -> Result<Vec<f64>> {
+    let mut rounding = vec![0.0; if indicators.is_empty() { 0 } else { width }];
+    for &feature in indicators {
+        ensure!(feature < width, "there is no feature {feature} to be an indicator");
+        rounding[feature] = rounding_variance(1.0);
+    }
+    Ok(rounding)
+}
+
+pub fn fit(
+    Spec { method, decision, indicators }: &Spec,
+    rows: TrainingSet,
+    context: &Context,
+) -> Result<Fitted> {
+    let rounding = &known_rounding(indicators, rows.complete.width())?[..];
     let with_gaps = rows.source.filter(|source| source.uses_gaps());
     let completed = with_gaps
-        .map(|source| method.completion().run(source, rows.complete, context))
+        .map(|source| method.completion(rounding).run(source, rows.complete, context))
         .transpose()?
         .flatten();
     let moments = completed.as_ref().map_or(rows.complete, |completed| &completed.moments);
@@ -99,20 +121,19 @@ pub fn fit(Spec { method, decision }: &Spec, rows: TrainingSet, context: &Contex
     };
     let batch =
         || source()?.batch().ok_or_else(|| Error::Invalid("this fit needs the rows in memory".into()));
-    let qda = |amounts: &Regularisation| {
-        Classifier::fit(Family::separate(Form::Full), moments, amounts, decision, context)
+    let gaussians = |family, amounts| {
+        Classifier::fit(family, moments, &Regularisation { rounding, ..amounts }, decision, context)
     };
+    let qda = |amounts| gaussians(Family::separate(Form::Full), amounts);
     let (model, findings) = match *method {
-        Method::Gaussians(family, regularisation) => {
-            (Classifier::fit(family, moments, &regularisation, decision, context)?, Findings::Nothing)
-        }
-        Method::Rda { choice: Some(amounts), .. } => (qda(&amounts)?, Findings::Nothing),
+        Method::Gaussians(family, regularisation) => (gaussians(family, regularisation)?, Findings::Nothing),
+        Method::Rda { choice: Some(amounts), .. } => (qda(amounts)?, Findings::Nothing),
         Method::Rda { folds, choice: None } => {
             let folds =
                 Folds::new(batch()?, moments.class_count(), Split { folds, groups: rows.groups }, context)?;
-            let trials = try_amounts(&folds, decision, context)?;
+            let trials = try_amounts(&folds, decision, rounding, context)?;
             let choice = Trial::best(&trials);
-            (qda(&choice.regularisation())?, Findings::Rda { trials, choice })
+            (qda(choice.regularisation())?, Findings::Rda { trials, choice })
         }
         Method::Mda { most_components, folds, seed, choice } => {
             let settings =
@@ -129,7 +150,7 @@ pub fn fit(Spec { method, decision }: &Spec, rows: TrainingSet, context: &Contex
             Findings::Nothing,
         ),
         Method::Mixture(ref settings) => {
-            let (components, found) = settings.fit(source()?, moments, context)?;
+            let (components, found) = settings.fit(source()?, moments, rounding, context)?;
             (Classifier::without_data(components, None), Findings::Mixture(found))
         }
     };

@@ -51,6 +51,6 @@ impl Spec {
         let refit = |rows: &Batch, complete: &Moments| {
             Ok(fit(self, TrainingSet { complete, source: Some(rows), groups: split.groups }, context)?.model)
         };
-        work(OutOfFold { folds, structure: self.method.completion().family.structure(), refit: &refit })
+        work(OutOfFold { folds, structure: self.method.completion(&[]).family.structure(), refit: &refit })
     }
 }

@@ -18,15 +18,18 @@ use crate::runtime::error::Result;
 
 /// The model under which gaps are filled.
 #[derive(Clone, Copy)]
-pub(crate) struct Completion {
+pub(crate) struct Completion<'a> {
     pub family: Family,
-    pub regularisation: Regularisation,
+    pub regularisation: Regularisation<'a>,
 }
 
-impl Completion {
+impl<'r> Completion<'r> {
     /// QDA with its default amounts, for a fit that has yet to choose its own.
-    pub(crate) fn for_search() -> Self {
-        Self { family: Family::separate(Form::Full), regularisation: Regularisation::default() }
+    pub(crate) fn for_search(rounding: &'r [f64]) -> Self {
+        Self {
+            family: Family::separate(Form::Full),
+            regularisation: Regularisation { rounding, ..Default::default() },
+        }
     }
 
     /// The moments of `batch`, given those of its `complete` rows.

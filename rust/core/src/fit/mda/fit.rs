@@ -125,7 +125,7 @@ impl MdaSettings<'_> {
                 Some(most) => (search.try_limit(most, context)?, None),
                 None => (
                     search.try_growing(context)?,
-                    Some(Trial::best(&try_amounts(&folds, self.decision, context)?)),
+                    Some(Trial::best(&try_amounts(&folds, self.decision, &[], context)?)),
                 ),
             };
             let simplest = MixtureTrial::simplest_of_the_best(&trials);
@@ -144,7 +144,7 @@ impl MdaSettings<'_> {
     /// It has no offsets, so the labels stay those that the search has judged.
     fn calibration(&self, choice: MdaChoice, folds: &Folds, context: &Context) -> Result<Calibration> {
         let refit = |rows: &Batch, complete: &Moments| {
-            let moments = Completion::for_search().moments_of(rows, complete, context)?;
+            let moments = Completion::for_search(&[]).moments_of(rows, complete, context)?;
             self.refit(choice, rows, &moments, context)
         };
         match (OutOfFold { folds, structure: Structure::Full, refit: &refit }).calibration(false, context) {

@@ -55,9 +55,10 @@ impl MixtureSettings {
         &self,
         source: &dyn Source,
         totals: &Moments,
+        known_rounding: &[f64],
         context: &Context,
     ) -> Result<(Components, MixtureFindings)> {
-        let problem = Problem::new(self, source, totals, context)?;
+        let problem = Problem::new(self, source, totals, known_rounding, context)?;
         // Weights that sum to less than the rows, as shares do, say nothing about the amount of data.
         let rows = problem.weight.max(totals.row_counts()[0] as f64);
         let is_on_sample = problem.is_sampled && self.start.means.is_none();

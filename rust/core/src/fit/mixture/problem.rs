@@ -38,11 +38,12 @@ pub(super) struct Problem<'a> {
 }
 
 impl<'a> Problem<'a> {
-    /// `totals` are the moments of all the rows of `source`, as one class.
+    /// `totals` are the moments of all the rows of `source`, as one class. `known_rounding` is that of indicators.
     pub fn new(
         settings: &'a MixtureSettings,
         source: &'a dyn Source,
         totals: &Moments,
+        known_rounding: &[f64],
         context: &Context,
     ) -> Result<Self> {
         let (width, most_components) = (totals.width(), settings.count.unwrap_or(MOST_AUTOMATIC_COMPONENTS));
@@ -75,6 +76,9 @@ impl<'a> Problem<'a> {
                 context,
             )?;
         }
+        for (spacing, &known) in spacings.iter_mut().zip(known_rounding) {
+            spacing.rounding_variance = spacing.rounding_variance.max(known);
+        }
         let local = |(spacing, &total): (&Spacing, &f64)| match spacing.local_variance {
             local if local > FLAT_SHARE * total => local.min(total),
             _ => total,
@@ -86,7 +90,8 @@ impl<'a> Problem<'a> {
             if could_be_flags(telling_rows, features) { telling_rows.max(rows as f64) } else { telling_rows };
         let rounding =
             |(spacing, &total): (&Spacing, &f64)| if total > 0.0 { spacing.rounding_variance } else { 0.0 };
-        let guard = settings.added_variance.map(Guard::Added).unwrap_or_else(|| {
+        let added = |amount| Guard::Added { amount, rounding: known_rounding.to_vec() };
+        let guard = settings.added_variance.map(added).unwrap_or_else(|| {
             Guard::Automatic(AutomaticGuard {
                 rounding: spacings.iter().zip(&variances).map(rounding).collect(),
                 floors: local_variances.iter().map(|variance| FLOOR_SHARE * variance).collect(),

@@ -9,6 +9,7 @@ use crate::runtime::error::Result;
 /// The time of the search grows with the square of this.
 pub(super) const MOST_AUTOMATIC_COMPONENTS: usize = 64;
 
+#[derive(Clone)]
 pub struct MixtureSettings {
     /// `None` for the count of lowest BIC.
     pub count: Option<usize>,
@@ -24,7 +25,7 @@ pub struct MixtureSettings {
 }
 
 /// The parts of the start that the caller gives. k-means supplies the others.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct GivenStart {
     pub weights: Option<Vec<f64>>,
     pub means: Option<Matrix>,

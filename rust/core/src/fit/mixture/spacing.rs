@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use crate::estimate::settings::rounding_variance;
 use crate::fit::sample::RowSample;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
@@ -58,6 +59,6 @@ impl Spacing {
         let step = if 2.0 * count <= rows { median_gap(1) } else { 0.0 };
         // Gaps over several values vary less by chance than those between neighbours.
         let local_spread = median_gap(distinct.len().isqrt().div_ceil(2)) * count / NORMAL_SPACING;
-        Self { rounding_variance: step * step / 12.0, local_variance: local_spread * local_spread }
+        Self { rounding_variance: rounding_variance(step), local_variance: local_spread * local_spread }
     }
 }

@@ -47,7 +47,7 @@ def test_an_error_names_its_batch():
         (lambda: hp.QDA().fit(cut(X), Y), TypeError, "y must be too"),
         (lambda: hp.QDA().fit(hp.Batches([X, X]), hp.Batches([Y])), ValueError, "numbers of batches"),
         (lambda: hp.mean(hp.Batches([])), ValueError, "no batches"),
-        (lambda: hp.RDA().fit(cut(X), cut(Y)), TypeError, "batch by batch"),
+        (lambda: hp.QDA().out_of_fold(cut(X), cut(Y)), TypeError, "batch by batch"),
         (lambda: hp.QDA().fit(X, Y).predict(cut(X)), TypeError, "batch by batch"),
     ],
 )

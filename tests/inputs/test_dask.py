@@ -121,7 +121,7 @@ def test_errors_count_rows_from_the_start():
 def test_what_cannot_run_in_blocks_says_so():
     model = hp.QDA().fit(X, Y)
     calls = [
-        hp.RDA().fit,
+        model.out_of_fold,
         model.leave_one_out,
         model.distance_threshold,
         hp.PolynomialRegression().fit,

@@ -205,23 +205,23 @@ def look_up(table: Array, index: Data) -> Array:
 
 
 def _as_blocks(
-    X: Data, y: Data, weights: Data, reading: Reading, features: Features
-) -> tuple[Data, Data, Data, Reading]:
-    """A chunked `DataArray` as a Dask array, with the labels and weights in the order of its pixels."""
+    X: Data, reading: Reading, features: Features, **others: Data
+) -> tuple[Data, Reading, list[Data]]:
+    """A chunked `DataArray` as a Dask array, with the `others`, such as labels, in the order of its pixels."""
     if not is_data_array(X):
-        return X, y, weights, reading
+        return X, reading, list(others.values())
     axis = data_arrays.axis_number(X, reading.axis)
     values, nodata = _lazy_for(features, X, axis, reading.nodata)
     if values is X:
-        return X, y, weights, reading
+        return X, reading, list(others.values())
     grid = data_arrays.Grid.of_rows(X, axis)
-    y, weights = (
+    in_order = [
         data_arrays.lazy_values(name, data_arrays.align(name, data, grid, "X"))
         if is_data_array(data)
         else data
-        for name, data in (("y", y), ("sample_weight", weights))
-    )
-    return values, y, weights, reading._replace(axis=axis, nodata=nodata)
+        for name, data in others.items()
+    ]
+    return values, reading._replace(axis=axis, nodata=nodata), in_order
 
 
 def _is_in_parts(X: Data) -> bool:
@@ -229,7 +229,7 @@ def _is_in_parts(X: Data) -> bool:
 
 
 def in_memory(X: Data) -> Data:
-    """For the calls that deal rows to folds. A chunked `DataArray` is read whole."""
+    """For the calls that answer each row out of fold. A chunked `DataArray` is read whole."""
     refuse_dask("X", X)
     if isinstance(X, Batches):
         raise TypeError("this call cannot work batch by batch: pass one batch, or join them")
@@ -256,6 +256,27 @@ def sum_over_rows(work: Callable[..., Any], X: Data, **others: Data) -> Any:
     return reduce(work)
 
 
+def sum_over_pairs(work: Callable[[Data, Data], Any], **pair: Data) -> Any:
+    """`sum_over_rows` for two sets of labels of one shape, either of which may be in parts."""
+    (first_name, first), (second_name, second) = pair.items()
+    if not _is_in_parts(first):
+        if not _is_in_parts(second):
+            return work(first, second)
+        return sum_over_pairs(functools.partial(_swapped, work), **{second_name: second, first_name: first})
+    if is_dask(first) and first.ndim > 1 and not is_frame(first._meta):
+        # The blocks of an image are cut like those of its pixels, so it stands in as one feature.
+        first, work = first[..., None], functools.partial(_of_only_feature, work)
+    return sum_over_rows(work, first, **{second_name: second})
+
+
+def _swapped(work: Callable[[Data, Data], Any], second: Data, first: Data) -> Any:
+    return work(first, second)
+
+
+def _of_only_feature(work: Callable[[Data, Data], Any], first: Data, second: Data) -> Any:
+    return work(first[..., 0], second)
+
+
 def update_ledger(
     ledger: Ledger,
     X: Data,
@@ -267,7 +288,7 @@ def update_ledger(
 ) -> None:
     """`Ledger.update` for any rows. Those that come in parts are added all at once, or not at all."""
     given, features = X, ledger.state.features
-    X, y, weights, reading = _as_blocks(X, y, weights, reading, features)
+    X, reading, (y, weights) = _as_blocks(X, reading, features, y=y, sample_weight=weights)
     if X is not given and not features.width and given.ndim > 1:
         features = record_of(given, data_arrays.axis_number(given, reading.axis), features.owner)
     if not _is_in_parts(X):
@@ -281,14 +302,24 @@ def update_ledger(
 
 
 def source_of(
-    X: Data, y: Data, weights: Data, groups: Data, reading: Reading, features: Features, classes: Array
+    X: Data,
+    y: Data,
+    weights: Data,
+    groups: Data,
+    reading: Reading,
+    features: Features,
+    classes: Array,
+    is_strict: bool = False,
 ) -> _core.Batch | Blocks:
-    """Rows that the core can pass over many times. An earlier pass found their `features` and `classes`."""
-    X, y, weights, reading = _as_blocks(X, y, weights, reading, features)
+    """Rows of known `features` and `classes`, which the core can pass over many times. See `read_batch`."""
+    X, reading, (y, weights, groups) = _as_blocks(
+        X, reading, features, y=y, sample_weight=weights, groups=groups
+    )
     if not _is_in_parts(X):
-        return read_batch(features, reading, classes, X, weights, y, groups)
-    reduce, reading = _reducer(X, {"sample_weight": weights, "y": y}, reading)
-    return Blocks(reduce, features, reading, classes)
+        return read_batch(features, reading, classes, is_strict, X, weights, y, groups)
+    reduce, reading = _reducer(X, {"sample_weight": weights, "y": y, "groups": groups}, reading)
+    read = functools.partial(read_batch, features, reading, classes, is_strict)
+    return Blocks(reduce, read, reading.missing == "use")
 
 
 def _ledger_of_block(

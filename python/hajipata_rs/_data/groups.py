@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._base.arguments import Data
+from .._base.arguments import Array, Data
 from . import frames
 from .classes import is_absent
 from .kinds import is_frame, refuse_dask
@@ -16,17 +16,25 @@ from .rows import aligned
 
 def read_groups(groups: Data, shape: tuple[int, ...]) -> NDArray[np.uint32] | None:
     """The number of each row's group. A row without one (masked, NaN or None) is on its own."""
-    if groups is None:
-        return None
+    return None if groups is None else number_groups(group_values(groups, shape))
+
+
+def group_values(groups: Data, shape: tuple[int, ...] | None) -> Array:
+    """One value for each row, with any mask: for the rows of this `shape`, if it is given."""
     refuse_dask("groups", groups)
     if is_frame(groups):
         groups = frames.only_column("groups", groups)
     refuse_lists("groups", groups, "group")
     groups = aligned("groups", groups, shape)
     values = np.asarray(groups, object if isinstance(groups, list | tuple) else None)
-    if values.shape != shape:
+    if shape is not None and values.shape != shape:
         raise ValueError(f"groups has shape {values.shape}, but the rows have shape {shape}")
-    values = values.ravel()
+    is_masked = isinstance(groups, np.ma.MaskedArray)
+    return (np.ma.array(values, mask=np.ma.getmask(groups)) if is_masked else values).ravel()
+
+
+def number_groups(groups: Array) -> NDArray[np.uint32]:
+    values = np.asarray(groups)
     keys = _core.number_objects(values.astype(object)) if values.dtype.kind in "OT" else values
     order = keys.argsort()
     keys = keys[order]
@@ -39,5 +47,5 @@ def read_groups(groups: Data, shape: tuple[int, ...]) -> NDArray[np.uint32] | No
         is_alone = np.fromiter(map(is_absent, values[order[is_first]]), bool)
         numbers[is_alone[numbers - 1]] = _core.NO_CLASS
     if isinstance(groups, np.ma.MaskedArray):
-        numbers[np.ma.getmaskarray(groups).ravel()] = _core.NO_CLASS
+        numbers[np.ma.getmaskarray(groups)] = _core.NO_CLASS
     return numbers

@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base.arguments import UNSET, Array, Data, Floats
-from .classes import union
+from .._base.arguments import UNSET, Array, Data
+from .classes import locate, union
 from .features import Features
-from .groups import read_groups
+from .groups import group_values, number_groups, read_groups
 from .labels import Labels
-from .ledger import ONE_CLASS
 from .rows import Reading, read_table, read_weights
 
-_Draw = tuple[float, int, int]
+_Draw = tuple[list[float], int, int]
+#: The values of some rows, one row after the other, and their weights, classes and groups.
+_Sample = tuple[Array, ...]
 
 
 @dataclasses.dataclass
@@ -31,28 +32,24 @@ class _Answer:
         return _Answer(_core.add_answers(self.contents, other.contents))
 
 
-def _answer(question: bytes, batch: _core.Batch) -> _Answer:
-    return _Answer(_core.answer_block(question, batch))
-
-
-def _sample(draw: _Draw, batch: _core.Batch) -> list[list[Floats]]:
-    return [_core.sample_block(draw, batch)]
-
-
 def read_batch(
     features: Features,
     reading: Reading,
     classes: Array,
+    is_strict: bool,
     X: Data,
     weights: Data,
     y: Data = UNSET,
     groups: Data = None,
 ) -> _core.Batch:
-    """Rows whose labels are numbered by `classes`. A row of any other label does not count."""
+    """Rows whose labels are numbered by `classes`. A row of any other label does not count, or if
+    it `is_strict`, is an error unless its weight is 0."""
     table = read_table(X, features, reading)
     numbers = None
     if y is not UNSET:
         labels = Labels("y", y, reading.unlabeled, table.shape)
+        if is_strict:
+            locate("y", labels.classes[labels.have_weight(weights)], classes)
         both, ours, theirs = union(classes, labels.classes)
         positions = np.full(len(both), _core.NO_CLASS)
         positions[ours] = np.arange(len(classes))
@@ -62,32 +59,39 @@ def read_batch(
     )
 
 
-def _on_block(ask: Callable[[_core.Batch], Any], read: Callable[..., _core.Batch], *block: Data) -> Any:
-    return ask(read(*block))
+def _answer(question: bytes, read: Callable[..., _core.Batch], *block: Data) -> _Answer:
+    X, weights, y, _ = block
+    return _Answer(_core.answer_block(question, read(X, weights, y)))
+
+
+def _sample(draw: _Draw, read: Callable[..., _core.Batch], *block: Data) -> list[_Sample]:
+    """Each block numbers its groups by itself, so the sample has their values instead."""
+    *sample, numbers = _core.sample_block(draw, read(*block))
+    groups = block[-1]
+    if groups is None:
+        return [(*sample, numbers)]
+    values = group_values(groups, None)
+    distinct, first_rows = np.unique(number_groups(values), return_index=True)
+    return [(*sample, values[first_rows[distinct.searchsorted(numbers)]])]
 
 
 @dataclasses.dataclass
 class Blocks:
     """The core calls `answer` and `sample`."""
 
-    #: Runs a function of (X, sample_weight), and of any y, on each block, and adds the results.
+    #: Runs a function of (X, sample_weight, y, groups) on each block, and adds the results.
     reduce: Callable[[Any], Any]
-    features: Features
-    reading: Reading
-    classes: Array = dataclasses.field(default_factory=lambda: ONE_CLASS)
-
-    @property
-    def uses_gaps(self) -> bool:
-        return self.reading.missing == "use"
+    #: Makes a batch of those four.
+    read: Callable[..., _core.Batch]
+    uses_gaps: bool
 
     def _ask(self, ask: Callable[..., Any], question: Any) -> Any:
-        read = functools.partial(read_batch, self.features, self.reading, self.classes)
-        return self.reduce(functools.partial(_on_block, functools.partial(ask, question), read))
+        return self.reduce(functools.partial(ask, question, self.read))
 
     def answer(self, question: bytes) -> bytes:
         total: _Answer = self._ask(_answer, question)
         return total.contents
 
-    def sample(self, draw: _Draw) -> tuple[Floats, Floats]:
-        values, weights = zip(*self._ask(_sample, draw), strict=True)
-        return np.concatenate(values), np.concatenate(weights)
+    def sample(self, draw: _Draw) -> _Sample:
+        *parts, groups = zip(*self._ask(_sample, draw), strict=True)
+        return *map(np.concatenate, parts), number_groups(np.ma.concatenate(groups))

@@ -27,7 +27,7 @@ from .._base.arguments import (
 from .._base.progress import Progress
 from .._data.classes import by_class, locate, lookup_type, union
 from .._data.data_arrays import axis_number, like
-from .._data.dispatch import in_memory, per_row, sum_over_rows
+from .._data.dispatch import in_memory, per_row, source_of, sum_over_rows
 from .._data.features import Features
 from .._data.groups import read_groups
 from .._data.kinds import is_data_array
@@ -96,9 +96,19 @@ class Classifier(Estimator[_core.Classifier]):
             None if costs is None else parameter("costs", costs, 2),
         )
 
-    def _fit(self, X: Data, y: Data, weights: Data, reading: Reading, groups: Data = None) -> Self:
+    def _fit(
+        self,
+        X: Data,
+        y: Data,
+        weights: Data,
+        reading: Reading,
+        groups: Data = None,
+        progress: Progress = None,
+    ) -> Self:
         settings = self._checked_settings()
-        self._adopt(*fit_model(self._spec, empty_ledger(self), settings, X, y, weights, reading, groups))
+        self._adopt(
+            *fit_model(self._spec, empty_ledger(self), settings, X, y, weights, reading, groups, progress)
+        )
         return self
 
     def _adopt(self, moments: _core.Moments, state: State) -> None:
@@ -316,7 +326,8 @@ class Classifier(Estimator[_core.Classifier]):
         """Make the probabilities as sure as the model is right, given its training rows.
 
         It takes the calibration of least log loss out of fold. That corrects each class's share too, so it
-        can change labels. The arguments are those of `out_of_fold`.
+        can change labels. The arguments are those of `out_of_fold`. Of Dask input or `Batches`, it uses a
+        sample.
 
         >>> noisy = np.where(np.arange(300) % 10 == 0, 0, y)
         >>> hp.QDA().fit(X, noisy).calibrate(X, noisy).temperature_ != 1
@@ -324,7 +335,10 @@ class Classifier(Estimator[_core.Classifier]):
         """
         model, state = self._fitted()
         reading = Reading.of(axis, nodata, missing, unlabeled, self._missing)
-        rows, *_ = self._validation(X, y, folds, groups, sample_weight, reading, state)
+        source = source_of(
+            X, y, sample_weight, groups, reading, state.features, state.classes, is_strict=True
+        )
+        rows = _core.Validation(source, state.classes, integer("folds", folds, 2))
         self._replace_model(state, rows.calibrated(self._spec(state), model))
         return self
 

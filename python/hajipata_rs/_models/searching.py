@@ -1,11 +1,11 @@
-"""What `RDA` and `MDA` share: they choose their settings by cross-validation, on rows in memory."""
+"""What `RDA` and `MDA` share: they choose their settings by cross-validation."""
 
 from __future__ import annotations
 
 from typing import Any, Self
 
 from .._base.arguments import UNSET, Axis, Data, Floats, frozen
-from .._data.dispatch import in_memory
+from .._base.progress import Progress
 from .._data.rows import Reading
 from . import scikit_learn
 from .classifier import Classifier
@@ -25,22 +25,19 @@ class SearchingClassifier(Classifier):
         nodata: Any = None,
         missing: str | None = None,
         unlabeled: Any = UNSET,
+        progress: Progress = None,
     ) -> Self:
         """Choose the settings by cross-validation, and fit to all the rows with them.
 
         `groups` has the shape of `y`. Rows of one group, such as a polygon or a patient, stay in one fold.
-        The other arguments are those of `QDA.fit`.
+        `progress` is True for a bar, or a function of (rounds_done, rounds_total). The other arguments are
+        those of `QDA.fit`. Of Dask input or `Batches`, only a sample is held in memory.
 
         >>> hp.RDA().fit(X, y, groups=np.arange(300) // 10).score(X, y)
         1.0
         """
-        return self._fit(
-            in_memory(X),
-            y,
-            sample_weight,
-            Reading.of(axis, nodata, missing, unlabeled, self._missing),
-            groups,
-        )
+        reading = Reading.of(axis, nodata, missing, unlabeled, self._missing)
+        return self._fit(X, y, sample_weight, reading, groups, progress)
 
     def set_fit_request(self, *, sample_weight: Any = UNSET, groups: Any = UNSET) -> Self:
         """Say whether scikit-learn should route weights and groups to `fit`.

@@ -6,13 +6,15 @@ the rows that have no data and those that were rejected.
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 
-from .._base.arguments import UNSET, Data
+from .._base.arguments import UNSET, Array, Data
 from .._data.classes import matches, union
-from .._data.data_arrays import Grid, without_lone_band
+from .._data.data_arrays import Grid, lazy_values, without_lone_band
+from .._data.dispatch import sum_over_pairs
 from .._data.kinds import is_data_array
 from .._data.labels import Labels
 from .._data.rows import aligned
@@ -24,7 +26,10 @@ from .report import Report
 def evaluate(truth: Data, predicted: Data, unlabeled: Any = UNSET) -> Report:
     """Compare labels of any one shape, or the result of `classify`, with the truth.
 
-    Rows whose truth is masked or `unlabeled` are left out, and such a prediction counts as no data.
+    Rows whose truth is masked or `unlabeled` are left out, and such a prediction counts as no data. Dask
+    input and `Batches` are compared block by block.
+
+
 
     >>> hp.evaluate(y, hp.QDA().fit(X, y).classify(X)).accuracy
     1.0
@@ -35,19 +40,30 @@ def evaluate(truth: Data, predicted: Data, unlabeled: Any = UNSET) -> Report:
     elif is_data_array(truth) and is_data_array(predicted):
         truth = without_lone_band(truth, predicted.dims)
         predicted = aligned("predicted", predicted, Grid.of(truth, truth.dims), "truth")
+    compare = functools.partial(_compare, predicted.classes if is_result else None, unlabeled)
+    answers = predicted.index if is_result else predicted
+    report: Report = sum_over_pairs(
+        compare, truth=lazy_values("truth", truth), predicted=lazy_values("predicted", answers)
+    )
+    return report
+
+
+def _compare(indexed: Array | None, unlabeled: Any, truth: Data, predicted: Data) -> Report:
+    """`predicted` holds labels, or else the `index` of a classification into the `indexed` classes."""
     known = Labels("truth", truth, unlabeled)
-    skipped = None if is_result or unlabeled is UNSET else unlabeled
-    answers = Labels("predicted", predicted.index if is_result else predicted, skipped)
+    answers = Labels(
+        "predicted", predicted, unlabeled if indexed is None and unlabeled is not UNSET else None
+    )
     if known.shape != answers.shape:
         raise ValueError(f"truth has shape {known.shape}, but predicted has shape {answers.shape}")
 
-    classes, truths, given = union(known.classes, predicted.classes if is_result else answers.classes)
+    classes, truths, given = union(known.classes, answers.classes if indexed is None else indexed)
     count = len(classes)
     no_data = count
     rejected = count + 1
-    if is_result:
+    if indexed is not None:
         # The column of each value of `index`. Its two negative values pick the last two entries.
-        columns = np.append(np.where(matches(predicted.classes, unlabeled), no_data, given), [0, 0])
+        columns = np.append(np.where(matches(indexed, unlabeled), no_data, given), [0, 0])
         columns[NO_DATA] = no_data
         columns[REJECTED] = rejected
         given = columns[answers.classes]

@@ -6,11 +6,16 @@
 use hajipata_core::{
     Archive, Context, Draw, Expectation, Observed, Question, Result, Round, RowSample, Source,
 };
-use numpy::{PyArray1, PyReadonlyArray1};
+use numpy::PyArray1;
+use numpy::prelude::*;
 use pyo3::prelude::*;
 
 use crate::inputs::Batch;
 use crate::runtime::{Callbacks, run};
+
+type Vector<'py, T> = Bound<'py, PyArray1<T>>;
+/// The values of some rows, one row after the other, and their weights, classes and groups.
+type SampleArrays<'py> = (Vector<'py, f64>, Vector<'py, f64>, Vector<'py, u32>, Vector<'py, u32>);
 
 /// A Python object with the methods `answer(question)` and `sample(draw)`.
 struct Blocks<'a> {
@@ -19,17 +24,13 @@ struct Blocks<'a> {
     callbacks: &'a Callbacks,
 }
 
-/// Calls `work` with any `rows`, and their groups. They are a batch in memory, or blocks that are elsewhere.
-pub fn with_source<R>(
-    rows: Option<&Bound<PyAny>>,
-    work: impl FnOnce(Option<&dyn Source>, Option<&[u32]>) -> PyResult<R>,
-) -> PyResult<R> {
-    let Some(rows) = rows else { return work(None, None) };
+/// Calls `work` with the `rows`. They are a batch in memory, or blocks that are elsewhere.
+pub fn with_source<R>(rows: &Bound<PyAny>, work: impl FnOnce(&dyn Source) -> PyResult<R>) -> PyResult<R> {
     if let Ok(batch) = rows.cast::<Batch>() {
-        return batch.get().with_groups(rows.py(), |batch, groups| work(Some(batch), groups));
+        return batch.get().with(rows.py(), |batch| work(batch));
     }
     let (callbacks, uses_gaps) = (Callbacks::default(), rows.getattr("uses_gaps")?.extract()?);
-    let outcome = work(Some(&Blocks { blocks: rows.as_unbound(), uses_gaps, callbacks: &callbacks }), None);
+    let outcome = work(&Blocks { blocks: rows.as_unbound(), uses_gaps, callbacks: &callbacks });
     callbacks.raise_or(outcome)
 }
 
@@ -61,11 +62,11 @@ impl Source for Blocks<'_> {
         self.uses_gaps
     }
 
-    fn sample(&self, Draw { rate, distinct, seed }: Draw, _: &Context) -> Result<RowSample> {
+    fn sample(&self, Draw { rates, distinct, seed }: &Draw, _: &Context) -> Result<RowSample> {
         self.callbacks.call(|py| {
-            let answer = self.blocks.bind(py).call_method1("sample", ((rate, distinct, seed),))?;
-            let (values, weights): (PyReadonlyArray1<f64>, PyReadonlyArray1<f64>) = answer.extract()?;
-            Ok(RowSample::new(values.as_slice()?.to_vec(), weights.as_slice()?.to_vec()))
+            let answer = self.blocks.bind(py).call_method1("sample", ((rates, distinct, seed),))?;
+            let (values, weights, classes, groups): SampleArrays = answer.extract()?;
+            Ok(RowSample::new(values.to_vec()?, weights.to_vec()?, classes.to_vec()?, groups.to_vec()?))
         })
     }
 }
@@ -88,14 +89,14 @@ pub fn add_answers(py: Python, first: &[u8], second: &[u8]) -> PyResult<Vec<u8>>
     })
 }
 
-/// The values of the drawn rows, one row after the other, and their weights.
 #[pyfunction]
 pub fn sample_block<'py>(
     py: Python<'py>,
-    draw: (f64, usize, u64),
+    draw: (Vec<f64>, usize, u64),
     batch: &Batch,
-) -> PyResult<[Bound<'py, PyArray1<f64>>; 2]> {
-    let draw = Draw { rate: draw.0, distinct: draw.1, seed: draw.2 };
-    let sample = batch.with(py, |batch| run(py, |context| RowSample::draw(batch, draw, context)))?;
-    Ok([sample.values, sample.weights].map(|values| PyArray1::from_vec(py, values)))
+) -> PyResult<SampleArrays<'py>> {
+    let draw = Draw { rates: draw.0, distinct: draw.1, seed: draw.2 };
+    let RowSample { values, weights, classes, groups, .. } =
+        batch.with(py, |batch| run(py, |context| RowSample::draw(batch, &draw, context)))?;
+    Ok((values.into_pyarray(py), weights.into_pyarray(py), classes.into_pyarray(py), groups.into_pyarray(py)))
 }

@@ -180,22 +180,15 @@ impl Batch {
         py: Python,
         work: impl FnOnce(&hajipata_core::Batch) -> PyResult<R>,
     ) -> PyResult<R> {
-        self.with_groups(py, |batch, _| work(batch))
-    }
-
-    pub fn with_groups<R>(
-        &self,
-        py: Python,
-        work: impl FnOnce(&hajipata_core::Batch, Option<&[u32]>) -> PyResult<R>,
-    ) -> PyResult<R> {
         let groups = self.groups.as_ref().map(|groups| groups.bind(py).try_readonly()).transpose()?;
         let labels = self.labels.as_ref().map(|labels| labels.try_borrow(py)).transpose()?;
         let batch = hajipata_core::Batch {
             rows: &self.rows.get().view,
             classes: labels.as_ref().map_or(Classes::One, |labels| Classes::Labels(&labels.view)),
             weights: self.weights.as_ref().map(|weights| &weights.get().view),
+            groups: groups.as_ref().map(PyReadonlyArray1::as_slice).transpose()?,
         };
-        work(&batch, groups.as_ref().map(PyReadonlyArray1::as_slice).transpose()?)
+        work(&batch)
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use hajipata_core::{Context, Decision, Method, MixtureSettings, Regularisation, Target, TrainingSet, Unit};
+use hajipata_core::{
+    Context, Decision, Method, MixtureSettings, Regularisation, Source, Target, TrainingSet, Unit,
+};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -114,7 +116,7 @@ impl Spec {
     /// What `progress` counts up to.
     #[getter]
     fn most_rounds(&self) -> usize {
-        if let Method::Mixture(settings) = &self.0.method { settings.most_rounds_in_all() } else { 0 }
+        self.0.method.most_rounds()
     }
 
     /// The classes of the `complete` rows have these `positions` among all `classes`.
@@ -131,16 +133,17 @@ impl Spec {
     ) -> PyResult<Fitted<'py>> {
         let (py, class_count) = (classes.py(), classes.len()?);
         let progress = progress.as_ref().map(|progress| (progress, Unit::Rounds));
-        let fitted = with_source(rows.as_ref(), |source, groups| {
+        let fit = |source: Option<&dyn Source>| {
             Call { classes: Some(classes.as_unbound()), progress }.run(py, |context: &Context| {
                 let mut complete = Cow::Borrowed(&*complete.0);
-                if let Some(positions) = positions {
+                if let Some(positions) = &positions {
                     complete.structure().require_memory(complete.width(), class_count, 1.0)?;
-                    complete.to_mut().make_room(&positions, class_count)?;
+                    complete.to_mut().make_room(positions, class_count)?;
                 }
-                hajipata_core::fit(&self.0, TrainingSet { complete: &complete, source, groups }, context)
+                hajipata_core::fit(&self.0, TrainingSet { complete: &complete, source }, context)
             })
-        })?;
+        };
+        let fitted = rows.map_or_else(|| fit(None), |rows| with_source(&rows, |source| fit(Some(source))))?;
         let (findings, warnings) = (as_dict(py, &fitted.findings)?, warnings(&fitted));
         let completed = fitted.completed.map(|completed| Moments(completed.moments.into()));
         Ok((Classifier::wrap(py, fitted.model)?, completed, findings, warnings))

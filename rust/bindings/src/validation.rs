@@ -1,9 +1,10 @@
 //! What a way of fitting says of each row when the row's fold is left out.
 
-use hajipata_core::{Context, Split};
+use hajipata_core::Context;
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
+use crate::blocks::with_source;
 use crate::classifier::Classifier;
 use crate::inputs::Batch;
 use crate::results::{Target, filled_floats};
@@ -13,7 +14,8 @@ use crate::spec::Spec;
 /// Labelled rows, their classes, and the number of folds that they are dealt to.
 #[pyclass(frozen, module = "hajipata_rs._core")]
 pub struct Validation {
-    batch: Py<Batch>,
+    /// A batch, or blocks of rows that are elsewhere.
+    rows: Py<PyAny>,
     classes: Py<PyAny>,
     folds: usize,
 }
@@ -25,9 +27,8 @@ impl Validation {
         work: impl FnOnce(hajipata_core::Validation, &Context) -> hajipata_core::Result<R> + Send,
     ) -> PyResult<R> {
         let class_count = self.classes.bind(py).len()?;
-        self.batch.get().with_groups(py, |batch, groups| {
-            let validation =
-                hajipata_core::Validation { batch, class_count, split: Split { folds: self.folds, groups } };
+        with_source(self.rows.bind(py), |source| {
+            let validation = hajipata_core::Validation { source, class_count, folds: self.folds };
             Call::naming(&self.classes).run(py, |context| work(validation, context))
         })
     }
@@ -36,8 +37,8 @@ impl Validation {
 #[pymethods]
 impl Validation {
     #[new]
-    fn new(batch: Py<Batch>, classes: Py<PyAny>, folds: usize) -> Self {
-        Self { batch, classes, folds }
+    fn new(rows: Py<PyAny>, classes: Py<PyAny>, folds: usize) -> Self {
+        Self { rows, classes, folds }
     }
 
     fn distances<'py>(&self, py: Python<'py>, spec: &Spec) -> PyResult<Bound<'py, PyArray1<f64>>> {
@@ -45,7 +46,8 @@ impl Validation {
     }
 
     fn posteriors<'py>(&self, py: Python<'py>, spec: &Spec) -> PyResult<Target<'py>> {
-        filled_floats!(py, self.batch.get().rows.get(), Some(self.classes.bind(py).len()?), |out| {
+        let batch = self.rows.bind(py).cast::<Batch>()?;
+        filled_floats!(py, batch.get().rows.get(), Some(self.classes.bind(py).len()?), |out| {
             self.run(py, |validation, context| spec.0.posteriors(validation, out, context))
         })
     }

@@ -47,7 +47,6 @@ pub use estimate::family::{Family, Form};
 pub use estimate::regularise::model_copies;
 pub use estimate::rules::Rules;
 pub use estimate::settings::{Amount, Regularisation, Target};
-pub use fit::folds::Split;
 pub use fit::mda::fit::{MdaChoice, MdaFindings};
 pub use fit::mixture::fit::MixtureFindings;
 pub use fit::mixture::settings::{GivenStart, MixtureSettings};

@@ -24,6 +24,8 @@ pub struct Batch<'a> {
     pub rows: &'a Rows<'a>,
     pub classes: Classes<'a>,
     pub weights: Option<&'a Rows<'a>>,
+    /// The number of each row's group, or [`NO_CLASS`] for a row on its own. A group stays in one fold.
+    pub groups: Option<&'a [u32]>,
 }
 
 /// The classes and weights of one span of rows.
@@ -48,7 +50,7 @@ impl Selection {
 
 impl<'a> Batch<'a> {
     pub fn unlabelled(rows: &'a Rows<'a>) -> Self {
-        Self { rows, classes: Classes::One, weights: None }
+        Self { rows, classes: Classes::One, weights: None, groups: None }
     }
 
     /// Calls `work` with the rows that have no gap.
@@ -64,6 +66,9 @@ impl<'a> Batch<'a> {
         if let Classes::Labels(labels) = self.classes {
             ensure!(labels.height() == height, "y has {} labels, but X has {height} rows", labels.height());
             ensure!(labels.class_count() <= class_count, "y has more than {class_count} classes");
+        }
+        if let Some(groups) = self.groups {
+            ensure!(groups.len() == height, "groups has {} values, but X has {height} rows", groups.len());
         }
         self.weights.map_or(Ok(()), |weights| weights.require_column_for(self.rows))
     }

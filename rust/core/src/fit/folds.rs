@@ -12,14 +12,6 @@ use crate::runtime::error::{Result, ensure};
 use crate::runtime::limits::{MAX_CLASSES, require_memory};
 use crate::tuning::HELD_OUT_VALUES;
 
-/// How rows are dealt to folds.
-#[derive(Clone, Copy)]
-pub struct Split<'a> {
-    pub folds: usize,
-    /// The number of each row's group, or [`NO_CLASS`] for a row on its own. A group stays in one fold.
-    pub groups: Option<&'a [u32]>,
-}
-
 /// Without groups, a class's j-th row is in fold j mod the number of folds.
 ///
 /// Every training set has every class: rows that a class cannot do without are never held out.
@@ -45,15 +37,14 @@ pub(crate) struct HeldOut {
 }
 
 impl<'a> Folds<'a> {
-    pub fn new(batch: &'a Batch<'a>, label_count: usize, split: Split, context: &Context) -> Result<Self> {
+    pub fn new(batch: &'a Batch<'a>, label_count: usize, count: usize, context: &Context) -> Result<Self> {
         batch.check_shapes(label_count)?;
-        let count = split.folds;
         ensure!(count >= 2, "folds must be at least 2, not {count}");
         let mut cells = labels_of_rows(batch, context)?;
         let mut sizes = vec![0; label_count];
         cells.iter().filter(|&&label| label != NO_CLASS).for_each(|&label| sizes[label as usize] += 1);
         let present: Vec<usize> = (0..label_count).filter(|&label| sizes[label] > 0).collect();
-        let groups = split.groups.map(|groups| Groups::new(&cells, groups)).transpose()?;
+        let groups = batch.groups.map(|groups| Groups::new(&cells, groups)).transpose()?;
         let most_folds = groups.as_ref().map_or(sizes.iter().copied().max().unwrap_or(0), Groups::count);
         let (class_count, count) = (present.len(), count.min(most_folds));
         ensure!(

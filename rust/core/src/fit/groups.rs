@@ -29,12 +29,6 @@ pub(crate) struct Groups<'a> {
 impl<'a> Groups<'a> {
     /// A row whose number among the `groups` is [`NO_CLASS`] is a group by itself.
     pub fn new(labels: &'a [u32], groups: &[u32]) -> Result<Self> {
-        ensure!(
-            groups.len() == labels.len(),
-            "groups has {} values, but X has {} rows",
-            groups.len(),
-            labels.len()
-        );
         ensure!(labels.len() < NO_CLASS as usize, "groups can have at most {NO_CLASS} rows");
         require_memory(2.0 * labels.len() as f64, || format!("the groups of {} rows", labels.len()))?;
         let mut rows = Vec::with_capacity(labels.len());

@@ -5,6 +5,7 @@
 //! loop of `em`. `validation` repeats the whole fit for each of the `folds`.
 
 mod calibrating;
+mod class_sample;
 mod em;
 pub mod folds;
 pub mod gaps;
@@ -17,3 +18,4 @@ pub mod sample;
 pub mod source;
 pub mod spec;
 pub mod validation;
+mod within_classes;

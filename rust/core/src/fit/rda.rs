@@ -58,7 +58,7 @@ pub(crate) fn try_amounts(
     folds.for_each(Structure::Full, context, |fold, rows, complete| {
         let training = Completion::for_search(rounding).moments_of(rows, &complete, context)?;
         held_out_weight += try_on_fold(folds, fold, &training, decision, rounding, &mut trials, context)?;
-        Ok(())
+        context.report_rounds(fold + 1)
     })?;
     if held_out_weight > 0.0 {
         trials.iter_mut().for_each(|trial| trial.error /= held_out_weight);

@@ -2,8 +2,9 @@
 
 use foldhash::HashSet;
 
-use crate::data::batch::Batch;
+use crate::data::batch::{Batch, Classes};
 use crate::data::gaps::has_gap;
+use crate::data::labels::NO_CLASS;
 use crate::data::rows::{Missing, Rows};
 use crate::fit::gaps::borrowing::PooledRegression;
 use crate::linalg::matrix::{dot, inverse_spreads};
@@ -23,6 +24,9 @@ pub struct RowSample {
     pub values: Vec<f64>,
     /// A row's weight includes that of the rows which it stands for.
     pub weights: Vec<f64>,
+    /// The number of each row's class, and of its group. Each is empty if the rows have none.
+    pub classes: Vec<u32>,
+    pub groups: Vec<u32>,
     /// Whether any value is NaN.
     has_gaps: bool,
     /// The features that these rows of one class never have.
@@ -30,48 +34,48 @@ pub struct RowSample {
 }
 
 /// Which rows to draw.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Draw {
-    /// A row is drawn with this probability for each unit of its weight. Infinity draws all.
-    pub rate: f64,
+    /// For each class, the probability that a row is drawn, for each unit of its weight. Infinity draws all.
+    pub rates: Vec<f64>,
     /// The sample has at least so many distinct rows, if the data has.
     pub distinct: usize,
     pub seed: u64,
 }
 
-impl Draw {
-    /// The weight with which a row is in the sample, if it is drawn.
-    pub(crate) fn weight_of(&self, row: usize, weight: f64) -> Option<f64> {
-        let probability = self.rate * weight;
-        if probability >= 1.0 {
-            return Some(weight);
-        }
-        (uniform(self.seed, row as u64) < probability).then(|| self.rate.recip())
+/// The weight with which a `row` is in a sample of this `rate`, if it is drawn.
+fn drawn_weight(rate: f64, seed: u64, row: usize, weight: f64) -> Option<f64> {
+    let probability = rate * weight;
+    if probability >= 1.0 {
+        return Some(weight);
     }
+    (uniform(seed, row as u64) < probability).then(|| rate.recip())
 }
 
 impl RowSample {
-    pub fn new(values: Vec<f64>, weights: Vec<f64>) -> Self {
-        Self { has_gaps: has_gap(&values), values, weights, borrowed: None }
+    pub fn new(values: Vec<f64>, weights: Vec<f64>, classes: Vec<u32>, groups: Vec<u32>) -> Self {
+        Self { has_gaps: has_gap(&values), values, weights, classes, groups, borrowed: None }
     }
 
     pub(crate) fn borrowing(borrowed: Option<PooledRegression>) -> Self {
         Self { borrowed, ..Self::default() }
     }
 
-    pub fn draw(batch: &Batch, draw: Draw, context: &Context) -> Result<Self> {
+    pub fn draw(batch: &Batch, draw: &Draw, context: &Context) -> Result<Self> {
         let (width, mut sample, mut seen) = (batch.rows.width(), Self::default(), HashSet::default());
-        batch.check_shapes(1)?;
+        batch.check_shapes(draw.rates.len())?;
         batch.read_checked(context, |span, selection, values| {
-            for (i, _, weight) in selection.counted() {
+            for (i, class, weight) in selection.counted() {
                 let row = &values[i * width..][..width];
                 // Adding 0 makes −0 the same as 0.
                 let is_needed = seen.len() < draw.distinct
                     && seen.insert(Vec::from_iter(row.iter().map(|x| (x + 0.0).to_bits())));
-                if let Some(weight) =
-                    draw.weight_of(span.start + i, weight).or(is_needed.then_some(TOKEN_SHARE * weight))
+                if let Some(weight) = drawn_weight(draw.rates[class], draw.seed, span.start + i, weight)
+                    .or(is_needed.then_some(TOKEN_SHARE * weight))
                 {
                     sample.push(row, weight);
+                    sample.classes.extend((draw.rates.len() > 1).then_some(class as u32));
+                    sample.groups.extend(batch.groups.map(|groups| groups[span.start + i]));
                 }
             }
         })?;
@@ -105,7 +109,7 @@ impl RowSample {
         let mut thinned = Self::default();
         for (number, (row, square)) in self.values.chunks(width).zip(squares).enumerate() {
             let rate = rows as f64 / 2.0 * (weight.recip() + (square / all_squares).max(0.0));
-            if let Some(weight) = (Draw { rate, distinct: 0, seed }).weight_of(number, self.weights[number]) {
+            if let Some(weight) = drawn_weight(rate, seed, number, self.weights[number]) {
                 thinned.push(row, weight);
             }
         }
@@ -140,6 +144,11 @@ impl RowSample {
         let (rows, weights) =
             (Rows::from_slice(&self.values, self.width())?, Rows::from_slice(&self.weights, 1)?);
         let rows = rows.with_missing(if self.has_gaps { Missing::Use } else { Missing::Raise });
-        work(&Batch { weights: Some(&weights), ..Batch::unlabelled(&rows) })
+        let classes = match self.classes[..] {
+            [] => Classes::One,
+            _ => Classes::Numbers(&self.classes, 0..NO_CLASS as usize),
+        };
+        let groups = (!self.groups.is_empty()).then_some(&self.groups[..]);
+        work(&Batch { rows: &rows, classes, weights: Some(&weights), groups })
     }
 }

@@ -4,6 +4,7 @@ use crate::data::batch::Batch;
 use crate::data::gaps::has_gap;
 use crate::fit::gaps::expected::{GapRound, Sharing};
 use crate::fit::sample::{Draw, RowSample};
+use crate::fit::within_classes::expect_within_classes;
 use crate::models::components::Components;
 use crate::moments::observed::Observed;
 use crate::moments::structure::Structure;
@@ -32,7 +33,7 @@ pub trait Source: Sync {
     /// What each class has of each feature.
     fn observe(&self, class_count: usize, context: &Context) -> Result<Observed>;
 
-    fn sample(&self, draw: Draw, context: &Context) -> Result<RowSample>;
+    fn sample(&self, draw: &Draw, context: &Context) -> Result<RowSample>;
 
     /// Whether rows with gaps count.
     fn uses_gaps(&self) -> bool;
@@ -57,7 +58,13 @@ impl Source for Batch<'_> {
         context: &Context,
     ) -> Result<Expectation> {
         let with_gaps = GapRound { batch: self, components, sharing, structure };
-        let Sharing::ByScores(assignment) = sharing else { return with_gaps.expect(context) };
+        let assignment = match sharing {
+            Sharing::ByLabel(_) => return with_gaps.expect(context),
+            Sharing::WithinClass(assignment) => {
+                return expect_within_classes(self, components, assignment, structure, context);
+            }
+            Sharing::ByScores(assignment) => assignment,
+        };
         let (scoring, need) = match assignment {
             Assignment::Hard => (components.ranking(context)?, Need::EveryScore),
             Assignment::Soft { negligible, temperature } => {
@@ -75,11 +82,12 @@ impl Source for Batch<'_> {
         }
         Ok(total)
     }
+
     fn observe(&self, class_count: usize, context: &Context) -> Result<Observed> {
         Observed::of(self, class_count, context)
     }
 
-    fn sample(&self, draw: Draw, context: &Context) -> Result<RowSample> {
+    fn sample(&self, draw: &Draw, context: &Context) -> Result<RowSample> {
         RowSample::draw(self, draw, context)
     }
 
@@ -105,7 +113,7 @@ impl Source for RowSample {
         self.with_batch(|batch| batch.observe(class_count, context))
     }
 
-    fn sample(&self, draw: Draw, context: &Context) -> Result<RowSample> {
+    fn sample(&self, draw: &Draw, context: &Context) -> Result<RowSample> {
         self.with_batch(|batch| batch.sample(draw, context))
     }
 

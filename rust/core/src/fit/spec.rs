@@ -2,10 +2,11 @@
 
 use crate::estimate::family::{Family, Form};
 use crate::estimate::settings::{Regularisation, rounding_variance};
-use crate::fit::folds::{Folds, Split};
+use crate::fit::class_sample::{ClassSizes, with_rows_in_memory};
+use crate::fit::folds::Folds;
 use crate::fit::gaps::completion::Completion;
 use crate::fit::gaps::rounds::Completed;
-use crate::fit::mda::fit::{MdaChoice, MdaFindings, MdaSettings};
+use crate::fit::mda::fit::{MDA_STAGES, MdaChoice, MdaFindings, MdaSettings};
 use crate::fit::mixture::fit::MixtureFindings;
 use crate::fit::mixture::settings::MixtureSettings;
 use crate::fit::rda::{Trial, try_amounts};
@@ -47,8 +48,6 @@ pub struct TrainingSet<'a> {
     pub complete: &'a Moments,
     /// The rows again, for gaps to be filled or if [`Method::needs_rows`]. Their labels number the classes.
     pub source: Option<&'a dyn Source>,
-    /// See [`Split::groups`].
-    pub groups: Option<&'a [u32]>,
 }
 
 pub struct Fitted {
@@ -71,6 +70,16 @@ impl Method {
     /// Whether the moments of the rows are not enough.
     pub fn needs_rows(&self) -> bool {
         matches!(self, Self::Rda { choice: None, .. } | Self::Mda { .. } | Self::Mixture(_))
+    }
+
+    /// What the rounds that a fit reports count up to.
+    pub fn most_rounds(&self) -> usize {
+        match self {
+            Self::Rda { folds, .. } => *folds,
+            Self::Mda { .. } => MDA_STAGES,
+            Self::Mixture(settings) => settings.most_rounds_in_all(),
+            Self::Gaussians(..) | Self::Density(_) => 0,
+        }
     }
 
     /// The model under which gaps are filled.
@@ -119,8 +128,6 @@ pub fn fit(
         rows.source
             .ok_or_else(|| Error::Invalid("this fit needs the rows, and not only their moments".into()))
     };
-    let batch =
-        || source()?.batch().ok_or_else(|| Error::Invalid("this fit needs the rows in memory".into()));
     let gaussians = |family, amounts| {
         Classifier::fit(family, moments, &Regularisation { rounding, ..amounts }, decision, context)
     };
@@ -129,19 +136,28 @@ pub fn fit(
         Method::Gaussians(family, regularisation) => (gaussians(family, regularisation)?, Findings::Nothing),
         Method::Rda { choice: Some(amounts), .. } => (qda(amounts)?, Findings::Nothing),
         Method::Rda { folds, choice: None } => {
-            let folds =
-                Folds::new(batch()?, moments.class_count(), Split { folds, groups: rows.groups }, context)?;
-            let trials = try_amounts(&folds, decision, rounding, context)?;
+            let trials = with_rows_in_memory(
+                source()?,
+                || Ok(ClassSizes::of(moments)),
+                context,
+                |batch| {
+                    try_amounts(
+                        &Folds::new(batch, moments.class_count(), folds, context)?,
+                        decision,
+                        rounding,
+                        context,
+                    )
+                },
+            )?;
             let choice = Trial::best(&trials);
             (qda(choice.regularisation())?, Findings::Rda { trials, choice })
         }
         Method::Mda { most_components, folds, seed, choice } => {
-            let settings =
-                MdaSettings { most_components, split: Split { folds, groups: rows.groups }, decision, seed };
+            let settings = MdaSettings { most_components, folds, decision, seed };
             match choice {
-                Some(choice) => (settings.refit(choice, batch()?, moments, context)?, Findings::Nothing),
+                Some(choice) => (settings.refit(choice, source()?, moments, context)?, Findings::Nothing),
                 None => settings
-                    .fit(batch()?, moments, context)
+                    .fit(source()?, moments, context)
                     .map(|(model, found)| (model, Findings::Mda(found)))?,
             }
         }

@@ -2,8 +2,10 @@
 
 use crate::data::batch::Batch;
 use crate::data::output::Out;
-use crate::fit::folds::{Folds, Split};
+use crate::fit::class_sample::{ClassSizes, with_rows_in_memory};
+use crate::fit::folds::Folds;
 use crate::fit::out_of_fold::OutOfFold;
+use crate::fit::source::Source;
 use crate::fit::spec::{Spec, TrainingSet, fit};
 use crate::models::classifier::require_two_classes;
 use crate::moments::sums::Moments;
@@ -12,12 +14,13 @@ use crate::runtime::error::{Result, ensure};
 use crate::score::decide::calibration::Calibration;
 use crate::simd::vector::Real;
 
-/// Labelled rows, and how they are dealt to folds. Each of the classes must have rows.
+/// Labelled rows, and the number of folds that they are dealt to. Each of the classes must have rows.
 #[derive(Clone, Copy)]
 pub struct Validation<'a> {
-    pub batch: &'a Batch<'a>,
+    /// Unless they are in memory, a sample of them is taken.
+    pub source: &'a dyn Source,
     pub class_count: usize,
-    pub split: Split<'a>,
+    pub folds: usize,
 }
 
 impl Spec {
@@ -38,19 +41,23 @@ impl Spec {
 
     fn validate<R>(
         &self,
-        Validation { batch, class_count, split }: Validation,
+        Validation { source, class_count, folds }: Validation,
         context: &Context,
         work: impl FnOnce(OutOfFold) -> Result<R>,
     ) -> Result<R> {
         require_two_classes(class_count)?;
-        let folds = &Folds::new(batch, class_count, split, context)?;
-        ensure!(
-            folds.class_count() == class_count && class_count > 0,
-            "y must have rows of every class of the model"
-        );
+        let structure = self.method.completion(&[]).family.structure();
         let refit = |rows: &Batch, complete: &Moments| {
-            Ok(fit(self, TrainingSet { complete, source: Some(rows), groups: split.groups }, context)?.model)
+            Ok(fit(self, TrainingSet { complete, source: Some(rows) }, context)?.model)
         };
-        work(OutOfFold { folds, structure: self.method.completion(&[]).family.structure(), refit: &refit })
+        let sizes = || ClassSizes::observe(source, class_count, structure, context);
+        with_rows_in_memory(source, sizes, context, |batch| {
+            let folds = &Folds::new(batch, class_count, folds, context)?;
+            ensure!(
+                folds.class_count() == class_count && class_count > 0,
+                "y must have rows of every class of the model"
+            );
+            work(OutOfFold { folds, structure, refit: &refit })
+        })
     }
 }

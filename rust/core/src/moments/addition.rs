@@ -135,6 +135,7 @@ impl CopiedRows {
             rows: &Rows::from_slice(&self.values, self.width)?,
             classes: Classes::Numbers(&numbers, 0..moments.class_count()),
             weights: (!self.weights.is_empty()).then_some(&weights),
+            groups: None,
         };
         moments.accumulate(&batch, context).map(drop)
     }

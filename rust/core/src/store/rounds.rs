@@ -61,6 +61,22 @@ impl Observed {
     }
 }
 
+impl Assignment {
+    fn store(self, name: &str, archive: &mut Archive) {
+        match self {
+            Self::Hard => archive.put_vector(name, &[]),
+            Self::Soft { negligible, temperature } => archive.put_vector(name, &[negligible, temperature]),
+        }
+    }
+
+    fn restore(name: &str, archive: &Archive) -> Result<Self> {
+        Ok(match *archive.vector(name)? {
+            [negligible, temperature] => Self::Soft { negligible, temperature },
+            _ => Self::Hard,
+        })
+    }
+}
+
 /// What a pass over one block of rows is to find.
 pub enum Question<'a> {
     Round(Round<'a>),
@@ -82,10 +98,8 @@ impl Question<'_> {
                 &[places.len()],
                 places.iter().map(|&place| u64::from(place)).collect(),
             ),
-            Sharing::ByScores(Assignment::Soft { negligible, temperature }) => {
-                archive.put_vector("round.softness", &[negligible, temperature])
-            }
-            Sharing::ByScores(Assignment::Hard) => archive.put_vector("round.softness", &[]),
+            Sharing::ByScores(assignment) => assignment.store("round.by_scores", archive),
+            Sharing::WithinClass(assignment) => assignment.store("round.within_class", archive),
         }
         archive.put("round.structure", &[1], vec![structure as u64]);
         components.store(archive)
@@ -99,11 +113,10 @@ impl Question<'_> {
         };
         let structure = STRUCTURES[question.get::<u64>("round.structure", &[1])?[0] as usize];
         let places: Vec<u32>;
-        let sharing = if question.has("round.softness") {
-            Sharing::ByScores(match *question.vector("round.softness")? {
-                [negligible, temperature] => Assignment::Soft { negligible, temperature },
-                _ => Assignment::Hard,
-            })
+        let sharing = if question.has("round.by_scores") {
+            Sharing::ByScores(Assignment::restore("round.by_scores", question)?)
+        } else if question.has("round.within_class") {
+            Sharing::WithinClass(Assignment::restore("round.within_class", question)?)
         } else {
             places = question.vector::<u64>("round.places")?.iter().map(|&place| place as u32).collect();
             Sharing::ByLabel(&places)

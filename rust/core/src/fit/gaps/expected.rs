@@ -34,6 +34,8 @@ pub enum Sharing<'a> {
     /// The component of each label. Such a round leaves out the complete rows, whose moments never change.
     ByLabel(&'a [u32]),
     ByScores(Assignment),
+    /// By the scores of the components of its own class.
+    WithinClass(Assignment),
 }
 
 /// The rows that wait to be filled.
@@ -58,6 +60,7 @@ impl Filled {
             rows: &Rows::from_slice(&self.values, moments.width())?,
             classes: Classes::Numbers(&self.components, 0..moments.class_count()),
             weights: Some(&Rows::from_slice(&self.weights, 1)?),
+            groups: None,
         };
         moments.accumulate(&batch, context).map(drop)
     }
@@ -160,7 +163,7 @@ impl GapRound<'_> {
     ) -> Result<Vec<Vec<(usize, f64)>>> {
         let mut shares = vec![Vec::new(); self.components.count()];
         let assignment = match self.sharing {
-            Sharing::ByScores(assignment) => assignment,
+            Sharing::ByScores(assignment) | Sharing::WithinClass(assignment) => assignment,
             Sharing::ByLabel(places) => {
                 for (row, (&class, &weight)) in waiting.classes.iter().zip(&waiting.weights).enumerate() {
                     ensure!((places[class] as usize) < shares.len(), "X changed during the fit");

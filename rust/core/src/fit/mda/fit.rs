@@ -3,22 +3,27 @@
 use crate::data::batch::Batch;
 use crate::estimate::family::{Family, Form};
 use crate::estimate::settings::Regularisation;
-use crate::fit::folds::{Folds, Split};
+use crate::fit::folds::Folds;
 use crate::fit::gaps::completion::Completion;
+use crate::fit::gaps::expected::Sharing;
 use crate::fit::mda::recipe::{PRIOR_STRENGTHS, Recipe};
 use crate::fit::mda::search::{MixtureTrial, Search};
-use crate::fit::mda::training::{LabelledSample, Training};
+use crate::fit::mda::training::Training;
 use crate::fit::out_of_fold::OutOfFold;
 use crate::fit::rda::{Trial, try_amounts};
 use crate::fit::sample::RowSample;
+use crate::fit::source::{Round, Source};
 use crate::models::classifier::Classifier;
 use crate::models::classifier::decision::Decision;
+use crate::models::components::Components;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Error, Result, ensure};
 use crate::score::decide::calibration::Calibration;
 
+/// The search, and the final fit.
+pub(crate) const MDA_STAGES: usize = 2;
 /// With more rows than this, one fold tells the settings apart well enough.
 const ROWS_WORTH_ALL_FOLDS: usize = 10_000;
 /// The search averages over the luck of many starts. The final model has only its own, so it takes the best of some.
@@ -29,7 +34,7 @@ const ROUNDS_ON_ALL_ROWS: usize = 2;
 pub(crate) struct MdaSettings<'a> {
     /// The most components for a class. `None` chooses that too, and may choose RDA's model.
     pub most_components: Option<usize>,
-    pub split: Split<'a>,
+    pub folds: usize,
     pub decision: &'a Decision,
     pub seed: u64,
 }
@@ -64,23 +69,18 @@ impl MdaChoice {
 }
 
 impl MdaSettings<'_> {
-    /// `moments` are the full ones of `batch`, whose labels are the numbers of their classes.
+    /// `moments` are the full ones of `source`, whose labels are the numbers of their classes.
     pub fn fit(
         &self,
-        batch: &Batch,
+        source: &dyn Source,
         moments: &Moments,
         context: &Context,
     ) -> Result<(Classifier, MdaFindings)> {
-        ensure!(
-            self.split.groups.is_none_or(|groups| groups.len() == batch.rows.height()),
-            "groups must have a value for each row"
-        );
         self.decision.checked_priors(&moments.counts())?;
-        let training = Training::new(batch, moments)?;
+        let training = Training::new(source, moments, self.seed, context)?;
         let recipe = Recipe::new(moments, self.seed, context)?;
-        let sample = training.sample(self.split.groups, self.seed, context)?;
-        let (findings, calibration) = self.search(&training, &sample, &recipe, context)?;
-        let model = self.fit_chosen(findings.choice, &training, &sample, &recipe, context)?;
+        let (findings, calibration) = self.search(&training, &recipe, context)?;
+        let model = self.fit_chosen(findings.choice, &training, &recipe, context)?;
         Ok((model.with_calibration(calibration)?, findings))
     }
 
@@ -88,36 +88,33 @@ impl MdaSettings<'_> {
     pub fn refit(
         &self,
         choice: MdaChoice,
-        batch: &Batch,
+        source: &dyn Source,
         moments: &Moments,
         context: &Context,
     ) -> Result<Classifier> {
-        let training = Training::new(batch, moments)?;
-        let sample = training.sample(None, self.seed, context)?;
-        self.fit_chosen(choice, &training, &sample, &Recipe::new(moments, self.seed, context)?, context)
+        let training = Training::new(source, moments, self.seed, context)?;
+        self.fit_chosen(choice, &training, &Recipe::new(moments, self.seed, context)?, context)
     }
 
     fn search(
         &self,
         training: &Training,
-        sample: &LabelledSample,
         recipe: &Recipe,
         context: &Context,
     ) -> Result<(MdaFindings, Calibration)> {
         let class_count = training.sizes.len();
-        sample.with_batch(|batch| {
-            let split = Split { groups: self.split.groups.map(|_| &sample.groups[..]), ..self.split };
-            let mut folds = Folds::new(batch, class_count, split, context)?;
+        training.sample.with_batch(|batch| {
+            let mut folds = Folds::new(batch, class_count, self.folds, context)?;
             ensure!(folds.class_count() == class_count, "X changed during the fit");
             // Groups are few beside their rows, so one fold of them would say too little.
-            if sample.rows.height() > ROWS_WORTH_ALL_FOLDS && split.groups.is_none() {
+            if batch.rows.height() > ROWS_WORTH_ALL_FOLDS && batch.groups.is_none() {
                 folds.test_only_the_first();
             }
             let most = self.most_components.unwrap_or(usize::MAX);
             let components: usize =
                 training.sizes.iter().map(|&size| recipe.component_count(size, most.min(64))).sum();
             let copies = 3.0 * (PRIOR_STRENGTHS.len() * (folds.tested() + 2)) as f64;
-            let mut search = Search::new(training, sample, &folds, recipe, self.decision);
+            let mut search = Search::new(training, &folds, recipe, self.decision);
             if self.most_components.is_some() || components > class_count {
                 Structure::Full.require_memory(recipe.variances.len(), components, copies)?;
             }
@@ -158,7 +155,6 @@ impl MdaSettings<'_> {
         &self,
         choice: MdaChoice,
         training: &Training,
-        sample: &LabelledSample,
         recipe: &Recipe,
         context: &Context,
     ) -> Result<Classifier> {
@@ -181,22 +177,24 @@ impl MdaSettings<'_> {
             let count = recipe.component_count(rows.weights.iter().sum(), most);
             Ok(recipe.fit(&rows, count, &[strength], rounds, context)?.remove(0))
         };
-        let mut mixtures = context.map(f64::MAX, training.by_class(sample, |_| true).into_iter(), fit)?;
-        let (maximiser, has_sampled) =
-            (recipe.maximiser(strength), sample.shares.iter().any(|&share| share < 1.0));
-        for number in (rounds.saturating_sub(ROUNDS_ON_ALL_ROWS)..rounds).filter(|_| has_sampled) {
-            let round = |(mixture, &share)| (share < 1.0).then(|| recipe.round(mixture, number));
-            let found = training.expect(
-                &Vec::from_iter(mixtures.iter().zip(&sample.shares).map(round)),
-                sample,
-                context,
-            )?;
-            for (mixture, moments) in mixtures.iter_mut().zip(found) {
-                if let Some(moments) = moments {
-                    *mixture = maximiser.maximise(moments, mixture, context)?;
+        let mut mixtures = context.map(f64::MAX, training.by_class(|_| true).into_iter(), fit)?;
+        let classifier = |mixtures: &[Components]| {
+            recipe.classifier(&Vec::from_iter(mixtures), training.moments.counts(), self.decision)
+        };
+        for number in (rounds.saturating_sub(ROUNDS_ON_ALL_ROWS)..rounds).filter(|_| training.is_sampled()) {
+            let (components, sharing) =
+                (&*classifier(&mixtures)?.components, Sharing::WithinClass(recipe.assignment(number)));
+            let found =
+                training.source.expect(Round { components, sharing, structure: Structure::Full }, context)?;
+            for class in (0..mixtures.len()).filter(|&class| training.shares[class] < 1.0) {
+                let mut moments = found.moments.select(&Vec::from_iter(components.members(class)));
+                if let Some(borrowed) = &training.borrowed[class] {
+                    borrowed.supply_all(&mut moments, context)?;
                 }
+                let maximiser = recipe.maximiser(strength, training.rows_per_weight(class).recip());
+                mixtures[class] = maximiser.maximise(moments, &mixtures[class], context)?;
             }
         }
-        recipe.classifier(&Vec::from_iter(&mixtures), training.moments.counts(), self.decision)
+        classifier(&mixtures)
     }
 }

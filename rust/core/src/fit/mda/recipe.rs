@@ -76,10 +76,12 @@ impl Recipe {
         1.0 + share * (full - 1.0)
     }
 
-    pub fn maximiser(&self, strength: f64) -> Maximiser {
+    /// The M-step for moments in which one row weighs `row_weight`.
+    pub fn maximiser(&self, strength: f64, row_weight: f64) -> Maximiser {
         let variances = self.variances.iter().map(|variance| PRIOR_VARIANCE_SHARE * variance).collect();
-        let guard = Guard::Prior { variances, rows: strength * self.features_in_use() as f64 };
-        Maximiser { family: Family::separate(Form::Full), guard, starved: Starved::Removed(1.0 - 1e-6) }
+        let guard = Guard::Prior { variances, rows: row_weight * strength * self.features_in_use() as f64 };
+        let starved = Starved::Removed(row_weight * (1.0 - 1e-6));
+        Maximiser { family: Family::separate(Form::Full), guard, starved }
     }
 
     /// A mixture of up to `count` components for each of the `strengths`. The weights of `rows` count rows.
@@ -96,12 +98,13 @@ impl Recipe {
         let clusters = kmeans.best_of(if count > 1 { self.starts } else { 1 }, count, self.seed, context)?;
         let moments = rows.expect(Round::nearest(&clusters, Structure::Full), context)?.moments;
         let fit = |&strength: &f64| {
-            let maximiser = self.maximiser(strength);
+            let maximiser = self.maximiser(strength, 1.0);
             let start = maximiser.maximise(moments.clone(), &clusters, context)?;
             // One component has all the rows already.
             let rounds = if clusters.count() == 1 { 0 } else { rounds };
             let expect = |components: &Components, number| {
-                Ok(rows.expect(self.round(components, number), context)?.moments)
+                let sharing = Sharing::ByScores(self.assignment(number));
+                Ok(rows.expect(Round { components, sharing, structure: Structure::Full }, context)?.moments)
             };
             let maximise = |moments, previous, _| {
                 Ok(Step { components: maximiser.maximise(moments, &previous, context)?, has_settled: false })
@@ -111,11 +114,9 @@ impl Recipe {
         strengths.iter().map(fit).collect()
     }
 
-    /// The round of EM of this `number`.
-    pub fn round<'a>(&self, components: &'a Components, number: usize) -> Round<'a> {
-        let assignment =
-            Assignment::Soft { negligible: NEGLIGIBLE_SHARE, temperature: self.temperature(number) };
-        Round { components, sharing: Sharing::ByScores(assignment), structure: Structure::Full }
+    /// How the round of EM of this `number` shares the rows.
+    pub fn assignment(&self, number: usize) -> Assignment {
+        Assignment::Soft { negligible: NEGLIGIBLE_SHARE, temperature: self.temperature(number) }
     }
 
     /// The classifier whose classes are these `mixtures`.

@@ -2,7 +2,7 @@
 
 use crate::fit::folds::Folds;
 use crate::fit::mda::recipe::{HOT_ROUNDS, PRIOR_STRENGTHS, Recipe};
-use crate::fit::mda::training::{LabelledSample, Training};
+use crate::fit::mda::training::Training;
 use crate::fit::sample::RowSample;
 use crate::models::classifier::decision::Decision;
 use crate::models::components::Components;
@@ -51,16 +51,10 @@ pub(crate) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// `folds` are those of the rows of `sample`.
-    pub fn new(
-        training: &'a Training,
-        sample: &LabelledSample,
-        folds: &'a Folds,
-        recipe: &'a Recipe,
-        decision: &'a Decision,
-    ) -> Self {
+    /// `folds` are those of the rows of the sample.
+    pub fn new(training: &'a Training, folds: &'a Folds, recipe: &'a Recipe, decision: &'a Decision) -> Self {
         let fits_of = |fold: usize| FoldFits {
-            classes: training.by_class(sample, |row| folds.fold_of(row) != fold),
+            classes: training.by_class(|row| folds.fold_of(row) != fold),
             mixtures: training.sizes.iter().map(|_| (0, Vec::new())).collect(),
         };
         Self {

@@ -68,7 +68,10 @@ impl<'a> Problem<'a> {
                 "a sample of the rows".into()
             })?;
             let rate = if is_sampled { wanted / weight } else { f64::INFINITY };
-            sample = source.sample(Draw { rate, distinct: most_components, seed: settings.seed }, context)?;
+            sample = source.sample(
+                &Draw { rates: vec![rate], distinct: most_components, seed: settings.seed },
+                context,
+            )?;
             ensure!(sample.height() > 0, "X changed during the fit");
             spacings = Spacing::of_features(
                 &sample,

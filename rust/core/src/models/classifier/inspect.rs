@@ -40,11 +40,7 @@ impl Classifier {
     /// The mixture of one class, as a model whose classes are its components.
     pub fn mixture(&self, class: usize, context: &Context) -> Result<Self> {
         self.check_class(class)?;
-        let members = self.components.members(class);
-        let shares =
-            self.components.membership.as_ref().map_or(vec![1.0], |all| all.shares[members.clone()].to_vec());
-        let components = self.components.select(&Vec::from_iter(members), shares);
-        Ok(Self::without_data(components.into_whole(context)?, None))
+        Ok(Self::without_data(self.components.mixture_of(class).into_whole(context)?, None))
     }
 
     pub fn boundary(&self, a: usize, b: usize, context: &Context) -> Result<Boundary> {

@@ -227,6 +227,13 @@ impl Components {
         Self::new(self.means.select(chosen), covariances, weights).knowing(self.dependents.clone())
     }
 
+    /// The components of one class, weighted by their shares of it.
+    pub(crate) fn mixture_of(&self, class: usize) -> Self {
+        let members = self.members(class);
+        let shares = self.membership.as_ref().map_or(vec![1.0], |all| all.shares[members.clone()].to_vec());
+        self.select(&Vec::from_iter(members), shares)
+    }
+
     /// The components of some `features` alone, in that order, about these `means`. `None` if one is singular.
     pub(crate) fn marginals(
         &self,

@@ -1,11 +1,11 @@
 //! Views of the caller's rows and labels. Each keeps its arrays alive.
 
-use hajipata_core::{Chunks, Classes, Column, Missing, Nodata};
+use hajipata_core::{Chunks, Classes, Column, Group, Indicators, Missing, Nodata};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyUntypedArray};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyInt};
+use pyo3::types::{PyDict, PyInt, PyTuple};
 
 use crate::arrays::{AnyArray, data, view};
 use crate::results::Target;
@@ -27,6 +27,19 @@ fn chunks(
     // SAFETY: the caller stores the views beside `owners`.
     let views = arrays.iter().map(|array| unsafe { view(array, !has_lists || array.ndim() < 2) });
     Chunks::of_one_width(views.collect::<PyResult<_>>()?).map_err(exception)
+}
+
+/// A table's column is a list of chunks of numbers, or a tuple of the fields of [`Indicators`].
+fn group(column: &Bound<PyAny>, owners: &mut Vec<Py<PyUntypedArray>>) -> PyResult<Group<'static>> {
+    if !column.is_instance_of::<PyTuple>() {
+        return chunks(&column.extract::<Vec<AnyArray>>()?, true, owners).map(Group::Numbers);
+    }
+    let (numbers, average): (PyReadonlyArray1<u8>, PyReadonlyArray1<f64>) = column.extract()?;
+    owners.extend([numbers.as_untyped(), average.as_untyped()].map(|array| array.clone().unbind()));
+    let (numbers, average) =
+        (std::ptr::from_ref(numbers.as_slice()?), std::ptr::from_ref(average.as_slice()?));
+    // SAFETY: the slices are the memory of arrays in `owners`, beside which the caller stores them.
+    Ok(Group::Indicators(unsafe { Indicators { numbers: &*numbers, average: &*average } }))
 }
 
 fn to_columns(columns: Vec<(usize, String)>) -> Vec<Column> {
@@ -72,14 +85,14 @@ impl Rows {
 
     #[staticmethod]
     fn from_columns(
-        columns: Vec<Vec<AnyArray>>,
+        columns: Vec<Bound<PyAny>>,
         nodata: Option<Bound<PyAny>>,
         titles: Vec<(usize, String)>,
     ) -> PyResult<Self> {
         let mut owners = Vec::new();
-        let groups =
-            columns.iter().map(|arrays| chunks(arrays, true, &mut owners)).collect::<PyResult<_>>()?;
-        let view = hajipata_core::Rows::new("X", groups).map_err(exception)?;
+        let groups: Vec<_> =
+            columns.iter().map(|column| group(column, &mut owners)).collect::<PyResult<_>>()?;
+        let view = hajipata_core::Rows::of_groups("X", groups).map_err(exception)?;
         Ok(Self {
             view: view.with_nodata(to_nodata(nodata)?).with_columns(to_columns(titles)),
             _arrays: owners,
@@ -93,6 +106,17 @@ impl Rows {
             view: self.view.clone().with_missing(named(&rules, missing)?),
             _arrays: self._arrays.iter().map(|array| array.clone_ref(py)).collect(),
         })
+    }
+
+    /// For each row, whether it would count in a fit with these labels and weights.
+    fn counted<'py>(
+        this: Bound<'py, Self>,
+        labels: Option<Py<Labels>>,
+        weights: Option<Py<Rows>>,
+    ) -> PyResult<Bound<'py, PyArray1<bool>>> {
+        let py = this.py();
+        let batch = Batch::new(this.unbind(), labels, weights, None);
+        Ok(batch.with(py, |batch| run(py, |context| batch.counted(context)))?.into_pyarray(py))
     }
 
     /// Some rows as float64.

@@ -40,6 +40,8 @@ pub const MOST_BYTES_FETCHED_AHEAD: usize = 4 << 20;
 /// A table's columns are scattered into so many values of a row-major copy at a time, or so many rows.
 pub const SCATTERED_VALUES: usize = 4096;
 pub const FEWEST_SCATTERED_ROWS: usize = 64;
+/// A column of categories is written out as indicators for so many rows at a time.
+pub const EXPANDED_ROWS: usize = 384;
 /// Values that are copied at a time in order to check or select rows.
 pub const SEARCHED_VALUES: usize = 1 << 14;
 /// Labels that one thread scans at a time.

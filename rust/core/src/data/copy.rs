@@ -35,6 +35,7 @@ fn read_few_rows(simd: SimdLevel, rows: &Rows, range: Range<usize>, target: &mut
     let is_whole_column = |piece: &Piece| {
         (piece.width(), piece.height()) == (1, height) && piece.has_dense_columns() && !piece.dtype().swapped
     };
+    rows.indicator_pieces(range.clone(), &mut |piece| read_piece(simd, &piece, target, width));
     let mut alike: Vec<Piece> = Vec::new();
     rows.stored_pieces(range, |piece| {
         if height < 4 || width < 4 || !is_whole_column(&piece) {

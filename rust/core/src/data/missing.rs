@@ -60,7 +60,7 @@ impl Rows<'_> {
     /// 1 for each of `rows` in which every value is NaN or `nodata`, or every value is masked, and otherwise 0.
     pub(crate) fn find_empty(&self, simd: SimdLevel, rows: Range<usize>) -> Vec<u8> {
         // With the bit flipped, a row's state tells whether any value is present.
-        let mut present = vec![0; rows.len()];
+        let mut present = vec![if self.has_indicators() { MISSING } else { 0 }; rows.len()];
         let mut unmasked = vec![if self.mask.is_some() { 0 } else { MISSING }; rows.len()];
         self.mark_values(simd, rows.clone(), MISSING, &mut present);
         self.mark_masked(simd, rows, MISSING, &mut unmasked);
@@ -74,7 +74,7 @@ impl Rows<'_> {
 
     /// ORs the state of each value into its row's, with some bits `flipped`.
     fn mark_values(&self, simd: SimdLevel, rows: Range<usize>, flipped: u8, states: &mut [u8]) {
-        self.pieces(
+        self.number_pieces(
             rows,
             |piece| with_element!(piece.dtype(), E => self.mark_piece::<E>(simd, &piece, flipped, states)),
         );
@@ -109,7 +109,7 @@ impl Rows<'_> {
                 }
             }
         };
-        self.pieces(range.clone(), |piece| {
+        self.number_pieces(range.clone(), |piece| {
             with_element!(piece.dtype(), E => {
                 let nodata = self.nodata.and_then(E::from_nodata);
                 let is_missing = |value: E| Element::to_f64(value).is_nan() || nodata == Some(value);
@@ -131,7 +131,7 @@ impl Rows<'_> {
             });
         }
         let mut fault = None;
-        self.pieces(row..row + 1, |piece| {
+        self.number_pieces(row..row + 1, |piece| {
             for j in 0..piece.width() {
                 let (value, is_nodata) = with_element!(piece.dtype(), E => {
                     let value: E = piece.get(0, j);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::data::array::{Array, Chunks};
 use crate::data::element::{Dtype, Kind, Nodata};
+use crate::data::indicators::Indicators;
 use crate::data::piece::Piece;
 use crate::runtime::error::{Column, Result, ensure};
 use crate::runtime::limits::MAX_FEATURES;
@@ -18,12 +19,19 @@ pub enum Missing {
     Use,
 }
 
+/// Some neighbouring features.
+pub enum Group<'a> {
+    Numbers(Chunks<'a>),
+    Indicators(Indicators<'a>),
+}
+
 #[derive(Clone, Debug)]
 pub struct Rows<'a> {
     /// What error messages call these rows.
     pub(super) name: &'static str,
-    /// Side by side, of equal height.
-    groups: Vec<Chunks<'a>>,
+    /// Each group with its first column. They are of equal height, and together they cover the columns.
+    numbers: Vec<(usize, Chunks<'a>)>,
+    indicators: Vec<(usize, Indicators<'a>)>,
     height: usize,
     width: usize,
     pub(super) mask: Option<Chunks<'a>>,
@@ -34,24 +42,41 @@ pub struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub fn new(name: &'static str, groups: Vec<Chunks<'a>>) -> Result<Self> {
-        let height = groups.first().map_or(0, Chunks::height);
-        let width = groups.iter().map(Chunks::width).sum();
-        ensure!(
-            groups.iter().all(|group| group.height() == height),
-            "{name} has columns of different lengths"
-        );
-        ensure!(
-            groups.iter().flat_map(Chunks::dtypes).all(Dtype::is_number),
-            "{name} must hold real numbers"
-        );
+        Self::of_groups(name, groups.into_iter().map(Group::Numbers))
+    }
+
+    /// The `groups` side by side.
+    pub fn of_groups(name: &'static str, groups: impl IntoIterator<Item = Group<'a>>) -> Result<Self> {
+        let (mut numbers, mut indicators, mut height, mut width) = (Vec::new(), Vec::new(), None, 0);
+        for group in groups {
+            let first_column = width;
+            let length = match group {
+                Group::Numbers(chunks) => {
+                    ensure!(chunks.dtypes().all(Dtype::is_number), "{name} must hold real numbers");
+                    let length = chunks.height();
+                    width += chunks.width();
+                    numbers.push((first_column, chunks));
+                    length
+                }
+                Group::Indicators(column) => {
+                    ensure!((1..256).contains(&column.width()), "a column needs 1 to 255 indicators");
+                    let length = column.numbers.len();
+                    width += column.width();
+                    indicators.push((first_column, column));
+                    length
+                }
+            };
+            ensure!(*height.get_or_insert(length) == length, "{name} has columns of different lengths");
+        }
         ensure!(
             (1..=MAX_FEATURES).contains(&width),
             "{name} has {width} features, but it must have 1 to {MAX_FEATURES}"
         );
         Ok(Self {
             name,
-            groups,
-            height,
+            numbers,
+            indicators,
+            height: height.unwrap_or(0),
             width,
             mask: None,
             nodata: None,
@@ -105,7 +130,11 @@ impl<'a> Rows<'a> {
     /// Whether every column is float32, which makes per-row results float32.
     pub fn is_float32(&self) -> bool {
         let is_float32 = |dtype: Dtype| (dtype.kind, dtype.size) == (Kind::Float, 4);
-        self.groups.iter().flat_map(Chunks::dtypes).all(is_float32)
+        !self.has_indicators() && self.numbers.iter().flat_map(|(_, chunks)| chunks.dtypes()).all(is_float32)
+    }
+
+    pub(super) fn has_indicators(&self) -> bool {
+        !self.indicators.is_empty()
     }
 
     pub(crate) fn is_float16(&self, column: usize) -> bool {
@@ -139,35 +168,44 @@ impl<'a> Rows<'a> {
     /// Visits rectangles that together cover `rows`, with their bytes in this machine's order.
     #[inline(always)]
     pub(crate) fn pieces(&self, rows: Range<usize>, mut visit: impl FnMut(Piece)) {
+        self.number_pieces(rows.clone(), &mut visit);
+        self.indicator_pieces(rows, &mut visit);
+    }
+
+    /// Visits those that hold the caller's numbers. No other value can be missing.
+    #[inline(always)]
+    pub(super) fn number_pieces(&self, rows: Range<usize>, mut visit: impl FnMut(Piece)) {
         self.stored_pieces(rows, |piece| piece.in_native_order(&mut visit));
     }
 
-    /// Visits those rectangles as they lie in the caller's memory.
+    /// Visits the others.
     #[inline(always)]
-    pub(crate) fn stored_pieces(&self, rows: Range<usize>, mut visit: impl FnMut(Piece<'a>)) {
-        let mut first_column = 0;
-        for group in &self.groups {
-            group.pieces(rows.clone(), first_column, &mut visit);
-            first_column += group.width();
+    pub(super) fn indicator_pieces(&self, rows: Range<usize>, visit: &mut dyn FnMut(Piece)) {
+        for (first_column, column) in &self.indicators {
+            column.pieces(rows.clone(), *first_column, visit);
         }
     }
 
-    /// The piece of one row that holds `column`, if there is such a row.
-    pub(crate) fn piece_at(&self, row: usize, column: usize) -> Option<Piece<'a>> {
-        let (mut found, mut first_column) = (None, 0);
-        for group in &self.groups {
-            if column < first_column + group.width() {
-                group.pieces(row..self.height.min(row + 1), first_column, |piece| found = Some(piece));
-                break;
-            }
-            first_column += group.width();
+    /// Visits the rectangles of numbers as they lie in the caller's memory.
+    #[inline(always)]
+    pub(crate) fn stored_pieces(&self, rows: Range<usize>, mut visit: impl FnMut(Piece<'a>)) {
+        for (first_column, chunks) in &self.numbers {
+            chunks.pieces(rows.clone(), *first_column, &mut visit);
         }
+    }
+
+    /// The piece of one row that holds `column`, if there is such a row and the column is no indicator.
+    pub(crate) fn piece_at(&self, row: usize, column: usize) -> Option<Piece<'a>> {
+        let (first_column, chunks) =
+            self.numbers.iter().find(|(first, chunks)| (*first..first + chunks.width()).contains(&column))?;
+        let mut found = None;
+        chunks.pieces(row..self.height.min(row + 1), *first_column, |piece| found = Some(piece));
         found
     }
 
     /// `rows` as one piece, if they are one, each row is contiguous, and the bytes need no swapping.
     pub(crate) fn dense(&self, rows: Range<usize>) -> Option<Piece<'a>> {
-        let [group] = &self.groups[..] else { return None };
+        let ([(_, group)], []) = (&self.numbers[..], &self.indicators[..]) else { return None };
         let mut whole = None;
         group.pieces(rows.clone(), 0, |piece| whole = Some(piece));
         whole.filter(|piece| piece.height() == rows.len() && piece.has_dense_rows() && !piece.dtype().swapped)

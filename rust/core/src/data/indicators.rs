@@ -15,20 +15,32 @@ pub struct Indicators<'a> {
     pub average: &'a [f64],
 }
 
+/// Room for the values of some rows. They are floats only if one of the rows is the average.
+#[derive(Default)]
+pub(crate) struct Copies {
+    flags: Vec<u8>,
+    floats: Vec<f64>,
+}
+
 impl Indicators<'_> {
     pub(crate) fn width(&self) -> usize {
         self.average.len()
     }
 
     /// Visits copies that together cover `rows`.
-    pub(crate) fn pieces(&self, rows: Range<usize>, first_column: usize, visit: &mut dyn FnMut(Piece)) {
-        let (mut flags, mut floats) = (Vec::new(), Vec::new());
+    pub(crate) fn pieces(
+        &self,
+        rows: Range<usize>,
+        first_column: usize,
+        copies: &mut Copies,
+        visit: &mut dyn FnMut(Piece),
+    ) {
         for few in cut(rows.clone(), EXPANDED_ROWS) {
             let numbers = &self.numbers[few.clone()];
             let has_average =
                 usize::from(numbers.iter().fold(0, |most, &number| number.max(most))) >= self.width();
             let piece = if has_average {
-                self.expand(numbers, &mut floats, Kind::Float, |number, indicator| {
+                self.expand(numbers, &mut copies.floats, Kind::Float, |number, indicator| {
                     let own = f64::from(number == indicator);
                     if usize::from(number) < self.width() {
                         own
@@ -37,7 +49,7 @@ impl Indicators<'_> {
                     }
                 })
             } else {
-                self.expand(numbers, &mut flags, Kind::Unsigned, |number, indicator| {
+                self.expand(numbers, &mut copies.flags, Kind::Unsigned, |number, indicator| {
                     u8::from(number == indicator)
                 })
             };

@@ -162,7 +162,7 @@ impl Rows<'_> {
         feature: usize,
         advice: Option<&'static str>,
     ) -> Error {
-        let column = self.columns.get(feature).cloned().or((self.name == "X").then(|| Column::at(feature)));
+        let column = self.column_of(feature).cloned().or((self.name == "X").then(|| Column::at(feature)));
         Error::BadValue { argument: self.name, value, row, column, advice }
     }
 }

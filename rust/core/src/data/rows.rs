@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::data::array::{Array, Chunks};
 use crate::data::element::{Dtype, Kind, Nodata};
-use crate::data::indicators::Indicators;
+use crate::data::indicators::{Copies, Indicators};
 use crate::data::piece::Piece;
 use crate::runtime::error::{Column, Result, ensure};
 use crate::runtime::limits::MAX_FEATURES;
@@ -36,7 +36,7 @@ pub struct Rows<'a> {
     width: usize,
     pub(super) mask: Option<Chunks<'a>>,
     pub(super) nodata: Option<Nodata>,
-    pub(super) columns: Vec<Column>,
+    columns: Vec<Column>,
     missing: Missing,
 }
 
@@ -102,9 +102,14 @@ impl<'a> Rows<'a> {
         Self { nodata, ..self }
     }
 
-    /// The caller's column behind each feature, for errors to name.
+    /// The caller's column behind each feature, for errors to name. Indicators have no entry, and no faults.
     pub fn with_columns(self, columns: Vec<Column>) -> Self {
         Self { columns, ..self }
+    }
+
+    pub(super) fn column_of(&self, feature: usize) -> Option<&Column> {
+        let earlier = self.indicators.iter().filter(|(first_column, _)| *first_column < feature);
+        self.columns.get(feature.checked_sub(earlier.map(|(_, column)| column.width()).sum())?)
     }
 
     pub fn with_missing(self, missing: Missing) -> Self {
@@ -181,8 +186,9 @@ impl<'a> Rows<'a> {
     /// Visits the others.
     #[inline(always)]
     pub(super) fn indicator_pieces(&self, rows: Range<usize>, visit: &mut dyn FnMut(Piece)) {
+        let mut copies = Copies::default();
         for (first_column, column) in &self.indicators {
-            column.pieces(rows.clone(), *first_column, visit);
+            column.pieces(rows.clone(), *first_column, &mut copies, visit);
         }
     }
 

@@ -7,6 +7,7 @@ Dask collection, that function runs the call on each block. Per-row results stay
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
 import inspect
@@ -22,12 +23,13 @@ from .._base.errors import DataError
 from . import data_arrays, frames
 from .array_bands import Conversion, record_of
 from .batches import Batches, reduce_batches
+from .census import Census, take_census
 from .classes import locate
 from .dask.calls import map_blocks, map_blocks_to_parts, reduce_blocks
 from .features import Features
 from .images import Image
 from .kinds import is_dask, is_data_array, is_frame, refuse_dask, refuse_images
-from .ledger import Ledger, Settings, State
+from .ledger import Ledger, Settings, State, UncountedCategoriesError
 from .passes import Blocks, read_batch
 from .rows import Reading, in_row_order, read_rows, read_weights
 
@@ -137,7 +139,7 @@ def in_input_order(method: Any) -> PerRow[[], Any]:
             used = X.isel({X.dims[number]: sorted(conversion.positions)})
             return data_arrays.refilled(used, conversion.undo(values.data))
         frame = X._meta if is_dask(X) else X
-        order = frames.input_order(frame, self.features_.names) if is_frame(frame) else None
+        order = frames.input_order(frame, self.features_) if is_frame(frame) else None
         if order is None:
             return values
         if is_dask(X):
@@ -238,6 +240,8 @@ def in_memory(X: Data) -> Data:
 
 def _reducer(X: Data, others: dict[str, Data], reading: Reading) -> tuple[Callable[[Any], Any], Reading]:
     """A function that adds the results of some work on each part of `X`, and how to read such a part."""
+    if not _is_in_parts(X):
+        return lambda work: work(X, *others.values()), reading
     if isinstance(X, Batches):
         return functools.partial(reduce_batches, X=X, others=others), reading
     axis = data_arrays.axis_number(X, reading.axis)
@@ -250,8 +254,6 @@ def sum_over_rows(work: Callable[..., Any], X: Data, **others: Data) -> Any:
 
     `others` have a value for each row, as labels do. Error messages call them by their keywords.
     """
-    if not _is_in_parts(X):
-        return work(X, *others.values())
     reduce, _ = _reducer(X, others, Reading())
     return reduce(work)
 
@@ -285,20 +287,48 @@ def update_ledger(
     reading: Reading,
     settings: Settings | None = None,
     allowed: Array | None = None,
+    fills_gaps: bool = False,
 ) -> None:
-    """`Ledger.update` for any rows. Those that come in parts are added all at once, or not at all."""
+    """`Ledger.update` for any rows. Those that come in parts are added all at once, or not at all.
+
+    If the caller `fills_gaps` afterwards, the incomplete rows are skipped, but their categories count.
+    """
     given, features = X, ledger.state.features
     X, reading, (y, weights) = _as_blocks(X, reading, features, y=y, sample_weight=weights)
     if X is not given and not features.width and given.ndim > 1:
         features = record_of(given, data_arrays.axis_number(given, reading.axis), features.owner)
-    if not _is_in_parts(X):
-        ledger.update(X, y, weights, reading, settings, allowed)
-        return
+    reduce, part_reading = _reducer(X, {"y": y, "sample_weight": weights}, reading)
+    adding = part_reading._replace(missing="skip") if fills_gaps else part_reading
+
+    def add(features: Features) -> None:
+        if not _is_in_parts(X) and not features.categories:
+            ledger.update(X, y, weights, adding, settings, allowed)
+            return
+        added = reduce(
+            functools.partial(_ledger_of_block, ledger.structure, features, ledger.purpose, adding)
+        )
+        if allowed is not None:
+            locate("y", added.state.classes, allowed)
+        ledger.add(added, settings, features.categories)
+
+    # Only reading a batch shows whether it has categories, and rows without any must not pay for a look.
+    if not features.categories and not _announces_categories(X, features, reading):
+        with contextlib.suppress(UncountedCategoriesError):
+            return add(features)
+    return add(count_categories(X, y, weights, reading, features))
+
+
+def _announces_categories(X: Data, known: Features, reading: Reading) -> bool:
+    """Whether a first fit has a Dask frame with categories, whose workers would log a failed attempt."""
+    is_first_fit = reading.categories != "none" and not known.width
+    return is_first_fit and is_dask(X) and is_frame(X._meta) and frames.has_categories(X._meta)
+
+
+def count_categories(X: Data, y: Data, weights: Data, reading: Reading, known: Features) -> Features:
+    """One pass, which finds the features by which to read rows that have categories."""
     reduce, reading = _reducer(X, {"y": y, "sample_weight": weights}, reading)
-    added = reduce(functools.partial(_ledger_of_block, ledger.structure, features, ledger.purpose, reading))
-    if allowed is not None:
-        locate("y", added.state.classes, allowed)
-    ledger.add(added, settings)
+    census: Census = reduce(functools.partial(take_census, known, reading))
+    return census.record(known)
 
 
 def source_of(

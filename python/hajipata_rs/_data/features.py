@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import collections
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from .bands import Band, convert_units, has_sound_units, match_bands, match_chosen_bands, used_among
+from .categories import Categories
 
 Names = tuple[str, ...] | None
 
@@ -13,7 +15,8 @@ Names = tuple[str, ...] | None
 class Features(NamedTuple):
     """What a model remembers of its `width` features: a table's `names` for them, or a scene's `bands`.
 
-    `bands` also has those that are no features. `owner` is what messages call the model.
+    `bands` also has those that are no features. `owner` is what messages call the model. `categories` has an
+    entry for each column that stands for indicators, which are among the `names`.
 
     >>> model = hp.QDA().fit(X, y)
     >>> model.features_ = hp.Features(4, ("a", "b", "c", "d"))
@@ -25,6 +28,13 @@ class Features(NamedTuple):
     names: Names = None
     bands: tuple[Band, ...] = ()
     owner: str = ""
+    categories: tuple[Categories, ...] = ()
+
+    @property
+    def indicators(self) -> list[int]:
+        """The positions of the features that stand for categories."""
+        names = {name for column in self.categories for name in column.names}
+        return [j for j, name in enumerate(self.names or ()) if name in names] if names else []
 
     @property
     def used_bands(self) -> list[Band]:
@@ -41,12 +51,21 @@ class Features(NamedTuple):
     def columns(self, present: Container[str] = ()) -> list[Source]:
         """The columns that hold the named features, in a table that has those `present`.
 
-        Each is a name, and the length of its lists or None for plain numbers.
+        Each is a name, and the length of its lists or else None. It also says whether it `is_categorical`.
 
         >>> [tuple(column) for column in hp.Features(3, ("e[0]", "e[1]", "age")).columns()]
         [('e', 2), ('age', None)]
         """
-        return sources_of(self.names or (), present)
+        names, start = self.names or (), 0
+        sources: list[Source] = []
+        for each in self.categories:
+            # A table may hold the indicators themselves.
+            if each.column in present or each.names[0] not in present:
+                first = names.index(each.names[0], start)
+                sources += sources_of(names[start:first], present) if first > start else ()
+                sources.append(CategoricalSource(each.column))
+                start = first + len(each.names)
+        return sources + sources_of(names[start:], present)
 
     def match(self, later: Features) -> Features:
         """The record of a `later` scene, with only the bands that hold these features, in their order.
@@ -110,8 +129,37 @@ class Source(NamedTuple):
     """A column of a table. One of lists holds the features name[0], name[1] and so on."""
 
     name: str
-    #: The length of its lists, or None if it holds plain numbers.
+    #: The length of its lists, or None if it holds one value in each row.
     length: int | None = None
+
+    @property
+    def is_categorical(self) -> bool:
+        return False
+
+
+class CategoricalSource(Source):
+    __slots__ = ()
+
+    @property
+    def is_categorical(self) -> bool:
+        return True
+
+
+def require_distinct(names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        name = collections.Counter(names).most_common(1)[0][0]
+        raise ValueError(f"X has two features that are called {name!r}")
+
+
+def categories_among(names: Names, categories: Iterable[Categories]) -> tuple[Categories, ...]:
+    """Those whose indicators all stand together among `names`, in the order in which they come there."""
+    positions = {name: position for position, name in enumerate(names or ())}
+    found = {positions[each.names[0]]: each for each in categories if each.names[0] in positions}
+    return tuple(
+        found[first]
+        for first in sorted(found)
+        if tuple(names or ())[first : first + len(found[first].names)] == found[first].names
+    )
 
 
 def feature_names(sources: Iterable[Source]) -> tuple[str, ...]:
@@ -151,6 +199,17 @@ def _is_sound(band: Band) -> bool:
     return isinstance(band.feature, int) and has_sound_units(band)
 
 
+def _are_sound(categories: tuple[Categories, ...], names: tuple[str, ...]) -> bool:
+    if not all(isinstance(each, Categories) and each.is_sound() for each in categories):
+        return False
+    indicators = [name for each in categories for name in each.names]
+    return (
+        categories_among(names, categories) == categories
+        and len(set(indicators)) == len(indicators)
+        and len({each.column for each in categories}) == len(categories)
+    )
+
+
 def checked(features: Features, width: int) -> Features:
     """Refuse a record that cannot be that of a model with so many features."""
     names = features.names
@@ -168,7 +227,13 @@ def checked(features: Features, width: int) -> Features:
             f"the record of the training scene is damaged: each of {width} features needs one band, with a "
             "finite scale and offset"
         )
-    return features._replace(names=names and tuple(names), bands=tuple(features.bands))
+    categories = tuple(features.categories)
+    if categories and not _are_sound(categories, names or ()):
+        raise ValueError(
+            "the record of the categories is damaged: each column needs distinct values, a weight for each, "
+            "and its indicators among the names of the features"
+        )
+    return features._replace(names=names and tuple(names), bands=tuple(features.bands), categories=categories)
 
 
 def _band_entries(features: Features) -> Iterator[dict[str, Any]]:
@@ -191,7 +256,10 @@ def _band_entries(features: Features) -> Iterator[dict[str, Any]]:
 def describe_features(features: Features) -> dict[str, Any]:
     """The record's entries in a model file."""
     scene = {"scene": {"bands": list(_band_entries(features))}} if features.bands else {}
-    return {"feature_names": features.names, **scene}
+    categories = (
+        {"categories": [each.describe() for each in features.categories]} if features.categories else {}
+    )
+    return {"feature_names": features.names, **scene, **categories}
 
 
 def _bands_in(entries: Any) -> Iterator[Band]:
@@ -208,4 +276,5 @@ def restore_features(description: dict[str, Any], width: int, owner: str = "") -
     bands = tuple(_bands_in(description["scene"]["bands"])) if "scene" in description else ()
     if "scene" in description and not bands:
         raise ValueError("the record of the training scene is damaged: it has no bands")
-    return checked(Features(width, description["feature_names"], bands, owner), width)
+    categories = tuple(map(Categories.restore, description.get("categories", ())))
+    return checked(Features(width, description["feature_names"], bands, owner, categories), width)

@@ -50,14 +50,14 @@ def labels_at(series: Data, rows: Array) -> tuple[Array, Array]:
     return np.asarray(values[~is_null], getattr(values.dtype, "numpy_dtype", None)), is_null
 
 
-def _without_views(array: Any) -> Any:
+def without_views(array: Any) -> Any:
     """Polars hands over text as views, which few of Arrow's functions take."""
     pyarrow = require("pyarrow", "frames")
     return array.cast(pyarrow.large_string()) if pyarrow.types.is_string_view(array.type) else array
 
 
 def _arrow_keys(arrow: Any) -> list[Array]:
-    arrow, kinds = _without_views(arrow), require("pyarrow", "frames").types
+    arrow, kinds = without_views(arrow), require("pyarrow", "frames").types
     if kinds.is_dictionary(arrow.type):
         return _dictionary_keys(arrow)
     if kinds.is_string(arrow.type) or kinds.is_large_string(arrow.type):
@@ -75,7 +75,7 @@ def _dictionary_keys(arrow: Any) -> list[Array]:
     if not arrow.chunks:
         return []
     entries = require("pyarrow", "frames").concat_arrays([chunk.dictionary for chunk in arrow.chunks])
-    entry_keys = _without_views(entries).dictionary_encode().indices
+    entry_keys = without_views(entries).dictionary_encode().indices
     keys = []
     start = 0
     for chunk in arrow.chunks:
@@ -113,4 +113,4 @@ def _arrow_rows(arrow: Any, rows: Array) -> Any:
             for piece in pieces
         ]
         value_type = arrow.type.value_type
-    return _without_views(pyarrow.chunked_array(pieces, value_type).combine_chunks())
+    return without_views(pyarrow.chunked_array(pieces, value_type).combine_chunks())

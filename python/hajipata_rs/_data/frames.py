@@ -5,18 +5,21 @@ narwhals finds the columns. It has no way to reach their chunks, which each libr
 
 from __future__ import annotations
 
-import collections
 import functools
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import _core
 from .._base.arguments import Array, Data, real_array
 from .._base.errors import DataError, require
-from .features import Features, Names, Source, feature_names, sources_of
+from .codes import coded_parts, conversion, indicators, is_categorical
+from .features import Features, Names, Source, feature_names, require_distinct, sources_of
 from .kinds import arrow_chunks, is_series, library, polars_chunks
 from .lists import find_lists, null_lists, refuse_lists
+
+#: Chunks of numbers, or indicators.
+_CoreColumn: TypeAlias = list[Array] | tuple[Array, Array]
 
 
 def _wrap(frame: Data) -> Any:
@@ -33,39 +36,91 @@ def _are_names(columns: list[Any]) -> bool:
     return any(isinstance(name, str) or str(name) != str(position) for position, name in enumerate(columns))
 
 
-def read(frame: Data, expected: Features | None, nodata: float | None) -> tuple[_core.Rows, Names]:
-    """The `expected` columns of `frame`, or all of them, and the features' names if they have any."""
-    table = _wrap(frame)
-    present = table.columns
-    is_named = _are_names(present)
-    positions = {str(name): position for position, name in enumerate(present)}
-    if len(positions) < len(present):
-        raise ValueError(f"X has columns whose names read the same: {present}")
+def title_of(column: str) -> str:
+    return f"column {column!r} of X"
+
+
+class Columns(NamedTuple):
+    """The columns of a table by name."""
+
+    native: Data
+    #: What the table's own library calls each.
+    labels: list[Any]
+    positions: dict[str, int]
+    is_named: bool
+
+    @classmethod
+    def of(cls, frame: Data, expected: Features | None = None) -> Columns:
+        """Without names of their own, they take those of the `expected` columns if any holds categories."""
+        if library(frame) == "pandas":
+            # Wrapping it would take longer than scoring a row.
+            native, labels = frame, frame.columns.tolist()
+        else:
+            table = _wrap(frame)
+            native, labels = table.to_native(), table.columns
+        names, is_named = list(map(str, labels)), _are_names(labels)
+        if not is_named and expected and expected.categories:
+            wanted = [name for name, _ in expected.columns()]
+            if len(wanted) == len(names) or set(wanted) <= set(names):
+                names, is_named = wanted if len(wanted) == len(names) else names, True
+        positions = {name: position for position, name in enumerate(names)}
+        if len(positions) < len(labels):
+            raise ValueError(f"X has columns whose names read the same: {labels}")
+        return cls(native, labels, positions, is_named)
+
+    def series(self, name: str) -> Data:
+        return self.native[self.labels[self.positions[name]]]
+
+
+def read(
+    frame: Data, expected: Features | None, nodata: float | None, takes_categories: bool
+) -> tuple[_core.Rows, Names, tuple[str, ...]]:
+    """The `expected` columns of `frame` or all of them, the features' names if any, and `Table.uncounted`."""
+    table = Columns.of(frame, expected)
+    _, _, positions, is_named = table
     wanted = expected.names if expected and is_named else None
     if wanted in (None, tuple(positions)) and (array := _single_array(frame)) is not None:
         titles = [(at, f"{at} ({name!r})" if is_named else name) for name, at in positions.items()]
-        return _core.Rows(array, None, nodata, None, titles), tuple(positions) if is_named else None
+        return _core.Rows(array, None, nodata, None, titles), tuple(positions) if is_named else None, ()
+    if expected and wanted:
+        return _read_fitted(table, expected, nodata), wanted, ()
 
-    sources = sources_of(wanted, positions) if wanted else [Source(name) for name in positions]
-    if absent := [name for name, _ in sources if name not in positions]:
-        raise DataError(f"X lacks the column(s) {', '.join(map(repr, absent))} that the model was fitted on")
-    native = table.to_native()
-    cells = {f"column {name!r} of X": native[present[positions[name]]] for name, _ in sources}
-    if wanted:
-        columns = [
-            _as_fitted(*each, positions[name], length)
-            for each, (name, length) in zip(cells.items(), sources, strict=True)
-        ]
-    else:
-        columns = _as_they_come(cells, expected.width if expected else 0)
-        sources = [Source(name, *each[0].shape[1:]) for name, each in zip(positions, columns, strict=True)]
-    names = wanted or feature_names(sources)
-    if len(set(names)) < len(names):
-        raise ValueError(
-            f"X has two features that are called {collections.Counter(names).most_common(1)[0][0]!r}"
-        )
+    columns = _as_they_come(table, expected.width if expected else 0, takes_categories and not expected)
+    uncounted = tuple(name for name, column in columns.items() if isinstance(column, tuple))
+    # Categories are always found by name, if only by a number.
+    is_named |= bool(uncounted)
+    sources = [Source(name, *column[0].shape[1:]) for name, column in columns.items()]
+    names = feature_names(sources)
+    require_distinct(names)
     titles = [title for source in sources for title in _titles(source, positions[source.name], is_named)]
-    return _core.Rows.from_columns(columns, nodata, titles), names if is_named else None
+    return (
+        _core.Rows.from_columns(list(columns.values()), nodata, titles),
+        names if is_named else None,
+        uncounted,
+    )
+
+
+def _read_fitted(table: Columns, expected: Features, nodata: float | None) -> _core.Rows:
+    sources = expected.columns(table.positions)
+    if absent := [name for name, _ in sources if name not in table.positions]:
+        raise DataError(f"X lacks the column(s) {', '.join(map(repr, absent))} that the model was fitted on")
+    categories = {each.column: each for each in expected.categories}
+    columns: list[_CoreColumn] = []
+    titles: list[tuple[int, str]] = []
+    for source in sources:
+        name, length = source
+        series, position = table.series(name), table.positions[name]
+        if source.is_categorical:
+            columns.append(indicators(title_of(name), series, categories[name]))
+        else:
+            columns.append(_as_fitted(title_of(name), series, position, length))
+            titles += _titles(source, position, True)
+    return _core.Rows.from_columns(columns, nodata, titles)
+
+
+def has_categories(frame: Data) -> bool:
+    table = Columns.of(frame)
+    return any(is_categorical(table.series(name)) for name in table.positions)
 
 
 @functools.lru_cache(1024)
@@ -95,22 +150,39 @@ def _as_fitted(name: str, series: Data, position: int, length: int | None) -> li
     raise TypeError(f"{name} must hold a list of {length} numbers in each row, as it did in the fit")
 
 
-def _as_they_come(cells: dict[str, Data], width: int) -> list[list[Array]]:
-    """The chunks of each column. One without any list to measure gets the features that `width` has left."""
-    columns: dict[str, list[Array]] = {}
-    unmeasured = []
-    for position, (name, series) in enumerate(cells.items()):
-        if (lists := find_lists(name, series)) is None:
-            columns[name] = numbers(name, series)
+def _numbers_or_advice(name: str, series: Data, label: Any) -> list[Array]:
+    """For a fit that would take the column if it were categorical."""
+    try:
+        return numbers(name, series)
+    except TypeError as error:
+        if not any(isinstance(value, str) for value in next(coded_parts(name, series)).values):
+            raise
+        raise TypeError(f"{error}. If these are categories, say so: {conversion(series, label)}") from None
+
+
+def _as_they_come(table: Columns, width: int, takes_categories: bool) -> dict[str, _CoreColumn]:
+    """Every column. One without any list to measure gets the features that `width` has left."""
+    columns: dict[str, _CoreColumn] = {}
+    unmeasured = {}
+    for column, position in table.positions.items():
+        name, series = title_of(column), table.series(column)
+        if takes_categories and is_categorical(series):
+            columns[column] = np.zeros(len(series), np.uint8), np.ones(1)
+        elif (lists := find_lists(name, series)) is None:
+            label = table.labels[position]
+            columns[column] = (
+                _numbers_or_advice(name, series, label) if takes_categories else numbers(name, series)
+            )
         elif (length := lists.usual_length()) is None and width:
-            unmeasured.append(lists)
+            unmeasured[column] = lists
         else:
-            columns[name] = lists._replace(position=position).arrays(length)
+            columns[column] = lists._replace(position=position).arrays(length)
     if unmeasured:
-        columns |= {lists.name: lists.arrays() for lists in unmeasured[1:]}
+        first, *others = unmeasured
+        columns |= {column: unmeasured[column].arrays() for column in others}
         taken = sum(chunks[0].shape[1] if chunks[0].ndim > 1 else 1 for chunks in columns.values())
-        columns[unmeasured[0].name] = unmeasured[0].arrays(max(1, width - taken))
-    return [columns[name] for name in cells]
+        columns[first] = unmeasured[first].arrays(max(1, width - taken))
+    return {column: columns[column] for column in table.positions}
 
 
 def read_lists(X: Data, expected: Features | None, nodata: float | None) -> _core.Rows | None:
@@ -134,13 +206,18 @@ def has_features(frame: Data, names: tuple[str, ...]) -> bool:
     return all(name in present for name, _ in sources_of(names, present))
 
 
-def input_order(frame: Data, names: Names) -> list[int] | None:
-    """The features `names` in the order in which `frame` has them. None if it is read by position."""
-    present = {name: position for position, name in enumerate(column_names(frame) or ())}
-    if not names or not present:
+def input_order(frame: Data, features: Features) -> list[int] | None:
+    """The `features` in the order in which `frame` has them. None if it is read by position."""
+    _, _, present, is_named = Columns.of(frame, features)
+    if not features.names or not is_named:
         return None
-    places = [present.get(name, 0) for name, length in sources_of(names, present) for _ in range(length or 1)]
-    return sorted(range(len(names)), key=places.__getitem__)
+    counts = {each.column: len(each.names) for each in features.categories}
+    places = [
+        present.get(source.name, 0)
+        for source in features.columns(present)
+        for _ in range(counts[source.name] if source.is_categorical else source.length or 1)
+    ]
+    return sorted(range(features.width), key=places.__getitem__)
 
 
 def _single_array(frame: Data) -> Array | None:
@@ -181,14 +258,12 @@ def _refuse_nested(name: str, series: Data, chunks: list[Array]) -> None:
 
 def numbers(name: str, series: Data) -> list[Array]:
     """The chunks of a numeric column where they lie. Only a chunk with nulls is copied, with NaN for them."""
+    if is_categorical(series):
+        raise TypeError(f"{name} is categorical, but it must hold numbers")
     if library(series) == "polars":
         chunks = [chunk.to_numpy() for chunk in polars_chunks(series)]
     elif (arrow := arrow_chunks(series)) is not None:
-        if hasattr(arrow.type, "index_type"):
-            raise TypeError(f"{name} is categorical, but it must hold numbers")
         chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in arrow.chunks]
-    elif hasattr(series.dtype, "categories"):
-        raise TypeError(f"{name} is categorical, but it must hold numbers")
     elif (plain := getattr(series.dtype, "numpy_dtype", None)) is not None and plain.kind in "fiub":
         gaps = {"dtype": plain if plain.kind == "f" else float, "na_value": np.nan}
         chunks = [series.to_numpy(**gaps) if series.isna().any() else series.to_numpy(plain)]

@@ -14,6 +14,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import UNSET, Array, Data, choice, frozen
 from .array_bands import record_of
+from .categories import Categories, add_categories
 from .classes import locate, union
 from .data_arrays import axis_number
 from .features import Features, describe_features, restore_features
@@ -26,6 +27,10 @@ Settings = dict[str, Any]
 
 #: The classes of rows without labels.
 ONE_CLASS = frozen(np.zeros(1, np.int64))
+
+
+class UncountedCategoriesError(Exception):
+    """The rows cannot be added before their categories are counted. No caller of the library sees this."""
 
 
 class State:
@@ -108,6 +113,9 @@ class Ledger:
         """Add rows in memory. `y` is UNSET if they have no labels. A label outside `allowed` is an error."""
         features = self.state.features
         table = read_table(X, features if features.width else None, reading)
+        # The weights of a record's categories are those of new rows only in a ledger that has no others.
+        if table.uncounted or (features.categories and len(self.state.classes)):
+            raise UncountedCategoriesError
         labels = None if y is UNSET else Labels("y", y, reading.unlabeled, table.shape)
         if labels and allowed is not None:
             locate("y", labels.classes, allowed)
@@ -121,7 +129,7 @@ class Ledger:
         if is_data_array(X) and not features.width:
             features = record_of(X, axis_number(X, reading.axis), features.owner)
         else:
-            features = Features(width, table.names)
+            features = Features(width, table.names, categories=features.categories)
         left_out = None
         if lost:
             positions, rows, gaps = zip(*lost, strict=True)
@@ -131,12 +139,17 @@ class Ledger:
         classes = classes if len(present) == len(classes) else classes[present]
         self._commit(addition, State(features, classes, left_out), settings)
 
-    def add(self, other: Ledger, settings: Settings | None = None) -> None:
+    def add(
+        self, other: Ledger, settings: Settings | None = None, counted: tuple[Categories, ...] = ()
+    ) -> None:
+        """If the categories of `other` were `counted` over all its rows, those weights replace its own."""
         if other.structure != self.structure:
             raise ValueError(
                 f"cannot add moments that keep {self.structure} and {other.structure} covariances"
             )
         moments, added = other.snapshot()
+        if counted:
+            added = State(added.features._replace(categories=counted), added.classes, added.left_out)
         self._commit(_core.Addition(moments), added, settings)
 
     def _commit(self, addition: _core.Addition, added: State, settings: Settings | None) -> None:
@@ -183,9 +196,11 @@ def _joint_features(ours: Features, theirs: Features) -> Features:
     meanings = [[(band.name, band.scale, band.offset) for band in each.used_bands] for each in (ours, theirs)]
     if all(meanings) and meanings[0] != meanings[1]:
         raise ValueError("cannot add moments of bands that differ in their names, order, scales or offsets")
-    return Features(
-        ours.width or theirs.width, ours.names or theirs.names, ours.bands or theirs.bands, ours.owner
-    )
+    categories = ours.categories or theirs.categories
+    if ours.width and theirs.width:
+        categories = add_categories(ours.categories, theirs.categories)
+    width, names, bands = ours.width or theirs.width, ours.names or theirs.names, ours.bands or theirs.bands
+    return Features(width, names, bands, ours.owner, categories)
 
 
 def describe_moments(moments: _core.Moments, state: State, archive: _core.Archive) -> dict[str, Any]:

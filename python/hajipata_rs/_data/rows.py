@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,8 @@ class Table(NamedTuple):
     #: The shape of labels, weights and per-row results. For a `DataArray` it has their coordinates too.
     shape: tuple[int, ...]
     names: Names
+    #: The columns of categories that a first fit has yet to count. Until then each is one blank feature.
+    uncounted: tuple[str, ...] = ()
 
 
 def read_rule(missing: Any) -> str:
@@ -55,6 +57,8 @@ class Reading(NamedTuple):
     nodata: Any = None
     missing: str = "raise"
     unlabeled: Any = UNSET
+    #: Which categories of a column a first fit takes: those of its rows, or all that its type declares.
+    categories: Literal["none", "seen", "declared"] = "none"
 
     @classmethod
     def of(
@@ -123,19 +127,28 @@ def read_table(X: Data, expected: Features | None = None, reading: Reading | Non
         axis = data_arrays.axis_number(X, reading.axis if reading else -1)
         X, nodata = Conversion.between(X, axis, expected).apply(X, nodata)
         nodata = _nodata(nodata)
-    rows, names = (
-        frames.read(X, expected, nodata) if is_frame(X) else (frames.read_lists(X, expected, nodata), None)
-    )
+    rows: _core.Rows | None
+    if is_frame(X):
+        rows, names, uncounted = frames.read(
+            X, expected, nodata, bool(reading and reading.categories != "none")
+        )
+    else:
+        rows, names, uncounted = frames.read_lists(X, expected, nodata), None, ()
     if rows is not None:
         if reading and reading.axis not in (-1, 1):
             raise ValueError(f"the features of a table are its columns, so axis cannot be {reading.axis}")
-        table = Table(rows, (rows.height,), names)
+        table = Table(rows, (rows.height,), names, uncounted)
     else:
         table = _read_array(X, reading, nodata)
     if expected and table.rows.width != expected.width:
+        hint = (
+            ". It was fitted on categories, so pass a table with the same columns"
+            if expected.categories
+            else ""
+        )
         raise DataError(
             f"X has {table.rows.width} features, but {expected.owner} is expecting "
-            f"{expected.width} features as input"
+            f"{expected.width} features as input{hint}"
         )
     if reading and reading.missing != "raise":
         return table._replace(rows=table.rows.with_missing(reading.missing))

@@ -27,7 +27,7 @@ from .._base.arguments import (
 from .._base.progress import Progress
 from .._data.classes import by_class, locate, lookup_type, union
 from .._data.data_arrays import axis_number, like
-from .._data.dispatch import in_memory, per_row, source_of, sum_over_rows
+from .._data.dispatch import count_categories, in_memory, per_row, source_of, sum_over_rows
 from .._data.features import Features
 from .._data.groups import read_groups
 from .._data.kinds import is_data_array
@@ -79,6 +79,10 @@ class Classifier(Estimator[_core.Classifier]):
         """How to fit the settings of `state`. What a search has chosen there is kept."""
         raise NotImplementedError
 
+    def _whole_spec(self, state: State, version: int = _core.FORMAT_VERSION) -> _core.Spec:
+        """`_spec`, with what the features of `state` add to it."""
+        return self._spec(state, version).with_indicators(state.features.indicators)
+
     def _check_settings(self, settings: Settings) -> None:
         self._spec(State(Features(0), settings=settings))
 
@@ -105,9 +109,11 @@ class Classifier(Estimator[_core.Classifier]):
         groups: Data = None,
         progress: Progress = None,
     ) -> Self:
-        settings = self._checked_settings()
+        settings, reading = self._checked_settings(), reading._replace(categories="seen")
         self._adopt(
-            *fit_model(self._spec, empty_ledger(self), settings, X, y, weights, reading, groups, progress)
+            *fit_model(
+                self._whole_spec, empty_ledger(self), settings, X, y, weights, reading, groups, progress
+            )
         )
         return self
 
@@ -265,10 +271,14 @@ class Classifier(Estimator[_core.Classifier]):
         weights: Data,
         reading: Reading,
         fitted: State | None,
-    ) -> tuple[_core.Validation, Array, tuple[int, ...]]:
-        """The rows, their classes and their shape. Those of a `fitted` model must have its columns."""
+    ) -> tuple[_core.Validation, Array, tuple[int, ...], Features]:
+        """The rows, their classes, shape and features. Those of a `fitted` model must have its columns."""
         X, folds = in_memory(X), integer("folds", folds, 2)
-        table = read_table(X, fitted.features if fitted else None, reading)
+        features, reading = fitted.features if fitted else Features(0), reading._replace(categories="seen")
+        table = read_table(X, features if fitted else None, reading)
+        if table.uncounted:
+            features = count_categories(X, y, weights, reading, features)
+            table = read_table(X, features, reading)
         labels = Labels("y", y, reading.unlabeled, table.shape)
         # As in a fit, a label whose rows all have the weight 0 is no class.
         counts = labels.have_weight(weights)
@@ -279,7 +289,7 @@ class Classifier(Estimator[_core.Classifier]):
         batch = _core.Batch(
             table.rows, numbers, read_weights(weights, table.shape), read_groups(groups, table.shape)
         )
-        return _core.Validation(batch, classes, folds), classes, table.shape
+        return _core.Validation(batch, classes, folds), classes, table.shape, features
 
     def out_of_fold(
         self,
@@ -304,8 +314,10 @@ class Classifier(Estimator[_core.Classifier]):
         1.0
         """
         reading = Reading.of(axis, nodata, missing, unlabeled, self._missing)
-        rows, classes, shape = self._validation(X, y, folds, groups, sample_weight, reading, None)
-        posteriors = rows.posteriors(self._spec(State(Features(0), classes, None, self._checked_settings())))
+        rows, classes, shape, features = self._validation(X, y, folds, groups, sample_weight, reading, None)
+        posteriors = rows.posteriors(
+            self._whole_spec(State(features, classes, None, self._checked_settings()))
+        )
         number = axis_number(X, axis)
         posteriors = np.moveaxis(posteriors.reshape(*shape, len(classes)), -1, number)
         return like(X, number, posteriors, "class", classes) if is_data_array(X) else posteriors
@@ -339,7 +351,7 @@ class Classifier(Estimator[_core.Classifier]):
             X, y, sample_weight, groups, reading, state.features, state.classes, is_strict=True
         )
         rows = _core.Validation(source, state.classes, integer("folds", folds, 2))
-        self._replace_model(state, rows.calibrated(self._spec(state), model))
+        self._replace_model(state, rows.calibrated(self._whole_spec(state), model))
         return self
 
     def distance_threshold(
@@ -358,7 +370,7 @@ class Classifier(Estimator[_core.Classifier]):
         rows, *_ = self._validation(
             X, y, folds, groups, None, Reading.of(-1, None, None, UNSET, self._missing), state
         )
-        distances = rows.distances(self._spec(state))
+        distances = rows.distances(self._whole_spec(state))
         if not len(distances):
             raise ValueError(
                 "no held-out row has a distance: each lacks every feature that the other rows have"

@@ -41,7 +41,7 @@ def fit_model(
     The core does the rest, and gets the rows again if it has gaps to fill or needs more than moments.
     """
     uses_gaps = reading.missing == "use"
-    update_ledger(ledger, X, y, weights, reading._replace(missing="skip") if uses_gaps else reading)
+    update_ledger(ledger, X, y, weights, reading, fills_gaps=uses_gaps)
     complete, seen = ledger.snapshot()
     classes, positions, lost = seen.classes, None, seen.left_out
     if uses_gaps and lost and lost.have_values().any():

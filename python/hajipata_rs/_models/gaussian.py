@@ -27,7 +27,7 @@ from .._base.arguments import (
 )
 from .._data import frames
 from .._data.dispatch import in_input_order, per_row, sum_over_rows
-from .._data.features import Features, Names, describe_features, restore_features
+from .._data.features import Features, Names, categories_among, describe_features, restore_features
 from .._data.kinds import is_data_array, is_frame, is_series, library
 from .._data.ledger import Ledger
 from .._data.rows import Reading, as_points, in_row_order, missing_rule, read_for_numbers, read_rows
@@ -257,7 +257,10 @@ class Gaussian(Stored):
     def _of_features(self, core: _core.Gaussian, positions: list[int]) -> Self:
         names, used = self._features.names, self._features.used_bands
         bands = tuple(used[j]._replace(feature=feature) for feature, j in enumerate(positions) if used)
-        features = Features(core.width, names and tuple(names[j] for j in positions), bands)
+        kept = names and tuple(names[j] for j in positions)
+        features = Features(
+            core.width, kept, bands, categories=categories_among(kept, self._features.categories)
+        )
         return self._of(core, features, self._missing)
 
     def marginal(self, features: Selection) -> Self:

@@ -41,7 +41,7 @@ class GaussianClassifier(Classifier):
         )
 
     def _build(self, moments: _core.Moments, state: State, version: int) -> _core.Classifier:
-        model = self._spec(state, version).fit(moments, state.classes)[0]
+        model = self._whole_spec(state, version).fit(moments, state.classes)[0]
         self._check_model(model, state)
         return model
 
@@ -155,7 +155,7 @@ class StreamingClassifier(GaussianClassifier):
         """
         allowed = None if classes is None else Labels("classes", classes, None).classes
         reading = Reading.of(axis, nodata, missing, unlabeled, self._missing)
-        fitting.partial_fit(self, X, y, sample_weight, reading, allowed)
+        fitting.partial_fit(self, X, y, sample_weight, reading._replace(categories="declared"), allowed)
         return self
 
     def fit_moments(self, moments: ClassMoments) -> Self:

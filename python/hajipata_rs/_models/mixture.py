@@ -145,7 +145,7 @@ class GaussianMixture(Estimator[_core.Classifier]):
         """
         settings = self._checked_settings()
         ledger = Ledger.empty("diagonal", type(self).__name__)
-        reading = Reading.of(axis, nodata, missing, UNSET, self._missing)
+        reading = Reading.of(axis, nodata, missing, UNSET, self._missing)._replace(categories="seen")
         totals, seen = fit_model(
             mixture_spec, ledger, settings, X, UNSET, sample_weight, reading, None, progress
         )

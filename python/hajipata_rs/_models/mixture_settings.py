@@ -76,4 +76,5 @@ def mixture_spec(state: State) -> _core.Spec:
         )
     stop = number("tol", settings["tol"]), integer("max_iter", settings["max_iter"], 0)
     starts = integer("n_init", settings["n_init"], 1)
-    return _core.Spec.mixture(count, kind, added, stop, starts, settings["random_state"], start)
+    spec = _core.Spec.mixture(count, kind, added, stop, starts, settings["random_state"], start)
+    return spec.with_indicators(state.features.indicators)

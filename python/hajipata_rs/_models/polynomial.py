@@ -24,7 +24,7 @@ from .estimator import Estimator
 
 def _read_x(x: Data, expected: Features | None = None) -> tuple[_core.Rows, Names]:
     if is_frame(x):
-        rows, _, names = read_table(x, expected or Features(1, owner="PolynomialRegression"))
+        rows, _, names, _ = read_table(x, expected or Features(1, owner="PolynomialRegression"))
         return rows, names
     return read_column("x", x), None
 

@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import Array, Data, choice
 from .._base.errors import require
-from .._data.features import Features, Names, sources_of
+from .._data.features import Features
 from .._data.images import Image
 from .._data.kinds import library
 from .._data.rows import read_for_numbers
@@ -24,9 +24,10 @@ def _stand_in_for(given: list[str], names: tuple[str, ...]) -> bool:
     return are_numbers and all(re.fullmatch(r"x\d+", name) for name in given)
 
 
-def _name_lists(given: list[str], names: Names) -> bool:
-    """scikit-learn has one name for a whole column of lists."""
-    return bool(names and tuple(given) != names and given == [name for name, _ in sources_of(names, given)])
+def _name_columns(given: list[str], features: Features) -> bool:
+    """scikit-learn has one name for a whole column of lists or of categories."""
+    names = features.names
+    return bool(names and tuple(given) != names and given == [name for name, _ in features.columns(given)])
 
 
 class Transformer(Estimator[Model]):
@@ -53,7 +54,7 @@ class Transformer(Estimator[Model]):
         """
         width, names, *_ = self._features()
         inputs = list(names or (f"x{index}" for index in range(width)))
-        if input_features is not None and not _name_lists(list(map(str, input_features)), names):
+        if input_features is not None and not _name_columns(list(map(str, input_features)), self._features()):
             given = list(map(str, input_features))
             if names and given != inputs and not _stand_in_for(given, names):
                 raise ValueError("input_features is not equal to feature_names_in_")

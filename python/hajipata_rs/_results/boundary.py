@@ -9,6 +9,7 @@ from typing import Any
 
 from .. import _core
 from .._base.arguments import Array, Data, Floats
+from .._data.categories import Categories
 from .._data.dispatch import per_row
 from .._data.features import Features
 from .._data.rows import read_for_numbers
@@ -45,18 +46,20 @@ class Boundary:
     def __getstate__(self) -> dict[str, Any]:
         archive = _core.Archive()
         self._pair.store(archive)
-        width, names, bands, owner = self._features
+        width, names, bands, owner, categories = self._features
         state = vars(self) | {"_pair": archive.encode("null"), "_columns": (owner, width, names, *bands)}
+        state["_categories"] = [each.describe() for each in categories]
         del state["_features"]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         archive, _ = _core.Archive.decode(state["_pair"])
         owner, width, names, *bands = state.pop("_columns")
+        categories = tuple(map(Categories.restore, state.pop("_categories", ())))
         vars(self).update(
             state,
             _pair=_core.Classifier.restore(archive),
-            _features=Features(width, names, tuple(bands), owner),
+            _features=Features(width, names, tuple(bands), owner, categories),
         )
 
     def __repr__(self) -> str:

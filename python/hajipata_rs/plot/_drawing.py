@@ -58,7 +58,7 @@ def plain(text: object) -> str:
 
 def points_of(X: Data, expected: Features | None = None) -> tuple[Array, Array, list[str]]:
     """Some rows as float64, their positions, and the names of the features."""
-    rows, _, names = read_table(X, expected)
+    rows, _, names, _ = read_table(X, expected)
     names = (expected and expected.names) or names
     shown = rows_to_draw(rows.height)
     return (

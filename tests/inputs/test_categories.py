@@ -358,6 +358,8 @@ def test_what_is_refused():
         (FRAME.assign(colour=FRAME["colour"].cat.codes), "its categories are text"),
         (FRAME.assign(size="large"), "has the text 'large'"),
         (FRAME.assign(size=list(HOT)), "holds lists"),
+        (FRAME.assign(size=list(HOT))[:1], "type ndarray"),
+        (pa.table(PLAIN | {"size": list(HOT)}), "type list"),
         (FRAME.drop(columns="size"), "lacks the column.* 'size'"),
         (HOT[:, :4], "pass a table"),
     ]:

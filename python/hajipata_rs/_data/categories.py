@@ -33,7 +33,7 @@ def as_category(name: str, value: Any) -> Category:
         return str.__str__(value)
     if isinstance(value, np.bool_ | np.integer | np.floating) and not isinstance(value, np.timedelta64):
         value = value.item()
-    if is_absent(value):
+    if not hasattr(value, "__len__") and is_absent(value):
         return None
     if isinstance(value, int):
         return value if isinstance(value, bool) else int(value)

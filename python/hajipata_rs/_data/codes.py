@@ -66,7 +66,9 @@ def coded_parts(name: str, series: Data) -> Iterator[Coded]:
         yield _by_row(series.to_list()) if is_listed else _polars_codes(name, series)
     elif (arrow := arrow_chunks(series)) is not None:
         for chunk in arrow.chunks:
-            yield _by_row(chunk.to_pylist()) if len(chunk) <= _FEW_ROWS else _arrow_codes(name, chunk)
+            # Arrow cannot encode a nested type, whose values are refused later.
+            is_listed = len(chunk) <= _FEW_ROWS or chunk.type.num_fields
+            yield _by_row(chunk.to_pylist()) if is_listed else _arrow_codes(chunk)
     elif height <= _FEW_ROWS:
         yield _by_row(list(map(series.array.__getitem__, range(height))))
     elif is_categorical(series):
@@ -88,9 +90,8 @@ def _of_dictionary(codes: Array, dictionary: Any) -> Coded:
     return Coded(codes, dictionary.tolist())
 
 
-def _arrow_codes(name: str, chunk: Any) -> Coded:
+def _arrow_codes(chunk: Any) -> Coded:
     if not hasattr(chunk.type, "index_type"):
-        refuse_lists(name, chunk, "category")
         chunk = without_views(chunk).dictionary_encode()
     indices = chunk.indices.cast("int32").fill_null(-1) if chunk.indices.null_count else chunk.indices
     return _of_dictionary(indices.to_numpy(), without_views(chunk.dictionary))

@@ -13,7 +13,7 @@ import numpy as np
 from .. import _core
 from .._base.arguments import Array, Data, real_array
 from .._base.errors import DataError, require
-from .codes import coded_parts, conversion, indicators, is_categorical
+from .codes import conversion, indicators, is_categorical
 from .features import Features, Names, Source, feature_names, require_distinct, sources_of
 from .kinds import arrow_chunks, is_series, library, polars_chunks
 from .lists import find_lists, null_lists, refuse_lists
@@ -155,7 +155,7 @@ def _numbers_or_advice(name: str, series: Data, label: Any) -> list[Array]:
     try:
         return numbers(name, series)
     except TypeError as error:
-        if not any(isinstance(value, str) for value in next(coded_parts(name, series)).values):
+        if not str(error).startswith(f"{name} holds text"):
             raise
         raise TypeError(f"{error}. If these are categories, say so: {conversion(series, label)}") from None
 

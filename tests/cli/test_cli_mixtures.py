@@ -107,18 +107,23 @@ def test_mda_on_a_table_and_a_scene_is_the_librarys(command):
     assert json.loads(command("info model --json").out)["n_components"] == expected.n_components_.tolist()
 
 
-def test_the_spool_gives_its_rows_back_in_blocks_and_whole(monkeypatch):
-    monkeypatch.setattr(spool, "_BLOCK_BYTES", 5000)
-    with spool.empty_spool() as rows:
-        for part in (X[:0], X[:100], np.asfortranarray(X[100:700]), X[:0], X[700:1150], X[1150:]):
-            rows.add(part)
+def test_the_spool_gives_the_same_blocks_in_every_pass(monkeypatch):
+    monkeypatch.setattr(spool, "_BLOCK_BYTES", 9000)
+    groups = np.ma.masked_less(np.arange(len(X)) // 7, 3)
+    cuts = np.split(np.arange(len(X)), [0, 100, 700, 700, 1150])
+    with spool.spooled(Batch(X[cut], str, BLOB[cut], groups[cut]) for cut in cuts) as rows:
+        arguments = rows.arguments()
+        assert len(next(iter(arguments.labels))) == 700
         for _ in range(2):
-            assert [len(block) for block in rows] == [700, 450, 50]
-        whole = rows.as_one_array()
-    assert np.array_equal(whole, X)
+            blocks = list(zip(*arguments, strict=True))
+            assert [len(block[0]) for block in blocks] == [700, 450, 50]
+            for parts, whole in zip(zip(*blocks, strict=True), (X, BLOB, groups), strict=True):
+                assert np.ma.concatenate(parts).tolist() == whole.tolist()
 
 
-def test_an_error_of_the_clusters_names_its_pixel(command):
+@pytest.mark.parametrize("block_bytes", [1, 1 << 20])
+def test_an_error_of_the_clusters_names_its_pixel(command, monkeypatch, block_bytes):
+    monkeypatch.setattr(spool, "_BLOCK_BYTES", block_bytes)
     bands = X.T.reshape(3, 30, 40).astype(np.float32)
     bands[1, 20, 7] = np.inf
     write_scene("scene.tif", bands, None)

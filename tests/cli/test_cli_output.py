@@ -167,8 +167,8 @@ def test_a_process_of_its_own_gives_the_same_output(run, tmp_path, line):
 def test_a_kill_leaves_no_training_rows(run, tmp_path, option):
     os.mkdir("temporary")
     code = (
-        "import os, sys; from hajipata_rs._cli import main; from hajipata_rs._cli.verbs import fit; "
-        "fit._fit_at_once = lambda *_: os.kill(os.getpid(), 9); main(sys.argv[1:])"
+        "import os, sys; from hajipata_rs._cli import main, spool; spool._BLOCK_BYTES = 1; "
+        "spool.Spool.arguments = lambda *_: os.kill(os.getpid(), 9); main(sys.argv[1:])"
     )
     command = [sys.executable, "-c", code, *f"fit clean.csv --label kind -o other {option}".split()]
     done = subprocess.run(command, env=os.environ | {"TMPDIR": str(tmp_path / "temporary")})

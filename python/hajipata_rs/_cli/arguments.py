@@ -118,7 +118,7 @@ def add_label(verb: argparse.ArgumentParser) -> None:
 
 
 def add_data(verb: argparse.ArgumentParser, features: str = _IN_THE_MODELS_ORDER) -> None:
-    about = "a CSV, TSV (also compressed) or Parquet file, or the raster files of a scene"
+    about = "a table's CSV, TSV (also compressed) or Parquet files or Parquet folders, or a scene's rasters"
     verb.add_argument("files", nargs="+", metavar="DATA", help=about)
     about = "use rows and pixels that lack some values, with the values that they have"
     verb.add_argument("--missing", choices=["use"], help=about)

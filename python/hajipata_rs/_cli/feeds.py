@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from .. import Classification, DataError, Features
 from .._base.arguments import Array
+
+Result = TypeVar("Result")
 
 
 class Batch(NamedTuple):
@@ -18,11 +20,50 @@ class Batch(NamedTuple):
     #: What a message calls the row of each number, such as "pixel (4, 7)".
     place: Callable[[int], str]
     labels: Any = None
+    #: Numbers that mean the same in every batch. That of a row without a group is masked.
     groups: Any = None
+    #: Where each row comes in a scene, line by line. Folds follow that order, and not the file's tiling.
+    order: Any = None
     #: What the writer needs beside the answers: a table's kept columns, or a scene's window.
     origin: Any = None
     #: Picks the rows that get an answer. The others are only their neighbours.
     inner: Any = ...
+
+    def arrays(self) -> tuple[Any, Any, Any, Any]:
+        """The fields that have an entry for each training row, or are None."""
+        return self.rows, self.labels, self.groups, self.order
+
+    def take(self, chosen: Array) -> Batch:
+        """Some of the training rows, by their numbers."""
+        others = (None if values is None else values[chosen] for values in self.arrays()[1:])
+        place = self.place
+        return Batch(self.rows[chosen], lambda row: place(chosen[row]), *others)
+
+
+def some_row(_: int) -> str:
+    """The `place` of rows that have lost theirs."""
+    return "some row"
+
+
+def _concatenated(parts: Sequence[Any]) -> Any:
+    if len(parts) == 1 or parts[0] is None:
+        return parts[0]
+    concatenate: Any = np.ma.concatenate if any(map(np.ma.isMaskedArray, parts)) else np.concatenate
+    return concatenate(parts)
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    """Training rows as one batch, in their `order` if they have one."""
+    starts = np.cumsum([0, *(len(batch.rows) for batch in batches)])
+    places = [batch.place for batch in batches]
+
+    def place(row: int) -> str:
+        index = int(starts.searchsorted(row, "right")) - 1
+        return places[index](row - starts[index])
+
+    rows, *others = map(_concatenated, zip(*(batch.arrays() for batch in batches), strict=True))
+    whole = Batch(rows, place, *others)
+    return whole if whole.order is None else whole.take(whole.order.argsort(kind="stable"))
 
 
 class Feed(NamedTuple):
@@ -50,10 +91,17 @@ class Feed(NamedTuple):
 
 class Training(NamedTuple):
     feed: Feed
-    #: Makes the feed's pass, and gives all its rows as one batch, if there are any.
-    joined: Callable[[], Batch | None]
     #: Further lines for the report. They are known at the end of the pass.
     remarks: Sequence[str] = ()
+
+    def run(self, work: Callable[[Training], Result]) -> Result:
+        """Does `work` afresh whenever the batches start again."""
+        training = self
+        while True:
+            try:
+                return work(training)
+            except StartAgain as again:
+                training = again.training
 
 
 class StartAgain(Exception):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+from pathlib import Path
 
 from .process import is_stdout
 
@@ -21,6 +22,18 @@ def refuse_lost_inputs(outputs: list[str], inputs: list[str]) -> None:
     for first, second in itertools.combinations(outputs, 2):
         if _are_one_file(first, second):
             raise ValueError(f"two outputs would both go to {second}: give each its own name")
+
+
+def refuse_outputs_in_folders(outputs: list[str], folders: list[str]) -> None:
+    for output, folder in itertools.product(outputs, folders):
+        # The output may be a link into the folder, or a link out of it.
+        places = [*Path(os.path.realpath(output)).parents]
+        places += Path(os.path.realpath(os.path.dirname(output)), "file").parents
+        if any(_are_one_file(str(place), folder) for place in places):
+            raise ValueError(
+                f"the output {output} is inside the input folder {folder}, where it would be taken for a "
+                "part of the table: write it somewhere else"
+            )
 
 
 def refuse_lost_side_files(output: str, side_files: list[str], inputs: list[str]) -> None:

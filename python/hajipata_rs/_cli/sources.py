@@ -13,7 +13,12 @@ from . import scenes, tables
 from .arguments import masks_of
 from .feeds import Feed, Training, Writer
 from .models import Classifier, Model
-from .overwriting import refuse_lost_inputs, refuse_lost_side_files, refuse_spoilt_inputs
+from .overwriting import (
+    refuse_lost_inputs,
+    refuse_lost_side_files,
+    refuse_outputs_in_folders,
+    refuse_spoilt_inputs,
+)
 from .scenes.formats import TABLE_ENDINGS
 from .scenes.opening import file_and_part
 
@@ -41,7 +46,7 @@ def require_file(path: str) -> None:
 
 
 def _inputs(options: Namespace, is_scene: bool) -> list[str]:
-    files: list[str] = options.files
+    files: list[str] = options.files if is_scene else [part.path for part in options.parts]
     if is_scene:
         others = [*(text for text, _ in masks_of(options)), vars(options).get("label")]
         files = scenes.files_behind(files + [file_and_part(text)[0] for text in others if text])
@@ -53,6 +58,8 @@ def _protect_inputs(options: Namespace, is_scene: bool) -> None:
     named = [given.get(name) for name in ("output", "probabilities", "confidence")]
     outputs = [path for path in named if isinstance(path, str)]
     refuse_lost_inputs(outputs, options.inputs)
+    folders = list(filter(os.path.isdir, options.files))
+    refuse_outputs_in_folders([path for path in outputs if path != "-"], folders)
     if is_scene and options.command == "predict":
         for output in outputs:
             refuse_lost_side_files(output, scenes.own_side_files(output), options.inputs)
@@ -70,6 +77,15 @@ def _refuse_unknown_format(path: str, encoding: str) -> None:
     if importlib.util.find_spec("rasterio") is None:
         raise ValueError(f"{path} is not a table. If it is a raster, run `pip install rasterio`")
     raise ValueError(f"{path} is neither a table (CSV, TSV or Parquet) nor a raster that GDAL can read")
+
+
+def _check_formats(options: Namespace, files: list[str], rasters: list[str]) -> None:
+    for path in files:
+        if path not in rasters:
+            _refuse_unknown_format(path, options.encoding or "utf-8")
+    if rasters:
+        other = next(path for path in options.files if path not in rasters)
+        raise ValueError(f"DATA is one table or one scene, but {other} is not a raster, and {rasters[0]} is")
 
 
 def _check_for_a_table(given: dict[str, Any]) -> None:
@@ -99,24 +115,20 @@ def _check_for_a_scene(given: dict[str, Any]) -> None:
 def source_of(options: Namespace) -> Source:
     """The module that reads DATA.
 
-    This sets `options.data` to the first file, which is all of a table, and `options.inputs` to every file
-    that is read.
+    This sets `options.data` to what messages call it, `options.inputs` to every file that is read and, for a
+    table, `options.parts` to the files that hold its rows.
     """
     first, *others = options.files
-    for path in options.files:
+    files = [path for path in options.files if not os.path.isdir(path)]
+    for path in files:
         require_file(path)
-    table = next((path for path in options.files if not scenes.holds_raster(path)), None)
-    options.data = first
-    options.inputs = _inputs(options, is_scene=table is None)
-    _protect_inputs(options, is_scene=table is None)
-    if table is None:
-        _check_for_a_scene(vars(options))
-        return scenes
-    _refuse_unknown_format(table, options.encoding or "utf-8")
-    if others:
-        raise ValueError(
-            f"DATA is one table, or the raster files of one scene, but {table} is not a raster and is one of "
-            f"{len(options.files)} files"
-        )
-    _check_for_a_table(vars(options))
-    return tables
+    rasters = list(filter(scenes.holds_raster, files))
+    is_scene = rasters == options.files
+    options.data = f"{first} (with {len(others)} more)" if others and not is_scene else first
+    if not is_scene:
+        _check_formats(options, files, rasters)
+        options.parts = tables.find_parts(options.files)
+    options.inputs = _inputs(options, is_scene)
+    _protect_inputs(options, is_scene)
+    (_check_for_a_scene if is_scene else _check_for_a_table)(vars(options))
+    return scenes if is_scene else tables

@@ -200,7 +200,7 @@ def test_a_table_by_another_ending_is_still_a_table():
         ),
         ("fit scene.tif scene.tif --label labels.tif -o out", "given twice"),
         ("fit scene.tif rows.csv --label labels.tif -o out", "rows.csv is not a raster"),
-        ("fit rows.csv rows.csv --label k -o out", "DATA is one table"),
+        ("fit rows.csv rows.csv --label k -o out", "rows.csv is given twice"),
         ("fit junk.bin --label labels.tif -o out", "junk.bin is neither a table"),
         ("fit junk.tif --label labels.tif -o out", "junk.tif is not a raster"),
         ("fit scene.tif --bands 6 --label labels.tif -o out", "band 6, but scene.tif has the bands 1 to 5"),

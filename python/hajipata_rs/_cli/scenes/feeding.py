@@ -9,16 +9,18 @@ from collections.abc import Iterator
 from ..feeds import Batch, Feed, Training
 from ..models import Classifier
 from .features import model_reader, training_reader
-from .labels import Samples, joined, open_labels
+from .labels import Samples, open_labels
 from .scene import opened_scene
 from .windows import block_cache, pixel_places
 
 
 def _batch(samples: Samples, scene_width: int) -> Batch:
-    def place(row: int) -> str:
-        return f"pixel {divmod(int(samples.places[row]), scene_width)}"
+    places = samples.places
 
-    return Batch(samples.pixels.T, place, samples.labels, samples.groups)
+    def place(row: int) -> str:
+        return f"pixel {divmod(int(places[row]), scene_width)}"
+
+    return Batch(samples.pixels.T, place, samples.labels, samples.groups, places)
 
 
 @contextlib.contextmanager
@@ -27,8 +29,7 @@ def for_fit(options: Namespace) -> Iterator[Training]:
         labels, width = open_labels(scene, options), scene.grid.width
         reader, features = training_reader(scene, options, labels.likely_windows())
         samples = labels.training_samples(reader)
-        feed = Feed(features, (_batch(each, width) for each in samples), reader.nodata)
-        yield Training(feed, lambda: _batch(joined(parts), width) if (parts := list(samples)) else None)
+        yield Training(Feed(features, (_batch(each, width) for each in samples), reader.nodata))
 
 
 @contextlib.contextmanager

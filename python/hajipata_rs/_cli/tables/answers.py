@@ -15,6 +15,7 @@ from ..._base.errors import require
 from ..feeds import Batch, Feed, Writer
 from ..models import Model, classes_of
 from .features import model_features
+from .kept import kept_cells, kept_field
 from .table import Table, TableRows
 from .writing import write
 
@@ -77,10 +78,10 @@ def _probability_columns(result: Classification) -> list[Any]:
 
 
 def _shortened(parts: Iterator[TableRows], height: int) -> Iterator[TableRows]:
-    for first_row, features, others in parts:
+    for file, first_row, features, others in parts:
         for start in range(0, max(len(features), 1), height):
             part = slice(start, start + height)
-            yield TableRows(first_row + start, features[part], [cells[part] for cells in others])
+            yield TableRows(file, first_row + start, features[part], [cells[part] for cells in others])
 
 
 @contextlib.contextmanager
@@ -96,7 +97,8 @@ def for_predict(model: Model, options: Namespace) -> Iterator[tuple[Feed, Writer
         *(f"probability_{name}" for name in class_names if options.probabilities),
     ]
     names = [*_kept_names([table.names[position].strip() for position in kept], answer_names), *answer_names]
-    metadata = [*map(table.metadata_of, kept), *[None] * len(answer_names)]
+    kept_fields = [kept_field(table, position) for position in kept]
+    metadata = [*(field.metadata for field in kept_fields), *[None] * len(answer_names)]
     labels = _arrow_classes(classes)
 
     def record_batch(batch: Batch, answers: Classification) -> Any:
@@ -110,5 +112,6 @@ def for_predict(model: Model, options: Namespace) -> Iterator[tuple[Feed, Writer
     parts = table.read(features, kept)
     if options.probabilities:
         parts = _shortened(parts, max(256, _MOST_PROBABILITIES // len(classes)))
-    feed = Feed(features.record, (Batch(rows.features, rows.place, origin=rows.others) for rows in parts))
+    answered = (Batch(rows.features, rows.place, origin=kept_cells(rows, kept_fields)) for rows in parts)
+    feed = Feed(features.record, answered)
     yield feed, Writer(True, record_batch, lambda batches: write(batches, options.output), class_names)

@@ -31,6 +31,8 @@ def choose_features(table: Table, wanted: Sequence[str] | None, others: list[int
             for position in range(len(table.names))
             if not table.is_index(position) and position not in others
         ]
+        for position in positions:
+            table.require_everywhere(position, "If it is no feature, name the features with --features")
     else:
         positions = [table.find(name) for name in wanted]
     return _features(table, positions, [table.list_length(position) for position in positions])

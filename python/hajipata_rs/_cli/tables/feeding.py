@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from ..feeds import Batch, Feed, Training
 from ..models import Classifier
 from .features import choose_features, model_features
-from .label_checks import LabelChecks
-from .labels import BatchLabels, class_reader, whole_number_reader
+from .label_checks import LabelChecks, refuse_mixed_kinds
+from .labels import class_reader
 from .table import Table
 from .training_rows import TrainingRows, refuse_unfit_cells
 
@@ -18,9 +18,7 @@ from .training_rows import TrainingRows, refuse_unfit_cells
 @contextlib.contextmanager
 def for_fit(options: Namespace) -> Iterator[Training]:
     table = Table(options)
-    yield TrainingRows(
-        table, whole_number_reader(options.label, table.has_decimal_commas), options
-    ).training()
+    yield TrainingRows(table, options).training()
 
 
 @contextlib.contextmanager
@@ -42,13 +40,13 @@ def for_evaluate(model: Classifier, options: Namespace) -> Iterator[Feed]:
     table = Table(options)
     label = table.find(options.label)
     features = model_features(table, model, options.features, [label])
+    refuse_mixed_kinds(table, label)
     reader = class_reader(model.classes_, options.label, table.has_decimal_commas)
     checks = LabelChecks(table, label, reader, options.exact_labels, model.classes_)
 
     def batches() -> Iterator[Batch]:
         for rows in table.read(features, [label]):
-            labels = BatchLabels(rows.others[0], reader)
-            checks.check(labels)
+            labels = checks.read(rows)
             if len(labels.values):
                 yield rows.batch(labels.has_label, labels.values)
 

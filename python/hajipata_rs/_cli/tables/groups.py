@@ -1,48 +1,51 @@
-"""The column that says which training rows belong together, and must stay in one fold."""
+"""The column that says which training rows belong together, and must stay in one fold.
+
+A group's number follows from its cell alone, so that a stream need not remember the groups that it has met.
+"""
 
 from __future__ import annotations
 
-from argparse import Namespace
+import hashlib
 from typing import Any
 
 import numpy as np
 
 from ..._base.arguments import Array
 from ..._base.errors import require
-from .labels import BatchLabels, NotWholeNumbers, whole_number_reader
+from .labels import BatchLabels, NotWholeNumbers, Reader
 from .numbers import plain_cells
-from .table import Table
 
 
-def group_cells(cells: Any, column: str) -> Any:
-    """A batch's cells in a type that is the same for every batch."""
-    arrow = require("pyarrow", "cli")
-    cells = plain_cells(cells)
-    if arrow.types.is_nested(cells.type):
+def _hashed(cell: Any) -> int:
+    """Two groups that share a hash would only be held out together."""
+    if isinstance(cell, np.datetime64):
+        cell = np.datetime_as_string(cell, unit="auto")
+    elif isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    # A no-break space looks like any other, and must not split a group between folds.
+    text = " ".join(str(cell).split())
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def number_groups(cells: Any, is_used: Array, column: str, whole_numbers: Reader | None) -> Array:
+    """Each used row's group as a number, masked if it has none.
+
+    With a reader of `whole_numbers`, 1.0 is 1 and NA is no group. Any other cell raises `NotWholeNumbers`.
+    """
+    types, cells = require("pyarrow", "cli").types, plain_cells(cells)
+    if types.is_nested(cells.type):
         raise ValueError(f"a group is one value, but the column {column!r} has the type {cells.type}")
-    # The distinct texts of a whole file may pass the 2 GB that plain strings can hold.
-    is_text = arrow.types.is_string(cells.type) or arrow.types.is_null(cells.type)
-    return cells.cast(arrow.large_string()) if is_text else cells
 
+    def read(cell: Any) -> int | None:
+        if whole_numbers is None:
+            return _hashed(cell)
+        try:
+            value = cell if type(cell) is int and cell < 2**63 else whole_numbers(cell)
+        except ValueError:
+            raise NotWholeNumbers from None
+        return value if value is None or type(value) is int else _hashed(value)
 
-def _evenly_spaced(cell: Any) -> str:
-    """A no-break space looks like any other, and must not split a group between folds."""
-    return " ".join(str(cell).split())
-
-
-def number_groups(cells: Any, table: Table, options: Namespace) -> Array:
-    """Each row's group as a number, masked if it has none. Cells are read as labels are, so 1.0 is 1."""
-    encoded = cells.dictionary_encode(null_encoding="encode").combine_chunks()
-    try:
-        distinct = BatchLabels(
-            encoded.dictionary, whole_number_reader(options.groups, table.has_decimal_commas)
-        )
-    except (NotWholeNumbers, ValueError):
-        distinct = BatchLabels(encoded.dictionary, _evenly_spaced)
-    if not distinct.has_label.any():
-        raise ValueError(
-            f"{table.path} has no groups: the column {options.groups!r} is empty in every labelled row"
-        )
-    numbers = np.full(len(encoded.dictionary), -1, np.int32)
-    numbers[distinct.has_label] = np.unique(distinct.values, return_inverse=True)[1]
-    return np.ma.masked_less(numbers[encoded.indices.to_numpy()], 0)
+    groups = BatchLabels(cells.filter(is_used), read)
+    numbers = np.zeros(len(groups.has_label), np.int64)
+    numbers[groups.has_label] = groups.values
+    return np.ma.array(numbers, mask=~groups.has_label)

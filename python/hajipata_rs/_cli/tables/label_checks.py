@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..spelling import plain_spelling, refuse_lookalikes
-from .labels import BatchLabels, Reader, is_code, number_in
+from .column_types import NUMBERS, TEXT
+from .labels import BatchLabels, NotWholeNumbers, Reader, is_code, number_in, whole_number_reader
 from .numbers import is_fraction
-from .table import Table
+from .table import File, Table, TableRows
 
 #: So few labels may be classes whatever they look like.
 _FEW_LABELS = 20
@@ -22,8 +23,43 @@ def _look_like_ids(distinct: int, rows: int) -> bool:
     return distinct > max(_FEW_LABELS, _MOST_LABELS_PER_ROW * rows)
 
 
+def _has_labels(table: Table, position: int, file: File) -> bool:
+    return any(BatchLabels(cells, str).distinct for cells in table.column(position, [file]))
+
+
+def _has_only_whole_numbers(table: Table, position: int, file: File) -> bool:
+    reader = whole_number_reader(table.names[position], table.has_decimal_commas)
+    try:
+        for cells in table.column(position, [file]):
+            BatchLabels(cells, reader)
+    except NotWholeNumbers:
+        return False
+    return True
+
+
+def refuse_mixed_kinds(table: Table, position: int) -> None:
+    """For labels or groups. Numbers in one file and names in another may stand for the same things."""
+    by_kind = table.files_by_kind(position)
+    if len(by_kind) == 1:
+        return
+    examples = {
+        kind: next((file for file in files if _has_labels(table, position, file)), None)
+        for kind, files in by_kind.items()
+    }
+    if examples.get(NUMBERS) and examples.get(TEXT):
+        examples[TEXT] = next(
+            (file for file in by_kind[TEXT] if not _has_only_whole_numbers(table, position, file)), None
+        )
+    found = [f"{kind} in {file.path}" for kind, file in examples.items() if file]
+    if len(found) > 1:
+        raise ValueError(
+            f"the column {table.names[position].strip()!r} holds {found[0]}, but {found[1]}, so its values "
+            "cannot be matched: write it in one way in every file"
+        )
+
+
 class LabelChecks:
-    """Sees the labels of each batch before a model does. A model's own `classes` are beyond suspicion."""
+    """Reads the labels of each batch before a model does. A model's own `classes` are beyond suspicion."""
 
     def __init__(
         self, table: Table, position: int, reader: Reader, is_exact: bool, classes: Iterable[Any] = ()
@@ -39,7 +75,16 @@ class LabelChecks:
         self._has_counted_all = False
         self._labelled_rows = 0
 
-    def check(self, labels: BatchLabels) -> None:
+    def read(self, rows: TableRows) -> BatchLabels:
+        """The labels, which are the first of the other columns."""
+        try:
+            labels = BatchLabels(rows.others[0], self._reader)
+            self._check(labels)
+        except ValueError as error:
+            raise ValueError(f"{rows.file.path}: {error}") from None
+        return labels
+
+    def _check(self, labels: BatchLabels) -> None:
         unseen = sorted(set(labels.distinct) - self._new_labels - self._classes)
         texts = [label for label in unseen if isinstance(label, str)]
         if not self._labelled_rows and not self._classes:
@@ -63,7 +108,7 @@ class LabelChecks:
         self._has_counted_all = True
         distinct = set()
         rows = 0
-        for cells in self._table.column(self._position):
+        for cells in self._table.column(self._position, self._table.files):
             labels = BatchLabels(cells, self._reader)
             distinct.update(set(labels.distinct) - self._classes)
             rows += len(labels.values)

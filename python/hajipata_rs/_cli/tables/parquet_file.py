@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -36,14 +36,13 @@ def is_parquet(path: str) -> bool:
 
 
 class ParquetFile:
-    def __init__(self, path: str) -> None:
-        self._path = path
+    def __init__(self, path: str, partition: Mapping[str, str | int | None]) -> None:
+        self.path = path
         self._arrow = require("pyarrow", "cli")
         with self._opened(columns=1) as file:
             self._schema = file.schema_arrow
-            self._metadata = file.metadata
+            self.height: int = file.metadata.num_rows
             index = (self._schema.pandas_metadata or {}).get("index_columns", [])
-        self.height: int = self._metadata.num_rows
         # pandas stores an index that counts in even steps as its start and step, and not as a column.
         self._ranges = {
             str(level["name"]): range(level["start"], level["stop"], level["step"])
@@ -51,8 +50,12 @@ class ParquetFile:
             if self._is_named_range(level)
         }
         self.names: list[str] = [*self._schema.names, *self._ranges]
+        # Polars also stores a partition's columns in its files, where they keep their types.
+        self._constants = {
+            name: self._arrow.scalar(value) for name, value in partition.items() if name not in self.names
+        }
+        self.names += self._constants
         self.index_names = frozenset([*(level for level in index if isinstance(level, str)), *self._ranges])
-        self.list_names = frozenset(field.name for field in self._schema if has_lists(field.type))
 
     def _is_named_range(self, level: Any) -> bool:
         if not isinstance(level, dict) or level.get("kind") != "range" or level.get("name") is None:
@@ -64,7 +67,7 @@ class ParquetFile:
     @contextlib.contextmanager
     def _opened(self, columns: int) -> Iterator[Any]:
         try:
-            with self._arrow.OSFile(os.fsencode(self._path)) as source:
+            with self._arrow.OSFile(os.fsencode(self.path)) as source:
                 yield require("pyarrow.parquet", "cli").ParquetFile(
                     source,
                     buffer_size=max(1024, _BUFFER_BYTES // columns),
@@ -75,7 +78,7 @@ class ParquetFile:
                 )
         except (self._arrow.ArrowException, OSError, ValueError) as error:
             cause = " ".join(str(error).split())
-            raise ValueError(f"cannot read {self._path} as Parquet: {cause}") from None
+            raise ValueError(f"cannot read {self.path} as Parquet: {cause}") from None
 
     def damage(self) -> str | None:
         """Damage is met while reading, if at all."""
@@ -84,28 +87,32 @@ class ParquetFile:
     def header_hint(self, name: str) -> str:
         return ""
 
-    def metadata_of(self, position: int) -> dict[bytes, bytes] | None:
-        """It also names an extension type that pyarrow does not know, such as a period of pandas."""
-        return self._schema.field(position).metadata if position < len(self._schema) else None
+    def field(self, position: int) -> Any:
+        """Its metadata names any extension type that pyarrow does not know, such as a period of pandas."""
+        if position < len(self._schema):
+            return self._schema.field(position)
+        name = self.names[position]
+        return self._arrow.field(name, "int64" if name in self._ranges else self._constants[name].type)
 
-    def _list_items(self, names: list[str]) -> int:
+    def _list_items(self, metadata: Any, names: list[str]) -> int:
         """How many values a row has in those of `names` that hold lists, in the row group with the most."""
-        stems = tuple(f"{name}." for name in self.list_names.intersection(names))
+        lists = {field.name for field in self._schema if has_lists(field.type)}
+        stems = tuple(f"{name}." for name in lists.intersection(names))
         if not stems:
             return 0
-        schema = self._metadata.schema
+        schema = metadata.schema
         leaves = [leaf for leaf in range(len(schema)) if schema.column(leaf).path.startswith(stems)]
-        groups = map(self._metadata.row_group, range(self._metadata.num_row_groups))
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
         return max(
             int(sum(group.column(leaf).num_values for leaf in leaves) // max(group.num_rows, 1))
             for group in groups
         )
 
-    def _batch_rows(self, names: list[str]) -> int:
+    def _batch_rows(self, metadata: Any, names: list[str]) -> int:
         """Fewer rows if there are many columns, or lists or long texts among them."""
-        rows = _BATCH_VALUES // max(len(names) + self._list_items(names), 16)
-        if self._metadata.num_row_groups:
-            group = self._metadata.row_group(0)
+        rows = _BATCH_VALUES // max(len(names) + self._list_items(metadata, names), 16)
+        if metadata.num_row_groups:
+            group = metadata.row_group(0)
             wanted = set(names)
             chunks = map(group.column, range(group.num_columns))
             size = sum(chunk.total_uncompressed_size for chunk in chunks if chunk.path_in_schema in wanted)
@@ -118,7 +125,7 @@ class ParquetFile:
         Columns have their stored types, whether or not they are among `numbers`.
         """
         names = [self.names[position] for position in positions]
-        stored = [name for name in names if name not in self._ranges]
+        stored = [name for name in names if name not in self._ranges and name not in self._constants]
         if self.height == 0:
             yield functools.partial(
                 self._columns, self._arrow.RecordBatch.from_pylist([], self._schema), names, 0
@@ -126,7 +133,7 @@ class ParquetFile:
             return
         first_row = 0
         with self._opened(len(names)) as file:
-            for batch in file.iter_batches(self._batch_rows(stored), columns=stored):
+            for batch in file.iter_batches(self._batch_rows(file.metadata, stored), columns=stored):
                 yield functools.partial(self._columns, batch, names, first_row)
                 first_row += len(batch)
 
@@ -136,6 +143,8 @@ class ParquetFile:
             if name in self._ranges:
                 part = self._ranges[name][first_row : first_row + len(batch)]
                 columns.append(self._arrow.array(np.arange(part.start, part.stop, part.step)))
+            elif name in self._constants:
+                columns.append(self._arrow.repeat(self._constants[name], len(batch)))
             else:
                 columns.append(batch.column(name))
         return columns

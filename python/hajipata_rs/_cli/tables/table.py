@@ -1,12 +1,12 @@
-"""A table in any format: its columns by name, and its rows in batches."""
+"""A table of one or more files in any format: its columns by name, and its rows in batches."""
 
 from __future__ import annotations
 
-import collections
+import functools
 import statistics
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from ..._base.errors import require
 from ..feeds import Batch
 from ..overlap import map_ahead
 from ..progress import tracked
-from .numbers import NotANumber, has_flat_lists, plain_cells, read_numbers
+from .column_names import ColumnNames
+from .column_types import kind_of
+from .numbers import NotANumber, has_flat_lists, has_lists, plain_cells, read_numbers
 from .parquet_file import ParquetFile, is_parquet
 from .text_file import TextFile
 
-#: Ways to compare names, the strictest first.
-_SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.strip, lambda name: name.strip().casefold())
+File: TypeAlias = ParquetFile | TextFile
 
 
 class FeatureColumns(NamedTuple):
@@ -37,6 +38,8 @@ class FeatureColumns(NamedTuple):
 
 
 class TableRows(NamedTuple):
+    file: File
+    #: Counted within the file.
     first_row: int
     #: Rows by features, with NaN for missing cells.
     features: Floats
@@ -44,7 +47,7 @@ class TableRows(NamedTuple):
     others: list[Any]
 
     def place(self, row: int) -> str:
-        return f"row {self.first_row + row}"
+        return f"row {self.first_row + row} of {self.file.path}"
 
     def is_blank(self) -> Array:
         """A row without any feature is a blank line."""
@@ -53,57 +56,87 @@ class TableRows(NamedTuple):
     def batch(self, is_used: Array, labels: Any = None, groups: Any = None) -> Batch:
         """`labels` and `groups` are those of the rows that are used."""
         rows = self.features if is_used.all() else self.features[is_used]
-        return Batch(rows, lambda row: self.place(np.flatnonzero(is_used)[row]), labels, groups)
+        # A batch's `place` may be kept for longer than its cells.
+        place = self._replace(features=np.empty(0), others=[]).place
+        return Batch(rows, lambda row: place(np.flatnonzero(is_used)[row]), labels, groups)
+
+
+def _refusal(file: File, message: str) -> ValueError:
+    damage = file.damage()
+    return ValueError(f"cannot read {file.path}: {damage}" if damage else message)
 
 
 class Table:
     def __init__(self, options: Namespace) -> None:
         require("pyarrow", "cli").set_cpu_count(get_threads())
+        #: What messages call the whole table.
         self.path: str = options.data
         self.has_decimal_commas: bool = options.decimal == ","
-        self._file = ParquetFile(self.path) if is_parquet(self.path) else TextFile(options)
-        self.names = self._file.names
-        self._positions = [self._positions_by(spelling) for spelling in _SPELLINGS]
-
-    def _positions_by(self, spelling: Callable[[str], str]) -> dict[str, list[int]]:
-        positions = collections.defaultdict(list)
-        for position, name in enumerate(self.names):
-            positions[spelling(name)].append(position)
-        return positions
+        files: list[File] = [
+            ParquetFile(path, partition) if is_parquet(path) else TextFile(path, options)
+            for path, partition in options.parts
+        ]
+        # A part without rows may have no columns, or any types.
+        self.files = [file for file in files if file.height != 0] or files[:1]
+        self._columns = ColumnNames(tuple(file.names) for file in self.files)
+        self._layouts = {file: self._columns.layouts[tuple(file.names)] for file in self.files}
+        self.names = self._columns.names
 
     def __contains__(self, name: object) -> bool:
-        return any(
-            spelling(str(name)) in known for spelling, known in zip(_SPELLINGS, self._positions, strict=True)
-        )
+        return bool(self._columns.matches(str(name)))
 
     def find(self, name: str, cure: str = "") -> int:
-        """The position of a column. An exact name wins; otherwise padding and case do not matter."""
-        for spelling, positions in zip(_SPELLINGS, self._positions, strict=True):
-            found = positions.get(spelling(name), [])
-            if len(found) == 1:
-                return found[0]
-            if found:
-                names = [self.names[position] for position in found]
-                raise ValueError(f"{self.path}: the column {name!r} is ambiguous: it has {names}")
-        problem = f"{self.path} has no column {name!r}; it has {self.names[:30]}"
-        raise self._refusal(". ".join(filter(None, [problem, self._file.header_hint(name), cure])))
+        """The position of a column that every file has."""
+        found, first = self._columns.matches(name), self.files[0]
+        if len(found) > 1:
+            names = [self.names[position] for position in found]
+            raise ValueError(f"{self.path}: the column {name!r} is ambiguous: it has {names}")
+        if not found:
+            problem = f"{self.path} has no column {name!r}; it has {self.names[:30]}"
+            raise _refusal(first, ". ".join(filter(None, [problem, first.header_hint(name), cure])))
+        self.require_everywhere(found[0], "")
+        return found[0]
+
+    def require_everywhere(self, position: int, cure: str) -> None:
+        for file, layout in self._layouts.items():
+            if position not in layout:
+                name = self.names[position].strip()
+                holder = next(other for other in self.files if position in self._layouts[other])
+                problem = (
+                    f"{file.path} has no column {name!r}, which {holder.path} has; it has {file.names[:30]}"
+                )
+                raise _refusal(file, ". ".join(filter(None, [problem, cure])))
 
     def is_index(self, position: int) -> bool:
-        """Whether the file marks a column as its index, or has no name for it, as for row numbers."""
+        """Whether a file marks a column as its index, or has no name for it, as for row numbers."""
         name = self.names[position]
-        return not name.strip() or name.startswith("__index_level_") or name in self._file.index_names
+        return not name.strip() or name.startswith("__index_level_") or name in self._index_names
 
-    def metadata_of(self, position: int) -> dict[bytes, bytes] | None:
-        return self._file.metadata_of(position) if isinstance(self._file, ParquetFile) else None
+    @functools.cached_property
+    def _index_names(self) -> frozenset[str]:
+        """One that another file has as a plain column is no index, or the order of the files would matter."""
+        marked = frozenset().union(*(file.index_names for file in self.files))
+        return marked.difference(*(set(file.names) - file.index_names for file in self.files))
+
+    def field(self, file: File, position: int) -> Any:
+        """A column's Arrow type and metadata in one file."""
+        return file.field(self._layouts[file][position])
+
+    def files_by_kind(self, position: int) -> dict[str, list[File]]:
+        """The files that hold each kind of value in a column."""
+        kind, files = functools.cache(kind_of), dict[str, list[File]]()
+        for file in self.files:
+            files.setdefault(kind(self.field(file, position).type), []).append(file)
+        return files
 
     def list_length(self, position: int) -> int | None:
         """The usual length in the first batch that has lists in a column, or None for any other column."""
-        if not isinstance(self._file, ParquetFile) or self.names[position] not in self._file.list_names:
+        files = [file for file in self.files if has_lists(self.field(file, position).type)]
+        if not files:
             return None
-        name = f"{self.path}: the column {self.names[position].strip()!r}"
+        name = f"{files[0].path}: the column {self.names[position].strip()!r}"
         cure = "If it is no feature, name the features with --features"
-        for piece in self._file.pieces([position], numbers=set()):
-            (cells,) = piece()
+        for cells in self.column(position, files):
             if not has_flat_lists(cells.type):
                 raise ValueError(f"{name} must hold flat lists of numbers. {cure}")
             lengths = plain_cells(cells).value_lengths().drop_null().to_pylist()
@@ -113,35 +146,62 @@ class Table:
 
     def read(self, features: FeatureColumns, others: Sequence[int]) -> Iterator[TableRows]:
         """All rows in order. There is at least one batch, so that even no rows have types."""
+        if len(self.files) > 1:
+            self._try_odd_files(features)
+        heights = [file.height for file in self.files]
+        total = None if None in heights else sum(filter(None, heights))
+        yield from tracked(
+            self._rows(self.files, features, others), lambda rows: len(rows.features), total, "rows"
+        )
+
+    def _try_odd_files(self, features: FeatureColumns) -> None:
+        """A file with another kind of value in a feature should fail before a long pass over the others."""
+        odd = [files[0] for each in features.positions for files in self.files_by_kind(each).values()]
+        for file in dict.fromkeys(odd):
+            if file is not self.files[0]:
+                next(self._rows([file], features, []))
+
+    def _pieces(
+        self, files: list[File], positions: list[int], numbers: set[int]
+    ) -> Iterator[tuple[File, Callable[[], list[Any]]]]:
+        for file in files:
+            layout = self._layouts[file]
+            for piece in file.pieces(
+                [layout[each] for each in positions], {layout[each] for each in numbers}
+            ):
+                yield file, piece
+
+    def _rows(
+        self, files: list[File], features: FeatureColumns, others: Sequence[int]
+    ) -> Iterator[TableRows]:
         positions = list(dict.fromkeys([*features.positions, *others]))
 
-        def read_piece(piece: Callable[[], list[Any]]) -> tuple[Floats, list[Any]]:
+        def read_piece(
+            item: tuple[File, Callable[[], list[Any]]],
+        ) -> tuple[File, Floats | NotANumber, list[Any]]:
+            file, piece = item
             columns = dict(zip(positions, piece(), strict=True))
             cells = [columns[position] for position in features.positions]
-            numbers = read_numbers(cells, features.lengths, self.has_decimal_commas)
-            return numbers, [columns[position] for position in others]
+            try:
+                numbers = read_numbers(cells, features.lengths, self.has_decimal_commas)
+            except NotANumber as cell:
+                # Its row is known only once the pieces before it have been counted.
+                return file, cell, []
+            return file, numbers, [columns[position] for position in others]
 
-        results = map_ahead(
-            read_piece, self._file.pieces(positions, numbers=set(features.positions) - set(others))
-        )
-        first_row = 0
-        try:
-            for numbers, cells in tracked(results, lambda result: len(result[0]), self._file.height, "rows"):
-                yield TableRows(first_row, numbers, cells)
-                first_row += len(numbers)
-        except NotANumber as cell:
-            raise self.problem(
-                cell.what, first_row + cell.row, features.positions[cell.column], cell.cure
-            ) from None
+        rows_read = dict.fromkeys(files, 0)
+        pieces = self._pieces(files, positions, numbers=set(features.positions) - set(others))
+        for file, result, cells in map_ahead(read_piece, pieces):
+            if isinstance(result, NotANumber):
+                position = features.positions[result.column]
+                raise self.problem(result.what, file, rows_read[file] + result.row, position, result.cure)
+            yield TableRows(file, rows_read[file], result, cells)
+            rows_read[file] += len(result)
 
-    def column(self, position: int) -> Iterator[Any]:
-        """The cells of one column, in batches."""
-        return map_ahead(lambda piece: piece()[0], self._file.pieces([position], numbers=set()))
+    def column(self, position: int, files: list[File]) -> Iterator[Any]:
+        """The cells of one column in some of the files, in batches."""
+        return map_ahead(lambda item: item[1]()[0], self._pieces(files, [position], numbers=set()))
 
-    def problem(self, what: str, row: int, position: int, cure: str) -> ValueError:
+    def problem(self, what: str, file: File, row: int, position: int, cure: str) -> ValueError:
         place = f"row {row}, column {self.names[position].strip()!r} (rows count from 0, below the header)"
-        return self._refusal(f"{self.path}: at {place} there is {what}. {cure}")
-
-    def _refusal(self, message: str) -> ValueError:
-        damage = self._file.damage()
-        return ValueError(f"cannot read {self.path}: {damage}" if damage else message)
+        return _refusal(file, f"{file.path}: at {place} there is {what}. {cure}")

@@ -18,7 +18,7 @@ import numpy as np
 
 from ..._base.errors import require
 from ..compression import split_compression
-from .header import Record, find_header, records_in
+from .header import Record, Sample, find_header, records_in
 from .quotes import LineError, UnclosedQuote, count_line_breaks, has_only_plain_quotes, with_plain_quotes
 
 _BLOCK_CHARACTERS = 2 << 20
@@ -87,27 +87,37 @@ class TextFile:
     height = None
     index_names: frozenset[str] = frozenset()
 
-    def __init__(self, options: Namespace) -> None:
-        self._path: str = options.data
+    def __init__(self, path: str, options: Namespace) -> None:
+        self.path = path
+        self._options = options
         self._encoding: str = options.encoding or "utf-8"
         self._decimal_mark: str = options.decimal
-        _, self._compression = split_compression(self._path)
+        _, self._compression = split_compression(self.path)
         self._arrow = require("pyarrow", "cli")
         self._csv = require("pyarrow.csv", "cli")
+        sample, row_characters = self._sample()
+        self._delimiter = sample.delimiter
+        self.names = sample.names
+        self._row_width = sample.row_width
+        self._header_end = sample.records[0].last_line
+        self._block_size = _block_size(row_characters, self._row_width)
+
+    def _sample(self) -> tuple[Sample, int]:
+        """The first records, and the length of a line. They are not kept, as there may be many files."""
+        skip, delimiter = self._options.skip, self._options.delimiter
         with self._opened() as stream:
-            lines = _read_sample(stream, options.skip)
+            lines = _read_sample(stream, skip)
             if not any(line.strip() for line in lines):
-                raise ValueError(f"{self._path} is empty{' below the skipped lines' if options.skip else ''}")
+                raise ValueError(f"{self.path} is empty{' below the skipped lines' if skip else ''}")
             if "\0" in lines[0]:
                 raise UnicodeError
-            self._sample = find_header(lines, options.skip, options.delimiter, options.decimal == ",")
-        self._delimiter = self._sample.delimiter
-        self.names = self._sample.names
-        self._row_width = self._sample.row_width
-        self._block_size = _block_size(len(lines[-1]), self._row_width)
+            return find_header(lines, skip, delimiter, self._decimal_mark == ","), len(lines[-1])
+
+    def field(self, position: int) -> Any:
+        return self._arrow.field(self.names[position], self._arrow.string())
 
     def _open_bytes(self) -> Any:
-        return self._arrow.input_stream(self._arrow.OSFile(os.fsencode(self._path)), self._compression)
+        return self._arrow.input_stream(self._arrow.OSFile(os.fsencode(self.path)), self._compression)
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[TextIO]:
@@ -130,7 +140,7 @@ class TextFile:
         return f"it is not {self._encoding} text. Pass its encoding, such as {', '.join(choices)}"
 
     def refusal(self, cause: str) -> ValueError:
-        return ValueError(f"cannot read {self._path}: {self.damage() or cause}")
+        return ValueError(f"cannot read {self.path}: {self.damage() or cause}")
 
     def damage(self) -> str | None:
         """A damaged archive gives garbled text long before its checksum fails, so look before blaming."""
@@ -146,7 +156,7 @@ class TextFile:
 
     def header_hint(self, name: str) -> str:
         """What to try when the column `name` is absent."""
-        for record in self._sample.records[1:]:
+        for record in self._sample()[0].records[1:]:
             if name.strip().casefold() in [cell.strip().casefold() for cell in record.cells]:
                 return f"If the header is line {record.first_line}, pass --skip {record.first_line - 1}"
         return "If that is not the header, pass --skip or --delimiter"
@@ -156,7 +166,7 @@ class TextFile:
 
         The columns among `numbers` come as float64 where all their cells are plain numbers, to save time.
         """
-        lines_above = self._sample.records[0].last_line
+        lines_above = self._header_end
         with self._opened() as stream:
             for _ in range(lines_above):
                 stream.readline()

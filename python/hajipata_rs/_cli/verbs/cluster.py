@@ -5,17 +5,16 @@ from __future__ import annotations
 import sys
 import warnings
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterator
 
 import numpy as np
 
-from ... import Batches, ConvergenceWarning, GaussianMixture
+from ... import ConvergenceWarning, GaussianMixture
 from ..._base.arguments import Array
 from ..arguments import add_data, count
 from ..feeds import Batch, Feed, find_gaps
 from ..models import missing_rule, summary_of
 from ..sources import source_of
-from ..spool import Spool, empty_spool
+from ..spool import spooled
 
 ABOUT = "find clusters in unlabelled data and save them as a Gaussian mixture"
 
@@ -37,46 +36,25 @@ def add_options(verb: ArgumentParser) -> None:
     verb.add_argument("--skip-missing", action="store_true", help="leave out rows with a missing feature")
 
 
-class _Passes:
-    """The first pass reads the feed. The others read the spool, which has only the rows that count."""
-
-    def __init__(self, feed: Feed, spool: Spool, uses_gaps: bool) -> None:
-        self._feed = feed
-        self._spool = spool
-        self._uses_gaps = uses_gaps
-        self._is_spooled = False
-        self._batch: Batch | None = None
-
-    def __iter__(self) -> Iterator[Array]:
-        if self._is_spooled:
-            yield from self._spool
-            return
-        for batch in self._feed.batches:
-            self._batch = batch
-            yield batch.rows
-            self._spool.add(self._rows_that_count(batch.rows))
-        self._batch, self._is_spooled = None, True
-
-    def _rows_that_count(self, rows: Array) -> Array:
-        if not self._uses_gaps:
-            is_complete = ~find_gaps(rows, self._feed.nodata).any(axis=1)
-            return np.asarray(rows) if is_complete.all() else np.asarray(rows).compress(is_complete, axis=0)
-        if not np.ma.is_masked(rows):
-            return np.asarray(rows)
-        # A file keeps no mask, so masked values become NaN.
-        return np.ma.filled(rows.astype(np.result_type(rows, np.float32)), np.nan)
-
-    def place(self, row: int) -> str:
-        return self._batch.place(row) if self._batch else "some row"
+def _rows_that_count(rows: Array, nodata: int | None, missing: str) -> Array:
+    if missing != "use":
+        is_complete = ~find_gaps(rows, nodata).any(axis=1)
+        return np.asarray(rows) if is_complete.all() else np.asarray(rows).compress(is_complete, axis=0)
+    if not np.ma.is_masked(rows):
+        return np.asarray(rows)
+    # A mask would slow every pass, so masked values become NaN.
+    return np.ma.filled(rows.astype(np.result_type(rows, np.float32)), np.nan)
 
 
 def _fit(model: GaussianMixture, feed: Feed, missing: str) -> None:
-    with empty_spool() as spool, warnings.catch_warnings():
+    def thinned(block: Batch) -> Batch:
+        return block._replace(rows=_rows_that_count(block.rows, feed.nodata, missing))
+
+    with spooled(feed.batches, thinned) as spool, warnings.catch_warnings():
         # The summary says whether the fit converged.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        passes = _Passes(feed, spool, uses_gaps=missing == "use")
-        with feed.locating_errors(passes.place):
-            model.fit(Batches(passes), nodata=feed.nodata, missing=missing)
+        with feed.locating_errors(spool.place):
+            model.fit(spool.arguments().rows, nodata=feed.nodata, missing=missing)
     model.features_ = feed.features
 
 

@@ -10,9 +10,10 @@ from typing import Any
 from ... import MDA, RDA, NotFittedError
 from ..._base.text_table import table
 from ..arguments import MODELS, add_data, add_label, up_to
-from ..feeds import Batch, StartAgain, Training
+from ..feeds import Feed, Training
 from ..models import Classifier, missing_rule
 from ..sources import source_of
+from ..spool import spooled
 
 ABOUT = "fit a classifier to labelled data and save it"
 
@@ -61,11 +62,16 @@ def _new_model(options: Namespace) -> Classifier:
     return model
 
 
-def _fit_at_once(model: Classifier, batch: Batch, calibrates: bool, reading: dict[str, Any]) -> None:
-    folding = {"groups": batch.groups} if isinstance(model, RDA | MDA) else {}
-    model.fit(batch.rows, batch.labels, **folding, **reading)
-    if calibrates:
-        model.calibrate(batch.rows, batch.labels, groups=batch.groups, **reading)
+def _fit_in_passes(model: Classifier, feed: Feed, calibrates: bool, reading: dict[str, Any]) -> None:
+    searches = isinstance(model, RDA | MDA)
+    with spooled(feed.batches) as spool, feed.locating_errors(spool.place):
+        if spool.is_empty:
+            return
+        # The calls that deal rows to folds take no `Batches`.
+        rows, labels, groups = spool.in_memory() if searches or calibrates else spool.arguments()
+        model.fit(rows, labels, **({"groups": groups} if searches else {}), **reading)
+        if calibrates:
+            model.calibrate(rows, labels, groups=groups, **reading)
 
 
 def _rows_used(model: Classifier) -> list[str]:
@@ -91,13 +97,12 @@ def _fit(unfitted: Classifier, training: Training, options: Namespace) -> tuple[
     model, feed = copy.copy(unfitted), training.feed
     reading: dict[str, Any] = {"nodata": feed.nodata, "missing": missing_rule(model, options)}
     # Folds and gaps need many passes over the rows.
-    if not (isinstance(model, RDA | MDA) or options.calibrate or reading["missing"] == "use"):
+    if isinstance(model, RDA | MDA) or options.calibrate or reading["missing"] == "use":
+        _fit_in_passes(model, feed, options.calibrate, reading)
+    else:
         for batch in feed.batches:
             with feed.locating_errors(batch.place):
                 model.partial_fit(batch.rows, batch.labels, **reading)
-    elif joined := training.joined():
-        with feed.locating_errors(joined.place):
-            _fit_at_once(model, joined, options.calibrate, reading)
     with feed.locating_errors():
         _build(model, options.data)
     model.features_ = feed.features
@@ -107,9 +112,6 @@ def _fit(unfitted: Classifier, training: Training, options: Namespace) -> tuple[
 def run(options: Namespace) -> None:
     source, unfitted = source_of(options), _new_model(options)
     with source.for_fit(options) as training:
-        try:
-            model, report = _fit(unfitted, training, options)
-        except StartAgain as again:
-            model, report = _fit(unfitted, again.training, options)
+        model, report = training.run(lambda attempt: _fit(unfitted, attempt, options))
     model.save(options.output, moments=not options.compact)
     print(*report, sep="\n", file=sys.stderr)

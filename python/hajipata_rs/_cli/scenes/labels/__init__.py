@@ -10,11 +10,11 @@ from ..grids import require_same_grid
 from ..opening import file_and_part, open_checked
 from ..scene import Scene
 from .raster import LabelRaster
-from .samples import Samples, joined
+from .samples import Samples
 from .vector import LabelShapes
 from .vector_file import read_shapes
 
-__all__ = ["LabelRaster", "Samples", "joined", "open_labels"]
+__all__ = ["LabelRaster", "Samples", "open_labels"]
 
 
 def open_labels(scene: Scene, options: Namespace) -> LabelRaster | LabelShapes:

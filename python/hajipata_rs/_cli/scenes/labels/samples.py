@@ -43,16 +43,3 @@ def read_samples(
     if skipped_per_line:
         places += positions // window.width * skipped_per_line
     return Samples(_take(reader.read(window), positions), labels, places, groups)
-
-
-def joined(parts: list[Samples]) -> Samples:
-    """All the samples, line by line: folds follow this order, which must not depend on the file's tiling."""
-    concatenate: Any = np.ma.concatenate
-    pixels = concatenate([part.pixels for part in parts], axis=1)
-    labels = np.concatenate([part.labels for part in parts])
-    places = np.concatenate([part.places for part in parts])
-    order = places.argsort(kind="stable")
-    groups = [part.groups for part in parts if part.groups is not None]
-    return Samples(
-        pixels[:, order], labels[order], places[order], np.concatenate(groups)[order] if groups else None
-    )

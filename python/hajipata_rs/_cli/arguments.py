@@ -127,6 +127,29 @@ def add_data(verb: argparse.ArgumentParser, features: str = _IN_THE_MODELS_ORDER
     _add_csv_options(verb)
 
 
+def amount(text: str) -> float | str:
+    return text if text == "auto" else up_to(1)(text)
+
+
+def add_training(verb: argparse.ArgumentParser, groups: str) -> None:
+    """The labelled rows, and the settings of the classifiers that are fitted to them."""
+    add_label(verb)
+    add_data(verb, "the columns to use (default: every named column but the label and the index)")
+    about = "give all classes one prior (default: their frequencies)"
+    verb.add_argument("--priors", choices=["equal"], help=about)
+    about = (
+        "move each class's covariance towards the pooled one: 0 to 1, or auto, for qda (default: as needed)"
+    )
+    verb.add_argument("--pooling", type=amount, metavar="P", help=about)
+    about = "0 to 1, or auto, for qda and lda (default: as needed)"
+    verb.add_argument("--shrinkage", type=amount, metavar="S", help=about)
+    about = "what shrinkage moves towards, for qda and lda (default: diagonal)"
+    verb.add_argument("--shrinkage-target", choices=["diagonal", "identity"], help=about)
+    about = "leave out rows with a missing feature or label"
+    verb.add_argument("--skip-missing", action="store_true", help=about)
+    verb.add_argument("--groups", metavar="COLUMN", help=groups)
+
+
 def _add_scene_options(verb: argparse.ArgumentParser) -> None:
     group = verb.add_argument_group("scenes")
     about = "the bands to use, by name or counted from 1 across the files (default: all, or the model's)"

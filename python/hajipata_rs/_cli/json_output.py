@@ -17,11 +17,13 @@ def _plain(value: Any) -> Any:
     value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if isinstance(value, list):
         return list(map(_plain, value))
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items()}
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def print_json(values: dict[str, Any]) -> None:
-    print(json.dumps({name: _plain(value) for name, value in values.items()}, default=str))
+def print_json(values: dict[str, Any] | list[dict[str, Any]]) -> None:
+    print(json.dumps(_plain(values), default=str))
 
 
 def report_values(report: Report) -> dict[str, Any]:

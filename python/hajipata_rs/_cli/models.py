@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import LDA, MDA, QDA, RDA, GaussianMixture, NaiveBayes, NearestMean, load
 from .._base.arguments import Array
+from .arguments import MODELS
 
 Classifier: TypeAlias = QDA | LDA | RDA | MDA | NaiveBayes | NearestMean
 Model: TypeAlias = Classifier | GaussianMixture
@@ -39,6 +40,22 @@ def summary_of(model: Model) -> str:
 def missing_rule(model: Model, options: Namespace) -> str:
     """The `missing` of every call. It is never "raise": a table refuses gaps itself, to name the cell."""
     return "use" if "use" in (options.missing, model.missing) else "skip"
+
+
+def new_classifiers(names: list[str], options: Namespace) -> dict[str, Classifier]:
+    """Each takes those of the options that are its settings. An option that none takes is an error."""
+    models: dict[str, Classifier] = {name: MODELS[name](priors=options.priors) for name in names}
+    for setting in ("pooling", "shrinkage", "shrinkage_target", "missing"):
+        if (value := getattr(options, setting)) is None:
+            continue
+        owners = [name for name, kind in MODELS.items() if setting in kind().get_params()]
+        if models.keys().isdisjoint(owners):
+            raise ValueError(
+                f"--{setting.replace('_', '-')} is for {' and '.join(owners)}, not {' or '.join(models)}"
+            )
+        for name in models.keys() & owners:
+            models[name].set_params(**{setting: value})
+    return models
 
 
 def load_model(path: str) -> Model:

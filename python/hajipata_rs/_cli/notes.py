@@ -15,9 +15,9 @@ def note(text: str) -> None:
 
 
 @contextlib.contextmanager
-def warnings_as_notes() -> Iterator[None]:
+def warnings_as_notes(prefix: str = "") -> Iterator[None]:
     with warnings.catch_warnings(record=True) as remarks:
         warnings.simplefilter("always")
         yield
-    for remark in remarks:
-        note(str(remark.message))
+    for text in dict.fromkeys(str(remark.message) for remark in remarks):
+        note(prefix + text)

@@ -148,7 +148,7 @@ def test_polygons_give_no_standard_errors_or_estimates(capsys):
     assert values["mapped_area"] == (np.bincount(MAP.ravel())[1:] * 900.0).tolist()
     run("assess bare.tif --label plots.gpkg --field cover")
     printed = capsys.readouterr()
-    assert "hold whole ones out" in printed.err
+    assert "hajipata compare" in printed.err
     assert "standard error" not in printed.out
 
 

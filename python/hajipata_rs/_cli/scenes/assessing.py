@@ -100,7 +100,7 @@ def assess(options: Namespace) -> Assessment:
         if isinstance(labels, LabelRaster) and touching > (report.confusion.sum() + report.no_data) / 2:
             note(
                 f"the labels of {labels.path} lie in patches, but the standard errors hold only for pixels "
-                "that were sampled one by one. To judge a model by polygons, hold whole ones out of its fit"
+                "that were sampled one by one. To judge a model by polygons, give them to `hajipata compare`"
             )
         has_polygons = not isinstance(labels, LabelRaster) and labels.has_polygons
         return Assessment(report, mapped, ground.unit, has_polygons)

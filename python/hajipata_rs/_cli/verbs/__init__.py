@@ -7,10 +7,11 @@ from typing import NoReturn
 
 from ... import __version__
 from ..._base.printing import printable
-from . import assess, cluster, evaluate, fit, info, predict
+from . import assess, cluster, compare, evaluate, fit, info, predict
 
 VERBS = {
     "fit": fit,
+    "compare": compare,
     "cluster": cluster,
     "predict": predict,
     "evaluate": evaluate,
@@ -20,6 +21,7 @@ VERBS = {
 
 _EXAMPLES = """\
 examples:
+  hajipata compare train.csv --label species --groups site
   hajipata fit train.csv --label species -o model.safetensors
   hajipata predict model.safetensors new.parquet --keep id -o answers.csv
   hajipata evaluate model.safetensors test.csv --label species

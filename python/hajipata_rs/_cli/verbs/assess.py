@@ -52,8 +52,8 @@ def _estimates(assessment: Assessment) -> dict[str, Any]:
     if assessment.has_polygons:
         note(
             "the pixels of a polygon are no independent samples, so there are no standard errors or "
-            "estimates of area: those need points sampled at random. To judge a model by polygons, hold "
-            "whole ones out of its fit"
+            "estimates of area: those need points sampled at random. To judge a model by polygons, give "
+            "them to `hajipata compare`"
         )
         unknown = [math.nan] * len(assessment.report.classes)
         return {key: unknown if key in _COLUMNS else math.nan for key in _ESTIMATES}

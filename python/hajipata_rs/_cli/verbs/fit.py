@@ -9,38 +9,21 @@ from typing import Any
 
 from ... import MDA, RDA, NotFittedError
 from ..._base.text_table import table
-from ..arguments import MODELS, add_data, add_label, up_to
+from ..arguments import MODELS, add_training
 from ..feeds import Feed, Training
-from ..models import Classifier, missing_rule
+from ..models import Classifier, missing_rule, new_classifiers
 from ..sources import source_of
 from ..spool import spooled
 
 ABOUT = "fit a classifier to labelled data and save it"
 
 
-def amount(text: str) -> float | str:
-    return text if text == "auto" else up_to(1)(text)
-
-
 def add_options(verb: ArgumentParser) -> None:
-    add_label(verb)
-    add_data(verb, "the columns to use (default: every named column but the label and the index)")
+    add_training(
+        verb, "a table's column whose equal values keep rows in one fold, for rda, mda and --calibrate"
+    )
     verb.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
     verb.add_argument("--model", choices=list(MODELS), default="qda", help="default: qda")
-    about = "give all classes one prior (default: their frequencies)"
-    verb.add_argument("--priors", choices=["equal"], help=about)
-    about = (
-        "move each class's covariance towards the pooled one: 0 to 1, or auto, for qda (default: as needed)"
-    )
-    verb.add_argument("--pooling", type=amount, metavar="P", help=about)
-    about = "0 to 1, or auto, for qda and lda (default: as needed)"
-    verb.add_argument("--shrinkage", type=amount, metavar="S", help=about)
-    about = "what shrinkage moves towards, for qda and lda (default: diagonal)"
-    verb.add_argument("--shrinkage-target", choices=["diagonal", "identity"], help=about)
-    about = "leave out rows with a missing feature or label"
-    verb.add_argument("--skip-missing", action="store_true", help=about)
-    about = "a table's column whose equal values keep rows in one fold, for rda, mda and --calibrate"
-    verb.add_argument("--groups", metavar="COLUMN", help=about)
     about = "make the probabilities fit the errors that cross-validation finds"
     verb.add_argument("--calibrate", action="store_true", help=about)
     about = "save only what scoring needs, so that the model cannot be updated"
@@ -48,15 +31,7 @@ def add_options(verb: ArgumentParser) -> None:
 
 
 def _new_model(options: Namespace) -> Classifier:
-    model: Classifier = MODELS[options.model](priors=options.priors)
-    for setting in ("pooling", "shrinkage", "shrinkage_target", "missing"):
-        value = getattr(options, setting)
-        if value is None:
-            continue
-        if setting not in model.get_params():
-            owners = " and ".join(name for name, kind in MODELS.items() if setting in kind().get_params())
-            raise ValueError(f"--{setting.replace('_', '-')} is for {owners}, not {options.model}")
-        model.set_params(**{setting: value})
+    (model,) = new_classifiers([options.model], options).values()
     if options.groups is not None and not (options.calibrate or isinstance(model, RDA | MDA)):
         raise ValueError(f"--groups is for rda, mda and --calibrate, but {options.model} alone has no folds")
     return model

@@ -94,10 +94,10 @@ class Table:
         if not found:
             problem = f"{self.path} has no column {name!r}; it has {self.names[:30]}"
             raise _refusal(first, ". ".join(filter(None, [problem, first.header_hint(name), cure])))
-        self.require_everywhere(found[0], "")
+        self.require_everywhere(found[0])
         return found[0]
 
-    def require_everywhere(self, position: int, cure: str) -> None:
+    def require_everywhere(self, position: int, cure: str = "") -> None:
         for file, layout in self._layouts.items():
             if position not in layout:
                 name = self.names[position].strip()
@@ -105,7 +105,7 @@ class Table:
                 problem = (
                     f"{file.path} has no column {name!r}, which {holder.path} has; it has {file.names[:30]}"
                 )
-                raise _refusal(file, ". ".join(filter(None, [problem, cure])))
+                raise _refusal(file, ". ".join(filter(None, [problem, cure or file.header_hint(name)])))
 
     def is_index(self, position: int) -> bool:
         """Whether a file marks a column as its index, or has no name for it, as for row numbers."""

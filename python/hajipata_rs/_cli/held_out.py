@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from .._base.arguments import Array
 
 
-class Scores(NamedTuple):
+@dataclasses.dataclass
+class Scores:
     accuracy: float = math.nan
     accuracy_std_error: float = math.nan
     balanced_accuracy: float = math.nan

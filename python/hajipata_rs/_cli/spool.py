@@ -81,7 +81,7 @@ class Spool:
 
     def arguments(self) -> Arguments:
         """Arrays for small data, and otherwise `Batches`."""
-        first = {name: getattr(self._block, name, None) for name in Arguments._fields}
+        first = {name: getattr(self._block, name, None) for name in ("rows", "labels", "groups")}
         if self._is_small:
             return Arguments(**first)
         return Arguments(*(None if first[name] is None else Batches(_Field(self, name)) for name in first))

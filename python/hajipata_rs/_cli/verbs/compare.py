@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -121,7 +122,7 @@ def _cross_validate(
 
 
 def _line(name: str, scores: Scores, seconds: float) -> dict[str, Any]:
-    return {"model": name, **dict(zip(Scores._fields, scores, strict=True)), "seconds": seconds}
+    return {"model": name, **dataclasses.asdict(scores), "seconds": seconds}
 
 
 def _compare(models: dict[str, Classifier], rows: _Rows, folds: int) -> list[dict[str, Any]]:

@@ -209,7 +209,7 @@ def look_up(table: Array, index: Data) -> Array:
 def _as_blocks(
     X: Data, reading: Reading, features: Features, **others: Data
 ) -> tuple[Data, Reading, list[Data]]:
-    """A chunked `DataArray` as a Dask array, with the `others`, such as labels, in the order of its pixels."""
+    """A chunked `DataArray` as a Dask array, with labels and any `others` in the order of its pixels."""
     if not is_data_array(X):
         return X, reading, list(others.values())
     axis = data_arrays.axis_number(X, reading.axis)

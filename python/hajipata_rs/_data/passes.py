@@ -94,4 +94,4 @@ class Blocks:
 
     def sample(self, draw: _Draw) -> _Sample:
         *parts, groups = zip(*self._ask(_sample, draw), strict=True)
-        return *map(np.concatenate, parts), number_groups(np.ma.concatenate(groups))
+        return *(np.concatenate(part) for part in parts), number_groups(np.ma.concatenate(groups))

@@ -61,7 +61,13 @@ impl Source for Batch<'_> {
         let assignment = match sharing {
             Sharing::ByLabel(_) => return with_gaps.expect(context),
             Sharing::WithinClass(assignment) => {
-                return expect_within_classes(self, components, assignment, structure, context);
+                let of_class = |rows: &RowSample, components: &Components, context: &Context| {
+                    rows.expect(
+                        Round { components, sharing: Sharing::ByScores(assignment), structure },
+                        context,
+                    )
+                };
+                return expect_within_classes(self, components, structure, of_class, context);
             }
             Sharing::ByScores(assignment) => assignment,
         };

@@ -1,26 +1,24 @@
 //! A round of EM for the mixtures of all classes at once, in one pass over the rows.
 
 use crate::data::batch::Batch;
-use crate::fit::gaps::expected::Sharing;
 use crate::fit::sample::RowSample;
-use crate::fit::source::{Round, Source};
 use crate::models::components::Components;
 use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::limits::require_memory;
-use crate::score::em::expectation::{Assignment, Expectation};
+use crate::score::em::expectation::Expectation;
 use crate::tuning::HELD_OUT_VALUES;
 
 /// Fewer rows at a time would not pay for setting up the scoring of a class.
 const ROWS_GATHERED_FOR_A_CLASS: usize = 100;
 
-/// Rows are gathered by class, so that each is scored by its own mixture alone.
+/// Rows are gathered by class, so that each is scored by its own mixture alone, through `expect`.
 pub(super) fn expect_within_classes(
     batch: &Batch,
     components: &Components,
-    assignment: Assignment,
     structure: Structure,
+    expect: impl Fn(&RowSample, &Components, &Context) -> Result<Expectation> + Sync,
     context: &Context,
 ) -> Result<Expectation> {
     let (width, class_count) = (components.width(), components.class_count());
@@ -31,11 +29,10 @@ pub(super) fn expect_within_classes(
     let mixtures: Vec<Components> = (0..class_count).map(|class| components.mixture_of(class)).collect();
     let mut total = Expectation::of_no_rows(structure, width, components.count())?;
     let mut add = |gathered: Vec<RowSample>| {
-        let expect = |(rows, components): (RowSample, &Components), context: &Context| {
-            let round = Round { components, sharing: Sharing::ByScores(assignment), structure };
-            (rows.height() > 0).then(|| rows.expect(round, context)).transpose()
+        let of_class = |(rows, mixture): (RowSample, &Components), context: &Context| {
+            (rows.height() > 0).then(|| expect(&rows, mixture, context)).transpose()
         };
-        let found = context.map(f64::MAX, gathered.into_iter().zip(&mixtures), expect)?;
+        let found = context.map(f64::MAX, gathered.into_iter().zip(&mixtures), of_class)?;
         found.iter().enumerate().try_for_each(|(class, found)| match found {
             Some(found) => total.moments.merge(&found.moments, components.members(class), context),
             None => Ok(()),

@@ -177,14 +177,15 @@ class Spec:
         version: int,
     ) -> Spec: ...
     @staticmethod
-    def rda(decision: _Decision, folds: int, choice: tuple[float, float] | None, version: int) -> Spec: ...
+    def rda(decision: _Decision, folds: int) -> Spec: ...
     @staticmethod
     def mda(
         decision: _Decision,
         most_components: int | None,
         folds: int,
         seed: int,
-        choice: dict[str, float] | None,
+        refines: bool,
+        choice: dict[str, float | None] | None,
     ) -> Spec: ...
     @staticmethod
     def density(shrinkage: _Amount, ddof: float) -> Spec: ...

@@ -115,7 +115,7 @@ def test_a_lazy_map_is_evaluated():
         hp.evaluate(truth[1:], lazy)
 
 
-@pytest.mark.parametrize("kind", [hp.RDA])
+@pytest.mark.parametrize("kind", [hp.RDA, hp.MDA])
 def test_progress_rises_to_its_total(kind):
     reports = []
     kind().fit(X, Y, progress=lambda *report: reports.append(report))

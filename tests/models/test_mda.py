@@ -6,7 +6,7 @@ import hajipata_rs as hp
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 from scipy.stats import chi2, multivariate_normal
 from support import bisect, blobs, close, real_data, same
 
@@ -73,13 +73,71 @@ def test_errors_on_real_data(name, most):
     assert np.count_nonzero(model.predict(rows[~is_training]) != labels[~is_training]) <= most
 
 
-def test_gaussian_classes_get_the_model_of_rda():
+def test_gaussian_classes_get_a_model_of_rda():
     rows, labels = blobs(gap=2)
     model, rda = hp.MDA().fit(rows, labels), hp.RDA().fit(rows, labels)
     assert model.n_components_.tolist() == [1, 1, 1]
-    same(model.discriminants(rows), rda.discriminants(rows))
-    assert model.cv_results_["error"][0] == rda.cv_results_["error"].min()
-    close(model.mixture(1).covariances_[0], rda.covariances_[1])
+    trials = pd.DataFrame(model.cv_results_).query("n_components == 1 and refining_rounds == 0")
+    best = trials.loc[trials.brier_score.idxmin()]
+    qda = hp.QDA(pooling=best.pooling, shrinkage=best.shrinkage).fit(rows, labels)
+    same(model.discriminants(rows), qda.discriminants(rows))
+    close(model.mixture(1).covariances_[0], qda.covariances_[1])
+    both = trials.merge(pd.DataFrame(rda.cv_results_), on=["pooling", "shrinkage"])
+    assert len(both) > 0
+    close(both.error_x, both.error_y)
+
+
+def test_the_brier_score_is_that_of_the_held_out_posteriors_at_their_best_temperature():
+    rows, labels = blobs(gap=1)
+    trial = pd.DataFrame(hp.MDA().fit(rows, labels).cv_results_).iloc[0]
+    posteriors = hp.QDA(pooling=trial.pooling, shrinkage=trial.shrinkage).out_of_fold(rows, labels)
+    tempered = [softmax(np.log(posteriors) / 2 ** (step / 2), axis=1) for step in range(-2, 9)]
+    close(
+        trial.brier_score,
+        min(((each - np.eye(3)[labels]) ** 2).sum(axis=1).mean() for each in tempered),
+        1e-6,
+    )
+
+
+def test_four_gaussians_get_few_components():
+    means, sizes = [[30, 12], [42, 11], [27, 19], [17, 7]], [300, 150, 150, 150]
+    covariances = [[[25, 12], [12, 8]], [[9, -3], [-3, 6]], [[4, 0], [0, 2]], [[4, 1], [1, 1.5]]]
+    labels, counts = np.repeat(["bream", "pike", "roach", "pike"], sizes), []
+    for seed in range(20):
+        draw = np.random.default_rng(seed).multivariate_normal
+        rows = np.vstack(list(map(draw, means, covariances, sizes)))
+        counts.append(hp.MDA(random_state=seed).fit(rows, labels).n_components_.max())
+    assert np.count_nonzero(np.less_equal(counts, 4)) >= 18
+
+
+def test_flags_get_the_variance_of_their_rounding():
+    rows = np.random.default_rng(0).integers(2, size=(2000, 9))
+    labels = rows[:, :3].sum(axis=1) % 2
+    model = hp.MDA(refine=False).fit(rows[:1500], labels[:1500])
+    assert np.linalg.eigvalsh(model.mixture(0).covariances_).min() >= 1 / 12
+    assert hp.MDA().fit(rows[:1500], labels[:1500]).score(rows[1500:], labels[1500:]) > 0.97
+
+
+@pytest.mark.parametrize("kind", [hp.MDA, hp.RDA])
+def test_few_groups_seldom_talk_a_search_out_of_plain_qda(kind):
+    """Each class has two fields, which lie as far apart as the classes do. Holding one out tells little."""
+    lost = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        fields = np.arange(24).repeat(rng.integers(60, 300, 24))
+        rows = (rng.normal(0, 1.5, (24, 8))[fields] + rng.normal(size=(len(fields), 8))) @ rng.normal(
+            size=(8, 8)
+        )
+        training, test = (rows[::2], fields[::2] % 12), (rows[1::2], fields[1::2] % 12)
+        errors = pd.DataFrame(hp.RDA().fit(*training, groups=fields[::2]).cv_results_)
+        least = errors.loc[errors.error.idxmin()]
+        models = (
+            kind().fit(*training, groups=fields[::2]),
+            hp.QDA(pooling=least.pooling, shrinkage=least.shrinkage).fit(*training),
+        )
+        lost.append([hp.QDA().fit(*training).score(*test) - model.score(*test) for model in models])
+    ours, by_least_error = np.transpose(lost)
+    assert np.median(ours) < 0.02 < 0.1 < np.median(by_least_error)
 
 
 def test_awkward_columns_and_a_class_of_one_row_fit():
@@ -104,9 +162,10 @@ def test_units_and_threads_change_nothing(threads):
 def test_large_classes_are_fitted_to_all_their_rows():
     rows, labels = chequered(9000, 3)
     weights = np.arange(len(rows)) % 3
-    model = hp.MDA(4).fit(rows, labels, weights)
+    model = hp.MDA(4, refine=False).fit(rows, labels, weights)
     means = [np.average(rows[labels == label], 0, weights[labels == label]) for label in model.classes_]
-    close(model.means_, means, 1e-3)
+    close([each.weights_ @ each.means_ for each in map(model.mixture, model.classes_)], means, 1e-3)
+    close(hp.MDA(4).fit(rows, labels, weights).means_, means)
 
 
 def test_files_keep_everything(tmp_path):

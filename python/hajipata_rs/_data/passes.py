@@ -94,4 +94,6 @@ class Blocks:
 
     def sample(self, draw: _Draw) -> _Sample:
         *parts, groups = zip(*self._ask(_sample, draw), strict=True)
-        return *(np.concatenate(part) for part in parts), number_groups(np.ma.concatenate(groups))
+        # Only this keeps the masks.
+        values = np.ma.concatenate(groups)  # type: ignore[no-untyped-call]
+        return *map(np.concatenate, parts), number_groups(values)

@@ -1,14 +1,11 @@
-"""QDA whose amounts of pooling and shrinkage are chosen by cross-validation.
-
-The search needs the rows and not only their moments, so RDA cannot be fitted by batches.
-"""
+"""QDA whose amounts of pooling and shrinkage are chosen by cross-validation."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from .. import _core
-from .._base.arguments import integer, number
+from .._base.arguments import integer
 from .._data.ledger import State
 from .gaussian_classifier import QuadraticClassifier
 from .searching import SearchingClassifier
@@ -19,6 +16,7 @@ class RDA(SearchingClassifier, QuadraticClassifier):
 
     A class's j-th row is in fold j mod `folds`. `priors`, `costs` and `missing` are as in `QDA`.
     `cv_results_` has the arrays `pooling`, `shrinkage` and `error`, which is infinite for a singular setting.
+    With `groups`, it stays plain QDA unless the best setting is clearly better.
 
     >>> model = hp.RDA().fit(X, y)
     >>> float(model.cv_results_["error"].min())
@@ -36,14 +34,9 @@ class RDA(SearchingClassifier, QuadraticClassifier):
         self.missing = missing
 
     def _spec(self, state: State, version: int = _core.FORMAT_VERSION) -> _core.Spec:
-        settings = state.settings
-        choice = None
-        if "pooling" in settings:
-            choice = (
-                number("pooling", settings["pooling"], 0, 1),
-                number("shrinkage", settings["shrinkage"], 0, 1),
-            )
-        return _core.Spec.rda(self._decision(state), integer("folds", settings["folds"], 2), choice, version)
+        if "pooling" in state.settings:
+            return super()._spec(state, version)
+        return _core.Spec.rda(self._decision(state), integer("folds", state.settings["folds"], 2))
 
     def _adopt(self, moments: _core.Moments, state: State) -> None:
         state.settings |= state.findings.pop("choice")

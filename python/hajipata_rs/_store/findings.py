@@ -22,8 +22,12 @@ def _is_table(table: Any) -> bool:
 
 
 def _is_choice(choice: Any) -> bool:
-    if choice.keys() == {"pooling", "shrinkage"}:
-        return all(0 <= amount <= 1 for amount in choice.values())
+    if "refining_rounds" in choice:
+        integer("refining_rounds", choice["refining_rounds"], 0, 1000)
+        number("temperature", choice["temperature"], 1, 1e6)
+    if "pooling" in choice:
+        amounts = choice["pooling"], choice["shrinkage"]
+        return amounts == (None, None) or all(0 <= amount <= 1 for amount in amounts)
     integer("n_components", choice["n_components"], 1, _core.MAX_CLASSES)
     integer("rounds", choice["rounds"], 0, 1000)
     return number("prior_strength", choice["prior_strength"], 0, 1e6) > 0
@@ -32,6 +36,7 @@ def _is_choice(choice: Any) -> bool:
 _IS_SOUND: dict[str, Callable[[Any], bool]] = {
     "cv_results": _is_table,
     "choice": _is_choice,
+    "means": lambda means: means.dtype.kind == "f" and bool(np.isfinite(means).all()),
     "lower_bounds": _is_column,
     "bic": _is_column,
     "converged": lambda flag: isinstance(flag, bool),

@@ -50,19 +50,9 @@ impl Spec {
         Ok(Self::of(Method::Gaussians(named(&FAMILIES, family)?, regularisation), decision.read()?))
     }
 
-    /// `choice` is the pooling and the shrinkage that an earlier search has chosen.
     #[staticmethod]
-    fn rda(
-        decision: GivenDecision,
-        folds: usize,
-        choice: Option<(f64, f64)>,
-        version: u64,
-    ) -> PyResult<Self> {
-        let fixed = |(pooling, shrinkage)| Regularisation {
-            rules: rules(version),
-            ..Regularisation::fixed(pooling, shrinkage)
-        };
-        Ok(Self::of(Method::Rda { folds, choice: choice.map(fixed) }, decision.read()?))
+    fn rda(decision: GivenDecision, folds: usize) -> PyResult<Self> {
+        Ok(Self::of(Method::Rda { folds }, decision.read()?))
     }
 
     #[staticmethod]
@@ -71,10 +61,11 @@ impl Spec {
         most_components: Option<usize>,
         folds: usize,
         seed: u64,
+        refines: bool,
         choice: Option<Choice>,
     ) -> PyResult<Self> {
         Ok(Self::of(
-            Method::Mda { most_components, folds, seed, choice: choice.map(Into::into) },
+            Method::Mda { most_components, folds, seed, refines, choice: choice.map(Into::into) },
             decision.read()?,
         ))
     }

@@ -32,6 +32,8 @@ pub(crate) enum Guard {
     Prior {
         variances: Vec<f64>,
         rows: f64,
+        /// What each variance gains after that.
+        rounding: Vec<f64>,
     },
 }
 
@@ -92,12 +94,13 @@ pub(crate) fn guarded_covariances(
                 raw.add_variances(rounding);
                 return floored(raw, floors, family, context);
             }
-            Guard::Prior { variances, rows } => {
+            Guard::Prior { variances, rows, rounding } => {
                 let prior_share = rows / (rows + moments.classes[number].weight);
                 raw.values_mut().iter_mut().for_each(|value| *value *= 1.0 - prior_share);
                 raw.variances_mut()
                     .zip(variances)
                     .for_each(|(variance, prior)| *variance += prior_share * prior);
+                raw.add_variances(rounding);
             }
         }
         Ok(raw

@@ -49,7 +49,15 @@ pub(crate) fn estimate(
 ) -> Result<Estimate> {
     let class_count = moments.class_count();
     family.structure().require_memory(moments.width(), class_count, model_copies(class_count))?;
-    let mut baseline = Baseline::new(moments, family, settings, context)?;
+    estimate_from(Baseline::new(moments, family, settings, context)?, settings, context)
+}
+
+pub(crate) fn estimate_from(
+    mut baseline: Baseline,
+    settings: &Regularisation,
+    context: &Context,
+) -> Result<Estimate> {
+    let (family, class_count) = (baseline.family, baseline.moments.class_count());
     if family.is_diagonal() {
         return baseline.diagonal_estimate(context);
     }

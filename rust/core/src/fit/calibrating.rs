@@ -3,13 +3,18 @@
 //! For each start of the tail s, the loss is convex in the *sharpness* 1/T and the offsets b, so Newton's method
 //! finds its minimum. Σb²/2 is added to the loss, which keeps the offsets of rare classes from following a few rows.
 
+use crate::data::output::Out;
+use crate::data::rows::Rows;
+use crate::fit::folds::HeldOut;
 use crate::linalg::cholesky::{Factor, Tolerance};
 use crate::linalg::matrix::{Matrix, columns_mut, mirror_upper, product, view};
+use crate::models::components::Components;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::limits::require_memory;
 use crate::runtime::random::{fair_quota, uniform};
 use crate::score::decide::calibration::Calibration;
+use crate::score::sinks::scores::Output;
 use crate::tuning::VALUES_IN_A_SUMMED_PART;
 
 const TAIL_STARTS: [f64; 7] = [0.25, 1.0, 4.0, 16.0, 64.0, 256.0, 1024.0];
@@ -29,6 +34,7 @@ const MOST_OFFSETS: usize = 256;
 const WILDEST_TRAIL: f64 = 1e3;
 
 /// The discriminants of held-out rows.
+#[derive(Clone)]
 pub(crate) struct HeldOutScores {
     /// For each class, the number of its offset. A class without held-out rows has none.
     offset_of: Vec<Option<usize>>,
@@ -37,9 +43,15 @@ pub(crate) struct HeldOutScores {
     rates: Vec<f64>,
     /// δ for each row and class.
     trails: Vec<f64>,
-    /// Each row's class and weight.
-    rows: Vec<(usize, f64)>,
+    rows: Vec<HeldOutRow>,
     rows_seen: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct HeldOutRow {
+    pub class: usize,
+    pub weight: f64,
+    pub group: u32,
 }
 
 /// The loss at some parameters, and its derivatives. The sharpness comes first, and then the offsets.
@@ -76,20 +88,38 @@ impl HeldOutScores {
         Ok(Self { offset_of, offset_count, rates, trails: Vec::new(), rows: Vec::new(), rows_seen: 0 })
     }
 
-    /// The differences of the `scores` are those of the row's log posteriors.
-    pub fn add(&mut self, scores: &[f64], class: usize, weight: f64) {
-        self.rows_seen += 1;
-        if weight > 0.0 && uniform(0, self.rows_seen) < self.rates[class] {
-            let best = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-            self.trails.extend(scores.iter().map(|score| best - score));
-            self.rows.push((class, weight / self.rates[class]));
+    /// Scores the `held` rows under `components`. Each class's weights are multiplied by its `class_weights`.
+    pub fn add(
+        &mut self,
+        components: &Components,
+        (rows, held): (&Rows, &HeldOut),
+        class_weights: &[f64],
+        context: &Context,
+    ) -> Result<()> {
+        let count = self.rates.len();
+        let mut logs = vec![0.0; rows.height() * count];
+        components.scores(Output::LogProbabilities, rows, Out::over(&mut logs), context)?;
+        for (row, logs) in logs.chunks(count).enumerate() {
+            let (class, group) = (held.classes[row], held.groups[row]);
+            let weight = held.weights[row] * class_weights[class];
+            self.rows_seen += 1;
+            if weight > 0.0 && (self.rates[class] == 1.0 || uniform(0, self.rows_seen) < self.rates[class]) {
+                let best = logs.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+                self.trails.extend(logs.iter().map(|log| best - log));
+                self.rows.push(HeldOutRow { class, weight: weight / self.rates[class], group });
+            }
         }
+        Ok(())
+    }
+
+    /// Each row, with how far each class trails in it.
+    pub fn rows(&self) -> impl Iterator<Item = (&HeldOutRow, &[f64])> {
+        self.rows.iter().zip(self.trails.chunks(self.rates.len()))
     }
 
     /// If every row is answered rightly, the loss falls for ever as T does. That says nothing, so nothing changes.
     pub fn best_calibration(mut self, context: &Context) -> Result<Calibration> {
-        let mut rows = self.rows.iter().zip(self.trails.chunks(self.rates.len()));
-        if rows.all(|(&(class, _), trails)| trails[class] == 0.0) {
+        if self.rows().all(|(row, trails)| trails[row.class] == 0.0) {
             return Ok(Calibration::NONE);
         }
         self.tame();
@@ -123,11 +153,15 @@ impl HeldOutScores {
         let most = WILDEST_TRAIL * *lasts.select_nth_unstable_by(self.rows.len() / 2, f64::total_cmp).1;
         self.trails.iter_mut().filter(|trail| trail.is_finite()).for_each(|trail| *trail = trail.min(most));
         let scale = (self.rows.len() as f64 / self.weight()).max(1.0);
-        self.rows.iter_mut().for_each(|(_, weight)| *weight *= scale);
+        self.rows.iter_mut().for_each(|row| row.weight *= scale);
     }
 
-    fn weight(&self) -> f64 {
-        self.rows.iter().map(|(_, weight)| weight).sum()
+    pub fn class_count(&self) -> usize {
+        self.rates.len()
+    }
+
+    pub fn weight(&self) -> f64 {
+        self.rows.iter().map(|row| row.weight).sum()
     }
 
     /// Moves the `parameters` to the least loss for these `trails`, and returns that.
@@ -184,7 +218,7 @@ impl HeldOutScores {
     /// the means of those changes under the posteriors, less the true class's. The curvatures are their covariances.
     fn loss_of(
         &self,
-        rows: &[(usize, f64)],
+        rows: &[HeldOutRow],
         trails: &[f64],
         parameters: &Matrix,
         context: &Context,
@@ -195,7 +229,7 @@ impl HeldOutScores {
         let mut loss =
             Loss { value: 0.0, slopes: Matrix::zeros(size, 1), curvatures: Matrix::zeros(size, size) };
         let (mut means, mut terms) = (Matrix::zeros(size, rows.len()), vec![0.0; count]);
-        for ((&(truth, weight), trails), means) in
+        for ((&HeldOutRow { class: truth, weight, .. }, trails), means) in
             rows.iter().zip(trails.chunks(count)).zip(columns_mut(&mut means))
         {
             let log_term = |class: usize| offsets[class] - parameters[0] * trails[class];

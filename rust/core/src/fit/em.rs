@@ -1,11 +1,11 @@
-//! The loop of expectation–maximisation (EM), which k-means, the mixtures and the filling of gaps all run.
+//! The loop of expectation–maximisation (EM), which k-means, the mixtures, their refining and the filling of gaps all run.
 
 use crate::models::components::Components;
 use crate::runtime::error::Result;
 
 /// Where a round has led.
-pub(crate) struct Step {
-    pub components: Components,
+pub(crate) struct Step<Model = Components> {
+    pub components: Model,
     pub has_settled: bool,
 }
 
@@ -13,12 +13,12 @@ pub(crate) struct Step {
 ///
 /// In each, `expect` passes over the rows under the components so far, and `maximise` fits new ones to what it has
 /// found. Both also get those components and the number of the round.
-pub(crate) fn converge<Found>(
-    start: Components,
+pub(crate) fn converge<Model, Found>(
+    start: Model,
     most_rounds: usize,
-    mut expect: impl FnMut(&Components, usize) -> Result<Found>,
-    mut maximise: impl FnMut(Found, Components, usize) -> Result<Step>,
-) -> Result<Step> {
+    mut expect: impl FnMut(&Model, usize) -> Result<Found>,
+    mut maximise: impl FnMut(Found, Model, usize) -> Result<Step<Model>>,
+) -> Result<Step<Model>> {
     let mut step = Step { components: start, has_settled: false };
     for round in 0..most_rounds {
         step = maximise(expect(&step.components, round)?, step.components, round)?;

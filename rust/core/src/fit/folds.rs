@@ -34,6 +34,8 @@ pub(crate) struct HeldOut {
     pub positions: Vec<usize>,
     pub classes: Vec<usize>,
     pub weights: Vec<f64>,
+    /// [`NO_CLASS`] for a row on its own.
+    pub groups: Vec<u32>,
 }
 
 impl<'a> Folds<'a> {
@@ -78,13 +80,13 @@ impl<'a> Folds<'a> {
         self.cells.len()
     }
 
-    /// Holds out only the first fold, which is enough where there are many rows.
-    pub fn test_only_the_first(&mut self) {
-        self.tested = self.tested.min(1);
+    /// Holds out only the first folds: as few as have about so many `rows`.
+    pub fn test_only(&mut self, rows: usize) {
+        self.tested = self.tested.min((rows * self.count).div_ceil(self.height()));
     }
 
-    pub fn tested(&self) -> usize {
-        self.tested
+    pub fn has_groups(&self) -> bool {
+        self.batch.groups.is_some()
     }
 
     /// For each class, the rows that are held out at some time.
@@ -177,6 +179,7 @@ impl<'a> Folds<'a> {
                 held.positions.push(span.start + row);
                 held.classes.push(class);
                 held.weights.push(weight);
+                held.groups.push(self.batch.groups.map_or(NO_CLASS, |groups| groups[span.start + row]));
             }
             Ok(())
         })?;

@@ -4,8 +4,10 @@
 //! and then makes the model: straight from the moments, or by `rda`, `mda` or `mixture`. All their rounds run in the
 //! loop of `em`. `validation` repeats the whole fit for each of the `folds`.
 
+mod brier;
 mod calibrating;
 mod class_sample;
+mod climb;
 mod em;
 pub mod folds;
 pub mod gaps;
@@ -13,7 +15,7 @@ mod groups;
 pub mod mda;
 pub mod mixture;
 mod out_of_fold;
-mod rda;
+pub mod rda;
 pub mod sample;
 pub mod source;
 pub mod spec;

@@ -6,13 +6,13 @@ use crate::data::rows::Rows;
 use crate::fit::calibrating::HeldOutScores;
 use crate::fit::folds::{Folds, HeldOut};
 use crate::models::classifier::Classifier;
+use crate::models::classifier::decision::weights_for_priors;
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::limits::require_memory;
 use crate::score::decide::acceptance::RejectionThresholds;
-use crate::score::decide::calibration::Calibration;
 use crate::score::decide::classified::Classified;
 use crate::score::sinks::scores::Output;
 use crate::simd::vector::Real;
@@ -81,20 +81,13 @@ impl OutOfFold<'_> {
         })
     }
 
-    /// The calibration under which the held-out rows have the least log loss.
-    pub fn calibration(&self, has_offsets: bool, context: &Context) -> Result<Calibration> {
-        let count = self.folds.class_count();
-        let mut scores = HeldOutScores::new(&self.folds.held_out_sizes(), has_offsets)?;
+    /// The scores of the held-out rows, weighted so that each class counts as its prior says.
+    pub fn scores(&self, context: &Context) -> Result<HeldOutScores> {
+        let mut scores = HeldOutScores::new(&self.folds.held_out_sizes(), true)?;
         self.for_each(context, |model, rows, held| {
-            let mut logs = vec![0.0; rows.height() * count];
-            model.components.scores(Output::LogProbabilities, rows, Out::over(&mut logs), context)?;
-            // Each class counts as much as its prior says. Otherwise calibration would undo given priors.
-            let (priors, total) = (model.components.priors(), model.counts.iter().sum::<f64>());
-            for ((logs, &class), weight) in logs.chunks(count).zip(&held.classes).zip(&held.weights) {
-                scores.add(logs, class, weight * priors[class] * total / model.counts[class]);
-            }
-            Ok(())
+            let class_weights = weights_for_priors(model.components.priors(), &model.counts);
+            scores.add(&model.components, (rows, held), &class_weights, context)
         })?;
-        scores.best_calibration(context)
+        Ok(scores)
     }
 }

@@ -1,13 +1,16 @@
 //! Regularised discriminant analysis: choosing QDA's pooling and shrinkage by cross-validation.
 
+use crate::data::batch::Batch;
 use crate::data::rows::Rows;
 use crate::estimate::baseline::Baseline;
 use crate::estimate::family::{Family, Form};
 use crate::estimate::rules::Rules;
 use crate::estimate::settings::Regularisation;
 use crate::estimate::thin::ThinClasses;
+use crate::fit::brier::BrierScore;
 use crate::fit::folds::{Folds, HeldOut};
 use crate::fit::gaps::completion::Completion;
+use crate::fit::out_of_fold::OutOfFold;
 use crate::models::classifier::decision::Decision;
 use crate::models::classifier::{Classifier, require_two_classes};
 use crate::moments::structure::Structure;
@@ -19,6 +22,10 @@ use crate::tuning::VALUES_IN_TRIED_MODELS;
 const POOLINGS: [f64; 8] = [0.0, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0];
 const SHRINKAGES: [f64; 9] = [0.0, 0.001, 0.01, 0.05, 0.1, 0.2, 0.4, 0.7, 1.0];
 
+/// A column can be constant in the rows of a search, and so ignored there, but vary in one class of all the rows.
+/// If that makes the chosen amounts singular, this shrinkage takes the place of theirs.
+pub(crate) const SHRINKAGE_IF_SINGULAR: f64 = SHRINKAGES[1];
+
 /// One setting of the two amounts.
 #[derive(Clone, Copy, Debug)]
 pub struct Trial {
@@ -28,24 +35,54 @@ pub struct Trial {
     pub error: f64,
 }
 
+/// The trials of a search, and the one that it takes.
+pub struct RdaFindings {
+    pub trials: Vec<Trial>,
+    /// `None` for plain QDA, with its default amounts.
+    pub choice: Option<Trial>,
+}
+
 impl Trial {
     /// What is taken where no row could tell the settings apart.
-    pub(crate) const STRONGEST: Self = Self { pooling: 1.0, shrinkage: 1.0, error: f64::INFINITY };
+    const STRONGEST: Self = Self { pooling: 1.0, shrinkage: 1.0, error: f64::INFINITY };
 
-    pub(crate) fn regularisation(&self) -> Regularisation<'static> {
+    pub fn regularisation(&self) -> Regularisation<'static> {
         Regularisation::fixed(self.pooling, self.shrinkage)
     }
 
     /// The lowest error of trials in the order of [`try_amounts`]. Ties go to more pooling, then shrinkage.
-    pub(crate) fn best(trials: &[Self]) -> Self {
+    fn best(trials: &[Self]) -> Self {
         let least = trials.iter().map(|trial| trial.error).fold(f64::INFINITY, f64::min);
         let best = trials.iter().rev().find(|trial| trial.error <= least + 1e-12 * least.abs());
         best.copied().unwrap_or(Self::STRONGEST)
     }
 }
 
+/// Takes the amounts of least error. Few groups tell those only roughly, so then they must clearly beat plain QDA.
+pub(crate) fn search(
+    folds: &Folds,
+    decision: &Decision,
+    rounding: &[f64],
+    context: &Context,
+) -> Result<RdaFindings> {
+    let trials = try_amounts(folds, decision, rounding, context)?;
+    let best = Trial::best(&trials);
+    let judge = |amounts: Regularisation| {
+        let refit = |rows: &Batch, complete: &Moments| {
+            let moments = Completion::for_search(rounding).moments_of(rows, complete, context)?;
+            let amounts = Regularisation { rounding, ..amounts };
+            Classifier::fit(Family::separate(Form::Full), &moments, &amounts, decision, context)
+        };
+        let scores = OutOfFold { folds, structure: Structure::Full, refit: &refit }.scores(context)?;
+        BrierScore::new(scores, decision, 1.0)
+    };
+    let is_taken = !folds.has_groups()
+        || judge(Regularisation::default())?.clearly_trails(&judge(best.regularisation())?);
+    Ok(RdaFindings { trials, choice: is_taken.then_some(best) })
+}
+
 /// Cross-validates QDA over a grid of pooling and shrinkage, in ascending order of the two.
-pub(crate) fn try_amounts(
+fn try_amounts(
     folds: &Folds,
     decision: &Decision,
     rounding: &[f64],

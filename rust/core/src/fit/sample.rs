@@ -116,6 +116,18 @@ impl RowSample {
         thinned
     }
 
+    /// The rows whose numbers are kept, without their groups.
+    pub(crate) fn select(&self, is_kept: impl Fn(usize) -> bool) -> Self {
+        let mut kept = Self::default();
+        for (number, row) in
+            self.values.chunks(self.width()).enumerate().filter(|(number, _)| is_kept(*number))
+        {
+            kept.push(row, self.weights[number]);
+            kept.classes.extend(self.classes.get(number));
+        }
+        kept
+    }
+
     pub(crate) fn push(&mut self, row: &[f64], weight: f64) {
         self.values.extend_from_slice(row);
         self.weights.push(weight);

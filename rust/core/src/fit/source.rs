@@ -11,6 +11,7 @@ use crate::moments::structure::Structure;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::score::decide::scorer::Scoring;
+use crate::score::em::contrast::expect_contrast;
 use crate::score::em::expectation::{Assignment, Expectation, expect};
 use crate::score::route::{Need, Route};
 
@@ -58,7 +59,7 @@ impl Source for Batch<'_> {
         context: &Context,
     ) -> Result<Expectation> {
         let with_gaps = GapRound { batch: self, components, sharing, structure };
-        let assignment = match sharing {
+        let (scoring, need) = match sharing {
             Sharing::ByLabel(_) => return with_gaps.expect(context),
             Sharing::WithinClass(assignment) => {
                 let of_class = |rows: &RowSample, components: &Components, context: &Context| {
@@ -69,19 +70,20 @@ impl Source for Batch<'_> {
                 };
                 return expect_within_classes(self, components, structure, of_class, context);
             }
-            Sharing::ByScores(assignment) => assignment,
-        };
-        let (scoring, need) = match assignment {
-            Assignment::Hard => (components.ranking(context)?, Need::EveryScore),
-            Assignment::Soft { negligible, temperature } => {
+            Sharing::ByScores(Assignment::Hard) => (components.ranking(context)?, Need::EveryScore),
+            Sharing::ByScores(Assignment::Soft { negligible, temperature }) => {
                 // What is pruned must not show in the likelihood either.
                 let margin = -2.0 * temperature * negligible.min(NEGLIGIBLE_SHARE).ln();
                 (components.discriminants(context)?, Need::BestScores { margin })
             }
+            Sharing::Contrast(contrast) => {
+                (components.discriminants(context)?, Need::BestScores { margin: contrast.score_margin() })
+            }
         };
         let scoring = Scoring { route: Route::choose(components, need, self.rows, context)?, ..scoring };
-        let mut total = self.with_complete_rows(|batch| {
-            expect(scoring, components.means(), assignment, structure, batch, context)
+        let mut total = self.with_complete_rows(|batch| match sharing {
+            Sharing::Contrast(contrast) => expect_contrast(scoring, contrast, batch, context),
+            _ => expect(scoring, components.means(), sharing.assignment(), structure, batch, context),
         })?;
         if self.rows.uses_gaps() {
             total.add(&with_gaps.expect(context)?, context)?;

@@ -6,10 +6,11 @@ use crate::fit::class_sample::{ClassSizes, with_rows_in_memory};
 use crate::fit::folds::Folds;
 use crate::fit::gaps::completion::Completion;
 use crate::fit::gaps::rounds::Completed;
-use crate::fit::mda::fit::{MDA_STAGES, MdaChoice, MdaFindings, MdaSettings};
+use crate::fit::mda::choice::MdaChoice;
+use crate::fit::mda::fit::{MDA_STAGES, MdaFindings, MdaSettings};
 use crate::fit::mixture::fit::MixtureFindings;
 use crate::fit::mixture::settings::MixtureSettings;
-use crate::fit::rda::{Trial, try_amounts};
+use crate::fit::rda::{self, RdaFindings};
 use crate::fit::source::Source;
 use crate::models::classifier::Classifier;
 use crate::models::classifier::decision::Decision;
@@ -31,10 +32,10 @@ pub struct Spec {
 pub enum Method {
     /// One Gaussian for each class: QDA, LDA, naive Bayes or the nearest mean.
     Gaussians(Family, Regularisation<'static>),
-    /// QDA with the amounts that do best over so many folds, or with those that an earlier search has chosen.
-    Rda { folds: usize, choice: Option<Regularisation<'static>> },
+    /// QDA with the amounts that do best over so many folds.
+    Rda { folds: usize },
     /// A mixture for each class, after a search or with what an earlier one has chosen.
-    Mda { most_components: Option<usize>, folds: usize, seed: u64, choice: Option<MdaChoice> },
+    Mda { most_components: Option<usize>, folds: usize, seed: u64, refines: bool, choice: Option<MdaChoice> },
     /// One Gaussian for rows without labels.
     Density(Regularisation<'static>),
     /// One mixture for rows without labels.
@@ -61,7 +62,7 @@ pub struct Fitted {
 /// What a fit finds besides the model.
 pub enum Findings {
     Nothing,
-    Rda { trials: Vec<Trial>, choice: Trial },
+    Rda(RdaFindings),
     Mda(MdaFindings),
     Mixture(MixtureFindings),
 }
@@ -69,13 +70,13 @@ pub enum Findings {
 impl Method {
     /// Whether the moments of the rows are not enough.
     pub fn needs_rows(&self) -> bool {
-        matches!(self, Self::Rda { choice: None, .. } | Self::Mda { .. } | Self::Mixture(_))
+        matches!(self, Self::Rda { .. } | Self::Mda { .. } | Self::Mixture(_))
     }
 
     /// What the rounds that a fit reports count up to.
     pub fn most_rounds(&self) -> usize {
         match self {
-            Self::Rda { folds, .. } => *folds,
+            Self::Rda { folds } => *folds,
             Self::Mda { .. } => MDA_STAGES,
             Self::Mixture(settings) => settings.most_rounds_in_all(),
             Self::Gaussians(..) | Self::Density(_) => 0,
@@ -134,14 +135,13 @@ pub fn fit(
     let qda = |amounts| gaussians(Family::separate(Form::Full), amounts);
     let (model, findings) = match *method {
         Method::Gaussians(family, regularisation) => (gaussians(family, regularisation)?, Findings::Nothing),
-        Method::Rda { choice: Some(amounts), .. } => (qda(amounts)?, Findings::Nothing),
-        Method::Rda { folds, choice: None } => {
-            let trials = with_rows_in_memory(
+        Method::Rda { folds } => {
+            let mut found = with_rows_in_memory(
                 source()?,
                 || Ok(ClassSizes::of(moments)),
                 context,
                 |batch| {
-                    try_amounts(
+                    rda::search(
                         &Folds::new(batch, moments.class_count(), folds, context)?,
                         decision,
                         rounding,
@@ -149,11 +149,16 @@ pub fn fit(
                     )
                 },
             )?;
-            let choice = Trial::best(&trials);
-            (qda(choice.regularisation())?, Findings::Rda { trials, choice })
+            let mut model = qda(found.choice.map(|trial| trial.regularisation()).unwrap_or_default());
+            if let (Err(Error::Class { .. }), Some(trial)) = (&model, &mut found.choice) {
+                trial.shrinkage = trial.shrinkage.max(rda::SHRINKAGE_IF_SINGULAR);
+                model = qda(trial.regularisation());
+            }
+            (model?, Findings::Rda(found))
         }
-        Method::Mda { most_components, folds, seed, choice } => {
-            let settings = MdaSettings { most_components, folds, decision, seed };
+        Method::Mda { most_components, folds, seed, refines, choice } => {
+            let settings =
+                MdaSettings { most_components, folds, refines, decision, known_rounding: rounding, seed };
             match choice {
                 Some(choice) => (settings.refit(choice, source()?, moments, context)?, Findings::Nothing),
                 None => settings

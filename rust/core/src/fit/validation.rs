@@ -36,7 +36,9 @@ impl Spec {
 
     /// The calibration under which the held-out rows have the least log loss.
     pub fn calibration(&self, validation: Validation, context: &Context) -> Result<Calibration> {
-        self.validate(validation, context, |out_of_fold| out_of_fold.calibration(true, context))
+        self.validate(validation, context, |out_of_fold| {
+            out_of_fold.scores(context)?.best_calibration(context)
+        })
     }
 
     fn validate<R>(

@@ -60,13 +60,14 @@ impl Moments {
         self.classes.iter().any(|class| class.weight > 1.0 || class.rows > 1)
     }
 
+    /// A class without rows has the mean 0.
     pub fn means(&self) -> Means {
         let shape = (self.width, self.classes.len());
         let (mut rounded, mut residual) = (Matrix::zeros(shape.0, shape.1), Matrix::zeros(shape.0, shape.1));
         for ((class, rounded), residual) in
             self.classes.iter().zip(columns_mut(&mut rounded)).zip(columns_mut(&mut residual))
         {
-            for j in 0..self.width {
+            for j in (0..self.width).filter(|_| !class.origin.is_empty()) {
                 let mean = class.mean(j);
                 (rounded[j], residual[j]) = (mean.0, mean.1);
             }

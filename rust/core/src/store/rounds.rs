@@ -9,6 +9,7 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
+use crate::score::em::contrast::Contrast;
 use crate::score::em::expectation::{Assignment, Expectation};
 use crate::store::archive::Archive;
 
@@ -100,6 +101,11 @@ impl Question<'_> {
             ),
             Sharing::ByScores(assignment) => assignment.store("round.by_scores", archive),
             Sharing::WithinClass(assignment) => assignment.store("round.within_class", archive),
+            Sharing::Contrast(Contrast { temperature, class_weights, offsets }) => {
+                archive.put_vector("round.temperature", &[*temperature]);
+                archive.put_vector("round.class_weights", class_weights);
+                archive.put_vector("round.offsets", offsets);
+            }
         }
         archive.put("round.structure", &[1], vec![structure as u64]);
         components.store(archive)
@@ -112,11 +118,19 @@ impl Question<'_> {
             return batch.observe(class_count, context).map(|observed| observed.store(answer));
         };
         let structure = STRUCTURES[question.get::<u64>("round.structure", &[1])?[0] as usize];
-        let places: Vec<u32>;
+        let (places, contrast): (Vec<u32>, Contrast);
         let sharing = if question.has("round.by_scores") {
             Sharing::ByScores(Assignment::restore("round.by_scores", question)?)
         } else if question.has("round.within_class") {
             Sharing::WithinClass(Assignment::restore("round.within_class", question)?)
+        } else if question.has("round.temperature") {
+            let by_class = |name| question.get(name, &[components.class_count()]).map(<[f64]>::to_vec);
+            contrast = Contrast {
+                temperature: question.get("round.temperature", &[1])?[0],
+                class_weights: by_class("round.class_weights")?,
+                offsets: by_class("round.offsets")?,
+            };
+            Sharing::Contrast(&contrast)
         } else {
             places = question.vector::<u64>("round.places")?.iter().map(|&place| place as u32).collect();
             Sharing::ByLabel(&places)

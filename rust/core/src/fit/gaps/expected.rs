@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::data::batch::{Batch, Classes};
 use crate::data::gaps::has_gap;
 use crate::data::rows::Rows;
-use crate::linalg::matrix::columns_mut;
+use crate::linalg::matrix::{columns, columns_mut};
 use crate::models::components::Components;
 use crate::models::components::filling::GapRows;
 use crate::moments::distinct::Distinct;
@@ -14,6 +14,7 @@ use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
 use crate::score::decide::posterior::softmax;
+use crate::score::em::contrast::Contrast;
 use crate::score::em::expectation::{Assignment, Expectation};
 use crate::tuning::{FILLED_VALUES, MOST_PARTS, PART_ROWS_PER_CLASS, PART_ROWS_PER_MATRIX};
 
@@ -36,6 +37,23 @@ pub enum Sharing<'a> {
     ByScores(Assignment),
     /// By the scores of the components of its own class.
     WithinClass(Assignment),
+    /// As a pull on the components of its own class, and a push on those of the others.
+    Contrast(&'a Contrast),
+}
+
+impl Sharing<'_> {
+    /// A label gives a row wholly to one component.
+    pub(crate) fn assignment(self) -> Assignment {
+        match self {
+            Self::ByScores(assignment) | Self::WithinClass(assignment) => assignment,
+            Self::ByLabel(_) | Self::Contrast(_) => Assignment::Hard,
+        }
+    }
+
+    /// The moments of a round keep so many sums for each component.
+    fn places_per_component(self) -> usize {
+        if let Self::Contrast(_) = self { 2 } else { 1 }
+    }
 }
 
 /// The rows that wait to be filled.
@@ -75,13 +93,12 @@ struct Sums {
 
 impl GapRound<'_> {
     pub fn expect(&self, context: &Context) -> Result<Expectation> {
-        let (height, width, count) =
-            (self.batch.rows.height(), self.components.width(), self.components.count());
+        let (height, width, count) = (self.batch.rows.height(), self.components.width(), self.place_count());
         self.batch.rows.require_width(width)?;
-        self.batch.check_shapes(if let Sharing::ByLabel(places) = self.sharing {
-            places.len()
-        } else {
-            1
+        self.batch.check_shapes(match self.sharing {
+            Sharing::ByLabel(places) => places.len(),
+            Sharing::Contrast(_) => self.components.class_count(),
+            _ => 1,
         })?;
         self.structure.require_memory(width, count, 1.0 + 4.0 * context.threads_for(f64::MAX) as f64)?;
         let part_rows = (height / MOST_PARTS).max(PART_ROWS_PER_MATRIX).max(PART_ROWS_PER_CLASS * count);
@@ -97,10 +114,13 @@ impl GapRound<'_> {
         total.map_or_else(|| self.blank(), Ok)
     }
 
+    fn place_count(&self) -> usize {
+        self.sharing.places_per_component() * self.components.count()
+    }
+
     /// Labelled rows count their distinct rows, by which a class is regularised.
     fn blank(&self) -> Result<Expectation> {
-        let mut blank =
-            Expectation::of_no_rows(self.structure, self.components.width(), self.components.count())?;
+        let mut blank = Expectation::of_no_rows(self.structure, self.components.width(), self.place_count())?;
         if let Sharing::ByLabel(_) = self.sharing {
             blank.moments.distinct.fill(Distinct::default());
         }
@@ -131,21 +151,21 @@ impl GapRound<'_> {
     fn add(&self, waiting: &Waiting, sums: &mut Sums, context: &Context) -> Result<()> {
         let (shares, mut filled) =
             (self.shares(waiting, &mut sums.filled.deviance, context)?, Filled::default());
-        for (component, members) in shares.into_iter().enumerate().filter(|(_, members)| !members.is_empty())
-        {
+        for (place, members) in shares.into_iter().enumerate().filter(|(_, members)| !members.is_empty()) {
+            let component = place / self.sharing.places_per_component();
             let (members, weights): (Vec<usize>, Vec<f64>) = members.into_iter().unzip();
             let (mut points, variances) =
                 (waiting.rows.select(&members), self.components.covariances.of(component).variances());
-            sums.uncertainty.allocate_class(component);
+            sums.uncertainty.allocate_class(place);
             self.components.fill_gaps(component, &mut points, context, |uncertainty, rows| {
                 let weight: f64 = rows.iter().map(|&row| weights[row]).sum();
                 uncertainty.visit_covariances(|i, j, covariance| {
                     let floor = if i == j { LEAST_UNCERTAINTY * variances[i] } else { 0.0 };
-                    sums.uncertainty.add_to_entry(component, i, j, weight * (covariance + floor));
+                    sums.uncertainty.add_to_entry(place, i, j, weight * (covariance + floor));
                 });
             })?;
             filled.values.extend_from_slice(points.as_slice());
-            filled.components.resize(filled.components.len() + members.len(), component as u32);
+            filled.components.resize(filled.components.len() + members.len(), place as u32);
             filled.weights.extend(weights);
             if filled.values.len() >= FILLED_VALUES {
                 std::mem::take(&mut filled).add_to(&mut sums.filled.moments, context)?;
@@ -154,16 +174,20 @@ impl GapRound<'_> {
         filled.add_to(&mut sums.filled.moments, context)
     }
 
-    /// For each component, the waiting rows that have a share in it, with their weights there.
+    /// For each place, the waiting rows that have a share in it, with their weights there.
     fn shares(
         &self,
         waiting: &Waiting,
         deviance: &mut f64,
         context: &Context,
     ) -> Result<Vec<Vec<(usize, f64)>>> {
-        let mut shares = vec![Vec::new(); self.components.count()];
+        let mut shares = vec![Vec::new(); self.place_count()];
         let assignment = match self.sharing {
             Sharing::ByScores(assignment) | Sharing::WithinClass(assignment) => assignment,
+            Sharing::Contrast(contrast) => {
+                *deviance += self.contrast(contrast, waiting, &mut shares, context)?;
+                return Ok(shares);
+            }
             Sharing::ByLabel(places) => {
                 for (row, (&class, &weight)) in waiting.classes.iter().zip(&waiting.weights).enumerate() {
                     ensure!((places[class] as usize) < shares.len(), "X changed during the fit");
@@ -192,5 +216,31 @@ impl GapRound<'_> {
             }
         }
         Ok(shares)
+    }
+
+    /// Adds the pulls and pushes of the waiting rows to `shares`, and returns the sum of their losses.
+    fn contrast(
+        &self,
+        contrast: &Contrast,
+        waiting: &Waiting,
+        shares: &mut [Vec<(usize, f64)>],
+        context: &Context,
+    ) -> Result<f64> {
+        let (plan, mut loss) = (self.components.discriminants(context)?.plan, 0.0);
+        let scores = self.components.unmerged().score_gap_rows(&waiting.rows, self.batch.rows, context)?;
+        let (mut of_classes, mut terms) = (Vec::new(), Vec::new());
+        for (row, scores) in columns(&scores).enumerate() {
+            of_classes.clear();
+            for class in 0..plan.lines() {
+                scores[plan.members_of(class)].clone_into(&mut terms);
+                // A class of prior 0 has only infinite scores, which give NaN.
+                of_classes.push(softmax(&mut terms, 1.0).min(f64::INFINITY));
+            }
+            let (truth, add) = ((waiting.classes[row], waiting.weights[row]), |place: usize, weight| {
+                shares[place].push((row, weight))
+            });
+            loss += contrast.weigh(plan, truth, (&of_classes, |member| scores[member]), &mut terms, add);
+        }
+        Ok(loss)
     }
 }

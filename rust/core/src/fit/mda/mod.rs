@@ -1,9 +1,13 @@
 //! Mixture discriminant analysis: a classifier with a mixture of Gaussians for each class.
 //!
-//! Three things are chosen by cross-validation in `search`: the most components that a class gets, the strength of
-//! the prior that keeps them from collapsing, and the rounds of EM. `recipe` fits a class's mixture for such a choice.
+//! Start at `fit`. A model *starts* as RDA's, or as mixtures that `recipe` fits to each class alone. `refine` then
+//! moves its components to tell the classes apart. `search` tries such settings on the folds of a sample, which
+//! `trials` judges and chooses among.
 
+pub mod choice;
 pub mod fit;
 mod recipe;
-pub mod search;
+mod refine;
+mod search;
 mod training;
+pub mod trials;

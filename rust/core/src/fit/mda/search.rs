@@ -1,248 +1,256 @@
-//! Cross-validating the number of components, the strength of the prior and the rounds of EM.
+//! The order in which settings are tried: from one component for each class up, each start with its refinement.
 
+use std::sync::Arc;
+
+use crate::estimate::rules::Rules;
+use crate::fit::climb::climb;
 use crate::fit::folds::Folds;
-use crate::fit::mda::recipe::{HOT_ROUNDS, PRIOR_STRENGTHS, Recipe};
+use crate::fit::gaps::completion::Completion;
+use crate::fit::mda::choice::{MdaChoice, MdaStart};
+use crate::fit::mda::recipe::{Clusters, HOT_ROUNDS, Recipe};
 use crate::fit::mda::training::Training;
+use crate::fit::mda::trials::{Judged, MdaTrial, Trials};
 use crate::fit::sample::RowSample;
-use crate::models::classifier::decision::Decision;
 use crate::models::components::Components;
+use crate::moments::structure::Structure;
+use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
+use crate::runtime::limits::require_memory;
 
-/// The most components for a class, in the order in which they are tried.
-const COMPONENT_LIMITS: [usize; 6] = [2, 4, 8, 16, 32, 64];
+// The values of each setting. The search for the first three sets out from the middle one.
+const POOLINGS: [f64; 6] = [0.0, 0.05, 0.2, 0.5, 0.8, 1.0];
+const SHRINKAGES: [f64; 7] = [0.0, 0.001, 0.01, 0.05, 0.2, 0.5, 1.0];
+const PRIOR_STRENGTHS: [f64; 5] = [1.0, 0.3, 0.1, 0.02, 0.003];
+pub(super) const COMPONENT_LIMITS: [usize; 4] = [2, 4, 16, 64];
+/// Rounds of refining, each with the standard errors by which they must lead the count before for more to be tried.
+const REFINING_ROUNDS: [(usize, f64); 5] = [(3, -0.5), (6, -0.5), (12, -0.5), (24, 2.0), (48, 0.0)];
+/// Below this, too few rows are in doubt for refining to learn from.
+const LEAST_REFINING_TEMPERATURE: f64 = 2.0;
+/// A Brier score below this leaves nothing to gain.
+const PERFECT_SCORE: f64 = 1e-4;
+/// More components that set no record are still followed up if their start leads the last by so many standard errors.
+const PROMISING_LEAD: f64 = 2.0;
+/// The search holds so many times the numbers of a model, for each fold.
+const MODEL_COPIES: f64 = 14.0;
 
-/// The first serves the search of the other two settings. Stopping EM early often does no harm, and sometimes good.
-const ROUND_COUNTS: [usize; 3] = [HOT_ROUNDS, 8, 24];
-
-/// In standard errors of the difference.
-const CLEAR_LEAD: f64 = 1.5;
-
-/// One setting of the mixtures.
-#[derive(Clone, Copy, Debug)]
-pub struct MixtureTrial {
-    pub most_components: usize,
-    /// The prior's rows for each feature.
-    pub strength: f64,
-    pub rounds: usize,
-    /// The weighted mean cost of the held-out rows, and its standard error.
-    pub error: f64,
-    pub standard_error: f64,
-    /// What one typical wrong answer adds to the error.
-    one_mistake: f64,
-}
-
-/// One fold's training rows by class, and the mixtures that were last fitted to them.
-struct FoldFits {
+/// The training rows without one fold.
+struct Fold {
+    number: usize,
+    moments: Moments,
+    rows: RowSample,
     classes: Vec<RowSample>,
-    /// For each class, the components that it was given, and its mixture at each strength in play.
-    mixtures: Vec<(usize, Vec<Components>)>,
 }
 
-pub(crate) struct Search<'a> {
+/// A setting before refining, with its model for each fold.
+struct Start {
+    judged: Judged,
+    models: Vec<Arc<Components>>,
+}
+
+struct Search<'a> {
     training: &'a Training<'a>,
-    folds: &'a Folds<'a>,
-    recipe: &'a Recipe,
-    decision: &'a Decision,
-    fits: Vec<FoldFits>,
-    /// The strengths of the prior that are still in play.
-    strengths: Vec<f64>,
-    rounds: usize,
+    recipe: &'a Recipe<'a>,
+    folds: &'a [Fold],
+    has_groups: bool,
+    refines: bool,
+    trials: Trials<'a>,
+    /// The place in [`PRIOR_STRENGTHS`] of the last best.
+    strength: usize,
+    /// For each of [`REFINING_ROUNDS`], the least Brier score of the earlier starts after no more rounds.
+    scores_to_beat: [f64; REFINING_ROUNDS.len()],
 }
 
-impl<'a> Search<'a> {
-    /// `folds` are those of the rows of the sample.
-    pub fn new(training: &'a Training, folds: &'a Folds, recipe: &'a Recipe, decision: &'a Decision) -> Self {
-        let fits_of = |fold: usize| FoldFits {
-            classes: training.by_class(|row| folds.fold_of(row) != fold),
-            mixtures: training.sizes.iter().map(|_| (0, Vec::new())).collect(),
-        };
-        Self {
-            training,
-            folds,
-            recipe,
-            decision,
-            fits: (0..folds.tested()).map(fits_of).collect(),
-            strengths: PRIOR_STRENGTHS.to_vec(),
-            rounds: ROUND_COUNTS[0],
+/// Tries up to `most` components for a class, or else any number. `folds` are those of the sample.
+///
+/// Returns all the trials, and the one that is chosen.
+pub(super) fn search(
+    training: &Training,
+    recipe: &Recipe,
+    folds: &Folds,
+    most: Option<usize>,
+    refines: bool,
+    context: &Context,
+) -> Result<(Vec<MdaTrial>, Option<Judged>)> {
+    let mut search = Search {
+        training,
+        recipe,
+        folds: &training_sets(training, recipe, folds, context)?,
+        has_groups: folds.has_groups(),
+        refines,
+        trials: Trials::new(folds, training)?,
+        strength: PRIOR_STRENGTHS.len() / 2,
+        scores_to_beat: [f64::INFINITY; REFINING_ROUNDS.len()],
+    };
+    match most {
+        Some(most) => {
+            _ = search.best_mixtures(most, context).and_then(|start| search.refine(start, context))?
         }
+        None => search.grow(context)?,
     }
+    let chosen = search.trials.simplest_of_the_best();
+    Ok((search.trials.all, chosen))
+}
 
-    /// Tries ever more components, until no class can have more or they have clearly stopped helping.
-    pub fn try_growing(&mut self, context: &Context) -> Result<Vec<MixtureTrial>> {
-        let mut trials: Vec<MixtureTrial> = Vec::new();
-        for most in COMPONENT_LIMITS {
-            let gains_components = |&size: &f64| self.recipe.component_count(size, most) > most / 2;
-            if !self.training.sizes.iter().any(gains_components) {
+fn training_sets(
+    training: &Training,
+    recipe: &Recipe,
+    folds: &Folds,
+    context: &Context,
+) -> Result<Vec<Fold>> {
+    let mut sets = Vec::new();
+    folds.for_each(Structure::Full, context, |number, rows, complete| {
+        require_memory(4.0 * training.sample.values.len() as f64, || "the rows of the folds".into())?;
+        let moments = Completion::for_search(recipe.known_rounding).moments_of(rows, &complete, context)?;
+        // Training rows that are all alike say nothing about any setting.
+        if Rules::Current.ignored_columns(&moments)?.len() < moments.width() {
+            let is_kept = |row| folds.fold_of(row) != number;
+            let (rows, classes) = (training.sample.select(is_kept), training.by_class(is_kept));
+            sets.push(Fold { number, moments: moments.into_owned(), rows, classes });
+        }
+        Ok(())
+    })?;
+    Ok(sets)
+}
+
+impl Search<'_> {
+    /// Tries ever more components, until no class can have more or they have stopped helping.
+    fn grow(&mut self, context: &Context) -> Result<()> {
+        let Some(simplest) = self.simplest_start(context)? else { return Ok(()) };
+        self.refine(simplest, context)?;
+        let mut last: Option<Judged> = None;
+        for (stage, most) in COMPONENT_LIMITS.into_iter().enumerate() {
+            context.report_rounds(1 + stage)?;
+            let before = last.as_ref().map_or(1, |last| last.choice.most_components());
+            let gains_components = |&size: &f64| self.recipe.component_count(size, most) > before;
+            if self.trials.least_score() < PERFECT_SCORE || !self.training.sizes.iter().any(gains_components)
+            {
                 break;
             }
-            let (earlier, latest) = (MixtureTrial::best(&trials), self.try_limit(most, context)?);
-            let is_behind = |earlier: MixtureTrial| {
-                latest.iter().all(|trial| trial.error > earlier.error + earlier.standard_error)
+            let start = self.best_mixtures(most, context)?;
+            // The first mixtures are no measure: two components can do worse than one where many do far better.
+            let lead =
+                last.replace(start.judged.clone()).map_or(f64::INFINITY, |last| last.lag(&start.judged));
+            if lead < 0.0 || !(self.refine(start, context)? || lead >= PROMISING_LEAD) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn judge(&mut self, choice: MdaChoice, models: &[Arc<Components>], context: &Context) -> Result<Judged> {
+        self.trials.judge(
+            choice,
+            self.folds.iter().zip(models).map(|(fold, model)| (fold.number, &**model)),
+            context,
+        )
+    }
+
+    /// `None` if every setting that it tries is singular.
+    fn best_rda(&mut self, context: &Context) -> Result<Option<Start>> {
+        let recipe = self.recipe;
+        self.require_memory(1, MODEL_COPIES / 2.0)?;
+        let bases = context
+            .map(f64::MAX, self.folds.iter(), |fold, context| recipe.rda_base(&fold.moments, context))?;
+        let attempt = |[pooling, shrinkage]: [usize; 2]| {
+            let (pooling, shrinkage) = (POOLINGS[pooling], SHRINKAGES[shrinkage]);
+            let models = context.map(f64::MAX, bases.iter(), |base, context| {
+                Ok(recipe.rda(base, pooling, shrinkage, context)?.map(Arc::new))
+            })?;
+            let Some(models) = models.into_iter().collect::<Option<Vec<_>>>() else {
+                return Ok((f64::INFINITY, None));
             };
-            let is_hopeless = earlier.is_some_and(is_behind);
-            self.give_up_on_trailing_strengths(&latest);
-            trials.extend(latest);
-            // Nothing can beat a setting that makes no error.
-            if is_hopeless || trials.iter().any(|trial| trial.standard_error == 0.0) {
-                break;
-            }
-        }
-        Ok(trials)
-    }
-
-    /// Tries the setting of `chosen` with ever more rounds while that helps. Adds those to `trials`, and returns the best.
-    pub fn try_more_rounds(
-        &mut self,
-        mut chosen: MixtureTrial,
-        trials: &mut Vec<MixtureTrial>,
-        context: &Context,
-    ) -> Result<MixtureTrial> {
-        for &rounds in &ROUND_COUNTS[1..] {
-            (self.strengths, self.rounds) = (vec![chosen.strength], rounds);
-            self.fits.iter_mut().for_each(|fits| fits.mixtures.fill_with(Default::default));
-            let trial = self.try_limit(chosen.most_components, context)?[0];
-            trials.push(trial);
-            if trial.error >= chosen.error - chosen.standard_error / 2.0 {
-                break;
-            }
-            chosen = trial;
-        }
-        Ok(chosen)
-    }
-
-    /// Keeps the strengths that are near the best in error, and their neighbours.
-    fn give_up_on_trailing_strengths(&mut self, latest: &[MixtureTrial]) {
-        let Some(best) = MixtureTrial::best(latest) else { return };
-        let is_near = |trial: &MixtureTrial| trial.error <= best.error + best.standard_error;
-        let is_kept =
-            |step: usize| latest[step.saturating_sub(1)..latest.len().min(step + 2)].iter().any(is_near);
-        fn keep<T>(items: &mut Vec<T>, is_kept: impl Fn(usize) -> bool) {
-            let mut steps = 0..;
-            items.retain(|_| steps.next().is_some_and(&is_kept));
-        }
-        keep(&mut self.strengths, is_kept);
-        self.fits
-            .iter_mut()
-            .flat_map(|fits| &mut fits.mixtures)
-            .for_each(|(_, by_strength)| keep(by_strength, is_kept));
-    }
-
-    /// A trial for each strength in play, with up to `most` components for a class.
-    pub fn try_limit(&mut self, most: usize, context: &Context) -> Result<Vec<MixtureTrial>> {
-        self.fit_mixtures(most, context)?;
-        let cases = (0..self.strengths.len() * self.fits.len())
-            .map(|case| (case / self.fits.len(), case % self.fits.len()));
-        let tallies =
-            context.map(f64::MAX, cases, |(step, fold), context| self.tally(fold, step, context))?;
-        let trial = |(step, &strength): (usize, &f64)| {
-            let mut total = Tally::default();
-            tallies[step * self.fits.len()..][..self.fits.len()].iter().for_each(|tally| total.add(tally));
-            MixtureTrial {
-                most_components: most,
-                strength,
-                rounds: self.rounds,
-                error: total.mean(),
-                standard_error: total.standard_error(),
-                one_mistake: total.one_mistake(),
-            }
+            let judged =
+                self.judge(MdaChoice::unrefined(MdaStart::Rda { pooling, shrinkage }), &models, context)?;
+            Ok((judged.brier.mean, Some(Start { judged, models })))
         };
-        Ok(self.strengths.iter().enumerate().map(trial).collect())
+        let steps = [POOLINGS.len(), SHRINKAGES.len()];
+        Ok(climb(steps, steps.map(|count| count / 2), attempt)?.1)
     }
 
-    /// Fits each class in each fold again, unless it has no more components than last time.
-    fn fit_mixtures(&mut self, most: usize, context: &Context) -> Result<()> {
-        let (recipe, strengths, rounds) = (self.recipe, &self.strengths, self.rounds);
-        let mut tasks: Vec<_> =
-            self.fits.iter_mut().flat_map(|fits| fits.classes.iter().zip(&mut fits.mixtures)).collect();
-        tasks.sort_by_key(|(rows, _)| std::cmp::Reverse(rows.height()));
-        let fit = |(rows, fitted): (&RowSample, &mut (usize, Vec<Components>)), context: &Context| {
-            let count = recipe.component_count(rows.weights.iter().sum(), most);
-            if count != fitted.0 {
-                *fitted = (count, recipe.fit(rows, count, strengths, rounds, context)?);
-            }
-            Ok(())
-        };
-        context.map(f64::MAX, tasks.into_iter(), fit).map(drop)
-    }
-
-    /// The costs of the rows of one fold, under its mixtures of the strength number `step`.
-    fn tally(&self, fold: usize, step: usize, context: &Context) -> Result<Tally> {
-        let mixtures: Vec<&Components> =
-            self.fits[fold].mixtures.iter().map(|(_, by_strength)| &by_strength[step]).collect();
-        let model = self.recipe.classifier(&mixtures, self.training.moments.counts(), self.decision)?;
-        let mut tally = Tally::default();
-        self.folds.held_out(fold, context, |rows, held| {
-            for (row, answer) in model.answers(rows, context)?.into_iter().enumerate() {
-                let (weight, cost) = (held.weights[row], model.cost_of(held.classes[row], answer as usize));
-                tally.add(&Tally {
-                    rows: 1.0,
-                    weight,
-                    cost: weight * cost,
-                    squared_cost: weight * cost * cost,
-                });
-            }
-            Ok(())
+    /// One component for each class. Few groups tell the amounts only roughly, so they must clearly beat plain QDA.
+    fn simplest_start(&mut self, context: &Context) -> Result<Option<Start>> {
+        let (rda, recipe) = (self.best_rda(context)?, self.recipe);
+        if !self.has_groups {
+            return Ok(rda);
+        }
+        let models = context.map(f64::MAX, self.folds.iter(), |fold, context| {
+            recipe.qda(&fold.moments, context).map(Arc::new)
         })?;
-        Ok(tally)
-    }
-}
-
-impl MixtureTrial {
-    /// Whether it beats this `other` error by more than the best of many trials does by luck.
-    pub(crate) fn clearly_beats(&self, other: f64) -> bool {
-        // The variance of a count of mistakes is about that count.
-        let spread_of_difference = ((self.error + other) * self.one_mistake).sqrt();
-        other - self.error > CLEAR_LEAD * spread_of_difference
+        let judged = self.judge(MdaChoice::unrefined(MdaStart::Qda), &models, context)?;
+        let rda = rda.filter(|rda| judged.brier.clearly_trails(&rda.judged.brier));
+        Ok(rda.or(Some(Start { judged, models })))
     }
 
-    /// The best trial among those with the fewest components that come within half a standard error of the best.
-    pub(crate) fn simplest_of_the_best(trials: &[Self]) -> Option<Self> {
-        let best = Self::best(trials)?;
-        let most = trials
-            .iter()
-            .find(|trial| trial.error <= best.error + best.standard_error / 2.0)?
-            .most_components;
-        Self::best(&trials[..trials.partition_point(|trial| trial.most_components <= most)])
+    /// The best strength of the prior for up to `most` components in a class.
+    fn best_mixtures(&mut self, most: usize, context: &Context) -> Result<Start> {
+        self.require_memory(most, MODEL_COPIES)?;
+        let (recipe, class_count) = (self.recipe, self.training.sizes.len());
+        let classes: Vec<&RowSample> = self.folds.iter().flat_map(|fold| &fold.classes).collect();
+        let clusters: Vec<Clusters> =
+            context.map(f64::MAX, classes.iter(), |rows, context| recipe.clusters(rows, most, 1, context))?;
+        let (_, (place, best)) = climb([PRIOR_STRENGTHS.len()], [self.strength], |[place]| {
+            let (strength, rounds) = (PRIOR_STRENGTHS[place], HOT_ROUNDS);
+            let mixtures =
+                context.map(f64::MAX, classes.iter().zip(&clusters), |(rows, clusters), context| {
+                    recipe.mixture(rows, clusters, strength, rounds, context)
+                })?;
+            let models = Vec::from_iter(
+                mixtures.chunks(class_count).map(|mixtures| Arc::new(recipe.joined(mixtures))),
+            );
+            let choice = MdaChoice::unrefined(MdaStart::Mixtures { most_components: most, strength, rounds });
+            let judged = self.judge(choice, &models, context)?;
+            Ok((judged.brier.mean, (place, Start { judged, models })))
+        })?;
+        self.strength = place;
+        Ok(best)
     }
 
-    /// The lowest error. Ties go to the earlier trial: fewer components, then the stronger prior.
-    pub(crate) fn best(trials: &[Self]) -> Option<Self> {
-        trials.iter().min_by(|a, b| a.error.total_cmp(&b.error)).copied()
-    }
-}
-
-/// Weighted sums over held-out rows.
-#[derive(Default)]
-struct Tally {
-    rows: f64,
-    weight: f64,
-    cost: f64,
-    squared_cost: f64,
-}
-
-impl Tally {
-    fn add(&mut self, other: &Self) {
-        self.rows += other.rows;
-        self.weight += other.weight;
-        self.cost += other.cost;
-        self.squared_cost += other.squared_cost;
+    /// Fails unless each fold can hold so many `copies` of a model with up to `most` components for a class.
+    fn require_memory(&self, most: usize, copies: f64) -> Result<()> {
+        let components =
+            self.training.sizes.iter().map(|&size| self.recipe.component_count(size, most)).sum();
+        Structure::Full.require_memory(
+            self.training.moments.width(),
+            components,
+            copies * self.folds.len() as f64,
+        )
     }
 
-    fn mean(&self) -> f64 {
-        if self.rows > 0.0 { self.cost / self.weight } else { 0.0 }
-    }
-
-    fn one_mistake(&self) -> f64 {
-        let typical_cost = if self.cost > 0.0 { self.squared_cost / self.cost } else { 1.0 };
-        typical_cost / self.rows
-    }
-
-    fn standard_error(&self) -> f64 {
-        if self.rows > 0.0 {
-            ((self.squared_cost / self.weight - self.mean().powi(2)).max(0.0) / self.rows).sqrt()
-        } else {
-            0.0
+    /// Enters a start, and refines it for as long as that helps. Returns whether any of that is the best so far.
+    fn refine(&mut self, Start { judged: mut last, models }: Start, context: &Context) -> Result<bool> {
+        let mut sets_a_record = self.trials.enter(&last);
+        // Thin classes get every training row right, so there would be nothing to learn from.
+        let is_thin = models.iter().any(|model| model.covariances.low_rank().is_some());
+        if !self.refines || is_thin || last.brier.mean < PERFECT_SCORE {
+            return Ok(sets_a_record);
         }
+        let (temperature, to_beat) =
+            (last.brier.temperature.max(LEAST_REFINING_TEMPERATURE), self.scores_to_beat);
+        let contrast = self.training.contrast(temperature, self.training.sampled_size());
+        let refiners =
+            Vec::from_iter(self.folds.iter().map(|fold| self.training.refiner(&fold.rows, &contrast)));
+        let mut refinements =
+            context.map(f64::MAX, refiners.iter().zip(models), |(refiner, model), context| {
+                refiner.begin(model, context)
+            })?;
+        for (stage, (refining_rounds, least_lead)) in REFINING_ROUNDS.into_iter().enumerate() {
+            let more = refining_rounds - last.choice.refining_rounds;
+            let models =
+                context.map(f64::MAX, refiners.iter().zip(&mut refinements), |(refiner, own), context| {
+                    refiner.advance(own, more, context).map(|()| own.best.clone())
+                })?;
+            let judged =
+                self.judge(MdaChoice { refining_rounds, temperature, ..last.choice }, &models, context)?;
+            sets_a_record |= self.trials.enter(&judged);
+            let score = judged.brier.mean;
+            self.scores_to_beat[stage..].iter_mut().for_each(|least| *least = least.min(score));
+            // More components cost more, so they go on only while they are ahead of fewer.
+            if score >= to_beat[stage] || last.lag(&judged) < least_lead {
+                break;
+            }
+            last = judged;
+        }
+        Ok(sets_a_record)
     }
 }

@@ -8,6 +8,6 @@ pub mod kmeans;
 pub mod maximise;
 pub mod problem;
 pub mod settings;
-mod spacing;
+pub mod spacing;
 mod stage;
 pub mod start;

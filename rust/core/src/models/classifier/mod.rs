@@ -36,13 +36,13 @@ pub struct Classifier {
 
 impl Classifier {
     pub(crate) fn new(
-        components: Components,
+        components: impl Into<Arc<Components>>,
         counts: Vec<f64>,
         applied: Applied,
         costs: Option<Matrix>,
     ) -> Self {
         Self {
-            components: Arc::new(components),
+            components: components.into(),
             counts,
             applied,
             costs,

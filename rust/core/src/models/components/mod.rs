@@ -63,6 +63,7 @@ struct Compiled {
     separation: Cached<f64>,
     pruning: Cached<Option<PruningPlan>>,
     with_dependents: Cached<Box<Components>>,
+    unmerged: Cached<Box<Components>>,
 }
 
 /// What the components come to together.
@@ -225,6 +226,12 @@ impl Components {
             all => Covariances::Separate(chosen.iter().map(|&number| all.of(number).clone()).collect()),
         };
         Self::new(self.means.select(chosen), covariances, weights).knowing(self.dependents.clone())
+    }
+
+    /// The same components, each as a class of its own.
+    pub(crate) fn unmerged(&self) -> &Self {
+        let make = || Box::new(self.select(&Vec::from_iter(0..self.count()), self.weights.clone()));
+        if self.membership.is_some() { self.compiled.unmerged.get(make) } else { self }
     }
 
     /// The components of one class, weighted by their shares of it.

@@ -50,6 +50,7 @@ pub struct Expectation {
     /// One class for each component. A component that got no row has none.
     pub(crate) moments: Moments,
     /// Σw·(−2 ln p(x)), less the normal density's constant. Only a soft assignment at temperature 1 has it.
+    /// A refining round has its loss here.
     pub(crate) deviance: f64,
 }
 
@@ -98,8 +99,6 @@ pub(crate) fn expect(
 ) -> Result<Expectation> {
     let (height, width, count) = (batch.rows.height(), batch.rows.width(), scoring.plan.lines());
     batch.check_shapes(1)?;
-    // The total, and the parts that the threads hold.
-    structure.require_memory(width, count, 1.0 + 3.0 * context.threads_for(f64::MAX) as f64)?;
     let calibration = &Calibration::at(assignment.temperature());
     let new_sink = |workspace: &Workspace| ExpectationSink {
         batch,
@@ -115,6 +114,21 @@ pub(crate) fn expect(
         weights: Vec::new(),
         copy: Vec::new(),
     };
+    sweep_round(scoring, structure, count, batch, context, new_sink)
+}
+
+/// The sweep of a round, whose sinks sum moments of `count` classes.
+pub(super) fn sweep_round<S: Reducer<Total = Expectation>>(
+    scoring: Scoring,
+    structure: Structure,
+    count: usize,
+    batch: &Batch,
+    context: &Context,
+    new_sink: impl Fn(&Workspace) -> S + Sync,
+) -> Result<Expectation> {
+    let (height, width) = (batch.rows.height(), batch.rows.width());
+    // The total, and the parts that the threads hold.
+    structure.require_memory(width, count, 1.0 + 3.0 * context.threads_for(f64::MAX) as f64)?;
     let fewest_rows = (SHORTEST_ROUND_PART_CYCLES / scoring.plan.cycles_per_row()) as usize;
     let part_rows = (height / MOST_PARTS)
         .max(fewest_rows)

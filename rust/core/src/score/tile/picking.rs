@@ -20,6 +20,13 @@ impl<T: Real> Tile<T> {
             .copied()
     }
 
+    /// A function that gives the value of one row in any line.
+    pub fn lookup(&self, row: usize) -> impl Fn(usize) -> T {
+        let (values, strip_rows) =
+            (&self.strip(row / self.strip_rows())[row % self.strip_rows()..], self.strip_rows());
+        move |line| values[line * strip_rows]
+    }
+
     pub fn set_row(&mut self, row: usize, values: &[T]) {
         let strip_rows = self.strip_rows();
         let targets = self.strip_mut(row / strip_rows)[row % strip_rows..].iter_mut().step_by(strip_rows);

@@ -200,3 +200,17 @@ def test_probabilities_of_odd_classes_and_of_clusters(run):
     assert run("predict clusters odd.csv --probabilities").splitlines()[6] == ",,,no_data,,"
     write("odd.csv", "a,b,c\n")
     assert run("predict clusters odd.csv --probabilities").endswith(",status,probability_0,probability_1\n")
+
+
+@pytest.mark.parametrize("option", ["--model rda", "--model mda", "--calibrate"])
+def test_folds_of_a_table_that_waits_in_a_file_are_those_of_the_library(run, option, monkeypatch):
+    monkeypatch.setattr(spool, "_BLOCK_BYTES", 1)
+    # Every plot has rows in both batches.
+    plots = np.arange(120) % 20
+    save("plots.parquet", plot=plots)
+    run(f"fit plots.parquet --label kind --groups plot -o other {option}")
+    if option == "--calibrate":
+        expected = hp.QDA().fit(X, KINDS).calibrate(X, KINDS, groups=plots)
+    else:
+        expected = MODELS[option.split()[1]]().fit(X, KINDS, groups=plots)
+    close(hp.load("other").predict_proba(X), expected.predict_proba(X), 1e-6)

@@ -86,12 +86,6 @@ class Spool:
             return Arguments(**first)
         return Arguments(*(None if first[name] is None else Batches(_Field(self, name)) for name in first))
 
-    def in_memory(self) -> Arguments:
-        """Arrays, for the calls that take no `Batches`."""
-        if not self._is_small:
-            self._block, self._number, self._is_small = joined(list(self)), 0, True
-        return self.arguments()
-
 
 class _Field:
     """One field of each block, as often as it is asked for."""

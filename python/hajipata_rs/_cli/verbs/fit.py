@@ -42,8 +42,7 @@ def _fit_in_passes(model: Classifier, feed: Feed, calibrates: bool, reading: dic
     with spooled(feed.batches) as spool, feed.locating_errors(spool.place):
         if spool.is_empty:
             return
-        # The calls that deal rows to folds take no `Batches`.
-        rows, labels, groups = spool.in_memory() if searches or calibrates else spool.arguments()
+        rows, labels, groups = spool.arguments()
         model.fit(rows, labels, **({"groups": groups} if searches else {}), **reading)
         if calibrates:
             model.calibrate(rows, labels, groups=groups, **reading)

@@ -127,6 +127,13 @@ def add_data(verb: argparse.ArgumentParser, features: str = _IN_THE_MODELS_ORDER
     _add_csv_options(verb)
 
 
+def add_categorical(verb: argparse.ArgumentParser) -> None:
+    about = (
+        "a table's columns of text or codes that hold categories (default: those saved as such in Parquet)"
+    )
+    verb.add_argument("--categorical", type=names, action="extend", default=[], metavar="A,B", help=about)
+
+
 def amount(text: str) -> float | str:
     return text if text == "auto" else up_to(1)(text)
 
@@ -135,6 +142,7 @@ def add_training(verb: argparse.ArgumentParser, groups: str) -> None:
     """The labelled rows, and the settings of the classifiers that are fitted to them."""
     add_label(verb)
     add_data(verb, "the columns to use (default: every named column but the label and the index)")
+    add_categorical(verb)
     about = "give all classes one prior (default: their frequencies)"
     verb.add_argument("--priors", choices=["equal"], help=about)
     about = (

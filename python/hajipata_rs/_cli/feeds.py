@@ -10,13 +10,24 @@ import numpy as np
 
 from .. import Classification, DataError, Features
 from .._base.arguments import Array
+from .._base.errors import require
+from .models import Model
 
 Result = TypeVar("Result")
 
 
+def is_frame(rows: Any) -> bool:
+    """Rows with categories are an Arrow table, whose numbers are float64 with NaN for gaps."""
+    return hasattr(rows, "schema")
+
+
+def rows_at(rows: Any, chosen: Array) -> Any:
+    return rows.take(chosen) if is_frame(rows) else rows[chosen]
+
+
 class Batch(NamedTuple):
     #: The features lie along the last axis. Rows with gaps are among them, so that a model can count them.
-    rows: Array
+    rows: Any
     #: What a message calls the row of each number, such as "pixel (4, 7)".
     place: Callable[[int], str]
     labels: Any = None
@@ -37,7 +48,7 @@ class Batch(NamedTuple):
         """Some of the training rows, by their numbers."""
         others = (None if values is None else values[chosen] for values in self.arrays()[1:])
         place = self.place
-        return Batch(self.rows[chosen], lambda row: place(chosen[row]), *others)
+        return Batch(rows_at(self.rows, chosen), lambda row: place(chosen[row]), *others)
 
 
 def some_row(_: int) -> str:
@@ -48,6 +59,8 @@ def some_row(_: int) -> str:
 def _concatenated(parts: Sequence[Any]) -> Any:
     if len(parts) == 1 or parts[0] is None:
         return parts[0]
+    if is_frame(parts[0]):
+        return require("pyarrow", "cli").concat_tables(parts)
     concatenate: Any = np.ma.concatenate if any(map(np.ma.isMaskedArray, parts)) else np.concatenate
     return concatenate(parts)
 
@@ -73,6 +86,12 @@ class Feed(NamedTuple):
     batches: Iterator[Batch]
     #: A value is a gap if it is this, NaN or masked.
     nodata: int | None = None
+    #: The rows are then frames. They name their own columns, and a fit finds the features that these become.
+    has_categories: bool = False
+
+    def name_features(self, fitted: Model) -> None:
+        if not self.has_categories:
+            fitted.features_ = self.features
 
     @contextlib.contextmanager
     def locating_errors(self, place: Callable[[int], str] | None = None) -> Iterator[None]:
@@ -86,7 +105,8 @@ class Feed(NamedTuple):
             if error.label is not None:
                 advice += ", or remove the class from the labels"
             where = place(error.row) if place and error.row is not None else None
-            raise error.located(error.row, where, self.features.titles, advice) from None
+            titles = None if self.has_categories else self.features.titles
+            raise error.located(error.row, where, titles, advice) from None
 
 
 class Training(NamedTuple):
@@ -125,7 +145,13 @@ class Writer(NamedTuple):
     area_unit: str = ""
 
 
-def find_gaps(values: Array, nodata: int | None) -> Array:
+def find_gaps(values: Any, nodata: int | None) -> Array:
+    if is_frame(values):
+        # A null category is no gap.
+        none = np.zeros(len(values), bool)
+        return np.column_stack(
+            [np.isnan(cells) if cells.type == "double" else none for cells in values.columns]
+        )
     gaps: Array = np.ma.getmaskarray(values)
     if nodata is not None:
         gaps = gaps | (np.asarray(values) == nodata)

@@ -106,6 +106,8 @@ def _check_for_a_table(given: dict[str, Any]) -> None:
 def _check_for_a_scene(given: dict[str, Any]) -> None:
     if given["features"] or given.get("keep"):
         raise ValueError("--features and --keep are for tables: choose a scene's bands with --bands")
+    if given.get("categorical"):
+        raise ValueError("--categorical is for tables: a scene's bands are read as numbers")
     if given.get("groups") is not None:
         raise ValueError("--groups is for tables: in a scene, each polygon is a group")
     if given.get("probabilities") is True:

@@ -5,6 +5,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 
+def composed(text: str) -> str:
+    """Without the differences that cannot be seen: padding and Unicode form."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
 def plain_spelling(label: str) -> str:
     """What is left of a label without the differences that slips of typing make."""
     words = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")

@@ -17,6 +17,7 @@ from ..models import Model, classes_of
 from .features import model_features
 from .kept import kept_cells, kept_field
 from .table import Table, TableRows
+from .unseen import UnseenCategories
 from .writing import write
 
 _ANSWER_COLUMNS = ("label", "probability", "distance", "status")
@@ -78,10 +79,13 @@ def _probability_columns(result: Classification) -> list[Any]:
 
 
 def _shortened(parts: Iterator[TableRows], height: int) -> Iterator[TableRows]:
-    for file, first_row, features, others in parts:
+    for file, first_row, features, others, frame in parts:
         for start in range(0, max(len(features), 1), height):
             part = slice(start, start + height)
-            yield TableRows(file, first_row + start, features[part], [cells[part] for cells in others])
+            kept = [cells[part] for cells in others]
+            yield TableRows(
+                file, first_row + start, features[part], kept, None if frame is None else frame[part]
+            )
 
 
 @contextlib.contextmanager
@@ -109,9 +113,11 @@ def for_predict(model: Model, options: Namespace) -> Iterator[tuple[Feed, Writer
         ]
         return arrow.record_batch(columns, arrow.schema(fields))
 
-    parts = table.read(features, kept)
+    unseen = UnseenCategories(model.features_)
+    parts = unseen.counting(table.read(features, kept))
     if options.probabilities:
         parts = _shortened(parts, max(256, _MOST_PROBABILITIES // len(classes)))
-    answered = (Batch(rows.features, rows.place, origin=kept_cells(rows, kept_fields)) for rows in parts)
-    feed = Feed(features.record, answered)
+    answered = (Batch(rows.values, rows.place, origin=kept_cells(rows, kept_fields)) for rows in parts)
+    feed = features.feed(answered)
     yield feed, Writer(True, record_batch, lambda batches: write(batches, options.output), class_names)
+    unseen.note()

@@ -6,13 +6,16 @@ import contextlib
 from argparse import Namespace
 from collections.abc import Iterator
 
+import numpy as np
+
 from ..feeds import Batch, Feed, Training
 from ..models import Classifier
-from .features import choose_features, model_features
+from .features import choose_features, model_features, training_features
 from .label_checks import LabelChecks, refuse_mixed_kinds
 from .labels import class_reader
 from .table import Table
 from .training_rows import TrainingRows, refuse_unfit_cells
+from .unseen import UnseenCategories
 
 
 @contextlib.contextmanager
@@ -24,15 +27,16 @@ def for_fit(options: Namespace) -> Iterator[Training]:
 @contextlib.contextmanager
 def for_cluster(options: Namespace) -> Iterator[Feed]:
     table = Table(options)
-    features = choose_features(table, options.features, [])
+    features = training_features(table, choose_features(table, options.features, []), options)
 
     def batches() -> Iterator[Batch]:
         for rows in table.read(features, []):
-            is_used = ~rows.is_blank()
+            # A row of null categories lacks nothing.
+            is_used = ~rows.is_blank() if features.positions else np.ones(len(rows.features), bool)
             refuse_unfit_cells(table, features, rows, is_used, options)
             yield rows.batch(is_used)
 
-    yield Feed(features.record, batches())
+    yield features.feed(batches())
 
 
 @contextlib.contextmanager
@@ -43,11 +47,13 @@ def for_evaluate(model: Classifier, options: Namespace) -> Iterator[Feed]:
     refuse_mixed_kinds(table, label)
     reader = class_reader(model.classes_, options.label, table.has_decimal_commas)
     checks = LabelChecks(table, label, reader, options.exact_labels, model.classes_)
+    unseen = UnseenCategories(model.features_)
 
     def batches() -> Iterator[Batch]:
-        for rows in table.read(features, [label]):
+        for rows in unseen.counting(table.read(features, [label])):
             labels = checks.read(rows)
             if len(labels.values):
                 yield rows.batch(labels.has_label, labels.values)
 
-    yield Feed(features.record, batches())
+    yield features.feed(batches())
+    unseen.note()

@@ -19,7 +19,7 @@ _MOST_LABELS_PER_ROW = 0.9
 _MOST_LABELS_COUNTED = 1_000_000
 
 
-def _look_like_ids(distinct: int, rows: int) -> bool:
+def look_like_ids(distinct: int, rows: int) -> bool:
     return distinct > max(_FEW_LABELS, _MOST_LABELS_PER_ROW * rows)
 
 
@@ -102,7 +102,7 @@ class LabelChecks:
             )
 
     def _refuse_ids(self) -> None:
-        if self._has_counted_all or not _look_like_ids(len(self._new_labels), self._labelled_rows):
+        if self._has_counted_all or not look_like_ids(len(self._new_labels), self._labelled_rows):
             return
         # A file of many classes can start with one row of each, so the rest of the column decides.
         self._has_counted_all = True
@@ -114,7 +114,7 @@ class LabelChecks:
             rows += len(labels.values)
             if len(distinct) > _MOST_LABELS_COUNTED:
                 break
-        if _look_like_ids(len(distinct), rows):
+        if look_like_ids(len(distinct), rows):
             raise ValueError(
                 f"the column {self._name!r} looks like ids: nearly every row is its own class "
                 f"({len(distinct)} labels in {rows} rows). Give the column of classes to --label"

@@ -26,14 +26,14 @@ _LEADING_ZERO = re.compile(r"[+-]?0[0-9]")
 _GROUPED_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,]000")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9:.]+)?(?P<zone>Z|[+-][0-9:]{2,5})?")
 _DURATION = re.compile(r"(-?[0-9]{1,18}) (s|ms|us|ns)")
-_TRUTHS = {"true": True, "false": False}
+TRUTHS = {"true": True, "false": False}
 
 
 class NotWholeNumbers(Exception):
     """A column of labels has to be read as text after all."""
 
 
-def _distinct_cells(cells: Any) -> tuple[list[Any], Array]:
+def distinct_cells(cells: Any) -> tuple[list[Any], Array]:
     """The distinct cells, with None last, and the position of each row's cell among them."""
     arrow = require("pyarrow", "cli")
     cells = plain_cells(cells)
@@ -61,7 +61,7 @@ class BatchLabels:
     """The labels of a batch. Each distinct cell is read once."""
 
     def __init__(self, cells: Any, reader: Reader) -> None:
-        distinct, positions = _distinct_cells(cells)
+        distinct, positions = distinct_cells(cells)
         labels = [_read_label(cell, reader) for cell in distinct]
         is_label = np.array([label is not None for label in labels])
         self.distinct = [label for label in labels if label is not None]
@@ -167,8 +167,8 @@ def _label_like(example: Any, cell: Any, has_decimal_commas: bool) -> Any:
         return _duration_in(cell)
     if isinstance(example, bytes):
         return cell if isinstance(cell, bytes) else str(cell).encode()
-    if str(cell).lower() in _TRUTHS:
-        return _TRUTHS[str(cell).lower()]
+    if str(cell).lower() in TRUTHS:
+        return TRUTHS[str(cell).lower()]
     return _whole_number_in(cell, has_decimal_commas)
 
 

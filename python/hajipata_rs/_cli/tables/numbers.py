@@ -17,14 +17,15 @@ NUMBER = r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?"
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*([eE][+-]?\d+)?")
 
 
-class NotANumber(Exception):
-    """A cell of a batch's features holds something else. `column` counts columns, and not lists' items."""
+class BadCell(Exception):
+    """A cell of a batch's features cannot be read. `column` counts columns, and not lists' items."""
 
-    def __init__(self, row: int, column: int, what: str, cure: str) -> None:
+    def __init__(self, row: int, column: int, what: str, cure: str, is_text: bool = False) -> None:
         self.row = row
         self.column = column
         self.what = what
         self.cure = cure
+        self.is_text = is_text
 
 
 def is_number(cell: str) -> bool:
@@ -107,7 +108,8 @@ def _read_text(columns: dict[int, Any], height: int, has_decimal_commas: bool) -
         cell = cells[place].as_py()
         column, row = divmod(place, height)
         what = f"{cell[:60]!r}, which is not a number"
-        raise NotANumber(row, list(columns)[column], what, _cure(cell, has_decimal_commas)) from None
+        cure = _cure(cell, has_decimal_commas)
+        raise BadCell(row, list(columns)[column], what, cure, not is_number(cell)) from None
     return numbers.reshape(len(columns), height)
 
 
@@ -130,7 +132,7 @@ def _read_nulls(cells: Any, column: int, wanted: str) -> float:
         return np.nan
     row = int(cells.is_valid().to_numpy(zero_copy_only=False).argmax())
     what = f"a value of the type {cells.type}, which is not {wanted}"
-    raise NotANumber(
+    raise BadCell(
         row, column, what, "Convert the column. If it is no feature, name the features with --features"
     )
 
@@ -142,7 +144,7 @@ def _read_lists(cells: Any, column: int, length: int) -> Any:
     lengths = lists.value_lengths().fill_null(length).to_numpy()
     if len(odd := np.flatnonzero(lengths != length)):
         what = f"a list of {lengths[odd[0]]} numbers, but each must have {length}"
-        raise NotANumber(odd[0], column, what, "Mend the list, or make it null if it is missing")
+        raise BadCell(odd[0], column, what, "Mend the list, or make it null if it is missing")
     try:
         # Null lists add no items.
         items = real_array("the column", lists.flatten().to_numpy(zero_copy_only=False)).reshape(-1, length)
@@ -155,13 +157,14 @@ def _read_lists(cells: Any, column: int, length: int) -> Any:
     return numbers
 
 
-def read_numbers(columns: list[Any], lengths: list[int | None], has_decimal_commas: bool) -> Floats:
+def read_numbers(
+    columns: list[Any], lengths: list[int | None], height: int, has_decimal_commas: bool
+) -> Floats:
     """Arrow columns as one array of rows by features, with NaN for missing cells.
 
     `lengths` has the length of each column's lists, or None for a column of plain numbers.
     """
     arrow = require("pyarrow", "cli")
-    height = len(columns[0])
     starts = np.cumsum([0, *(length or 1 for length in lengths)])
     # The array is laid out as the cells are: lists by rows, and plain numbers by columns.
     numbers = np.empty((height, starts[-1]), order="C" if any(lengths) else "F")
@@ -180,5 +183,5 @@ def read_numbers(columns: list[Any], lengths: list[int | None], has_decimal_comm
         numbers.T[starts[list(texts)]] = _read_text(texts, height, has_decimal_commas)
     if (is_infinite := np.isinf(numbers)).any():
         row, feature = np.argwhere(is_infinite)[0]
-        raise NotANumber(row, int(starts.searchsorted(feature, "right")) - 1, "infinity", "Mend the cell")
+        raise BadCell(row, int(starts.searchsorted(feature, "right")) - 1, "infinity", "Mend the cell")
     return numbers

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import functools
 import os
@@ -42,6 +43,8 @@ class ParquetFile:
         with self._opened(columns=1) as file:
             self._schema = file.schema_arrow
             self.height: int = file.metadata.num_rows
+            #: The positions of the columns that were saved as categories.
+            self.categorical = self._dictionaries(file.metadata.metadata or {})
             index = (self._schema.pandas_metadata or {}).get("index_columns", [])
         # pandas stores an index that counts in even steps as its start and step, and not as a column.
         self._ranges = {
@@ -56,6 +59,14 @@ class ParquetFile:
         }
         self.names += self._constants
         self.index_names = frozenset([*(level for level in index if isinstance(level, str)), *self._ranges])
+
+    def _dictionaries(self, metadata: Mapping[bytes, bytes]) -> frozenset[int]:
+        """pyarrow restores only dictionaries of text, but the schema that was saved has the others too."""
+        saved = self._schema
+        if encoded := metadata.get(b"ARROW:schema"):
+            saved = self._arrow.ipc.read_schema(self._arrow.py_buffer(base64.b64decode(encoded)))
+        names = {field.name for field in saved if self._arrow.types.is_dictionary(field.type)}
+        return frozenset(position for position, name in enumerate(self._schema.names) if name in names)
 
     def _is_named_range(self, level: Any) -> bool:
         if not isinstance(level, dict) or level.get("kind") != "range" or level.get("name") is None:

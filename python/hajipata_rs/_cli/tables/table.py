@@ -13,12 +13,13 @@ import numpy as np
 from ... import Features, get_threads
 from ..._base.arguments import Array, Floats
 from ..._base.errors import require
-from ..feeds import Batch
+from ..feeds import Batch, Feed, rows_at
 from ..overlap import map_ahead
 from ..progress import tracked
+from .categories import CategoricalColumn
 from .column_names import ColumnNames
 from .column_types import kind_of
-from .numbers import NotANumber, has_flat_lists, has_lists, plain_cells, read_numbers
+from .numbers import BadCell, has_flat_lists, has_lists, plain_cells, read_numbers
 from .parquet_file import ParquetFile, is_parquet
 from .text_file import TextFile
 
@@ -28,10 +29,34 @@ File: TypeAlias = ParquetFile | TextFile
 class FeatureColumns(NamedTuple):
     """The columns that hold the features."""
 
+    #: Those that hold numbers.
     positions: list[int]
     #: The length of each column's lists, or None for a column of plain numbers.
     lengths: list[int | None]
+    #: A column of categories stands here as one feature.
     record: Features
+    categorical: Sequence[CategoricalColumn] = ()
+    #: Gives any better cure for text in the column at a position.
+    text_advice: Callable[[int], str] = lambda _: ""
+
+    def with_categories(self, columns: list[CategoricalColumn]) -> FeatureColumns:
+        taken = {column.position for column in columns}
+        lengths = {
+            at: length for at, length in zip(self.positions, self.lengths, strict=True) if at not in taken
+        }
+        return FeatureColumns(list(lengths), list(lengths.values()), self.record, columns)
+
+    def feed(self, batches: Iterator[Batch]) -> Feed:
+        return Feed(self.record, batches, has_categories=bool(self.categorical))
+
+    def frame(self, numbers: Floats, cells: dict[int, Any], is_written: bool) -> Any:
+        """An Arrow table of the numbers and the categories, or None if there are only numbers."""
+        if not self.categorical:
+            return None
+        columns = list(numbers.T)
+        for column in self.categorical:
+            columns.insert(column.slot, column.read(cells[column.position], is_written))
+        return require("pyarrow", "cli").table(columns, self.record.names)
 
     def position_of(self, feature: int) -> int:
         return int(np.repeat(self.positions, [length or 1 for length in self.lengths])[feature])
@@ -41,23 +66,33 @@ class TableRows(NamedTuple):
     file: File
     #: Counted within the file.
     first_row: int
-    #: Rows by features, with NaN for missing cells.
+    #: Rows by the features that are numbers, with NaN for missing cells.
     features: Floats
     #: Arrow columns, as written.
     others: list[Any]
+    #: All the features as an Arrow table, if some are categories.
+    frame: Any = None
+
+    @property
+    def values(self) -> Any:
+        """What a model takes."""
+        return self.features if self.frame is None else self.frame
 
     def place(self, row: int) -> str:
         return f"row {self.first_row + row} of {self.file.path}"
 
     def is_blank(self) -> Array:
         """A row without any feature is a blank line."""
-        return np.asarray(np.isnan(self.features).all(axis=1))
+        is_blank = np.asarray(np.isnan(self.features).all(axis=1))
+        for column in self.frame.columns if self.frame is not None and is_blank.any() else ():
+            is_blank &= column.is_null(nan_is_null=True).to_numpy()
+        return is_blank
 
     def batch(self, is_used: Array, labels: Any = None, groups: Any = None) -> Batch:
         """`labels` and `groups` are those of the rows that are used."""
-        rows = self.features if is_used.all() else self.features[is_used]
+        rows = self.values if is_used.all() else rows_at(self.values, np.flatnonzero(is_used))
         # A batch's `place` may be kept for longer than its cells.
-        place = self._replace(features=np.empty(0), others=[]).place
+        place = self._replace(features=np.empty(0), others=[], frame=None).place
         return Batch(rows, lambda row: place(np.flatnonzero(is_used)[row]), labels, groups)
 
 
@@ -122,6 +157,10 @@ class Table:
         """A column's Arrow type and metadata in one file."""
         return file.field(self._layouts[file][position])
 
+    def is_categorical(self, position: int) -> bool:
+        """Whether any file says so by the column's type."""
+        return any(self._layouts[file][position] in file.categorical for file in self.files)
+
     def files_by_kind(self, position: int) -> dict[str, list[File]]:
         """The files that hold each kind of value in a column."""
         kind, files = functools.cache(kind_of), dict[str, list[File]]()
@@ -174,33 +213,42 @@ class Table:
     def _rows(
         self, files: list[File], features: FeatureColumns, others: Sequence[int]
     ) -> Iterator[TableRows]:
-        positions = list(dict.fromkeys([*features.positions, *others]))
+        categorical = [column.position for column in features.categorical]
+        positions = list(dict.fromkeys([*features.positions, *categorical, *others]))
 
-        def read_piece(
-            item: tuple[File, Callable[[], list[Any]]],
-        ) -> tuple[File, Floats | NotANumber, list[Any]]:
+        def read_piece(item: tuple[File, Callable[[], list[Any]]]) -> tuple[File, TableRows | BadCell]:
             file, piece = item
             columns = dict(zip(positions, piece(), strict=True))
             cells = [columns[position] for position in features.positions]
+            # A cell's row is known only once the pieces before it have been counted.
             try:
-                numbers = read_numbers(cells, features.lengths, self.has_decimal_commas)
-            except NotANumber as cell:
-                # Its row is known only once the pieces before it have been counted.
-                return file, cell, []
-            return file, numbers, [columns[position] for position in others]
+                numbers = read_numbers(
+                    cells, features.lengths, len(columns[positions[0]]), self.has_decimal_commas
+                )
+            except BadCell as cell:
+                cell.column = features.positions[cell.column]
+                return file, cell
+            try:
+                frame = features.frame(numbers, columns, isinstance(file, TextFile))
+            except BadCell as cell:
+                return file, cell
+            return file, TableRows(file, 0, numbers, [columns[position] for position in others], frame)
 
         rows_read = dict.fromkeys(files, 0)
         pieces = self._pieces(files, positions, numbers=set(features.positions) - set(others))
-        for file, result, cells in map_ahead(read_piece, pieces):
-            if isinstance(result, NotANumber):
-                position = features.positions[result.column]
-                raise self.problem(result.what, file, rows_read[file] + result.row, position, result.cure)
-            yield TableRows(file, rows_read[file], result, cells)
-            rows_read[file] += len(result)
+        for file, result in map_ahead(read_piece, pieces):
+            if isinstance(result, BadCell):
+                cure = (result.is_text and features.text_advice(result.column)) or result.cure
+                raise self.problem(result.what, file, rows_read[file] + result.row, result.column, cure)
+            yield result._replace(first_row=rows_read[file])
+            rows_read[file] += len(result.features)
+
+    def columns(self, positions: list[int], files: list[File]) -> Iterator[tuple[File, list[Any]]]:
+        """The cells of some columns in some of the files, in batches."""
+        return map_ahead(lambda item: (item[0], item[1]()), self._pieces(files, positions, numbers=set()))
 
     def column(self, position: int, files: list[File]) -> Iterator[Any]:
-        """The cells of one column in some of the files, in batches."""
-        return map_ahead(lambda item: item[1]()[0], self._pieces(files, [position], numbers=set()))
+        return (cells for _, (cells,) in self.columns([position], files))
 
     def problem(self, what: str, file: File, row: int, position: int, cure: str) -> ValueError:
         place = f"row {row}, column {self.names[position].strip()!r} (rows count from 0, below the header)"

@@ -83,9 +83,10 @@ def _count_lines(contents: bytes) -> int:
 
 
 class TextFile:
-    #: The number of rows is not known beforehand, and no column is marked as an index.
+    #: The number of rows is not known beforehand, and no column is marked as an index or as categories.
     height = None
     index_names: frozenset[str] = frozenset()
+    categorical: frozenset[int] = frozenset()
 
     def __init__(self, path: str, options: Namespace) -> None:
         self.path = path

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..._base.arguments import Array
-from ..feeds import Batch, Feed, StartAgain, Training
-from .features import choose_features
+from ..feeds import Batch, StartAgain, Training
+from .features import choose_features, training_features
 from .groups import number_groups
 from .label_checks import LabelChecks, refuse_mixed_kinds
 from .labels import NotWholeNumbers, Reader, whole_number_reader
@@ -57,12 +57,13 @@ class TrainingRows:
             raise ValueError(f"the column of groups {options.groups!r} cannot be the label or a feature too")
         for position in (self._label, *self._groups):
             refuse_mixed_kinds(table, position)
+        self._features = training_features(table, self._features, options)
         self._label_reader = whole_number_reader(options.label, table.has_decimal_commas)
         self._group_reader: Reader | None = whole_number_reader(options.groups, table.has_decimal_commas)
         self._remarks: list[str] = []
 
     def training(self) -> Training:
-        return Training(Feed(self._features.record, self._batches()), self._remarks)
+        return Training(self._features.feed(self._batches()), self._remarks)
 
     def _labelled(self) -> Iterator[tuple[TableRows, Array, Array]]:
         """Each batch, which of its rows have a label, and those labels."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import ConvergenceWarning, GaussianMixture
 from ..._base.arguments import Array
-from ..arguments import add_data, count
+from ..arguments import add_categorical, add_data, count
 from ..feeds import Batch, Feed, find_gaps
 from ..models import missing_rule, summary_of
 from ..sources import source_of
@@ -27,6 +27,7 @@ def clusters(text: str) -> int | str:
 
 def add_options(verb: ArgumentParser) -> None:
     add_data(verb, "the columns to use (default: every named column but the index)")
+    add_categorical(verb)
     about = "how many clusters, or auto for the number of lowest BIC"
     verb.add_argument("-k", dest="clusters", type=clusters, required=True, metavar="N|auto", help=about)
     verb.add_argument("-o", "--output", required=True, metavar="MODEL", help="the model file to write")
@@ -48,6 +49,8 @@ def _rows_that_count(rows: Array, nodata: int | None, missing: str) -> Array:
 
 def _fit(model: GaussianMixture, feed: Feed, missing: str) -> None:
     def thinned(block: Batch) -> Batch:
+        if feed.has_categories:
+            return block
         return block._replace(rows=_rows_that_count(block.rows, feed.nodata, missing))
 
     with spooled(feed.batches, thinned) as spool, warnings.catch_warnings():
@@ -55,7 +58,7 @@ def _fit(model: GaussianMixture, feed: Feed, missing: str) -> None:
         warnings.simplefilter("ignore", ConvergenceWarning)
         with feed.locating_errors(spool.place):
             model.fit(spool.arguments().rows, nodata=feed.nodata, missing=missing)
-    model.features_ = feed.features
+    feed.name_features(model)
 
 
 def run(options: Namespace) -> None:

@@ -35,7 +35,7 @@ class _Rows(NamedTuple):
     """The rows that a fit would use."""
 
     #: float64, with NaN for gaps. Posteriors in float32 would underflow too soon for the log loss.
-    values: Array
+    values: Any
     classes: Array
     #: The position of each row's label among the classes.
     truth: Array
@@ -83,12 +83,14 @@ def _usable_rows(batch: Batch, feed: Feed, missing: str) -> _Rows:
     # The cheapest fit refuses, in the words of `fit`, the rows and labels that no model can take.
     with feed.locating_errors(batch.place):
         model = NearestMean().fit(batch.rows, batch.labels, nodata=feed.nodata, missing=missing)
+    feed.name_features(model)
     if model.left_out_:
-        note(model.left_out_.describe(feed.features))
+        note(model.left_out_.describe(model.features_))
     gaps = find_gaps(batch.rows, feed.nodata)
-    values = np.asarray(batch.rows, np.float64)
-    values[gaps] = np.nan
-    batch = batch._replace(rows=values)
+    if not feed.has_categories:
+        values = np.asarray(batch.rows, np.float64)
+        values[gaps] = np.nan
+        batch = batch._replace(rows=values)
     if (is_unused := gaps.all(axis=1) if missing == "use" else gaps.any(axis=1)).any():
         batch = batch.take(np.flatnonzero(~is_unused))
     return _Rows(batch.rows, *np.unique(batch.labels, return_inverse=True), batch.groups)

@@ -70,8 +70,13 @@ def _fit(unfitted: Classifier, training: Training, options: Namespace) -> tuple[
     """The fitted model, and the lines of its report."""
     model, feed = copy.copy(unfitted), training.feed
     reading: dict[str, Any] = {"nodata": feed.nodata, "missing": missing_rule(model, options)}
-    # Folds and gaps need many passes over the rows.
-    if isinstance(model, RDA | MDA) or options.calibrate or reading["missing"] == "use":
+    # Folds and gaps need many passes over the rows, and a category may first appear in the last batch.
+    if (
+        isinstance(model, RDA | MDA)
+        or options.calibrate
+        or reading["missing"] == "use"
+        or feed.has_categories
+    ):
         _fit_in_passes(model, feed, options.calibrate, reading)
     else:
         for batch in feed.batches:
@@ -79,7 +84,7 @@ def _fit(unfitted: Classifier, training: Training, options: Namespace) -> tuple[
                 model.partial_fit(batch.rows, batch.labels, **reading)
     with feed.locating_errors():
         _build(model, options.data)
-    model.features_ = feed.features
+    feed.name_features(model)
     return model, [*_rows_used(model), *training.remarks]
 
 

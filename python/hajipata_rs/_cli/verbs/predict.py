@@ -68,7 +68,7 @@ def run(options: Namespace) -> None:
     is_scene = source is scenes
     with source.for_predict(model, options) as (feed, writer):
         classify = functools.partial(model.classify, nodata=feed.nodata, missing=missing_rule(model, options))
-        tally = Tally(writer, feed.features.width)
+        tally = Tally(writer, model.n_features_in_)
 
         def answer(batch: Batch) -> Any:
             with feed.locating_errors(batch.place):

@@ -156,6 +156,7 @@ def test_what_cells_mean_in_a_fit(run, written, categories):
     ("known", "meanings"),
     [
         ([" oak", "é", "None", None], {"oak": " oak", "e\u0301 ": "é", "None": "None", "NA": None, "x": "x"}),
+        (["red oak", "elm"], {"red\xa0oak": "red oak", "elm": "elm"}),
         (["007", "7", ""], {"007": "007", "7": "7", "": ""}),
         ([1, 7, None], {"1.0": 1, "007": 7, "NA": None, "": None, "3": 3}),
         ([True, False], {"TRUE": True, "false": False, "1": True}),

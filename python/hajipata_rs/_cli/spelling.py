@@ -6,8 +6,8 @@ from typing import Any
 
 
 def composed(text: str) -> str:
-    """Without the differences that cannot be seen: padding and Unicode form."""
-    return unicodedata.normalize("NFC", text.strip())
+    """Without the differences that cannot be seen: spacing and Unicode form."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def plain_spelling(label: str) -> str:

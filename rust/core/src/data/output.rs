@@ -51,7 +51,7 @@ impl<'a, T: Copy + Default> Out<'a, T> {
         });
         assert_eq!(written, self.len());
         // SAFETY: every place was just written.
-        unsafe { self.slots.assume_init_mut() }
+        unsafe { self.written() }
     }
 
     /// Writes one of `groups` to each `SIZE` places.
@@ -74,7 +74,17 @@ impl<'a, T: Copy + Default> Out<'a, T> {
     pub(crate) unsafe fn write_with(self, write: impl FnOnce(*mut T)) -> &'a mut [T] {
         write(self.slots.as_mut_ptr().cast());
         // SAFETY: the caller's promise.
-        unsafe { self.slots.assume_init_mut() }
+        unsafe { self.written() }
+    }
+
+    /// The slice's own `assume_init_mut` needs Rust 1.93.
+    ///
+    /// # Safety
+    /// Every place must hold a value.
+    #[inline(always)]
+    unsafe fn written(self) -> &'a mut [T] {
+        // SAFETY: the layouts are the same, and the caller promises the values.
+        unsafe { &mut *(std::ptr::from_mut(self.slots) as *mut [T]) }
     }
 }
 

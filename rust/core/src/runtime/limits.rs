@@ -2,8 +2,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::System;
 
+use crate::runtime::cgroup;
 use crate::runtime::error::{Error, Result};
 
 pub const MAX_FEATURES: usize = 1_000_000;
@@ -39,20 +40,10 @@ pub fn require_memory(floats: f64, what: impl FnOnce() -> String) -> Result<()> 
 
 /// `None` on a system that does not say.
 fn available_bytes() -> Option<u64> {
-    let mut system = System::new().ok()?;
+    let mut system = System::new();
     system.refresh_memory();
-    let in_machine = system.available_memory() + system.free_swap();
-    Some(in_machine.min(left_in_cgroup(&mut system).unwrap_or(u64::MAX)))
-}
-
-/// What the process's own cgroup and its parents allow, as Slurm, systemd or a container sets it.
-fn left_in_cgroup(system: &mut System) -> Option<u64> {
-    let id = sysinfo::get_current_pid().ok()?;
-    let nothing_else = ProcessRefreshKind::nothing().without_tasks();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, nothing_else);
-    let limits = system.process(id)?.cgroup_limits()?;
-    // The cgroup's own count of free memory takes cached files as used, though they would give way.
-    Some(limits.total_memory.saturating_sub(limits.rss))
+    let in_machine = (system.total_memory() > 0).then(|| system.available_memory() + system.free_swap());
+    in_machine.into_iter().chain(cgroup::bytes_left()).min()
 }
 
 /// Notices a cap such as `ulimit -v`. No page is touched.

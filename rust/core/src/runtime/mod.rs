@@ -1,6 +1,7 @@
 //! What every call runs under: its threads and instruction set, its limits, and its errors.
 
 pub mod cached;
+mod cgroup;
 pub mod context;
 pub mod error;
 pub mod level;

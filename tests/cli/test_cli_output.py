@@ -4,6 +4,7 @@ import io
 import os
 import re
 import signal
+import stat
 import subprocess
 import sys
 import time
@@ -133,6 +134,23 @@ def test_a_draft_lies_beside_its_target(tmp_path):
         write(draft, "newer")
         raise KeyboardInterrupt
     assert (target.read_text(), len(list(tmp_path.iterdir()))) == ("new", 2)
+
+
+def test_a_read_only_target_on_windows_leaves_no_draft(tmp_path, monkeypatch):
+    def as_on_windows(call):
+        def refusing(*paths):
+            if not os.stat(paths[-1]).st_mode & stat.S_IWUSR:
+                raise PermissionError("Access is denied")
+            call(*paths)
+
+        return refusing
+
+    monkeypatch.setattr(os, "replace", as_on_windows(os.replace))
+    monkeypatch.setattr(os, "remove", as_on_windows(os.remove))
+    (tmp_path / "locked").touch(0o444)
+    with pytest.raises(PermissionError), replacing(tmp_path / "locked") as draft:
+        write(draft, "new")
+    assert os.listdir(tmp_path) == ["locked"]
 
 
 @pytest.mark.parametrize("name", ["out.tsv", "out.csv.gz", "out.tsv.gz"])

@@ -74,6 +74,9 @@ def _drafting(path: str) -> Iterator[str]:
             os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
         os.replace(draft, target)
     except BaseException:
+        # Windows neither replaces nor removes a read-only file, and the draft has its target's permissions.
+        with contextlib.suppress(OSError):
+            os.chmod(draft, stat.S_IRUSR | stat.S_IWUSR)
         with contextlib.suppress(OSError):
             os.remove(draft)
         raise

@@ -1,6 +1,7 @@
 """Polygons and points as labels."""
 
 import json
+import os
 from pathlib import Path
 
 import hajipata_rs as hp
@@ -124,7 +125,7 @@ def test_a_layer_and_a_field_with_odd_names(capsys):
     assert hp.load("model").classes_.tolist() == [1, 2]
 
 
-@pytest.mark.parametrize("folder", ["a!b;c", "a#b?c"])
+@pytest.mark.parametrize("folder", ["a!b;c", "a#b" if os.name == "nt" else "a#b?c"])
 @pytest.mark.parametrize("name", ["p.gpkg", "p.shp", "p.geojson"])
 def test_a_path_is_not_a_url(folder, name):
     Path("plain").mkdir()

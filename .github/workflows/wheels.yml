@@ -19,6 +19,19 @@ jobs:
           python-version: "3.11"
       - run: bash .ci/run
 
+  oldest-rust:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - name: Check with the version that Cargo.toml promises
+        run: |
+          version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
+          rustup toolchain install "$version" --profile minimal
+          cargo "+$version" check --locked --workspace --all-targets
+
   wheel:
     strategy:
       fail-fast: false
@@ -43,7 +56,9 @@ jobs:
         run: |
           python -m pip install "pip>=25.1"
           python -m pip install "$(ls dist/*.whl)[all]" --group test
-          python -m pytest
+          python -m pytest --numprocesses auto
+      - name: Test the core
+        run: cargo test --locked --package hajipata-core --lib
       - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.os }}
@@ -62,7 +77,8 @@ jobs:
           args: --out dist
       - name: Build and run the source distribution
         run: |
-          python -m pip install dist/*.tar.gz scikit-learn
+          python -m pip install "pip>=25.1"
+          python -m pip install dist/*.tar.gz --group demo
           python examples/demo.py
       - uses: actions/upload-artifact@v7
         with:

@@ -1,4 +1,4 @@
-//! The logarithm that calibrated posteriors need.
+//! The logarithm that calibrated posteriors and sums of components need.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 

@@ -10,6 +10,7 @@ use fearless_simd::prelude::*;
 use crate::score::tile::Tile;
 use crate::score::tile::lowest::{Lowest, lowest, relative_densities};
 use crate::simd::dispatch::vectorize;
+use crate::simd::ln::ln_from_one;
 use crate::simd::vector::{VECTORS, lanes, line, set_line, splat};
 
 /// The components of each class.
@@ -69,13 +70,12 @@ impl Tile<f64> {
                     let terms = relative_densities(simd, &lowest, line::<S, f64>(simd, scores), 0.5);
                     totals.iter_mut().zip(&terms).for_each(|(total, &term)| *total += term);
                 }
-                for (score, &total) in target.iter_mut().zip(totals.iter().flat_map(|total| total.as_slice()))
-                {
+                let mut merged = lowest;
+                for (score, &total) in merged.iter_mut().zip(&totals) {
                     // A class that never wins has an infinite score, and a total that means nothing.
-                    if total > 1.0 {
-                        *score -= 2.0 * total.ln();
-                    }
+                    *score = total.simd_gt(1.0).select(*score - ln_from_one(simd, total) * 2.0, *score);
                 }
+                set_line(merged, target);
             }
         }
     }

@@ -193,6 +193,8 @@ pub const WIDEST_TILE_MATRIX: usize = 48;
 pub const SCALED_ROW_VALUES: usize = 2304;
 /// A part of a round of EM is at least this long, so that making and merging its moments costs little.
 pub const SHORTEST_ROUND_PART_CYCLES: f64 = 2e6;
+/// Many or wide components need longer parts for that, but a round is not cut into fewer than these for their sake.
+pub const FEWEST_ROUND_PARTS: usize = 4;
 
 // ---- Thin classes
 

@@ -22,7 +22,10 @@ use crate::score::plan::workspace::Workspace;
 use crate::score::sweep::{Place, Reducer, Sink, sweep_and_reduce, sweep_span};
 use crate::score::tile::Tile;
 use crate::score::tile::coordinates::Coordinates;
-use crate::tuning::{MOST_PARTS, PART_ROWS_PER_MATRIX, SHORTEST_ROUND_PART_CYCLES, SPAN_GRAIN};
+use crate::tuning::{
+    FEWEST_ROUND_PARTS, MOST_PARTS, PART_ROWS_PER_CLASS, PART_ROWS_PER_MATRIX, SHORTEST_ROUND_PART_CYCLES,
+    SPAN_GRAIN,
+};
 
 /// How a row is shared among the components.
 #[derive(Clone, Copy, Debug)]
@@ -133,6 +136,7 @@ pub(super) fn sweep_round<S: Reducer<Total = Expectation>>(
     let part_rows = (height / MOST_PARTS)
         .max(fewest_rows)
         .max(PART_ROWS_PER_MATRIX)
+        .max((PART_ROWS_PER_CLASS * count.max(width)).min(height.div_ceil(FEWEST_ROUND_PARTS)))
         .next_multiple_of(scoring.pace().tile_rows.unwrap_or(SPAN_GRAIN));
     let total = sweep_and_reduce(scoring.plan, scoring.pace(), batch.rows, part_rows, context, new_sink)?;
     total.map_or_else(|| Expectation::of_no_rows(structure, width, count), Ok)

@@ -13,6 +13,7 @@ RNG = np.random.default_rng(0)
 #: Skewed rows and sharp boundaries, which Gaussians that are fitted to each class alone place badly.
 ROWS = RNG.exponential(size=(1500, 4))
 LABELS = np.digitize(ROWS[:, 0] - ROWS[:, 1] + RNG.normal(0, 0.1, 1500), [-0.3, 0.8])
+ROWS[:, 3] = np.rint(ROWS[:, 3])
 X, Y, TEST = ROWS[:700], LABELS[:700], (ROWS[700:], LABELS[700:])
 
 
@@ -47,20 +48,22 @@ def refined(start, rounds, temperature, weights, cost_weights):
         )
         return -weights @ np.log(own + 1e-3), np.where(abs(w) > 1e-3, w, 0) * weights[:, None]
 
-    def step(share, mean, covariance, w, damping):
+    def step(share, mean, covariance, w, damping, rounding):
         z, net = X - mean, w.sum()
         resistance = damping * (abs(w).sum() + X.shape[1]) + max(0, -net)
         while True:
             shift = w @ z / (net + resistance)
-            after = ((w * z.T) @ z + resistance * covariance) / (net + resistance) - np.outer(shift, shift)
+            after = ((w * z.T) @ z + net * rounding + resistance * covariance) / (net + resistance)
+            after -= np.outer(shift, shift)
             if np.linalg.eigvalsh(after - covariance / 2).min() > 0:
                 return share * np.exp(net / resistance), mean + shift, after
             resistance *= 2
 
     best, damping = parameters(start), 2
     loss, w = expect(*best)
-    for _ in range(rounds):
-        steps = [step(*each, damping) for each in zip(*best, w.T, strict=True)]
+    for number in range(rounds):
+        rounding = np.diag([0, 0, 0, 1 / 12]) * (number < 6)
+        steps = [step(*each, damping, rounding) for each in zip(*best, w.T, strict=True)]
         shares, *others = map(np.array, zip(*steps, strict=True))
         proposed = [shares / np.bincount(owner, shares)[owner], *others]
         if (found := expect(*proposed))[0] < loss:
@@ -73,6 +76,7 @@ def refined(start, rounds, temperature, weights, cost_weights):
 @pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray])
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_the_rounds_are_those_of_numpy(simd, layout, is_weighted):
+    """The last column is rounded."""
     settings, weights, cost_weights = {}, np.ones(len(Y)), np.ones(3)
     if is_weighted:
         weights, cost_weights = RNG.uniform(0.2, 1, len(Y)), np.array([1.0, 4, 2])

@@ -128,7 +128,7 @@ impl MdaSettings<'_> {
             }
         });
         if choice.refining_rounds > 0 {
-            components = refined(components, choice, training, context)?;
+            components = refined(components, choice, training, recipe, context)?;
         }
         let applied = Applied::nothing(&components.covariances);
         Ok(Classifier::new(components, training.moments.counts(), applied, self.decision.costs.clone()))
@@ -143,15 +143,16 @@ fn refined(
     start: Arc<Components>,
     choice: MdaChoice,
     training: &Training,
+    recipe: &Recipe,
     context: &Context,
 ) -> Result<Arc<Components>> {
     let contrast = training.contrast(choice.temperature, training.sampled_size());
-    let refiner = training.refiner(&training.sample, &contrast);
+    let refiner = training.refiner(&training.sample, &contrast, &recipe.rounding);
     let mut refinement = refiner.begin(start, context)?;
     refiner.advance(&mut refinement, choice.refining_rounds, context)?;
     if training.is_sampled() {
         let contrast = training.contrast(choice.temperature, training.sizes.iter().sum());
-        let refiner = training.refiner(training.source, &contrast);
+        let refiner = training.refiner(training.source, &contrast, &recipe.rounding);
         refinement = refiner.take_over(refinement, context)?;
         refiner.advance(&mut refinement, ROUNDS_ON_ALL_ROWS, context)?;
     }

@@ -46,7 +46,7 @@ pub(super) struct Recipe<'a> {
     /// The pooled variance of each feature, which is its unit here. It is 0 for one that is ignored.
     variances: Vec<f64>,
     /// What every variance gains, because a rounded value stands for an interval. That of indicators is known.
-    rounding: Vec<f64>,
+    pub rounding: Vec<f64>,
     pub known_rounding: &'a [f64],
     dependents: Option<Arc<Dependents>>,
     priors: &'a [f64],

@@ -26,6 +26,9 @@ const FIRST_DAMPING: f64 = 2.0;
 /// What that is multiplied by after a round that lowers the loss, and after one that does not and is taken back.
 const AFTER_A_GAIN: f64 = 0.7;
 const AFTER_A_LOSS: f64 = 3.0;
+/// In the first rounds a rounded value stands for its interval, as in the start. Otherwise a component would answer
+/// every pull by narrowing in all the flags that it holds constant. Later rounds may narrow it, to learn sharp rules.
+const ROUNDS_WITH_ROUNDING: usize = 6;
 /// A component that would still shrink too much after so many doublings of its resistance stays as it is.
 const MOST_DOUBLINGS: usize = 20;
 
@@ -34,6 +37,8 @@ const MOST_DOUBLINGS: usize = 20;
 pub(super) struct Refiner<'a> {
     pub rows: &'a dyn Source,
     pub contrast: &'a Contrast,
+    /// The rounding variance of each feature.
+    pub rounding: &'a [f64],
     /// For each class, whether its components stay as they are.
     pub is_frozen: &'a [bool],
 }
@@ -43,11 +48,17 @@ pub(super) struct Refinement {
     pub best: Arc<Components>,
     found: Expectation,
     damping: f64,
+    rounds_done: usize,
 }
 
 impl Refiner<'_> {
     pub fn begin(&self, start: Arc<Components>, context: &Context) -> Result<Refinement> {
-        Ok(Refinement { found: self.expect(&start, context)?, best: start, damping: FIRST_DAMPING })
+        Ok(Refinement {
+            found: self.expect(&start, context)?,
+            best: start,
+            damping: FIRST_DAMPING,
+            rounds_done: 0,
+        })
     }
 
     /// Goes on from a refinement on other rows.
@@ -60,11 +71,16 @@ impl Refiner<'_> {
         let first = Arc::new(self.maximise(refinement, context)?);
         let judge = |found: Expectation, proposed, number: usize| {
             if found.deviance < refinement.found.deviance {
-                *refinement =
-                    Refinement { best: proposed, found, damping: AFTER_A_GAIN * refinement.damping };
+                *refinement = Refinement {
+                    best: proposed,
+                    found,
+                    damping: AFTER_A_GAIN * refinement.damping,
+                    ..*refinement
+                };
             } else {
                 refinement.damping *= AFTER_A_LOSS;
             }
+            refinement.rounds_done += 1;
             // Only a further round could judge what the last one would propose.
             let has_settled = number + 1 == rounds;
             let components = if has_settled {
@@ -86,15 +102,17 @@ impl Refiner<'_> {
     /// The components that follow the best so far.
     fn maximise(
         &self,
-        Refinement { best, found, damping }: &Refinement,
+        Refinement { best, found, damping, rounds_done }: &Refinement,
         context: &Context,
     ) -> Result<Components> {
         let (classes, d) = (0..best.class_count(), best.width() as f64);
+        let rounding = if *rounds_done < ROUNDS_WITH_ROUNDING { self.rounding } else { &[] };
         let (forces, ignored) = (Forces::new(&found.moments), best.ignored_features());
         let members: Vec<_> =
             classes.clone().flat_map(|class| best.members(class).map(move |own| (class, own))).collect();
         let step = |&(class, number): &(usize, usize), context: &Context| {
-            let force = if self.is_frozen[class] { None } else { forces.on(best, number, &ignored)? };
+            let force =
+                if self.is_frozen[class] { None } else { forces.on(best, number, rounding, &ignored)? };
             let covariance = best.covariances.of(number);
             let moved =
                 force.map(|force| force.step(covariance, *damping, d - ignored.len() as f64, context));
@@ -160,7 +178,13 @@ impl<'a> Forces<'a> {
     }
 
     /// `None` if no row acts on the component of this `number`.
-    fn on(&self, components: &Components, number: usize, ignored: &[usize]) -> Result<Option<Force>> {
+    fn on(
+        &self,
+        components: &Components,
+        number: usize,
+        rounding: &[f64],
+        ignored: &[usize],
+    ) -> Result<Option<Force>> {
         let width = components.width();
         let mut force = Force {
             net: 0.0,
@@ -177,6 +201,7 @@ impl<'a> Forces<'a> {
                 - components.means.residual.column(number);
             let mut squares = self.moments.matrix(Some(place), 0.0)?;
             squares.ger(1.0, &offset.column(0), &offset.column(0), 1.0);
+            rounding.iter().enumerate().for_each(|(j, variance)| squares[(j, j)] += variance);
             (force.net, force.gross) = (force.net + sign * weight, force.gross + weight);
             force.first += offset * (sign * weight);
             force.second += squares * (sign * weight);

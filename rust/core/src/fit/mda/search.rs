@@ -23,13 +23,12 @@ const POOLINGS: [f64; 6] = [0.0, 0.05, 0.2, 0.5, 0.8, 1.0];
 const SHRINKAGES: [f64; 7] = [0.0, 0.001, 0.01, 0.05, 0.2, 0.5, 1.0];
 const PRIOR_STRENGTHS: [f64; 5] = [1.0, 0.3, 0.1, 0.02, 0.003];
 pub(super) const COMPONENT_LIMITS: [usize; 4] = [2, 4, 16, 64];
-/// Rounds of refining, each with the standard errors by which they must lead the count before for more to be tried.
-const REFINING_ROUNDS: [(usize, f64); 5] = [(3, -0.5), (6, -0.5), (12, -0.5), (24, 2.0), (48, 0.0)];
+const REFINING_ROUNDS: [usize; 5] = [3, 6, 12, 24, 48];
 /// Below this, too few rows are in doubt for refining to learn from.
 const LEAST_REFINING_TEMPERATURE: f64 = 2.0;
 /// A Brier score below this leaves nothing to gain.
 const PERFECT_SCORE: f64 = 1e-4;
-/// More components that set no record are still followed up if their start leads the last by so many standard errors.
+/// A step that costs much is taken only if the one before it has gained so many standard errors.
 const PROMISING_LEAD: f64 = 2.0;
 /// The search holds so many times the numbers of a model, for each fold.
 const MODEL_COPIES: f64 = 14.0;
@@ -228,13 +227,15 @@ impl Search<'_> {
         let (temperature, to_beat) =
             (last.brier.temperature.max(LEAST_REFINING_TEMPERATURE), self.scores_to_beat);
         let contrast = self.training.contrast(temperature, self.training.sampled_size());
-        let refiners =
-            Vec::from_iter(self.folds.iter().map(|fold| self.training.refiner(&fold.rows, &contrast)));
+        let refiners = Vec::from_iter(
+            self.folds.iter().map(|fold| self.training.refiner(&fold.rows, &contrast, &self.recipe.rounding)),
+        );
         let mut refinements =
             context.map(f64::MAX, refiners.iter().zip(models), |(refiner, model), context| {
                 refiner.begin(model, context)
             })?;
-        for (stage, (refining_rounds, least_lead)) in REFINING_ROUNDS.into_iter().enumerate() {
+        let mut earlier_score = last.brier.mean;
+        for (stage, refining_rounds) in REFINING_ROUNDS.into_iter().enumerate() {
             let more = refining_rounds - last.choice.refining_rounds;
             let models =
                 context.map(f64::MAX, refiners.iter().zip(&mut refinements), |(refiner, own), context| {
@@ -245,11 +246,14 @@ impl Search<'_> {
             sets_a_record |= self.trials.enter(&judged);
             let score = judged.brier.mean;
             self.scores_to_beat[stage..].iter_mut().for_each(|least| *least = least.min(score));
-            // More components cost more, so they go on only while they are ahead of fewer.
-            if score >= to_beat[stage] || last.lag(&judged) < least_lead {
+            // More components cost more, so they go on only while they are ahead of fewer. The score wavers from round
+            // to round, so it may fall behind the last one, but not behind the one before that.
+            let has_stalled = score >= to_beat[stage].min(earlier_score);
+            let is_before_the_longest = stage + 2 == REFINING_ROUNDS.len();
+            if has_stalled || (is_before_the_longest && last.lag(&judged) < PROMISING_LEAD) {
                 break;
             }
-            last = judged;
+            (earlier_score, last) = (last.brier.mean, judged);
         }
         Ok(sets_a_record)
     }

@@ -101,8 +101,13 @@ impl<'a> Training<'a> {
         }
     }
 
-    pub fn refiner<'b>(&'b self, rows: &'b dyn Source, contrast: &'b Contrast) -> Refiner<'b> {
-        Refiner { rows, contrast, is_frozen: &self.borrows }
+    pub fn refiner<'b>(
+        &'b self,
+        rows: &'b dyn Source,
+        contrast: &'b Contrast,
+        rounding: &'b [f64],
+    ) -> Refiner<'b> {
+        Refiner { rows, contrast, rounding, is_frozen: &self.borrows }
     }
 
     /// The sampled rows of each class that `is_kept`, with weights that count rows.

@@ -6,8 +6,8 @@ import peers
 import pytest
 import xarray as xr
 from jobs import generate
-from real import pines
 from scipy.ndimage import uniform_filter
+from support import indian_pines
 
 
 def generated(height, width):
@@ -21,7 +21,7 @@ def generated(height, width):
 
 def real():
     """Indian Pines, with each ten bands averaged so that the peer can fit its larger classes."""
-    cube, truth = pines()
+    cube, truth = indian_pines()
     cube = cube.reshape(145, 145, 20, 10).mean(axis=3).astype(np.uint16)
     is_used = (truth > 0) & (np.bincount(truth.ravel())[truth] > 100)
     return cube[is_used], np.unique(truth[is_used], return_inverse=True)[1], np.moveaxis(cube, 2, 0).copy()

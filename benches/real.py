@@ -3,7 +3,7 @@
 import functools
 
 import numpy as np
-from support import real_data, shared_file
+from support import indian_pines, real_data, shared_file
 
 
 @functools.cache
@@ -13,18 +13,12 @@ def split(name):
         file = np.load(shared_file("embeddings/clinc150.npz"))
         X, y, test = file["X"], file["y"], file["X_test"]
     elif name == "pines":
-        cube, truth = pines()
+        cube, truth = indian_pines()
         X, y, test = cube[truth > 0][::2], truth[truth > 0][::2], cube[truth > 0][1::2]
     else:
         X, y, is_training = real_data("satellite")
         X, y, test = X[is_training], y[is_training], X[~is_training]
     return X, np.unique(y, return_inverse=True)[1], test
-
-
-def pines():
-    """The Indian Pines scene, and its labels with 0 for none."""
-    file = np.load(shared_file("scenes/indian_pines.npz"))
-    return file["cube"], file["truth"]
 
 
 def drawn(rows, count):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from gaps_reference import with_gaps
 from scipy.special import softmax
-from support import bisect, close, float64_labels, same, shared_file
+from support import bisect, close, float64_labels, indian_pines, same
 
 
 @functools.cache
@@ -52,8 +52,8 @@ def test_labels_on_boundaries_are_those_of_float64(kind, d, condition, offset, s
 
 @pytest.mark.parametrize("kind", [hp.QDA, hp.MDA])
 def test_labels_on_the_boundaries_of_real_spectra(kind, simd):
-    scene = np.load(shared_file("scenes/indian_pines.npz"))
-    X, y = scene["cube"][scene["truth"] > 0].astype(float), scene["truth"][scene["truth"] > 0]
+    cube, truth = indian_pines()
+    X, y = cube[truth > 0].astype(float), truth[truth > 0]
     order = np.random.default_rng(0).permutation(len(X))
     X, y = X[order, :: 2 if kind is hp.QDA else 8], y[order]
     model = hp.MDA(8).fit(X, y) if kind is hp.MDA else kind().fit(X, y)

@@ -33,6 +33,18 @@ def test_mass(name, kind, ddof, method, simd):
     np.testing.assert_allclose(model.predict_proba(rows)[:, columns], expected["posterior"], atol=1e-7)
 
 
+@pytest.mark.parametrize(
+    ("name", "linear", "quadratic"),
+    [("iris", 3, 3), ("pima", 67, 76), ("satellite", 343, 304), ("smarket", 111, 101), ("vowel", 257, 244)],
+)
+def test_error_counts_are_those_of_mass(name, linear, quadratic):
+    """Unlike its posteriors, these need no file. Iris has no split, so its errors are on the training rows."""
+    X, y, train = real_data(name)
+    train, test = (slice(None), slice(None)) if train is None else (train, ~train)
+    models = (kind(ddof=1).fit(X[train], y[train]) for kind in (hp.LDA, hp.QDA))
+    assert [(model.predict(X[test]) != y[test]).sum() for model in models] == [linear, quadratic]
+
+
 def errors(kind, name):
     X, y, train = real_data(name)
     splits = [train] if train is not None else [np.arange(len(y)) % 5 != fold for fold in range(5)]

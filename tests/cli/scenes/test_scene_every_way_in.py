@@ -4,7 +4,7 @@ import hajipata_rs as hp
 import numpy as np
 import pytest
 from scene_files import SCENE, fit, predicted, write
-from support import close, same, shared_file
+from support import close, indian_pines, same
 
 NAMES = np.array(["B2", "B3", "B4", "B8", "B10"])
 ORDER = [4, 0, 3, 1, 2]
@@ -35,7 +35,7 @@ def test_a_file_band_files_and_rioxarray(options):
 
 def test_indian_pines_with_an_edge_without_data():
     xr = pytest.importorskip("xarray")
-    cube = np.load(shared_file("scenes/indian_pines.npz"))["cube"]
+    cube = indian_pines()[0]
     cube[:9] = cube[:, -7:] = 0
     scene = xr.DataArray(cube, dims=("y", "x", "band"), attrs={"_FillValue": 0})
     white = hp.Whitener(n_components=10).fit(scene, missing="skip").transform(scene).values

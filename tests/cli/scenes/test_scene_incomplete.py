@@ -22,7 +22,7 @@ from scene_files import (
     write,
     write_shapes,
 )
-from support import close, same, shared_file
+from support import close, north_carolina, same
 
 HOLED = SCENE.copy()
 HOLED[1, :, :200] = HOLED[:, 280:] = 0
@@ -109,7 +109,7 @@ def test_a_compact_model_keeps_its_bands():
 
 
 def test_the_whole_job_on_a_real_scene(capsys):
-    folder = shared_file("scenes/north_carolina")
+    folder = north_carolina()
     bands = sorted(map(str, folder.glob("lsat7_2000_*.tif")))
     training, reference = (
         ["--label", str(folder / f"landsat96_{kind}.shp"), "--field", "label"]

@@ -10,7 +10,7 @@ from hajipata_rs._cli import main
 from hajipata_rs._cli.arguments import MODELS
 from rasterio.control import GroundControlPoint
 from scene_files import GRID, LABELS, SCENE, X, Y, evaluated, fit, predicted, write
-from support import close, same, shared_file
+from support import close, north_carolina, same
 
 
 @pytest.fixture(autouse=True)
@@ -94,7 +94,7 @@ def test_mistakes(line, causes, capsys, tmp_path):
 
 
 def test_a_real_landsat_scene(capsys):
-    folder = shared_file("scenes/north_carolina")
+    folder = north_carolina()
     bands = []
     for number in (10, 20, 30, 40, 50):
         with rasterio.open(folder / f"lsat7_2000_{number}.tif") as file:

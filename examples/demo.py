@@ -1,6 +1,6 @@
 """Classify a real data set, then millions of generated rows, beside plain NumPy.
 
-The real data come with scikit-learn.
+The real data come with scikit-learn: the Wisconsin breast cancer table of Wolberg, Street and Mangasarian.
 """
 
 import time
@@ -32,10 +32,12 @@ def numpy_qda(X, y, rows):
 
 def compare(title, X, y, rows, truth):
     print(f"\n{title}: fit on {len(X):,} rows, then classify {len(rows):,} of {X.shape[1]} features")
+    textbook = hp.QDA(pooling=0, shrinkage=0)  # By default a small class is regularised, unlike in NumPy's.
     contestants = {
-        "hajipata_rs": lambda: hp.QDA().fit(X, y).predict(rows),
+        "hajipata_rs": lambda: textbook.fit(X, y).predict(rows),
         "NumPy": lambda: numpy_qda(X, y, rows),
     }
+    answers = []
     for name, call in contestants.items():
         times = []
         for _ in range(3):
@@ -43,6 +45,8 @@ def compare(title, X, y, rows, truth):
             labels = call()
             times.append(time.perf_counter() - start)
         print(f"  {name:12} accuracy {np.mean(labels == truth):.4f} in {min(times) * 1e3:8.2f} ms")
+        answers.append(labels)
+    print(f"  {np.count_nonzero(np.equal(*answers)):,} of {len(rows):,} labels are equal")
 
 
 print(hp.runtime_info())

@@ -38,7 +38,7 @@ def test_mass(name, kind, ddof, method, simd):
     [("iris", 3, 3), ("pima", 67, 76), ("satellite", 343, 304), ("smarket", 111, 101), ("vowel", 257, 244)],
 )
 def test_error_counts_are_those_of_mass(name, linear, quadratic):
-    """Unlike its posteriors, these need no file. Iris has no split, so its errors are on the training rows."""
+    """Unlike its posteriors, these need no file. Iris has no split, so it is scored on its own rows."""
     X, y, train = real_data(name)
     train, test = (slice(None), slice(None)) if train is None else (train, ~train)
     models = (kind(ddof=1).fit(X[train], y[train]) for kind in (hp.LDA, hp.QDA))

@@ -1,0 +1,109 @@
+"""Prints the README's table: errors and speed on the Statlog Landsat pixels, beside other tools.
+
+Every model has its default settings and all cores. A time is the best of several runs. The rows to predict
+are test rows drawn at random, in float32, which is the type that the trees work in.
+"""
+
+import functools
+import os
+import sys
+from pathlib import Path
+
+# A pinned, older BLAS kernel would flatter us.
+for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(variable, None)
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+
+import hajipata_rs as hp  # noqa: E402
+import numba  # noqa: E402
+import numpy as np  # noqa: E402
+import peers  # noqa: E402
+from real import drawn  # noqa: E402
+from sklearn.ensemble import RandomForestClassifier  # noqa: E402
+from support import real_data  # noqa: E402
+from timing import best_time  # noqa: E402
+from xgboost import XGBClassifier  # noqa: E402
+
+ROWS = 300_000
+BLOCK = 256
+
+
+@numba.njit(parallel=True, fastmath=True)
+def likeliest(X, inverses, shifts, peaks):
+    """The inner loops run across a block of rows, so that they compile to vector instructions."""
+    labels, width = np.zeros(len(X), np.int64), X.shape[1]
+    for block in numba.prange((len(X) + BLOCK - 1) // BLOCK):
+        start = block * BLOCK
+        height = min(BLOCK, len(X) - start)
+        columns = np.zeros((width, BLOCK), np.float32)
+        for row in range(height):
+            for feature in range(width):
+                columns[feature, row] = X[start + row, feature]
+        best = np.empty(BLOCK, np.float32)
+        whitened, squares = np.empty_like(best), np.empty_like(best)
+        for label in range(len(peaks)):
+            squares[:] = -2 * peaks[label]
+            for output in range(width):
+                whitened[:] = -shifts[label, output]
+                for feature in range(output + 1):
+                    weight = inverses[label, output, feature]
+                    for row in range(BLOCK):
+                        whitened[row] += weight * columns[feature, row]
+                for row in range(BLOCK):
+                    squares[row] += whitened[row] * whitened[row]
+            for row in range(height):
+                if label == 0 or squares[row] < best[row]:
+                    best[row], labels[start + row] = squares[row], label
+    return labels
+
+
+class NumbaQDA(peers.NumpyQDA):
+    """NumPy fits it, and a compiled loop scores it in float32."""
+
+    def predict(self, X):
+        shape = len(self.classes), X.shape[1]
+        inverses = np.ascontiguousarray(self.weights.T).reshape(*shape, -1)
+        return likeliest(X, inverses, self.vectors[0].reshape(shape), self.vectors[1])
+
+
+#: What makes each model. Of several ways to write one, the fastest counts.
+MODELS = {
+    "**`hp.QDA`**": [hp.QDA],
+    "QDA in a Numba kernel": [lambda: NumbaQDA(np.float32)],
+    "QDA in NumPy": [lambda: peers.NumpyQDA(np.float32), lambda: peers.TriangularQDA(np.float32)],
+    "scikit-learn's QDA": [peers.CLASSIFIERS["QDA"]["sklearn"]],
+    "**`hp.MDA`**": [hp.MDA],
+    "scikit-learn's random forest": [lambda: RandomForestClassifier(n_jobs=-1, random_state=0)],
+    "XGBoost": [XGBClassifier],
+}
+
+
+def milliseconds(seconds):
+    value = seconds * 1e3
+    return f"{value:.2g} ms" if value < 10 else f"{value:,.0f} ms"
+
+
+def main():
+    X, y, is_training = real_data("satellite")
+    y = np.unique(y, return_inverse=True)[1]
+    training, test, truth = (X[is_training], y[is_training]), X[~is_training], y[~is_training]
+    test = np.ascontiguousarray(test, np.float32)
+    rows, timed = drawn(test, ROWS), functools.partial(best_time, budget=1)
+
+    def measure(make):
+        model = make().fit(*training)
+        errors = np.count_nonzero(model.predict(test) != truth)  # Numba compiles here.
+        return timed(lambda: model.predict(rows)), timed(lambda: make().fit(*training)), errors
+
+    print(hp.runtime_info(), file=sys.stderr)
+    print(
+        f"| Model | Errors in {len(test):,} test rows | Fit {is_training.sum():,} rows | Predict {ROWS:,} rows |"
+    )
+    print("|---|--:|--:|--:|")
+    for name, makers in MODELS.items():
+        predicting, fitting, errors = min(map(measure, makers))
+        print(f"| {name} | {errors} | {milliseconds(fitting)} | {milliseconds(predicting)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,5 +1,7 @@
 """Fast Gaussian classifiers, covariance, whitening, densities and polynomial regression.
 
+In the shapes of arrays, n counts rows, d features, and K classes or components.
+
 The examples in every docstring start from these lines:
 
 >>> import numpy as np

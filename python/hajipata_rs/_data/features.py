@@ -16,7 +16,9 @@ class Features(NamedTuple):
     """What a model remembers of its `width` features: a table's `names` for them, or a scene's `bands`.
 
     `bands` also has those that are no features. `owner` is what messages call the model. `categories` has an
-    entry for each column that stands for indicators, which are among the `names`.
+    entry for each column that stands for indicators, which are among the `names`. An entry has the name of
+    its `column`, the `values` that have an indicator each, the `rare` ones that share one, and the
+    indicators' `names` and `shares`.
 
     >>> model = hp.QDA().fit(X, y)
     >>> model.features_ = hp.Features(4, ("a", "b", "c", "d"))

@@ -25,6 +25,8 @@ class Classification:
     float32, NaN for no data, and kept for rejected rows. So are `posteriors`, which are `None` unless
     `classify` was asked for them. With `measures=False`, `probability` and `distance` are `None`.
 
+    For an image, each has the shape of its pixels, and `posteriors` has the classes on the axis of the bands.
+
     >>> result = hp.QDA().fit(X, y).classify([X[0], [99, 0, 0, 0], [np.nan, 0, 0, 0]], min_p_value=1e-6)
     >>> result.index.tolist() == [0, hp.REJECTED, hp.NO_DATA]
     True

@@ -1,6 +1,11 @@
-"""Builds the package into `.venv` and runs the demonstration, the tests, the linters or the benchmarks.
+"""Builds the package into `.venv`, and runs one task there.
 
-    python3 dev.py demo | test [PYTEST ARGUMENTS] | lint | bench [PYTEST ARGUMENTS]
+    python3 dev.py demo                        classify real and generated data beside NumPy
+    python3 dev.py test [PYTEST ARGUMENTS]     run the Rust and Python tests
+    python3 dev.py lint                        check formatting, lints and types
+    python3 dev.py docs [--refresh [PAGES]]    build the site; or first renew the pages' output and pictures
+    python3 dev.py table                       measure the README's table
+    python3 dev.py bench [PYTEST ARGUMENTS]    run the other benchmarks
 
 It needs only Python 3.11 or later, and Rust.
 """
@@ -61,13 +66,30 @@ def lint() -> None:
     run(PYTHON, "-m", "mypy.stubtest", "hajipata_rs._core", "--mypy-config-file", "pyproject.toml")
 
 
+def docs(option: str = "", *pages: str) -> None:
+    if option == "--refresh":
+        install(".[all]", "--group", "docs", "--group", "test")
+        install_the_sample_scene()
+        run(PYTHON, "docs/tools/outputs.py", *pages)
+    elif option:
+        sys.exit(__doc__)
+    else:
+        install(".[plot]", "--group", "docs")
+    run(PYTHON, "docs/tools/build.py")
+
+
+def table() -> None:
+    install(".", "--group", "bench")
+    run(PYTHON, "benches/readme_table.py")
+
+
 def bench(*arguments: str) -> None:
     install(".[all]", "--group", "bench")
     run(PYTHON, "-m", "pytest", "benches", *arguments)
 
 
 if __name__ == "__main__":
-    tasks = {"demo": demo, "test": test, "lint": lint, "bench": bench}
+    tasks = {"demo": demo, "test": test, "lint": lint, "docs": docs, "table": table, "bench": bench}
     if len(sys.argv) < 2 or sys.argv[1] not in tasks:
         sys.exit(__doc__)
     tasks[sys.argv[1]](*sys.argv[2:])

@@ -96,9 +96,8 @@ def main():
         return timed(lambda: model.predict(rows)), timed(lambda: make().fit(*training)), errors
 
     print(hp.runtime_info(), file=sys.stderr)
-    print(
-        f"| Model | Errors in {len(test):,} test rows | Fit {is_training.sum():,} rows | Predict {ROWS:,} rows |"
-    )
+    print(f"| Model | Errors in {len(test):,} test rows | Fit {len(X) - len(test):,} rows", end=" ")
+    print(f"| Predict {ROWS:,} rows |")
     print("|---|--:|--:|--:|")
     for name, makers in MODELS.items():
         predicting, fitting, errors = min(map(measure, makers))

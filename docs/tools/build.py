@@ -31,8 +31,8 @@ def entry(name):
         return f".. autofunction:: {name}\n"
     # What an exception or a named tuple inherits is Python's. The latter's docstring explains its fields.
     fields = ", ".join(getattr(member, "_fields", ["__init__"]))
-    inherited = "tuple, BaseException, object"
-    return f".. autoclass:: {name}\n   :members:\n   :inherited-members: {inherited}\n   :exclude-members: {fields}\n"
+    options = "members:", "inherited-members: tuple, BaseException, object", f"exclude-members: {fields}"
+    return f".. autoclass:: {name}\n" + "".join(f"   :{option}\n" for option in options)
 
 
 def reference_pages():

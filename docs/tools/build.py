@@ -31,7 +31,11 @@ def entry(name):
         return f".. autofunction:: {name}\n"
     # What an exception or a named tuple inherits is Python's. The latter's docstring explains its fields.
     fields = ", ".join(getattr(member, "_fields", ["__init__"]))
-    options = "members:", "inherited-members: tuple, BaseException, object", f"exclude-members: {fields}"
+    options = (
+        "members:",
+        "inherited-members: tuple, AttributeError, BaseException, object",
+        f"exclude-members: {fields}",
+    )
     return f".. autoclass:: {name}\n" + "".join(f"   :{option}\n" for option in options)
 
 

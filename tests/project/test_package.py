@@ -34,7 +34,7 @@ def test_it_ships_its_types():
 @pytest.mark.parametrize(
     ("library", "extra", "call"),
     [
-        ("narwhals", "frames", "import pandas; hp.mean(pandas.DataFrame({'a': [1]}))"),
+        ("narwhals", "frames", "import polars; hp.mean(polars.DataFrame({'a': [1]}))"),
         ("tqdm", "progress", "hp.load('model').classify([[0]], progress=True)"),
         ("matplotlib", "plot", "hp.plot"),
         ("pyarrow", "cli", "main(['predict', 'model', 'rows.csv'])"),

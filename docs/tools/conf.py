@@ -49,8 +49,8 @@ def link_public_names(app, document):
         return
     for code in list(document.findall(nodes.literal)):
         name = code.astext().removeprefix("hp.")
-        # In a sentence, these are more often an argument or an extra.
-        is_ambiguous = code.astext() in ("mean", "covariance", "plot")
+        # In a sentence, these are as often an argument, an extra or a verb of the command.
+        is_ambiguous = code.astext() in ("mean", "covariance", "plot", "evaluate")
         is_public = name.partition(".")[0] in [*hp.__all__, "plot"] and not is_ambiguous
         if is_public and isinstance(code.parent, nodes.paragraph):
             link = addnodes.pending_xref(refdomain="py", reftype="obj", reftarget=f"hajipata_rs.{name}")

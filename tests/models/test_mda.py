@@ -131,8 +131,7 @@ def test_few_groups_seldom_talk_a_search_out_of_plain_qda(kind):
         training, test = (rows[::2], fields[::2] % 12), (rows[1::2], fields[1::2] % 12)
         errors = pd.DataFrame(hp.RDA().fit(*training, groups=fields[::2]).cv_results_)
         least = errors.loc[errors.error.idxmin(), ["pooling", "shrinkage"]]
-        models = kind().fit(*training, groups=fields[::2]), hp.QDA(**least).fit(*training),
-        )
+        models = kind().fit(*training, groups=fields[::2]), hp.QDA(**least).fit(*training)
         lost.append([hp.QDA().fit(*training).score(*test) - model.score(*test) for model in models])
     ours, by_least_error = np.transpose(lost)
     assert np.median(ours) < 0.02 < 0.05 < np.median(by_least_error)

@@ -179,3 +179,25 @@ def test_pima_with_gaps_answers_every_row(kind):
     X = with_gaps(X, 0.1)
     model = kind(missing="use").fit(X[is_training], y[is_training])
     assert model.score(X[~is_training], y[~is_training]) > 0.72
+
+
+@pytest.mark.parametrize("kind", [hp.QDA, hp.LDA])
+@pytest.mark.parametrize("case", ["plain", "weights", "rare patterns", "copies", "total", "offset"])
+def test_condensed_patterns_give_the_fit_of_their_rows(simd, kind, case):
+    """Batches are read again in every round, and rows in memory are condensed."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=6000)
+    rows = rng.normal(labels[:, None], 1, (6000, 6)) @ rng.normal(size=(6, 6)) * 10.0 ** np.arange(-3, 3)
+    weights = rng.uniform(0, 3, 6000) if case == "weights" else np.ones(6000)
+    if case == "copies":
+        rows, labels = np.tile(rows[:60], (100, 1)), np.tile(labels[:60], 100)
+    if case == "total":
+        rows[:, 5] = rows[:, 4] + 7 * rows[:, 3]
+    complete = rows = rows + (1e4 if case == "offset" else 0)
+    rows = np.where(rng.random(rows.shape) < (0.02 if case == "rare patterns" else 0), np.nan, rows)
+    rows[::3, 2] = rows[::5, 0] = rows[::5, 4] = np.nan
+    model = kind(missing="use").fit(rows, labels, weights)
+    expected = kind(missing="use").fit(*(hp.Batches([each]) for each in (rows, labels, weights)))
+    close(model.counts_, expected.counts_)
+    close(model.discriminants(complete), expected.discriminants(complete), 1e-6)
+    assert model.left_out_ is None

@@ -131,6 +131,11 @@ pub const ROWS_WORTH_A_PLAN: usize = 100;
 /// The weights in all the plans of one call's patterns.
 pub const PATTERN_PLAN_VALUES: usize = 1 << 21;
 
+/// Rows with gaps are condensed from so many rows on, in so many parts. A part copies no more values than this, and
+/// no more are kept of the rows of rare patterns.
+pub const FEWEST_CONDENSED_ROWS: usize = 2000;
+pub const CONDENSED_PARTS: usize = 16;
+pub const MOST_CONDENSED_VALUES: usize = 1 << 21;
 /// Values in the rows whose gaps are filled together.
 pub const FILLED_VALUES: usize = 1 << 17;
 

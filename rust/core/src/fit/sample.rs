@@ -128,6 +128,14 @@ impl RowSample {
         kept
     }
 
+    pub(crate) fn append(&mut self, later: Self) {
+        self.values.extend(later.values);
+        self.weights.extend(later.weights);
+        self.classes.extend(later.classes);
+        self.groups.extend(later.groups);
+        self.has_gaps |= later.has_gaps;
+    }
+
     pub(crate) fn push(&mut self, row: &[f64], weight: f64) {
         self.values.extend_from_slice(row);
         self.weights.push(weight);

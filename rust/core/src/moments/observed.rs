@@ -1,6 +1,7 @@
 //! The mean and the variance of each feature in each class, over the rows that have that feature.
 
 use crate::data::batch::Batch;
+use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
 use crate::runtime::limits::require_memory;
@@ -59,6 +60,28 @@ impl Observed {
 
     pub(crate) fn add(&mut self, other: &Self) {
         self.features.iter_mut().zip(&other.features).for_each(|(ours, theirs)| ours.add(theirs));
+    }
+
+    /// Adds to a `class` the features that are present in the rows of one class of some `moments`.
+    pub(crate) fn add_moments(
+        &mut self,
+        class: usize,
+        moments: &Moments,
+        theirs: usize,
+        is_present: impl Fn(usize) -> bool,
+    ) -> Result<()> {
+        let own = &moments.classes[theirs];
+        if own.rows == 0 {
+            return Ok(());
+        }
+        for (j, variance) in
+            moments.variances(Some(theirs), 0.0)?.into_iter().enumerate().filter(|(j, _)| is_present(*j))
+        {
+            let (rows, weight) = (own.rows as f64, own.weight);
+            let added = ObservedFeature { rows, weight, mean: own.mean(j).0, scatter: weight * variance };
+            self.features[class * self.width + j].add(&added);
+        }
+        Ok(())
     }
 
     pub(crate) fn class(&self, class: usize) -> &[ObservedFeature] {

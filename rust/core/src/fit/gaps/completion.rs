@@ -7,11 +7,13 @@ use crate::estimate::family::{Family, Form};
 use crate::estimate::regularise::model_copies;
 use crate::estimate::settings::Regularisation;
 use crate::fit::gaps::borrowing::AbsentFeatures;
+use crate::fit::gaps::condensed::Condensed;
 use crate::fit::gaps::coverage::{Coverage, coverages};
 use crate::fit::gaps::relations::Relations;
 use crate::fit::gaps::rounds::{Completed, Rounds};
 use crate::fit::gaps::working::WorkingClasses;
-use crate::fit::source::Source;
+use crate::fit::source::{Round, Source};
+use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
@@ -51,7 +53,20 @@ impl<'r> Completion<'r> {
         context: &Context,
     ) -> Result<Option<Completed>> {
         let (structure, width) = (complete.structure(), complete.width());
-        let observed = rows.observe(complete.class_count(), context)?;
+        // Without correlations the first round is final, so condensing would not pay.
+        let in_memory = rows.batch().filter(|_| structure != Structure::Diagonal);
+        let condensed = in_memory
+            .map(|batch| Condensed::of(batch, complete.class_count(), context))
+            .transpose()?
+            .flatten();
+        let observed = match &condensed {
+            Some(condensed) => condensed.observe(complete, context)?,
+            None => rows.observe(complete.class_count(), context)?,
+        };
+        let expect = |round: Round| match &condensed {
+            Some(condensed) => condensed.expect(round, context),
+            None => rows.expect(round, context),
+        };
         let coverages = coverages(&observed, structure);
         let has_gaps = |class: usize| {
             let rows = complete.classes[class].rows as f64;
@@ -67,7 +82,7 @@ impl<'r> Completion<'r> {
         let mut rounds = Rounds::new(&classes, &observed, &coverages);
         rounds.keep_to(Relations::of(complete, self.family, context)?, &absent);
         let Completed { moments, unsettled } =
-            rounds.converge(self.family, self.regularisation, rows, context)?;
+            rounds.converge(self.family, self.regularisation, expect, context)?;
         structure.require_memory(width, complete.class_count(), 1.0)?;
         let mut moments = classes.among_all(moments, complete.clone());
         absent.supply(&mut moments, context)?;

@@ -10,7 +10,7 @@ use crate::fit::gaps::coverage::{Coverage, HeldFeature};
 use crate::fit::gaps::expected::Sharing;
 use crate::fit::gaps::relations::Relations;
 use crate::fit::gaps::working::WorkingClasses;
-use crate::fit::source::{Round, Source};
+use crate::fit::source::Round;
 use crate::linalg::cholesky::Tolerance;
 use crate::linalg::dependents::Dependents;
 use crate::linalg::matrix::{Matrix, columns, inverse_spreads};
@@ -20,6 +20,7 @@ use crate::moments::observed::Observed;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::{Result, ensure};
+use crate::score::em::expectation::Expectation;
 use std::sync::Arc;
 
 /// The rounds end when no mean or covariance moves by more than this, in units of the spreads.
@@ -93,7 +94,7 @@ impl<'a> Rounds<'a> {
         &mut self,
         family: Family,
         regularisation: Regularisation,
-        rows: &dyn Source,
+        pass: impl Fn(Round) -> Result<Expectation>,
         context: &Context,
     ) -> Result<Completed> {
         let (classes, likeliest) = (self.classes, Regularisation { ddof: 0.0, ..regularisation });
@@ -101,7 +102,7 @@ impl<'a> Rounds<'a> {
         let start = self.start(context)?;
         let expect = |components: &Components, number| {
             let round = Round { components: components.with_dependents(context)?, sharing, structure };
-            let mut moments = rows.expect(round, context)?.moments;
+            let mut moments = pass(round)?.moments;
             let filled_rows: u64 = moments.row_counts().iter().sum();
             moments.merge(&classes.complete, 0.., context)?;
             ensure!(moments.drop_empty_classes().len() == components.count(), "X changed during the fit");

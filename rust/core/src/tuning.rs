@@ -223,6 +223,10 @@ pub const LEFT_OUT_TASK_VALUES: usize = 1 << 16;
 pub const CHOLESKY_TASK_COLUMNS: usize = 32;
 /// nalgebra's eigen solver is the faster up to this size, and faer's beyond.
 pub const LARGEST_SMALL_EIGENPROBLEM: usize = 24;
+/// A tridiagonal eigenproblem is halved until it is no larger than this.
+pub const LARGEST_UNDIVIDED_EIGENPROBLEM: usize = 12;
+/// The most eigenvectors that one thread works on at a time.
+pub const EIGENVECTOR_TASK_COLUMNS: usize = 96;
 /// Columns of a matrix product that one thread computes.
 pub const PRODUCT_TASK_COLUMNS: usize = 96;
 

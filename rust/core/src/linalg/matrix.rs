@@ -102,12 +102,20 @@ pub(crate) fn orthonormal_basis(matrix: Matrix, count: usize, context: &Context)
     })
 }
 
+/// The largest absolute value. NaN is passed over.
+pub(crate) fn largest_magnitude(values: &[f64]) -> f64 {
+    // Several maxima at once do not wait for each other.
+    let (groups, rest) = values.as_chunks::<8>();
+    let larger = |largest: f64, value: &f64| if value.abs() > largest { value.abs() } else { largest };
+    let maxima =
+        groups.iter().fold([0.0; 8], |maxima, group| std::array::from_fn(|i| larger(maxima[i], &group[i])));
+    maxima.iter().chain(rest).fold(0.0, larger)
+}
+
 /// −1 or 1, whichever makes the largest entry of `vector` positive.
 pub(crate) fn orientation(vector: &[f64]) -> f64 {
-    vector
-        .iter()
-        .fold(0.0f64, |largest, &value| if value.abs() > largest.abs() { value } else { largest })
-        .signum()
+    let largest = largest_magnitude(vector);
+    vector.iter().find(|value| value.abs() == largest && largest > 0.0).map_or(1.0, |value| value.signum())
 }
 
 /// A user's square matrix made exactly symmetric, if it is so within `tolerance` of its diagonal.
@@ -119,7 +127,11 @@ pub fn symmetrised(mut matrix: Matrix, tolerance: f64, name: &str) -> Result<Mat
         let value = if matrix[at].is_nan() { "NaN" } else { "infinity" };
         ensure!(false, "{name} has {value} at row {}, column {}", at / size, at % size);
     }
-    let (largest, roots) = (matrix.amax(), matrix.diagonal().map(|value| value.abs().sqrt()));
+    if is_symmetric(&matrix) {
+        return Ok(matrix);
+    }
+    let (largest, roots) =
+        (largest_magnitude(matrix.as_slice()), matrix.diagonal().map(|value| value.abs().sqrt()));
     for j in 0..size {
         for i in 0..j {
             let (upper, lower) = (matrix[(i, j)], matrix[(j, i)]);
@@ -135,6 +147,16 @@ pub fn symmetrised(mut matrix: Matrix, tolerance: f64, name: &str) -> Result<Mat
     }
     mirror_upper(&mut matrix);
     Ok(matrix)
+}
+
+/// It compares bands of rows that fit the cache.
+fn is_symmetric(matrix: &Matrix) -> bool {
+    let (size, values) = (matrix.nrows(), matrix.as_slice());
+    (0..size).step_by(8).all(|first| {
+        let end = size.min(first + 8);
+        (0..end)
+            .all(|j| (first..end).fold(true, |all, i| all & (values[j * size + i] == values[i * size + j])))
+    })
 }
 
 pub(crate) fn add_to(sums: &mut [f64], values: &[f64]) {

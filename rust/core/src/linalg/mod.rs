@@ -12,3 +12,5 @@ pub mod means;
 pub mod patterns;
 pub mod pivoted;
 pub mod projection;
+mod secular;
+mod tridiagonal;

@@ -27,13 +27,9 @@ MATRICES = {
     "mixed units": lambda n, rng: np.cov(rng.normal(size=(n, 3 * n)) * np.geomspace(1e-70, 1e70, n)[:, None]),
     "graded": lambda n, rng: tridiagonal(np.geomspace(1, 1e-300, n), np.geomspace(0.1, 1e-300, n - 1)),
     "second differences": lambda n, rng: tridiagonal(np.full(n, 2), -np.ones(n - 1)),
-    "no diagonal": lambda n, rng: tridiagonal(
-        np.zeros(n), np.sqrt(np.arange(1, n) * np.arange(n - 1, 0, -1))
-    ),
+    "no diagonal": lambda n, rng: tridiagonal(np.zeros(n), np.sqrt(np.arange(1, n))),
     "Wilkinson": lambda n, rng: tridiagonal(abs(np.arange(n) - n // 2), np.ones(n - 1)),
-    "glued": lambda n, rng: tridiagonal(
-        abs(np.arange(n) % 21 - 10), np.where(np.arange(1, n) % 21, 1, 1e-12)
-    ),
+    "glued": lambda n, rng: tridiagonal(abs(np.arange(n) % 21 - 10), 1e-12 ** (np.arange(1, n) % 21 == 0)),
     "weak links": lambda n, rng: tridiagonal(rng.normal(size=n), 10 ** rng.uniform(-18, 0, n - 1)),
     "blocks": lambda n, rng: np.kron(np.eye(n // 5), rng.normal(size=(5, 5))),
 }

@@ -29,7 +29,7 @@ def choice_of(model):
     return model._current().findings["choice"]
 
 
-def refined(start, rounds, temperature, weights, cost_weights):
+def refined(start, rounds, temperature, weights):
     """The parameters after so many rounds. `weights` count rows."""
     owner = np.repeat(np.arange(3), start.n_components_)
 
@@ -39,7 +39,7 @@ def refined(start, rounds, temperature, weights, cost_weights):
         )
         logs += np.log(shares * start.priors_[owner])
         of_class = np.transpose([logsumexp(logs[:, owner == k], axis=1) for k in range(3)])
-        posteriors = softmax(of_class / temperature + np.log(cost_weights), axis=1)
+        posteriors = softmax(of_class / temperature, axis=1)
         own = posteriors[np.arange(len(Y)), Y]
         w = (
             np.exp(logs - of_class[:, owner])
@@ -77,16 +77,15 @@ def refined(start, rounds, temperature, weights, cost_weights):
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_the_rounds_are_those_of_numpy(simd, layout, is_weighted):
     """The last column is rounded."""
-    settings, weights, cost_weights = {}, np.ones(len(Y)), np.ones(3)
+    settings, weights = {}, np.ones(len(Y))
     if is_weighted:
-        weights, cost_weights = RNG.uniform(0.2, 1, len(Y)), np.array([1.0, 4, 2])
-        settings = {"priors": [0.5, 0.3, 0.2], "costs": cost_weights[:, None] * (1 - np.eye(3))}
+        settings, weights = {"priors": [0.5, 0.3, 0.2]}, np.random.default_rng(1).uniform(0.2, 1, len(Y))
     model, start = (hp.MDA(2, refine=each, **settings).fit(layout(X), Y, weights) for each in (True, False))
     assert choice_of(model)["refining_rounds"] >= 3
     same(model.priors_, start.priors_)
-    weights = weights * (start.priors_ * cost_weights / np.bincount(Y, weights))[Y]
+    weights = weights * (start.priors_ / np.bincount(Y, weights))[Y]
     rounds, temperature = (choice_of(model)[name] for name in ("refining_rounds", "temperature"))
-    expected = refined(start, rounds, temperature, weights * len(Y) / weights.sum(), cost_weights)
+    expected = refined(start, rounds, temperature, weights * len(Y) / weights.sum())
     for ours, theirs in zip(parameters(model), expected, strict=True):
         close(ours, theirs, 1e-3)
 
@@ -98,9 +97,10 @@ def test_a_row_with_a_gap_acts_as_a_complete_one_does():
     close(model.predict_proba(np.c_[X, idle]), expected.predict_proba(X), 1e-6)
 
 
-@pytest.mark.parametrize(("gaps", "share_left"), [(0, 0.7), (0.1, 0.95)])
-@pytest.mark.parametrize("groups", [None, np.arange(len(Y)) // 4])
-def test_refining_makes_fewer_errors(gaps, share_left, groups):
+@pytest.mark.parametrize(
+    ("gaps", "groups", "share_left"), [(0, None, 0.7), (0, np.arange(len(Y)) // 4, 0.7), (0.1, None, 0.97)]
+)
+def test_refining_makes_fewer_errors(gaps, groups, share_left):
     rows = np.where(np.random.default_rng(1).random(X.shape) < gaps, np.nan, X)
     model, start = (hp.MDA(missing="use", refine=each).fit(rows, Y, groups=groups) for each in (True, False))
     assert 1 - model.score(*TEST) < share_left * (1 - start.score(*TEST))

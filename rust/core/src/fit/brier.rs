@@ -2,6 +2,7 @@
 //!
 //! It moves with every row, so it is far steadier than a count of errors. Unlike the log loss it is bounded, so one
 //! wild row cannot decide. Each model is judged at its best temperature, which calibration would give it anyway.
+//! Costs play no part in it: the best posteriors also give the cheapest answers.
 
 use foldhash::HashMap;
 
@@ -35,20 +36,16 @@ pub(crate) struct BrierScore {
 impl BrierScore {
     /// The best temperature is looked for `near` another.
     pub fn new(scores: HeldOutScores, decision: &Decision, near: f64) -> Result<Self> {
-        let cost_weights = decision.cost_weights(scores.class_count());
         let weight = scores.weight();
         let shares = Vec::from_iter(scores.rows().map(|(row, _)| row.weight / weight));
         let start = ((2.0 * (near / LEAST_TEMPERATURE).log2()).round() as usize).min(TEMPERATURE_COUNT - 1);
-        let mut terms = vec![0.0; cost_weights.len()];
+        let mut terms = vec![0.0; scores.class_count()];
         let (mean, (temperature, row_scores)) = climb([TEMPERATURE_COUNT], [start], |[step]| {
             let temperature = LEAST_TEMPERATURE * (step as f64 / 2.0).exp2();
-            // Weighting the rows and their posteriors by the costs moves the score's attention to where answers change.
             let row_scores = Vec::from_iter(scores.rows().map(|(row, trails)| {
                 set_terms(&mut terms, trails, temperature);
-                terms.iter_mut().zip(&cost_weights).for_each(|(term, weight)| *term *= weight);
                 let total: f64 = terms.iter().sum();
-                cost_weights[row.class]
-                    * (1.0 + (dot(&terms, &terms) / total - 2.0 * terms[row.class]) / total).max(0.0)
+                (1.0 + (dot(&terms, &terms) / total - 2.0 * terms[row.class]) / total).max(0.0)
             }));
             Ok((dot(&row_scores, &shares), (temperature, row_scores)))
         })?;

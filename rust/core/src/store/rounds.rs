@@ -101,10 +101,9 @@ impl Question<'_> {
             ),
             Sharing::ByScores(assignment) => assignment.store("round.by_scores", archive),
             Sharing::WithinClass(assignment) => assignment.store("round.within_class", archive),
-            Sharing::Contrast(Contrast { temperature, class_weights, offsets }) => {
+            Sharing::Contrast(Contrast { temperature, class_weights }) => {
                 archive.put_vector("round.temperature", &[*temperature]);
                 archive.put_vector("round.class_weights", class_weights);
-                archive.put_vector("round.offsets", offsets);
             }
         }
         archive.put("round.structure", &[1], vec![structure as u64]);
@@ -124,11 +123,9 @@ impl Question<'_> {
         } else if question.has("round.within_class") {
             Sharing::WithinClass(Assignment::restore("round.within_class", question)?)
         } else if question.has("round.temperature") {
-            let by_class = |name| question.get(name, &[components.class_count()]).map(<[f64]>::to_vec);
             contrast = Contrast {
                 temperature: question.get("round.temperature", &[1])?[0],
-                class_weights: by_class("round.class_weights")?,
-                offsets: by_class("round.offsets")?,
+                class_weights: question.get("round.class_weights", &[components.class_count()])?.to_vec(),
             };
             Sharing::Contrast(&contrast)
         } else {

@@ -84,20 +84,12 @@ impl<'a> Training<'a> {
         dot(&self.sizes, &self.shares)
     }
 
-    /// How refining weighs rows that are worth so many `rows` together.
-    ///
-    /// It follows the priors and the costs, so that the components move to where the caller's answers change.
+    /// How refining weighs rows that are worth so many `rows` together. Each class counts as its prior says.
     pub fn contrast(&self, temperature: f64, rows: f64) -> Contrast {
-        let (prior_weights, cost_weights) =
-            (&self.prior_weights, &self.decision.cost_weights(self.sizes.len()));
-        let rows_per_weight =
-            rows / self.moments.counts().iter().sum::<f64>() / dot(cost_weights, &self.priors);
-        let class_weights =
-            prior_weights.iter().zip(cost_weights).map(|(prior, cost)| rows_per_weight * prior * cost);
+        let rows_per_weight = rows / self.moments.counts().iter().sum::<f64>();
         Contrast {
             temperature,
-            class_weights: class_weights.collect(),
-            offsets: cost_weights.iter().map(|cost| cost.ln()).collect(),
+            class_weights: self.prior_weights.iter().map(|weight| rows_per_weight * weight).collect(),
         }
     }
 

@@ -13,20 +13,7 @@ pub struct Decision {
     pub costs: Option<Matrix>,
 }
 
-/// A class whose mistakes cost nothing still counts with this share of the dearest.
-const LEAST_COST_SHARE: f64 = 1e-3;
-
 impl Decision {
-    /// For each class, the mean cost of a mistake on its rows, as a share of the dearest. The costs must be checked.
-    ///
-    /// Posteriors that are weighted by these give the cheapest answers: exactly so for two classes.
-    pub(crate) fn cost_weights(&self, class_count: usize) -> Vec<f64> {
-        let Some(costs) = &self.costs else { return vec![1.0; class_count] };
-        let regrets = Vec::from_iter(costs.row_iter().map(|row| row.mean() - row.min()));
-        let dearest = regrets.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-        regrets.iter().map(|regret| (regret / dearest).max(LEAST_COST_SHARE)).collect()
-    }
-
     /// The priors for classes of these `counts`, once they and the costs are known to be sound.
     pub(crate) fn checked_priors(&self, counts: &[f64]) -> Result<Vec<f64>> {
         let class_count = counts.len();

@@ -23,7 +23,7 @@ use crate::score::sweep::{Place, Reducer, Sink, sweep_span};
 const HOPELESS: f64 = 1e-3;
 /// A pull or a push below this share of the row's weight is passed over.
 const NEGLIGIBLE_SHARE: f64 = 1e-3;
-/// Log odds below −this count as −∞.
+/// A class that trails by these log odds counts for nothing.
 const NEGLIGIBLE_LOG_ODDS: f64 = 12.0;
 
 /// How the rows of a refining round are weighed.
@@ -33,15 +33,12 @@ pub struct Contrast {
     pub temperature: f64,
     /// For each class, what the weights of its rows are multiplied by.
     pub class_weights: Vec<f64>,
-    /// For each class, what its log posterior gains.
-    pub offsets: Vec<f64>,
 }
 
 impl Contrast {
     /// How far a component can trail a row's best, and still be pulled or pushed.
     pub(crate) fn score_margin(&self) -> f64 {
-        let spread = self.offsets.iter().fold(0.0, |most, offset| offset.abs().max(most));
-        2.0 * self.temperature * (NEGLIGIBLE_LOG_ODDS + 2.0 * spread) - 2.0 * NEGLIGIBLE_SHARE.ln()
+        2.0 * self.temperature * NEGLIGIBLE_LOG_ODDS - 2.0 * NEGLIGIBLE_SHARE.ln()
     }
 
     /// Calls `add` with each place that a row counts in, and its weight there. Returns the row's loss.
@@ -58,23 +55,18 @@ impl Contrast {
         mut add: impl FnMut(usize, f64),
     ) -> f64 {
         let (weight, rate) = (weight * self.class_weights[class], 0.5 / self.temperature);
-        terms.clear();
-        terms.extend(scores.iter().zip(&self.offsets).map(|(score, offset)| offset - rate * score));
-        let best = terms.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        for term in terms.iter_mut() {
-            *term = if *term == best {
-                1.0
-            } else if *term > best - NEGLIGIBLE_LOG_ODDS {
-                (*term - best).exp()
-            } else {
-                0.0
-            };
-        }
-        let total: f64 = terms.iter().sum();
-        let own = terms[class] / total;
         if weight == 0.0 {
             return 0.0;
         }
+        let best = scores.iter().copied().fold(f64::INFINITY, f64::min);
+        terms.clear();
+        terms.extend(scores.iter().map(|score| match rate * (score - best) {
+            0.0 => 1.0,
+            log_odds if log_odds < NEGLIGIBLE_LOG_ODDS => (-log_odds).exp(),
+            _ => 0.0,
+        }));
+        let total: f64 = terms.iter().sum();
+        let own = terms[class] / total;
         let say = own / (own + HOPELESS);
         for (other, term) in terms.iter().enumerate() {
             let share = say * if other == class { 1.0 - own } else { term / total };

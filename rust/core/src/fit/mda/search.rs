@@ -23,6 +23,8 @@ const POOLINGS: [f64; 6] = [0.0, 0.05, 0.2, 0.5, 0.8, 1.0];
 const SHRINKAGES: [f64; 7] = [0.0, 0.001, 0.01, 0.05, 0.2, 0.5, 1.0];
 const PRIOR_STRENGTHS: [f64; 5] = [1.0, 0.3, 0.1, 0.02, 0.003];
 pub(super) const COMPONENT_LIMITS: [usize; 4] = [2, 4, 16, 64];
+/// Where the components are given, more of them cannot make up for shapes that k-means missed, but more EM can.
+const FURTHER_ROUNDS: [usize; 2] = [8, 24];
 const REFINING_ROUNDS: [usize; 5] = [3, 6, 12, 24, 48];
 /// Below this, too few rows are in doubt for refining to learn from.
 const LEAST_REFINING_TEMPERATURE: f64 = 2.0;
@@ -83,7 +85,8 @@ pub(super) fn search(
     };
     match most {
         Some(most) => {
-            _ = search.best_mixtures(most, context).and_then(|start| search.refine(start, context))?
+            let start = search.best_mixtures(most, &FURTHER_ROUNDS, context)?;
+            search.refine(start, context)?;
         }
         None => search.grow(context)?,
     }
@@ -126,7 +129,7 @@ impl Search<'_> {
             {
                 break;
             }
-            let start = self.best_mixtures(most, context)?;
+            let start = self.best_mixtures(most, &[], context)?;
             // The first mixtures are no measure: two components can do worse than one where many do far better.
             let lead =
                 last.replace(start.judged.clone()).map_or(f64::INFINITY, |last| last.lag(&start.judged));
@@ -182,14 +185,17 @@ impl Search<'_> {
     }
 
     /// The best strength of the prior for up to `most` components in a class.
-    fn best_mixtures(&mut self, most: usize, context: &Context) -> Result<Start> {
+    ///
+    /// The `further_rounds` of EM are then taken for as long as they clearly help.
+    fn best_mixtures(&mut self, most: usize, further_rounds: &[usize], context: &Context) -> Result<Start> {
         self.require_memory(most, MODEL_COPIES)?;
         let (recipe, class_count) = (self.recipe, self.training.sizes.len());
         let classes: Vec<&RowSample> = self.folds.iter().flat_map(|fold| &fold.classes).collect();
         let clusters: Vec<Clusters> =
             context.map(f64::MAX, classes.iter(), |rows, context| recipe.clusters(rows, most, 1, context))?;
-        let (_, (place, best)) = climb([PRIOR_STRENGTHS.len()], [self.strength], |[place]| {
-            let (strength, rounds) = (PRIOR_STRENGTHS[place], HOT_ROUNDS);
+        let first_place = self.strength;
+        let mut attempt = |place: usize, rounds: usize| {
+            let strength = PRIOR_STRENGTHS[place];
             let mixtures =
                 context.map(f64::MAX, classes.iter().zip(&clusters), |(rows, clusters), context| {
                     recipe.mixture(rows, clusters, strength, rounds, context)
@@ -198,9 +204,17 @@ impl Search<'_> {
                 mixtures.chunks(class_count).map(|mixtures| Arc::new(recipe.joined(mixtures))),
             );
             let choice = MdaChoice::unrefined(MdaStart::Mixtures { most_components: most, strength, rounds });
-            let judged = self.judge(choice, &models, context)?;
-            Ok((judged.brier.mean, (place, Start { judged, models })))
+            Ok(Start { judged: self.judge(choice, &models, context)?, models })
+        };
+        let (_, (place, mut best)) = climb([PRIOR_STRENGTHS.len()], [first_place], |[place]| {
+            attempt(place, HOT_ROUNDS).map(|start| (start.judged.brier.mean, (place, start)))
         })?;
+        for &rounds in further_rounds {
+            match attempt(place, rounds)? {
+                longer if best.judged.lag(&longer.judged) >= PROMISING_LEAD => best = longer,
+                _ => break,
+            }
+        }
         self.strength = place;
         Ok(best)
     }

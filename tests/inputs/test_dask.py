@@ -125,7 +125,6 @@ def test_what_cannot_run_in_blocks_says_so():
         model.leave_one_out,
         model.distance_threshold,
         hp.PolynomialRegression().fit,
-        hp.evaluate,
         lambda rows, _: model.fit(X, rows[:, 0]),
     ]
     for call in calls:

@@ -6,6 +6,7 @@ A value that JSON lacks, such as an array or infinity, becomes an object whose k
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 import numpy as np
@@ -45,10 +46,10 @@ def _encode(value: Any) -> Any:
 
 def _decode(entry: dict[str, Any]) -> Any:
     if "$array" in entry:
-        dtype = np.dtype(str(entry["dtype"]))
-        values = np.array(entry["$array"], object)
-        if dtype.kind not in "biufmMOSTU":
-            raise ValueError(f"it holds an array of the unknown type {dtype}")
+        # NumPy would read a type with a comma as Python source.
+        if not re.fullmatch(r"[<>|]?[biufmMOSTU]\d*(\[\w+\])?", str(entry["dtype"])):
+            raise ValueError(f"it holds an array of the unknown type {entry['dtype']}")
+        dtype, values = np.dtype(entry["dtype"]), np.array(entry["$array"], object)
         _core.require_memory(values.size * dtype.itemsize / 8, "its labels")
         return (values.astype(np.int64) if dtype.kind in "mM" else values).astype(dtype)[()]
     if "$mapping" in entry:

@@ -1,6 +1,6 @@
 """One small fitted object of each kind, and the results that tell it from any other.
 
-Run this file to add the models of a new format version to `models/`. Those of released versions never change.
+Run this file to add the models of a new format version to `store/samples/`. Those of released versions never change.
 """
 
 import json
@@ -20,6 +20,18 @@ GAPPY = np.where(np.arange(120).reshape(40, 3) % 7 == 3, np.nan, ROWS)
 # Far more features than a class has rows, so each class is kept as a shared part and a low-rank one.
 WIDE = (np.arange(40 * 36.0).reshape(40, 36) ** 3 % 1009) / 64
 NAMES = np.array(["oak", "elm", "fir"])[NUMBERS]
+TOTALLED = np.c_[ROWS, ROWS[:, 0] + ROWS[:, 1]]
+TABLE = pd.DataFrame(ROWS, columns=["red", "green", "blue"]).assign(
+    soil=pd.Categorical(["clay", None, "sand", "peat"] * 10), zone=pd.Categorical(np.arange(40) // 25)
+)
+
+
+def with_bands(model):
+    bands = [
+        hp.Band(3 - j, name, 0.5, -1.0, f"{name}.tif", j, 0) for j, name in enumerate(["nir", "red", "blue"])
+    ]
+    model.features_ = hp.Features(3, bands=tuple(bands))
+    return model
 
 
 def fitted_objects():
@@ -47,6 +59,15 @@ def fitted_objects():
         "qda-thin": hp.QDA().fit(WIDE, np.arange(40) % 20),
         "gaussian-gaps": hp.Gaussian.fit(GAPPY, missing="use"),
         "mda": hp.MDA(2, folds=3).fit(frame, NAMES),
+        "mda-refined": hp.MDA(folds=3).fit(ROWS, ROWS[:, 0] > ROWS[:, 1]),
+        "rda-groups": hp.RDA(folds=3).fit(ROWS, NUMBERS, groups=np.arange(40) // 5),
+        "qda-total": hp.QDA().fit(TOTALLED, NUMBERS),
+        "gaussian-total": hp.Gaussian.fit(TOTALLED),
+        "qda-categories": hp.QDA().fit(TABLE, NAMES),
+        "lda-categories-streaming": hp.LDA().partial_fit(TABLE, NAMES),
+        "mda-categories": hp.MDA(folds=3).fit(TABLE, NAMES),
+        "mixture-categories": hp.GaussianMixture(2).fit(TABLE),
+        "qda-scene": with_bands(hp.QDA().fit(ROWS, NUMBERS)),
         **{
             f"mixture-{kind}": hp.GaussianMixture(2, covariance_type=kind).fit(ROWS)
             for kind in ("full", "tied", "diag", "spherical")
@@ -75,7 +96,7 @@ def unbuilt_streams():
 
 def unbuilt_streams_of_version_2():
     """Likewise for `models/version-2-streams`. The rows of the last lack a part of a total."""
-    wide, totalled = WIDE[:, :20], np.c_[ROWS, ROWS[:, 0] + ROWS[:, 1]]
+    wide, totalled = WIDE[:, :20], TOTALLED
     flags = np.array([[0, 0], [1, 1], [0, 1], [1, 0]])
     return {
         "qda-copies": (hp.QDA().partial_fit(wide.repeat(10, axis=0), NUMBERS.repeat(10)), wide[:3]),
@@ -93,7 +114,8 @@ log_likelihood_ temperature_ weights_ count mean classes counts means"""
 
 def results(fitted, has_moments=True):
     """Plain lists by name. It ends by adding rows to any moments, so `fitted` changes."""
-    source = WIDE if getattr(fitted, "n_features_in_", 0) == WIDE.shape[1] else ROWS
+    features = getattr(fitted, "features_", None) or hp.Features(0)
+    source = TABLE if features.categories else {36: WIDE, 4: TOTALLED}.get(features.width, ROWS)
     rows = ROWS[:5, :1] if isinstance(fitted, hp.PolynomialRegression) else source[:5]
     if getattr(fitted, "missing", None) == "use":
         rows = GAPPY[:5]
@@ -106,11 +128,15 @@ def results(fitted, has_moments=True):
     found |= {name: getattr(fitted, name)(rows) for name in methods if hasattr(fitted, name)}
     if hasattr(fitted, "inverse_transform"):
         found["inverse_transform"] = fitted.inverse_transform(found["transform"])
+    if features.bands:
+        found["bands"] = list(map(str, features.bands))
     if hasattr(fitted, "cv_results_"):
         found["cv_errors"] = fitted.cv_results_["error"]
     if has_moments and hasattr(fitted, "partial_fit") and getattr(fitted, "moments_", True):
         labels = fitted.predict(source[:9]) if hasattr(fitted, "predict") else None
-        fitted.partial_fit(source[:9] + 1, labels)
+        fitted.partial_fit(
+            TABLE[:9].assign(red=ROWS[:9, 0] + 1) if source is TABLE else source[:9] + 1, labels
+        )
         found["continued"] = fitted.transform(rows) if labels is None else fitted.discriminants(rows)
     return {name: np.asarray(value).tolist() for name, value in found.items()}
 

@@ -36,10 +36,11 @@ def test_every_released_version_gives_its_results(folder, simd):
                 (close if np.asarray(value).dtype.kind == "f" else same)(actual[key], value)
 
 
+@pytest.mark.parametrize("version", ["version-2", "version-3"])
 @pytest.mark.parametrize("name", COMPACT)
-def test_a_released_compact_file_gives_its_results(name):
-    expected = json.loads((FOLDER / "version-2" / "results.json").read_text())[name]
-    actual = results(hp.load(FOLDER / "version-2" / f"{name}-compact.safetensors"), has_moments=False)
+def test_a_released_compact_file_gives_its_results(name, version):
+    expected = json.loads((FOLDER / version / "results.json").read_text())[name]
+    actual = results(hp.load(FOLDER / version / f"{name}-compact.safetensors"), has_moments=False)
     for key in expected.keys() - {"continued"}:
         (close if np.asarray(expected[key]).dtype.kind == "f" else same)(actual[key], expected[key])
 

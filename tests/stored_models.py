@@ -1,6 +1,7 @@
 """One small fitted object of each kind, and the results that tell it from any other.
 
-Run this file to add the models of a new format version to `store/samples/`. Those of released versions never change.
+Run this file to add the models of a new format version to `store/samples/`.
+Those of released versions never change.
 """
 
 import json

@@ -181,7 +181,7 @@ def bench_standardise(race, shape):
     )
 
 
-@pytest.mark.parametrize("d", [8, 20, 32, 64, 512, 2048])
+@pytest.mark.parametrize("d", [8, 20, 32, 64, 200, 512, 2048])
 def bench_symmetric_eigen(race, d):
     A = np.atleast_2d(np.cov(np.random.default_rng(0).standard_normal((d, 2 * d))))
-    race(lambda: hp.symmetric_eigen(A), {"numpy.linalg.eigh": lambda: np.linalg.eigh(A)}, target=0.5)
+    race(lambda: hp.symmetric_eigen(A), {"numpy.linalg.eigh": lambda: np.linalg.eigh(A)})

@@ -4,7 +4,6 @@ import hajipata_rs as hp
 import numpy as np
 import pytest
 from jobs import WORKLOADS, generate
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.mixture import GaussianMixture
 from support import extra_megabytes, real_data
 from timing import best_time
@@ -43,18 +42,9 @@ def bench_whole_fit(race, n, d, k, kind):
     )
 
 
-def bench_beside_a_forest(note):
-    """The Landsat data's own split. Predicting is timed on 300,000 of its test rows, drawn at random."""
+def bench_mda_over_seeds(note):
     X, y, is_training = real_data("satellite")
-    y = np.unique(y, return_inverse=True)[1]
     training, test = (X[is_training], y[is_training]), X[~is_training]
-    rows = test[np.random.default_rng(0).integers(len(test), size=300_000)].astype(np.float32)
-    for model in hp.QDA(), hp.RDA(), hp.MDA(), RandomForestClassifier(n_jobs=-1, random_state=0):
-        fitting = best_time(lambda: model.fit(*training))  # noqa: B023
-        predicting = best_time(lambda: model.predict(rows))  # noqa: B023
-        errors = np.count_nonzero(model.predict(test) != y[~is_training])
-        name = type(model).__name__
-        note(f"{name}: {errors} errors, fit {fitting * 1e3:.1f} ms, predict {predicting * 1e3:.1f} ms")
     errors = [
         np.count_nonzero(hp.MDA(random_state=seed).fit(*training).predict(test) != y[~is_training])
         for seed in range(10)

@@ -65,7 +65,7 @@ def job(name, X, y, rows=None):
             theirs,
             (n * d * d * real / 8, scored.nbytes + n * d * real),
         )
-    makers = {"ours": getattr(hp, kind), **peers.classifiers(kind, method)}
+    makers = {"ours": getattr(hp, kind), **peers.classifiers(kind, method, d)}
     # scikit-learn's QDA is never the faster peer on large data, and would take most of the suite's time.
     if kind == "QDA" and X.size * k > 2e7 and rows is None:
         del makers["sklearn"]

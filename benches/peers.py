@@ -1,5 +1,6 @@
 """What a careful user does today: NumPy in cache-sized blocks, SciPy and scikit-learn."""
 
+import numba
 import numpy as np
 from scipy import linalg, stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
@@ -148,19 +149,64 @@ class NumpyLDA(NumpyModel):
         return scores
 
 
+#: Rows that the Numba kernel scores together.
+BLOCK = 256
+
+
+@numba.njit(parallel=True, fastmath=True)
+def likeliest(X, inverses, shifts, peaks):
+    """The inner loops run across a block of rows, so that they compile to vector instructions."""
+    labels, width = np.zeros(len(X), np.int64), X.shape[1]
+    for block in numba.prange((len(X) + BLOCK - 1) // BLOCK):
+        start = block * BLOCK
+        height = min(BLOCK, len(X) - start)
+        columns = np.zeros((width, BLOCK), np.float32)
+        for row in range(height):
+            for feature in range(width):
+                columns[feature, row] = X[start + row, feature]
+        best = np.empty(BLOCK, np.float32)
+        whitened, squares = np.empty_like(best), np.empty_like(best)
+        for label in range(len(peaks)):
+            squares[:] = -2 * peaks[label]
+            for output in range(width):
+                whitened[:] = -shifts[label, output]
+                for feature in range(output + 1):
+                    weight = inverses[label, output, feature]
+                    for row in range(BLOCK):
+                        whitened[row] += weight * columns[feature, row]
+                for row in range(BLOCK):
+                    squares[row] += whitened[row] * whitened[row]
+            for row in range(height):
+                if label == 0 or squares[row] < best[row]:
+                    best[row], labels[start + row] = squares[row], label
+    return labels
+
+
+class NumbaQDA(NumpyQDA):
+    """NumPy fits it, and a compiled loop scores it in float32."""
+
+    def predict(self, X):
+        shape = len(self.classes), X.shape[1]
+        inverses = np.ascontiguousarray(self.weights.T).reshape(*shape, -1)
+        return likeliest(X, inverses, self.vectors[0].reshape(shape), self.vectors[1])
+
+
 CLASSIFIERS = {
     "QDA": {"numpy": NumpyQDA, "sklearn": lambda: QuadraticDiscriminantAnalysis(tol=0)},
     "LDA": {"numpy": NumpyLDA, "sklearn": lambda: LinearDiscriminantAnalysis(solver="lsqr")},
 }
 
 
-def classifiers(kind, method):
+def classifiers(kind, method, width):
     """What makes each peer of one method of QDA or LDA."""
     makers = dict(CLASSIFIERS[kind])
     if kind == "QDA" and method == "predict":
         # For labels the peers may use float32 as we do, although they then misplace near ties.
         makers["numpy float32"] = lambda: NumpyQDA(np.float32)
         makers["triangular float32"] = lambda: TriangularQDA(np.float32)
+        # A plain loop beats BLAS only on narrow rows.
+        if width <= 64:
+            makers["numba"] = lambda: NumbaQDA(np.float32)
     elif kind == "QDA" and method != "fit":
         makers["triangular"] = TriangularQDA
     return makers

@@ -15,7 +15,6 @@ for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 
 import hajipata_rs as hp  # noqa: E402
-import numba  # noqa: E402
 import numpy as np  # noqa: E402
 import peers  # noqa: E402
 from real import drawn  # noqa: E402
@@ -25,51 +24,12 @@ from timing import best_time  # noqa: E402
 from xgboost import XGBClassifier  # noqa: E402
 
 ROWS = 300_000
-BLOCK = 256
-
-
-@numba.njit(parallel=True, fastmath=True)
-def likeliest(X, inverses, shifts, peaks):
-    """The inner loops run across a block of rows, so that they compile to vector instructions."""
-    labels, width = np.zeros(len(X), np.int64), X.shape[1]
-    for block in numba.prange((len(X) + BLOCK - 1) // BLOCK):
-        start = block * BLOCK
-        height = min(BLOCK, len(X) - start)
-        columns = np.zeros((width, BLOCK), np.float32)
-        for row in range(height):
-            for feature in range(width):
-                columns[feature, row] = X[start + row, feature]
-        best = np.empty(BLOCK, np.float32)
-        whitened, squares = np.empty_like(best), np.empty_like(best)
-        for label in range(len(peaks)):
-            squares[:] = -2 * peaks[label]
-            for output in range(width):
-                whitened[:] = -shifts[label, output]
-                for feature in range(output + 1):
-                    weight = inverses[label, output, feature]
-                    for row in range(BLOCK):
-                        whitened[row] += weight * columns[feature, row]
-                for row in range(BLOCK):
-                    squares[row] += whitened[row] * whitened[row]
-            for row in range(height):
-                if label == 0 or squares[row] < best[row]:
-                    best[row], labels[start + row] = squares[row], label
-    return labels
-
-
-class NumbaQDA(peers.NumpyQDA):
-    """NumPy fits it, and a compiled loop scores it in float32."""
-
-    def predict(self, X):
-        shape = len(self.classes), X.shape[1]
-        inverses = np.ascontiguousarray(self.weights.T).reshape(*shape, -1)
-        return likeliest(X, inverses, self.vectors[0].reshape(shape), self.vectors[1])
 
 
 #: What makes each model. Of several ways to write one, the fastest counts.
 MODELS = {
     "**`hp.QDA`**": [hp.QDA],
-    "QDA in a Numba kernel": [lambda: NumbaQDA(np.float32)],
+    "QDA in a Numba kernel": [lambda: peers.NumbaQDA(np.float32)],
     "QDA in NumPy": [lambda: peers.NumpyQDA(np.float32), lambda: peers.TriangularQDA(np.float32)],
     "scikit-learn's QDA": [peers.CLASSIFIERS["QDA"]["sklearn"]],
     "**`hp.MDA`**": [hp.MDA],

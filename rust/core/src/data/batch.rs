@@ -9,6 +9,7 @@ use crate::runtime::context::{Context, cut};
 use crate::runtime::error::{Result, ensure};
 use crate::runtime::level::SimdLevel;
 use crate::runtime::limits::MAX_MAGNITUDE;
+use crate::simd::dispatch::vectorize;
 use crate::tuning::SEARCHED_VALUES;
 
 #[derive(Clone)]
@@ -152,9 +153,6 @@ impl<'a> Batch<'a> {
     ) -> Result<()> {
         let (width, uses_gaps) = (self.rows.width(), self.rows.uses_gaps());
         let (mut selection, mut values) = (Selection::default(), Vec::new());
-        let in_range = |values: &[f64]| {
-            values.iter().fold(true, |all, x| all & ((x.abs() <= MAX_MAGNITUDE) | (uses_gaps & x.is_nan())))
-        };
         for rows in cut(part, (SEARCHED_VALUES / width).max(16)) {
             context.check()?;
             self.select(context.simd, rows.clone(), &mut selection)?;
@@ -168,9 +166,9 @@ impl<'a> Batch<'a> {
                     .filter(|(_, row)| row.iter().all(|x| x.is_nan()));
                 empty.for_each(|(class, _)| *class = NO_CLASS);
             }
-            if !in_range(&values) {
+            if !vectorize!(context.simd, _simd => are_in_range(&values, uses_gaps)) {
                 let fault = (rows.clone().zip(values.chunks(width)).zip(&selection.classes))
-                    .filter(|&((_, values), &class)| class != NO_CLASS && !in_range(values))
+                    .filter(|&((_, values), &class)| class != NO_CLASS && !are_in_range(values, uses_gaps))
                     .find_map(|((row, _), _)| self.rows.fault(row, MAX_MAGNITUDE));
                 fault.map_or(Ok(()), Err)?;
             }
@@ -178,4 +176,9 @@ impl<'a> Batch<'a> {
         }
         Ok(())
     }
+}
+
+#[inline(always)]
+fn are_in_range(values: &[f64], allows_gaps: bool) -> bool {
+    values.iter().fold(true, |all, x| all & ((x.abs() <= MAX_MAGNITUDE) | (allows_gaps & x.is_nan())))
 }

@@ -167,14 +167,14 @@ impl Summed {
         frequent.sort_unstable();
         frequent.iter().zip(0..).for_each(|((_, number), place)| places[*number as usize] = place);
         let mut summed = Self::default();
-        for ((row, number), &weight) in values.chunks_mut(width).zip(&mut numbers).zip(&weights) {
+        for ((row, number), &weight) in values.chunks(width).zip(&mut numbers).zip(&weights) {
             if places[*number as usize] == NO_CLASS {
                 summed.rare.push(row, weight);
                 summed.rare.classes.push(classes[*number as usize]);
             }
             *number = places[*number as usize];
-            row.iter_mut().for_each(|value| *value = if value.is_nan() { 0.0 } else { *value });
         }
+        values.iter_mut().for_each(|value| *value = if value.is_nan() { 0.0 } else { *value });
         if !frequent.is_empty() {
             let (rows, weights) = (&Rows::from_slice(&values, width)?, &Rows::from_slice(&weights, 1)?);
             let classes = Classes::Numbers(&numbers, 0..frequent.len());

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.special import logsumexp, softmax
 from scipy.stats import chi2, multivariate_normal
-from support import bisect, blobs, close, real_data, same
+from support import bisect, blobs, close, real_data, same, shared_file
 
 
 def chequered(rows=150, width=4, gap=4, seed=0):
@@ -108,6 +108,14 @@ def test_four_gaussians_get_few_components():
         rows = np.vstack(list(map(draw, means, covariances, sizes)))
         counts.append(hp.MDA(random_state=seed).fit(rows, labels).n_components_.max())
     assert np.count_nonzero(np.less_equal(counts, 4)) >= 18
+
+
+@pytest.mark.parametrize("name", ["kc1", "sylva"])
+def test_the_mean_probability_of_a_rare_class_is_its_share(name):
+    frame = pd.read_csv(shared_file(f"tables/{name}.csv.gz"))
+    labels, is_test = frame.pop("label"), frame.index % 3 == 0
+    model = hp.MDA().fit(frame[~is_test], labels[~is_test])
+    assert model.predict_proba(frame[is_test]).mean(axis=0) == pytest.approx(model.priors_, rel=0.2)
 
 
 def test_flags_get_the_variance_of_their_rounding():

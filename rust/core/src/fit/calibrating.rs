@@ -5,9 +5,10 @@
 
 use crate::data::output::Out;
 use crate::data::rows::Rows;
+use crate::fit::climb::climb;
 use crate::fit::folds::HeldOut;
 use crate::linalg::cholesky::{Factor, Tolerance};
-use crate::linalg::matrix::{Matrix, columns_mut, mirror_upper, product, view};
+use crate::linalg::matrix::{Matrix, add_multiple, columns_mut, mirror_upper, product, view};
 use crate::models::components::Components;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
@@ -30,6 +31,11 @@ const FEWEST_ROWS: usize = 200;
 /// With more classes than that leaves rows for, those of like size share an offset.
 const ROWS_FOR_AN_OFFSET: usize = 20;
 const MOST_OFFSETS: usize = 256;
+/// What the posteriors of a class sum to, less its rows, is squared and divided by those. That adds so many times to the loss.
+const MISS_PENALTY: f64 = 4.0;
+/// The sharpness is raised in steps of this factor, to about twice its value at most.
+const SHARPENING: f64 = 1.05;
+const MOST_SHARPENINGS: usize = 15;
 /// No class counts as trailing by more than so many times what the last class of a usual row does.
 const WILDEST_TRAIL: f64 = 1e3;
 
@@ -127,9 +133,7 @@ impl HeldOutScores {
         parameters[0] = 1.0;
         let mut best = (f64::INFINITY, f64::INFINITY, parameters.clone());
         for tail_start in TAIL_STARTS {
-            let softened: Vec<f64> =
-                self.trails.iter().map(|trail| tail_start * (trail / tail_start).ln_1p()).collect();
-            let loss = self.minimise(&softened, &mut parameters, context)?;
+            let loss = self.minimise(&self.softened(tail_start), &mut parameters, context)?;
             if loss > best.0 {
                 break;
             }
@@ -138,11 +142,44 @@ impl HeldOutScores {
         if self.minimise(&self.trails, &mut parameters, context)? < best.0 + LEAST_GAIN_OF_A_TAIL {
             (best.1, best.2) = (f64::INFINITY, parameters);
         }
-        let (_, tail_start, parameters) = best;
+        let (_, tail_start, mut parameters) = best;
+        if self.offset_count == 0 {
+            parameters[0] = self.sharpness_for_true_shares(parameters[0], tail_start)?;
+        }
         let offset = |number: &Option<usize>| number.map_or(0.0, |number| parameters[1 + number]);
         let offsets =
             if self.offset_count > 0 { self.offset_of.iter().map(offset).collect() } else { Vec::new() };
         Ok(Calibration { temperature: parameters[0].recip(), tail_start, offsets })
+    }
+
+    fn softened(&self, tail_start: f64) -> Vec<f64> {
+        let soften = |trail: &f64| {
+            if tail_start.is_finite() { tail_start * (trail / tail_start).ln_1p() } else { *trail }
+        };
+        self.trails.iter().map(soften).collect()
+    }
+
+    /// Without offsets, the `sharpness` of least loss flattens the classes' shares, and so overrates the rare ones.
+    ///
+    /// It is raised for as long as that mends the shares by more than it adds to the loss.
+    fn sharpness_for_true_shares(&self, sharpness: f64, tail_start: f64) -> Result<f64> {
+        let (trails, count) = (self.softened(tail_start), self.class_count());
+        let attempt = |[step]: [usize; 1]| {
+            let sharpness = sharpness * SHARPENING.powi(step as i32);
+            let (mut loss, mut terms, mut expected, mut seen) =
+                (0.0, vec![0.0; count], vec![0.0; count], vec![0.0; count]);
+            for (row, trails) in self.rows.iter().zip(trails.chunks(count)) {
+                terms.iter_mut().zip(trails).for_each(|(term, trail)| *term = (-sharpness * trail).exp());
+                let total: f64 = terms.iter().sum();
+                loss += row.weight * (total.ln() + sharpness * trails[row.class]);
+                add_multiple(&mut expected, row.weight / total, &terms);
+                seen[row.class] += row.weight;
+            }
+            let misses = expected.iter().zip(&seen).filter(|(_, seen)| **seen > 0.0);
+            let squares = misses.map(|(expected, seen)| (expected - seen).powi(2) / seen);
+            Ok((loss + MISS_PENALTY * squares.sum::<f64>(), sharpness))
+        };
+        Ok(climb([MOST_SHARPENINGS], [0], attempt)?.1)
     }
 
     /// Bounds what one wild row can add to the loss, and lets weights that are only shares count as rows.

@@ -41,11 +41,13 @@ else:
 COPY = """
 import numpy as np, rasterio
 labels = np.load("labels.npy", mmap_mode="r")
+{setup}
 with rasterio.Env(GDAL_CACHEMAX=128 << 20), rasterio.open("scene.tif") as scene:
     with rasterio.open("map.tif") as like, rasterio.open("copy.tif", "w", zlevel=1, **like.profile) as target:
         for top in range(0, scene.height, 256):
             window = rasterio.windows.Window(0, top, scene.width, min(256, scene.height - top))
-            scene.read(window=window)
+            pixels = scene.read(window=window)
+            {scoring}
             target.write(labels[top : top + 256], 1, window=window)
 """
 
@@ -102,13 +104,16 @@ def bench_wide_table(note, ending):
 
 
 @pytest.mark.parametrize("layout", [{"tiled": True}, {}], ids=["tiles", "strips"])
-def bench_geotiff(race, note, layout):
+@pytest.mark.parametrize("kind", ["QDA", "MDA"])
+def bench_geotiff(race, note, layout, kind):
+    """Scoring takes much of the time for MDA, so there the peer scores too."""
     X, y = generate(10_000_000, 7, 8)
     band, grid = (
         (X.T * 500).astype(np.uint16).reshape(7, 1000, 10_000),
         {"crs": "EPSG:32654", "transform": rasterio.Affine.scale(30, -30)},
     )
-    model = hp.QDA().fit(band, (y + 1).astype(np.uint8).reshape(1000, -1), axis=0)
+    model = hp.QDA() if kind == "QDA" else hp.MDA(16)
+    model.fit(band, (y + 1).astype(np.uint8).reshape(1000, -1), axis=0)
     model.save("model")
     np.save("labels.npy", np.tile(model.classify(band, axis=0).labels(0), (10, 1)))
     with rasterio.open(
@@ -116,11 +121,14 @@ def bench_geotiff(race, note, layout):
     ) as scene:
         for top in range(0, 10_000, 1000):
             scene.write(band, window=rasterio.windows.Window(0, top, 10_000, 1000))
-    peaks = []
+    peaks, peer, script = [], "read and write", COPY.format(setup="", scoring="")
+    if kind == "MDA":
+        setup = "import hajipata_rs as hp; model = hp.load('model')"
+        peer, script = "read, predict and write", COPY.format(setup=setup, scoring="model.predict(pixels, 0)")
     race(
         lambda: peaks.append(python("-m", "hajipata_rs", "predict", "model", "scene.tif", "-o", "map.tif")),
-        {"read and write": lambda: python("-c", COPY)},
-        target=0.5,
+        {peer: lambda: python("-c", script)},
+        target=0.5 if kind == "QDA" else 1 / 1.5,
     )
     with rasterio.open("map.tif") as result:
         assert (result.read(1) == np.load("labels.npy")).all()

@@ -19,6 +19,7 @@ _FAR = 10
 _MOST_VALUES_MEASURED = 1 << 22
 #: Beyond that, each batch is sampled for so many rows.
 _SAMPLE_ROWS = 4000
+_FEW_CODES = 20
 
 
 class Tally:
@@ -38,6 +39,10 @@ class Tally:
         return int(self._counts.sum() - self._counts[NO_DATA])
 
     def _totals(self, index: Array, weights: Array | None = None) -> Array:
+        # Comparing with each of a few codes is several times as fast as `bincount`.
+        if weights is None and len(self._counts) <= _FEW_CODES:
+            codes = np.roll(np.arange(len(self._counts)) - 2, -2).tolist()
+            return np.array([np.count_nonzero(index == code) for code in codes])
         return np.roll(np.bincount(np.add(index, 2, dtype=np.intp).ravel(), weights, len(self._counts)), -2)
 
     def count(self, batch: Batch, answers: Classification) -> None:

@@ -25,8 +25,9 @@ const SHARPNESS_RANGE: (f64, f64) = (1e-15, 1e2);
 /// Newton's method ends when it expects to gain less than this, for each unit of weight.
 const SETTLED_GAIN: f64 = 1e-10;
 const MOST_STEPS: usize = 60;
-/// More scores than this tell the calibration no better, so a random part of the rows is kept, but no fewer than so many.
+/// More scores or rows than these tell the calibration no better, so a random part of the rows is kept, but no fewer than so many.
 const MOST_SCORES: usize = 1 << 21;
+const MOST_ROWS: usize = 30_000;
 const FEWEST_ROWS: usize = 200;
 /// With more classes than that leaves rows for, those of like size share an offset.
 const ROWS_FOR_AN_OFFSET: usize = 20;
@@ -70,7 +71,7 @@ struct Loss {
 impl HeldOutScores {
     /// `sizes` are the held-out rows of each class. Offsets can change labels, so they may be left out.
     pub fn new(sizes: &[u64], has_offsets: bool) -> Result<Self> {
-        let most_rows = (MOST_SCORES / sizes.len()).max(FEWEST_ROWS);
+        let most_rows = (MOST_SCORES / sizes.len()).clamp(FEWEST_ROWS, MOST_ROWS);
         require_memory(3.0 * (most_rows * sizes.len()) as f64, || {
             format!("calibrating {} classes", sizes.len())
         })?;

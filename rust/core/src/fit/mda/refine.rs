@@ -29,6 +29,8 @@ const AFTER_A_LOSS: f64 = 3.0;
 /// In the first rounds a rounded value stands for its interval, as in the start. Otherwise a component would answer
 /// every pull by narrowing in all the flags that it holds constant. Later rounds may narrow it, to learn sharp rules.
 const ROUNDS_WITH_ROUNDING: usize = 6;
+/// However low the damping has fallen, no share overflows or vanishes.
+const MOST_LOG_GAIN: f64 = 5.0;
 /// A component that would still shrink too much after so many doublings of its resistance stays as it is.
 const MOST_DOUBLINGS: usize = 20;
 
@@ -237,7 +239,11 @@ impl Force {
             if factor(&after - &before / 2.0)?.is_some()
                 && let Some(covariance) = factor(after)?
             {
-                return Ok(Some(Move { shift, covariance, log_gain: self.net / resistance }));
+                return Ok(Some(Move {
+                    shift,
+                    covariance,
+                    log_gain: (self.net / resistance).min(MOST_LOG_GAIN),
+                }));
             }
             resistance *= 2.0;
         }

@@ -73,7 +73,9 @@ class Ground:
         rows, columns = (np.arange(*span) + 0.5 for span in window.toranges())
         places = np.interp(rows, self._rows, np.arange(len(self._rows)))
         first, last = int(places[0]), int(places[-1])
-        lines = np.array([np.interp(columns, self._columns, line) for line in self._lattice[first : last + 2]])
+        lines = np.array(
+            [np.interp(columns, self._columns, line) for line in self._lattice[first : last + 2]]
+        )
         # Each row is a blend of the two lines around it.
         blends = np.maximum(0, 1 - abs((places - first)[:, None] - np.arange(len(lines))))
         areas: Array = np.einsum("rl,lc->rc", blends, lines)

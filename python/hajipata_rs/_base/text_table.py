@@ -8,7 +8,7 @@ from .printing import printable
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
-    """Features side by side: the first to the left, the others to the right."""
+    """The first column is aligned to the left, and the others to the right."""
     rows = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = []

@@ -29,8 +29,6 @@ def evaluate(truth: Data, predicted: Data, unlabeled: Any = UNSET) -> Report:
     Rows whose truth is masked or `unlabeled` are left out, and such a prediction counts as no data. Dask
     input and `Batches` are compared block by block.
 
-
-
     >>> hp.evaluate(y, hp.QDA().fit(X, y).classify(X)).accuracy
     1.0
     """

@@ -159,6 +159,7 @@ class Categories:
             position = self._positions.get(value)
         if position is None:
             return len(self.values) if self.unlisted and value is not None else _AVERAGE
+        # The rare ones share the last indicator. One that no training row had is as good as unseen.
         return min(position, len(self.values)) if self.weights[position] else _AVERAGE
 
     def is_sound(self) -> bool:

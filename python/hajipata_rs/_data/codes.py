@@ -115,6 +115,7 @@ def _polars_codes(name: str, series: Any) -> Coded:
 
 def indicators(name: str, series: Data, categories: Categories) -> tuple[Array, Array]:
     """The column as the core takes it: a byte for each row, and the average category."""
+    # The code of a null is -1, which picks the None at the end.
     parts = [
         np.array([categories.indicator_of(name, value) for value in (*values, None)], np.uint8)[codes]
         for codes, values in coded_parts(name, series)

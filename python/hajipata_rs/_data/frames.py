@@ -167,6 +167,7 @@ def _as_they_come(table: Columns, width: int, takes_categories: bool) -> dict[st
     for column, position in table.positions.items():
         name, series = title_of(column), table.series(column)
         if takes_categories and is_categorical(series):
+            # One blank indicator holds the column's place until its categories are counted.
             columns[column] = np.zeros(len(series), np.uint8), np.ones(1)
         elif (lists := find_lists(name, series)) is None:
             label = table.labels[position]

@@ -113,7 +113,8 @@ class Ledger:
         """Add rows in memory. `y` is UNSET if they have no labels. A label outside `allowed` is an error."""
         features = self.state.features
         table = read_table(X, features if features.width else None, reading)
-        # The weights of a record's categories are those of new rows only in a ledger that has no others.
+        # A batch with categories needs its own census, and a new ledger whose record has those weights.
+        # Once a ledger has rows, the weights in its record are theirs, and would be added a second time.
         if table.uncounted or (features.categories and len(self.state.classes)):
             raise UncountedCategoriesError
         labels = None if y is UNSET else Labels("y", y, reading.unlabeled, table.shape)

@@ -1,4 +1,8 @@
-"""Passes of EM over rows that are in blocks. The core asks, each block answers, and the answers are added."""
+"""Further passes over rows that are in Dask's blocks or in `Batches`.
+
+For a round of EM or a search, the core asks, each block answers, and the answers are added. For work that
+needs its rows in memory, the core draws a sample from the blocks instead.
+"""
 
 from __future__ import annotations
 
@@ -42,8 +46,10 @@ def read_batch(
     y: Data = UNSET,
     groups: Data = None,
 ) -> _core.Batch:
-    """Rows whose labels are numbered by `classes`. A row of any other label does not count, or if
-    it `is_strict`, is an error unless its weight is 0."""
+    """Rows whose labels are numbered by `classes`.
+
+    A row of any other label does not count. With `is_strict` it is an error, unless its weight is 0.
+    """
     table = read_table(X, features, reading)
     numbers = None
     if y is not UNSET:

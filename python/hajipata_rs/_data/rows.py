@@ -58,6 +58,7 @@ class Reading(NamedTuple):
     missing: str = "raise"
     unlabeled: Any = UNSET
     #: Which categories of a column a first fit takes: those of its rows, or all that its type declares.
+    #: With "none", such a column is an error.
     categories: Literal["none", "seen", "declared"] = "none"
 
     @classmethod

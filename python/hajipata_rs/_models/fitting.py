@@ -38,7 +38,8 @@ def fit_model(
     """Fit any classifier, mixture or Gaussian. Returns the moments of the rows, and a state with the model.
 
     One pass into the empty `ledger` finds the features, the classes and the moments of the complete rows.
-    The core does the rest, and gets the rows again if it has gaps to fill or needs more than moments.
+    Any categories are counted in a pass before it. The core does the rest, and gets the rows again if it has
+    gaps to fill or needs more than moments.
     """
     uses_gaps = reading.missing == "use"
     update_ledger(ledger, X, y, weights, reading, fills_gaps=uses_gaps)

@@ -126,7 +126,8 @@ class StreamingClassifier(GaussianClassifier):
 
         `X` may be an image with its features along `axis`. A value is missing when it is NaN, null,
         masked or equal to `nodata`; `missing` overrides the setting of that name, and `nodata` turns its
-        `"raise"` into `"skip"`. Using gaps takes further passes. Rows labelled `unlabeled` are left out.
+        `"raise"` into `"skip"`. Using gaps takes further passes, and counting categories takes one. Rows
+        labelled `unlabeled` are left out.
 
         >>> hp.QDA().fit(X, y, unlabeled=2).classes_
         array([0, 1])

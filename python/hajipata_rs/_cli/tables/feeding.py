@@ -31,7 +31,7 @@ def for_cluster(options: Namespace) -> Iterator[Feed]:
 
     def batches() -> Iterator[Batch]:
         for rows in table.read(features, []):
-            # A row of null categories lacks nothing.
+            # Blank lines are dropped. But if all features are categories, such a row is one of nulls.
             is_used = ~rows.is_blank() if features.positions else np.ones(len(rows.features), bool)
             refuse_unfit_cells(table, features, rows, is_used, options)
             yield rows.batch(is_used)

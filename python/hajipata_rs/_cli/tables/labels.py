@@ -30,7 +30,7 @@ TRUTHS = {"true": True, "false": False}
 
 
 class NotWholeNumbers(Exception):
-    """A column of labels has to be read as text after all."""
+    """A column of labels, groups or categories has a cell that is no whole number."""
 
 
 def distinct_cells(cells: Any) -> tuple[list[Any], Array]:

@@ -100,7 +100,7 @@ class TrainingRows:
                 groups = self._groups_of(rows, has_label)
                 grouped_count += 0 if groups is None else np.ma.count(groups)
                 yield rows.batch(has_label, labels, groups)
-        # This waits for the end of the pass, because `None` is a class if a later label is text.
+        # This waits for the end of the pass: cells such as NA become a class if a later label is text.
         if first_unlabelled:
             self._refuse_unlabelled(*first_unlabelled, labelled_count)
             self._remarks.append(f"Passed over {unlabelled_count} row(s) without a label.")

@@ -221,7 +221,7 @@ pub const LEFT_OUT_TASK_VALUES: usize = 1 << 16;
 
 /// Columns of a Cholesky factor that one thread solves for.
 pub const CHOLESKY_TASK_COLUMNS: usize = 32;
-/// nalgebra's eigen solver is the faster up to this size, and faer's beyond.
+/// nalgebra's eigen solver is the fastest up to this size. Larger matrices go through `linalg/tridiagonal.rs`.
 pub const LARGEST_SMALL_EIGENPROBLEM: usize = 24;
 /// A tridiagonal eigenproblem is halved until it is no larger than this.
 pub const LARGEST_UNDIVIDED_EIGENPROBLEM: usize = 12;

@@ -62,12 +62,14 @@ impl SecularEquation {
     #[inline(always)]
     fn find_root<S: Simd>(&self, simd: S, number: usize) -> Root {
         let (lower, is_last) = (self.poles[number], number + 1 == self.count);
+        // The last root lies at most ρ‖z‖² above its pole. Twice that keeps it strictly inside the bracket.
         let room = match is_last {
             true => 2.0 * self.rho * self.z.iter().map(|z| z * z).sum::<f64>(),
             false => self.poles[number + 1] - lower,
         };
         let mut root = Root { pole: lower, offset: room / 2.0 };
         let (mut now, mut bracket, mut nearest) = (self.evaluate(simd, root), [0.0, room], 0);
+        // The left side rises from pole to pole, so its sign in the middle says which pole is nearer the root.
         if now.value < 0.0 && !is_last {
             (root, bracket, nearest) =
                 (Root { pole: self.poles[number + 1], offset: -room / 2.0 }, [-room, 0.0], 1);
@@ -99,6 +101,7 @@ impl SecularEquation {
             root.offset =
                 if bracket[0] < next && next < bracket[1] { next } else { bracket[0].midpoint(bracket[1]) };
             now = self.evaluate(simd, root);
+            // A step that leaves over a tenth of the value, on the same side, was slow. The next uses the other fit.
             keeps_weight ^= now.value / value > 0.1;
         }
         root
@@ -131,6 +134,7 @@ impl SecularEquation {
         vectorize!(simd, _simd => {
             for (root, &own) in roots.iter().zip(poles) {
                 for (square, &pole) in squares.iter_mut().zip(poles) {
+                    // Each root is paired with its own pole, so that the product neither overflows nor underflows.
                     *square *= root.below(pole) / if pole == own { self.rho } else { pole - own };
                 }
             }

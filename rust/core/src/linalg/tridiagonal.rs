@@ -25,7 +25,7 @@ pub(super) fn not_converged() -> Error {
     Error::Invalid("the eigen solver did not converge".into())
 }
 
-/// Columns in a task, such that `count` of them make an even number of like tasks.
+/// Columns in a task, such that `count` of them make an even number of equal tasks. A few columns make one.
 pub(super) fn task_columns(count: usize) -> usize {
     if 2 * count <= EIGENVECTOR_TASK_COLUMNS {
         return count.max(1);
@@ -33,12 +33,15 @@ pub(super) fn task_columns(count: usize) -> usize {
     count.div_ceil(count.div_ceil(EIGENVECTOR_TASK_COLUMNS).next_multiple_of(2))
 }
 
-/// `beside` holds the entries next to the `diagonal`. None of them may be far from 1 in size, unless it is negligible.
+/// `beside` holds the entries next to the `diagonal`, which is overwritten.
+///
+/// The matrix must be scaled to a norm not far from 1, so that the root finder's squares stay within float64.
 pub(super) fn tridiagonal_eigen(diagonal: &mut [f64], beside: &[f64], context: &Context) -> Result<Eigen> {
     let (size, half) = (diagonal.len(), diagonal.len() / 2);
     if size <= LARGEST_UNDIVIDED_EIGENPROBLEM {
         return undivided(diagonal, beside);
     }
+    // The part of rank one holds the link, and adds its size to the two diagonal entries beside it.
     let link = beside[half - 1];
     diagonal[half - 1..=half].iter_mut().for_each(|entry| *entry -= link.abs());
     let (upper, lower) = diagonal.split_at_mut(half);
@@ -87,6 +90,7 @@ struct Joining {
 }
 
 impl Joining {
+    /// `link` is the entry that joins the halves. z has length 1, and comes from the two rows that it joins.
     fn new(upper: &Eigen, lower: &Eigen, link: f64) -> Self {
         let (half, size) = (upper.values.len(), upper.values.len() + lower.values.len());
         let mut basis = Matrix::zeros(size, size);
@@ -109,7 +113,7 @@ impl Joining {
 
     /// Sets aside the vectors of the basis that are eigenvectors already, or that a rotation makes so.
     ///
-    /// Returns the others by rising value, and then those.
+    /// Returns the numbers of the *open* vectors, which are left, by rising value, and those of the *settled* ones.
     fn deflate(&mut self) -> (Vec<usize>, Vec<usize>) {
         // The floor keeps the squares in the root finder within float64.
         let largest =
@@ -150,6 +154,7 @@ impl Joining {
         }
     }
 
+    /// Each root of the secular equation gives a combination of the open vectors. The settled ones follow unchanged.
     fn solve(mut self, context: &Context) -> Result<Eigen> {
         let (open, settled) = self.deflate();
         let (size, count, pick) = (self.z.len(), open.len(), |all: &[f64], some: &[usize]| {

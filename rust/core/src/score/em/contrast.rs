@@ -19,7 +19,7 @@ use crate::score::plan::Plan;
 use crate::score::plan::workspace::Workspace;
 use crate::score::sweep::{Place, Reducer, Sink, sweep_span};
 
-/// A row whose own class is less likely than this, as that of a wrong label is, loses its say.
+/// A row whose own class is much less likely than this has almost no say, so that a wrong label does little harm.
 const HOPELESS: f64 = 1e-3;
 /// A pull or a push below this share of the row's weight is passed over.
 const NEGLIGIBLE_SHARE: f64 = 1e-3;
@@ -73,12 +73,14 @@ impl Contrast {
             if share <= NEGLIGIBLE_SHARE {
                 continue;
             }
+            // The class's share is split among its components. One that scores worse than this gets a negligible part.
             let worst_score = scores[other] + 2.0 * (share / NEGLIGIBLE_SHARE).ln();
             for member in plan.members_of(other).filter(|&member| score_of(member) < worst_score) {
                 let of_class = ((scores[other] - score_of(member)) / 2.0).exp();
                 add(2 * member + usize::from(other != class), weight * share * of_class);
             }
         }
+        // The loss is shifted to be 0 for a row without doubt, which spares most rows the logarithm.
         if own == 1.0 { 0.0 } else { -weight * ((own + HOPELESS) / (1.0 + HOPELESS)).ln() }
     }
 }

@@ -4,21 +4,23 @@
 
 use std::path::Path;
 
-/// What the process's own cgroup and its parents still allow. `None` if there is no cgroup to read.
+/// The tightest limit on the process's cgroup or a parent, less what its own cgroup uses. Swap is not counted.
+///
+/// `None` if no limit, or no use, can be read.
 pub(super) fn bytes_left() -> Option<u64> {
     bytes_left_from(|path| Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned()))
 }
 
 fn bytes_left_from(read: impl Fn(&Path) -> Option<String>) -> Option<u64> {
     let (groups, mounts) = (read("/proc/self/cgroup".as_ref())?, read("/proc/self/mountinfo".as_ref())?);
-    // Where both versions are mounted, memory belongs to the first if that lists it.
+    // Where both versions are mounted, version 1 has the memory controller if it lists it.
     let (version, own) = [V1, V2].into_iter().find_map(|version| Some((version, version.group(&groups)?)))?;
     let (top, folder) = mounts.lines().find_map(|line| {
         let (root, top) = version.mount(line)?;
         let folder = Path::new(&top).join(Path::new(own).strip_prefix(root).ok()?);
         Some((top, folder))
     })?;
-    // A level without a limit has no such file, or says "max".
+    // A level without a limit has no such file, says "max" or, in version 1, gives a huge number.
     let limit = folder
         .ancestors()
         .take_while(|level| level.starts_with(&top))

@@ -1,4 +1,6 @@
-//! A column of categories, which stands for one feature for each. Those are written out a few rows at a time.
+//! A column of categories, read as *indicators*: features that are 1 in the rows of one category, and 0 in the others.
+//!
+//! The caller keeps one byte for each row. The indicators are written out a few rows at a time, never all at once.
 
 use std::ops::Range;
 
@@ -9,9 +11,9 @@ use crate::tuning::EXPANDED_ROWS;
 
 #[derive(Clone, Debug)]
 pub struct Indicators<'a> {
-    /// For each row, the indicator that is 1 while the others are 0. Any larger number stands for the `average`.
+    /// For each row, the indicator that is 1 while the others are 0. A number past the last means the `average`.
     pub numbers: &'a [u8],
-    /// A value for each indicator.
+    /// The value of each indicator in a row whose category is not known, and so counts as the average one.
     pub average: &'a [f64],
 }
 

@@ -59,7 +59,7 @@ impl Rows<'_> {
 
     /// 1 for each of `rows` in which every value is NaN or `nodata`, or every value is masked, and otherwise 0.
     pub(crate) fn find_empty(&self, simd: SimdLevel, rows: Range<usize>) -> Vec<u8> {
-        // With the bit flipped, a row's state tells whether any value is present.
+        // With the bit flipped, a row's state tells whether any value is present. An indicator always is.
         let mut present = vec![if self.has_indicators() { MISSING } else { 0 }; rows.len()];
         let mut unmasked = vec![if self.mask.is_some() { 0 } else { MISSING }; rows.len()];
         self.mark_values(simd, rows.clone(), MISSING, &mut present);

@@ -102,7 +102,7 @@ impl<'a> Rows<'a> {
         Self { nodata, ..self }
     }
 
-    /// The caller's column behind each feature, for errors to name. Indicators have no entry, and no faults.
+    /// The caller's column behind each feature, for errors to name. Indicators are never at fault, so have none.
     pub fn with_columns(self, columns: Vec<Column>) -> Self {
         Self { columns, ..self }
     }
@@ -183,7 +183,7 @@ impl<'a> Rows<'a> {
         self.stored_pieces(rows, |piece| piece.in_native_order(&mut visit));
     }
 
-    /// Visits the others.
+    /// Visits those that hold indicators. Each is a copy, which lasts only for its visit.
     #[inline(always)]
     pub(super) fn indicator_pieces(&self, rows: Range<usize>, visit: &mut dyn FnMut(Piece)) {
         let mut copies = Copies::default();

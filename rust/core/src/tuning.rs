@@ -96,10 +96,11 @@ pub const FEWEST_PRUNED_FEATURES: usize = 16;
 pub const FEWEST_PRUNED_COMPONENTS: usize = 3;
 pub const FEWEST_PRUNED_ROWS: usize = 4096;
 pub const PRUNED_ROWS_PER_FEATURE: usize = 32;
-/// Nor is it tried unless the means lie apart by the margin and this much for each feature, as so many show.
+/// Pruning is not tried unless the squared distance between means exceeds the margin by this much for each feature.
 pub const LEAST_SEPARATION: f64 = 0.5;
+/// That distance is measured from about so many of the means.
 pub const PROBED_MEANS: usize = 8;
-/// It is then tried on so many rows, and used if it leaves no more than this share of their work.
+/// Pruning is then tried on so many rows, and used if it leaves no more than this share of their work.
 pub const PROBED_ROWS: usize = 96;
 pub const MOST_PRUNED_SHARE: f64 = 0.85;
 /// In float32 multiply-adds: starting a score, packing one value again, and keeping one value of every row.

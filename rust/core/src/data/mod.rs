@@ -1,6 +1,7 @@
 //! The caller's rows, labels and weights, read where they lie, and the memory for the results.
 //!
-//! Rows may be of any real type and layout. Only the code that loads them knows which.
+//! Rows may be of any real type and layout. Only the code that loads them knows which. Start with `rows`, and then
+//! `piece` and `batch`.
 
 pub mod array;
 pub mod batch;

@@ -51,7 +51,7 @@ pub(crate) fn inverse_spreads(variances: &[f64]) -> Vec<f64> {
     variances.iter().map(|&variance| if variance > 0.0 { variance.sqrt().recip() } else { 0.0 }).collect()
 }
 
-/// Copies the upper triangle to the lower one, in squares that fit the cache.
+/// Copies the upper triangle to the lower one, in bands of rows that fit the cache.
 pub(crate) fn mirror_upper(matrix: &mut Matrix) {
     let size = matrix.nrows();
     let values = matrix.as_mut_slice();

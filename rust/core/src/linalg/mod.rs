@@ -1,4 +1,4 @@
-//! Algebra on model-sized matrices, and the quantiles that thresholds need.
+//! Algebra on model-sized matrices, and the quantiles that thresholds need. Start with `matrix` and `cholesky`.
 
 pub mod axes;
 pub mod cholesky;

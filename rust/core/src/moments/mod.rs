@@ -1,7 +1,7 @@
 //! Fitting, part one: rows become counts, means and scatter matrices.
 //!
 //! The moments of two sets of rows add up to those of all, but for rounding.
-//! That is all that streams, threads, clusters and cross-validation need.
+//! That is all that streams, threads, clusters and cross-validation need. Start with `sums`, and then `accumulate`.
 
 pub mod accumulate;
 pub mod addition;

@@ -66,7 +66,7 @@ impl Moments {
         batch.check_shapes(class_count).map(|()| moments)
     }
 
-    /// The moments of unlabelled rows, for their statistics alone: the distinct rows that a model needs are not counted.
+    /// The moments of unlabelled rows, for statistics alone. Distinct rows, which a model needs, are not counted.
     pub fn for_statistics(structure: Structure, batch: &Batch, context: &Context) -> Result<Self> {
         batch.check_shapes(1)?;
         let mut moments = Self::without_distinct_rows(structure, batch.rows.width(), 1)?;
@@ -105,6 +105,7 @@ impl Moments {
         }
     }
 
+    /// Grows to `class_count` classes. The present ones move to `positions`, which must rise, and the rest are empty.
     pub fn make_room(&mut self, positions: &[usize], class_count: usize) -> Result<()> {
         ensure!(class_count <= MAX_CLASSES, "y has more than {MAX_CLASSES} classes");
         check_positions(positions, self.classes.len(), class_count)?;
@@ -120,6 +121,7 @@ impl Moments {
         Ok(())
     }
 
+    /// Returns the old numbers of the classes that are kept. Also makes each one's mean its origin.
     pub(crate) fn drop_empty_classes(&mut self) -> Vec<usize> {
         let kept: Vec<usize> =
             (0..self.classes.len()).filter(|&class| self.classes[class].rows > 0).collect();

@@ -1,4 +1,4 @@
-//! What every call runs under: its threads and instruction set, its limits, and its errors.
+//! What every call runs under: its threads and instruction set, its limits, and its errors. Start with `context`.
 
 pub mod cached;
 mod cgroup;

@@ -153,11 +153,12 @@ pub(crate) const fn sums_passes_apart<T>() -> bool {
     size_of::<T>() == size_of::<f32>()
 }
 
-/// One block of outputs over `inputs` of a strip: from its biases or, unless it starts at 0, from `carry`.
+/// One block of outputs over `inputs` of a strip: from its biases if those start at 0, and otherwise from `carry`.
 /// `with_corner` adds the three inputs that only the later outputs of a triangular block read.
 ///
 /// # Safety
-/// `block` must hold the biases and all those weights, and `strip` those lines.
+/// `block` must hold the biases and all those weights, and `strip` those lines. Unless the inputs start at 0, `carry`
+/// must hold a line for each output.
 #[inline(always)]
 pub(crate) unsafe fn sum_block<S: Simd, T: Real, const N: usize>(
     simd: S,

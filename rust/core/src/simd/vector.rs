@@ -7,7 +7,7 @@ use crate::runtime::level::SimdLevel;
 use crate::simd::dispatch::vectorize;
 use crate::simd::transpose::{transpose_float32, transpose_float64};
 
-/// Vectors that the kernel holds side by side. With [`BLOCK`] outputs that makes
+/// Vectors that the kernel holds side by side. With a block's four outputs that makes
 /// twelve accumulators: enough to hide FMA latency, and few enough for sixteen registers.
 pub(crate) const VECTORS: usize = 3;
 

@@ -1,9 +1,8 @@
 //! The vector code of fitting.
 //!
 //! A *panel* holds a hundred or so rows, gathered from the input and centred. They are of one class, unless the
-//! classes share a matrix. When the panel is full, the kernel
-//! adds their outer products to the scatter matrix. Its columns are grouped in *slabs*, each a whole number
-//! of the kernel's lines of vectors wide.
+//! classes share a matrix. When the panel is full, the kernel adds their outer products to the scatter matrix.
+//! Its columns are grouped in *slabs*, each a whole number of the kernel's lines of vectors wide.
 
 pub(crate) mod join;
 mod rank_update;

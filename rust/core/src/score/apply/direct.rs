@@ -17,7 +17,8 @@ use crate::simd::vector::{Real, VECTORS, Vector, lanes, splat, store_raw};
 use crate::tuning::{MOST_INPUTS_WRITTEN_IN_ONE_PASS, STAGE_BLOCKS};
 
 impl<T: Real> Weights<T> {
-    /// Whether [`Self::write_rows`] takes this tile: whole strips, each of whole groups of the rows that are transposed together.
+    /// Whether [`Self::write_rows`] takes this tile. Its strips must be full, and a vector must hold whole groups of
+    /// the rows that are transposed together.
     pub fn can_write_rows(&self, inputs: &Tile<T>) -> bool {
         self.shape == Shape::Dense
             && (inputs.strip_rows() / VECTORS * size_of::<T>()).is_multiple_of(32)
@@ -105,6 +106,7 @@ impl<T: Real> Weights<T> {
                 let (output, carry) =
                     (BLOCK * (blocks.start + block), strip.carry.wrapping_add(block * BLOCK * strip_rows));
                 // SAFETY: the block and the strip hold every input, and a sum from input 0 reads no carry.
+                // Any other belongs to a map of several passes, which has lines of carry.
                 // `rows` has a row for each of the strip's, with the outputs from `output` on.
                 unsafe {
                     let sums = sum_block::<S, T, VECTORS>(

@@ -67,7 +67,7 @@ impl<T: Real> Weights<T> {
         unsafe { unrolled_for!(2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12) }
     }
 
-    /// Adds the squares of some `outputs` of a triangular map to `sums`, which has a place for each row of whole strips.
+    /// Adds the squares of some `outputs` of a triangular map to `sums`, which must cover whole strips.
     ///
     /// The outputs must be whole blocks. They read only the lines of `inputs` before their end.
     pub fn add_squares(&self, inputs: &Tile<T>, carry: &mut Tile<T>, outputs: Range<usize>, sums: &mut [T]) {

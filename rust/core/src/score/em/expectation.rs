@@ -174,7 +174,7 @@ impl Sink<()> for ExpectationSink<'_> {
 
 /// Σw·(best − 2 ln total).
 fn deviance(weights: &[f64], Posterior { best, total, .. }: &Posterior) -> f64 {
-    // Rows of one weight share a logarithm. A total is at most the number of components, so their product cannot overflow.
+    // Rows of one weight share a logarithm. No total exceeds the number of components, so no product overflows.
     const ROWS: usize = 16;
     let of_rows = |((weights, best), totals): ((&[f64], &[f64]), &[f64])| {
         let (best, totals) = (&best[..weights.len()], &totals[..weights.len()]);

@@ -312,7 +312,7 @@ impl<'a> PartialScores<'a> {
     }
 }
 
-/// The multiply-adds of some `outputs` of a triangular map for one row. Each input that they read costs `per_input` more.
+/// The multiply-adds of some `outputs` of a triangular map for one row, with `per_input` more for each input read.
 fn cost_of(outputs: &Range<usize>, per_input: f64) -> f64 {
     (outputs.len() * (outputs.start + outputs.end + 1) / 2) as f64
         + per_input * outputs.end as f64

@@ -160,7 +160,7 @@ impl Screen {
         }
     }
 
-    /// Where the `best` score is certain to beat the `second` by `lead` in float64 too, for rows of this squared `length`.
+    /// Where `best` is certain to beat `second` by `lead` in float64 too, for rows of this squared `length`.
     #[inline(always)]
     pub fn is_sure<S: Simd>(
         &self,

@@ -1,7 +1,8 @@
 //! Classifying an image with context: each pixel's posteriors are averaged over the window around it.
 //!
 //! The image is cut into *patches*, each about one tile wide. A thread works down a patch with its margins, and keeps
-//! only the scan lines that its window covers. Each sum runs down and then across the whole window, so a pixel's result does not depend on how the image is cut, here or by the caller.
+//! only the scan lines that its window covers. Each sum runs down and then across the whole window, so a pixel's
+//! result does not depend on how the image is cut, here or by the caller.
 
 use std::collections::VecDeque;
 use std::ops::Range;

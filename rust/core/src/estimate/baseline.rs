@@ -1,8 +1,8 @@
 //! The textbook's covariances over the columns that are worth using, before any pooling or shrinkage.
 //!
 //! Two kinds of column would make the pooled covariance singular. A *redundant* one is a combination of earlier
-//! columns. It is ignored, and only its relation to those is kept. A *separating* one is constant inside each class but differs between them. It is
-//! the best feature there is, so it is kept and given a small variance: the ridge.
+//! columns. It is ignored, and only its relation to those is kept. A *separating* one is constant inside each class
+//! but differs between them. It is the best feature there is, so it is kept and given a small variance: the ridge.
 
 use std::sync::Arc;
 

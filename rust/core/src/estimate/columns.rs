@@ -23,7 +23,9 @@ pub(crate) fn is_rounding_noise(variance: f64, mean: f64) -> bool {
     variance.sqrt() <= NOISE_SHARE * mean.abs()
 }
 
-/// Whether so many `distinct` rows fill half of the points that so many flags can make. Copies of measured rows never do.
+/// Whether so many `distinct` rows fill half of the points that so many flags can make.
+///
+/// Copies of measured rows never do.
 pub(crate) fn could_be_flags(distinct: f64, features: usize) -> bool {
     2.0 * distinct >= (features as f64).exp2()
 }

@@ -1,4 +1,4 @@
-//! Fitting, part two: moments become covariances that can be inverted.
+//! From moments to covariances that can be inverted.
 //!
 //! `regularise` is the way in. It takes the textbook's estimate from `baseline`, and moves it by the `amounts`.
 

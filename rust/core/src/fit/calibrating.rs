@@ -25,14 +25,15 @@ const SHARPNESS_RANGE: (f64, f64) = (1e-15, 1e2);
 /// Newton's method ends when it expects to gain less than this, for each unit of weight.
 const SETTLED_GAIN: f64 = 1e-10;
 const MOST_STEPS: usize = 60;
-/// More scores or rows than these tell the calibration no better, so a random part of the rows is kept, but no fewer than so many.
+/// More scores or rows than these tell the calibration no better, so a random part of the rows is kept.
 const MOST_SCORES: usize = 1 << 21;
 const MOST_ROWS: usize = 30_000;
+/// But so many rows are kept however many classes there are.
 const FEWEST_ROWS: usize = 200;
-/// With more classes than that leaves rows for, those of like size share an offset.
+/// An offset needs so many of the kept rows. Where the classes are too many for that, those of like size share one.
 const ROWS_FOR_AN_OFFSET: usize = 20;
 const MOST_OFFSETS: usize = 256;
-/// What the posteriors of a class sum to, less its rows, is squared and divided by those. That adds so many times to the loss.
+/// The loss gains so many times (e − n)²/n for each class, where n is its rows and e the sum of its posteriors.
 const MISS_PENALTY: f64 = 4.0;
 /// The sharpness is raised in steps of this factor, to about twice its value at most.
 const SHARPENING: f64 = 1.05;
@@ -48,7 +49,7 @@ pub(crate) struct HeldOutScores {
     offset_count: usize,
     /// For each class, the share of its rows that is kept.
     rates: Vec<f64>,
-    /// δ for each row and class.
+    /// δ for each row and class: how far its log posterior is below the row's largest.
     trails: Vec<f64>,
     rows: Vec<HeldOutRow>,
     rows_seen: u64,

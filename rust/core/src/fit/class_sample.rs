@@ -40,6 +40,7 @@ impl ClassSizes {
         context: &Context,
     ) -> Result<Self> {
         let observed = source.observe(class_count, context)?;
+        // Rows are counted feature by feature, so the feature that a class has most often tells its size best.
         let fullest = |class: usize| {
             let features = observed.class(class).iter().map(|own| (own.rows as u64, own.weight));
             features.max_by_key(|&(rows, _)| rows).unwrap_or_default()

@@ -1,4 +1,4 @@
-//! The loop of expectation–maximisation (EM), which k-means, the mixtures, their refining and the filling of gaps all run.
+//! The loop of expectation–maximisation (EM), for k-means, mixtures, refining and the filling of gaps.
 
 use crate::models::components::Components;
 use crate::runtime::error::Result;

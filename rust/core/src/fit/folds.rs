@@ -80,7 +80,7 @@ impl<'a> Folds<'a> {
         self.cells.len()
     }
 
-    /// Holds out only the first folds: as few as have about so many `rows`.
+    /// Holds out only the first folds: as few as have about so many `rows`, but at least one.
     pub fn test_only(&mut self, rows: usize) {
         self.tested = self.tested.min((rows * self.count).div_ceil(self.height()));
     }

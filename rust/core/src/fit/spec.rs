@@ -23,7 +23,7 @@ use crate::runtime::error::{Error, Result, ensure};
 pub struct Spec {
     pub method: Method,
     pub decision: Decision,
-    /// The features that stand for a category each. They are 0 or 1, so they get the rounding variance of whole numbers.
+    /// The features that stand for a category each. Being 0 or 1, they get the rounding variance of whole numbers.
     pub indicators: Vec<usize>,
 }
 

@@ -24,7 +24,8 @@ use crate::runtime::error::Result;
 use crate::score::em::expectation::Expectation;
 use crate::tuning::{CONDENSED_PARTS, FEWEST_CONDENSED_ROWS, MOST_CONDENSED_VALUES};
 
-/// A pattern is frequent in a part of the rows if it has so many there for each feature. It gets two stand-ins for each.
+/// A pattern is frequent in a part of the data if it has so many rows there for each feature. Its stand-ins are at
+/// most two for each feature, so they are at most half as many as its rows.
 const FREQUENT_ROWS_PER_FEATURE: usize = 4;
 
 /// The number of a class, and then a bit for each feature that is absent.
@@ -115,6 +116,7 @@ impl Condensed {
             };
         };
         let mut found = self.stand_ins.expect(round, context)?;
+        // Regularisation goes by the counts of rows, so those must be the real ones and not the stand-ins'.
         for (class, &place) in places.iter().enumerate().filter(|(_, place)| **place != NO_CLASS) {
             let (ours, real) = (&mut found.moments.classes[place as usize], &self.counts.classes[class]);
             (ours.rows, ours.weight, ours.typical_weight) = (real.rows, real.weight, real.typical_weight);
@@ -217,6 +219,7 @@ fn add_stand_ins(
     let (covariance, mean) = (moments.matrix(Some(0), 0.0)?, moments.means());
     let factor = Factor::new(&covariance, Tolerance::STORED, context)?;
     let (colouring, axes) = (factor.colouring(&covariance, context)?, factor.independent_columns());
+    // Each axis has only its share of the weight, so its two rows lie further out to give the whole variance.
     let reach = (axes.len() as f64).sqrt();
     let mut steps = Vec::from_iter(axes.iter().flat_map(|&axis| [(axis, reach), (axis, -reach)]));
     if steps.is_empty() {

@@ -21,7 +21,7 @@ pub enum MdaStart {
 pub struct MdaChoice {
     pub start: MdaStart,
     pub refining_rounds: usize,
-    /// That of the refining rounds.
+    /// The temperature of the posteriors in the refining rounds.
     pub temperature: f64,
 }
 

@@ -28,7 +28,7 @@ pub(crate) const MDA_STAGES: usize = COMPONENT_LIMITS.len() + 2;
 const HELD_OUT_ROWS: usize = 2000;
 /// The search averages over the luck of many starts. The final model has only its own, so it takes the best of some.
 const FINAL_STARTS: usize = 4;
-/// A fit to a sample repeats so many of its last rounds on all the rows.
+/// After a sample, the mixtures and the refining each end with so many more rounds on all the rows.
 const ROUNDS_ON_ALL_ROWS: usize = 2;
 
 pub(crate) struct MdaSettings<'a> {

@@ -93,7 +93,7 @@ impl<'a> Recipe<'a> {
         Ok(recipe)
     }
 
-    /// Rounding that is only found, and not known, is added after the redundant columns are. It would hide them.
+    /// Rounding that is not known beforehand is added only once the redundant columns are found. It would hide them.
     fn baseline<'m>(&self, moments: &'m Moments, context: &Context) -> Result<Baseline<'m>> {
         let settings = Regularisation { rounding: self.known_rounding, ..Default::default() };
         let mut baseline = Baseline::new(moments, Family::separate(Form::Full), &settings, context)?;

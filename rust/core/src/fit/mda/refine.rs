@@ -29,7 +29,7 @@ const AFTER_A_LOSS: f64 = 3.0;
 /// In the first rounds a rounded value stands for its interval, as in the start. Otherwise a component would answer
 /// every pull by narrowing in all the flags that it holds constant. Later rounds may narrow it, to learn sharp rules.
 const ROUNDS_WITH_ROUNDING: usize = 6;
-/// However low the damping has fallen, no share overflows or vanishes.
+/// The most that a round adds to the logarithm of a share, so that none overflows however low the damping falls.
 const MOST_LOG_GAIN: f64 = 5.0;
 /// A component that would still shrink too much after so many doublings of its resistance stays as it is.
 const MOST_DOUBLINGS: usize = 20;

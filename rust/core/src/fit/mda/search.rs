@@ -35,7 +35,7 @@ const PROMISING_LEAD: f64 = 2.0;
 /// The search holds so many times the numbers of a model, for each fold.
 const MODEL_COPIES: f64 = 14.0;
 
-/// The training rows without one fold.
+/// The training rows without one fold: their moments, the rows for refining, and each class's rows for its mixture.
 struct Fold {
     number: usize,
     moments: Moments,

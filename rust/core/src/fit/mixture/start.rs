@@ -64,7 +64,7 @@ impl Problem<'_> {
         }))
     }
 
-    /// Standardised rows, unless one variance for all features, or one amount added to all, says that they share a unit.
+    /// Standardises the features, unless one variance for all, or one amount added to all, says that they share a unit.
     fn plain_metric(&self) -> Covariance {
         if self.settings.family.form != Form::Spherical && self.settings.added_variance.is_none() {
             return Covariance::diagonal(self.variances.clone());
@@ -167,7 +167,9 @@ impl Problem<'_> {
 }
 
 impl Stage<'_> {
-    /// The mean log-likelihood after up to so many `rounds` from `clusters`. If every run collapses, the fit itself will say so.
+    /// The mean log-likelihood after up to so many `rounds` from `clusters`.
+    ///
+    /// It is −∞ if a component collapses. If that happens in every run, the fit itself will say so.
     fn try_out(&self, clusters: &Components, rounds: usize, context: &Context) -> Result<f64> {
         let mut last = f64::NEG_INFINITY;
         let Some(start) = self.maximiser.try_maximise(self.assign(clusters, context)?, clusters, context)?

@@ -19,15 +19,15 @@ def read_groups(groups: Data, shape: tuple[int, ...]) -> NDArray[np.uint32] | No
     return None if groups is None else number_groups(group_values(groups, shape))
 
 
-def group_values(groups: Data, shape: tuple[int, ...] | None) -> Array:
-    """One value for each row, with any mask: for the rows of this `shape`, if it is given."""
+def group_values(groups: Data, shape: tuple[int, ...]) -> Array:
+    """One value for each row, with any mask."""
     refuse_dask("groups", groups)
     if is_frame(groups):
         groups = frames.only_column("groups", groups)
     refuse_lists("groups", groups, "group")
     groups = aligned("groups", groups, shape)
     values = np.asarray(groups, object if isinstance(groups, list | tuple) else None)
-    if shape is not None and values.shape != shape:
+    if values.shape != shape:
         raise ValueError(f"groups has shape {values.shape}, but the rows have shape {shape}")
     is_masked = isinstance(groups, np.ma.MaskedArray)
     return (np.ma.array(values, mask=np.ma.getmask(groups)) if is_masked else values).ravel()

@@ -45,6 +45,7 @@ def read_batch(
     weights: Data,
     y: Data = UNSET,
     groups: Data = None,
+    numbers_of_groups: Callable[[Data, tuple[int, ...]], Array | None] = read_groups,
 ) -> _core.Batch:
     """Rows whose labels are numbered by `classes`.
 
@@ -61,7 +62,7 @@ def read_batch(
         positions[ours] = np.arange(len(classes))
         numbers = labels.number(positions[theirs])
     return _core.Batch(
-        table.rows, numbers, read_weights(weights, table.shape), read_groups(groups, table.shape)
+        table.rows, numbers, read_weights(weights, table.shape), numbers_of_groups(groups, table.shape)
     )
 
 
@@ -71,14 +72,18 @@ def _answer(question: bytes, read: Callable[..., _core.Batch], *block: Data) -> 
 
 
 def _sample(draw: _Draw, read: Callable[..., _core.Batch], *block: Data) -> list[_Sample]:
-    """Each block numbers its groups by itself, so the sample has their values instead."""
-    *sample, numbers = _core.sample_block(draw, read(*block))
-    groups = block[-1]
-    if groups is None:
-        return [(*sample, numbers)]
-    values = group_values(groups, None)
-    distinct, first_rows = np.unique(number_groups(values), return_index=True)
-    return [(*sample, values[first_rows[distinct.searchsorted(numbers)]])]
+    """A block's own numbers for its groups would mean nothing elsewhere, so the sample has their values."""
+    values: Array = np.empty(0, np.uint32)
+
+    def row_numbers(groups: Data, shape: tuple[int, ...]) -> Array | None:
+        nonlocal values
+        if groups is None:
+            return None
+        values = group_values(groups, shape)
+        return np.arange(len(values), dtype=np.uint32)
+
+    *sample, rows = _core.sample_block(draw, read(*block, row_numbers))
+    return [(*sample, values[rows])]
 
 
 @dataclasses.dataclass

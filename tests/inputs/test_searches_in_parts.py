@@ -90,6 +90,23 @@ def test_a_chunked_scene_is_searched_with_its_groups():
     close(errors, hp.RDA().fit(X, BLOB % 3, groups=groups).cv_results_["error"])
 
 
+def test_each_batch_has_its_groups_aligned_with_its_rows():
+    def labelled(values, part):
+        return xr.DataArray(values[part], {"row": part}, ("row", "band")[: values.ndim])
+
+    parts = np.array_split(np.arange(len(Y)), 7)
+    rows, labels = (hp.Batches([labelled(values, part) for part in parts]) for values in (X, BLOB % 3))
+    groups = hp.Batches([labelled(GROUPS, part[::-1]) for part in parts])
+    errors = hp.RDA().fit(rows, labels, groups=groups).cv_results_["error"]
+    close(errors, hp.RDA().fit(X, BLOB % 3, groups=GROUPS).cv_results_["error"])
+
+
+def test_batches_of_classifications_are_evaluated():
+    model, (rows, truth) = hp.QDA().fit(X, Y), as_batches(X, Y)
+    report = hp.evaluate(truth, hp.Batches([model.classify(part, max_distance=2) for part in rows]))
+    assert counts_of(report) == counts_of(hp.evaluate(Y, model.classify(X, max_distance=2)))
+
+
 def counts_of(report):
     return report.classes.tolist(), report.confusion.tolist(), report.rejected, report.no_data
 

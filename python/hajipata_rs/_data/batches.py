@@ -45,7 +45,7 @@ class Batches:
 def _beside_each_batch(X: Batches, others: dict[str, Data]) -> Iterator[tuple[Data, ...]]:
     for name, other in others.items():
         if not (isinstance(other, Batches) or other is None or other is UNSET or np.isscalar(other)):
-            raise TypeError(f"X is Batches, so {name} must be too")
+            raise TypeError(f"the rows are Batches, so {name} must be too")
     cut = {name: other for name, other in others.items() if isinstance(other, Batches)}
     for batch in itertools.zip_longest(X, *cut.values(), fillvalue=UNSET):
         if any(part is UNSET for part in batch):

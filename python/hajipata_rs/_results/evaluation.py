@@ -7,11 +7,12 @@ the rows that have no data and those that were rejected.
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .._base.arguments import UNSET, Array, Data
+from .._data.batches import Batches
 from .._data.classes import matches, union
 from .._data.data_arrays import Grid, lazy_values, without_lone_band
 from .._data.dispatch import sum_over_pairs
@@ -32,6 +33,9 @@ def evaluate(truth: Data, predicted: Data, unlabeled: Any = UNSET) -> Report:
     >>> hp.evaluate(y, hp.QDA().fit(X, y).classify(X)).accuracy
     1.0
     """
+    if isinstance(predicted, Batches):
+        each = functools.partial(evaluate, unlabeled=unlabeled)
+        return cast(Report, sum_over_pairs(each, truth=truth, predicted=predicted))
     is_result = isinstance(predicted, Classification)
     if is_result:
         truth = aligned("truth", truth, predicted._row_shape, "the classified image")

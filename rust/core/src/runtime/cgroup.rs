@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-/// The tightest limit on the process's cgroup or a parent, less what its own cgroup uses. Swap is not counted.
+/// The least that the process's cgroup, or a parent, has left under its limit. Swap is not counted.
 ///
 /// `None` if no limit, or no use, can be read.
 pub(super) fn bytes_left() -> Option<u64> {
@@ -20,16 +20,15 @@ fn bytes_left_from(read: impl Fn(&Path) -> Option<String>) -> Option<u64> {
         let folder = Path::new(&top).join(Path::new(own).strip_prefix(root).ok()?);
         Some((top, folder))
     })?;
-    // A level without a limit has no such file, says "max" or, in version 1, gives a huge number.
-    let limit = folder
-        .ancestors()
-        .take_while(|level| level.starts_with(&top))
-        .filter_map(|level| read(&level.join(version.limit_file))?.trim().parse::<u64>().ok())
-        .min()?;
-    // The cgroup's total use would include cached files, though they would give way.
-    let statistics = read(&folder.join("memory.stat"))?;
-    let used = statistics.lines().find_map(|line| line.strip_prefix(version.use_prefix)?.parse().ok())?;
-    Some(limit.saturating_sub(used))
+    let left_at = |level: &Path| {
+        // A level without a limit has no such file, says "max" or, in version 1, gives a huge number.
+        let limit: u64 = read(&level.join(version.limit_file))?.trim().parse().ok()?;
+        // The cgroup's total use would include cached files, though they would give way.
+        let statistics = read(&level.join("memory.stat"))?;
+        let used = statistics.lines().find_map(|line| line.strip_prefix(version.use_prefix)?.parse().ok())?;
+        Some(limit.saturating_sub(used))
+    };
+    folder.ancestors().take_while(|level| level.starts_with(&top)).filter_map(left_at).min()
 }
 
 /// The names that differ between the two versions of cgroups.
@@ -93,12 +92,14 @@ mod tests {
         let mounts = "1 0 8:1 / / rw - ext4 /dev/sda rw\n2 1 0:2 / /cg rw shared:4 - cgroup2 cgroup2 rw\n";
         let files = [
             ("/cg/jobs/memory.max", "9000\n"),
+            ("/cg/jobs/memory.stat", "anon 8000\n"),
             ("/cg/jobs/7/memory.max", "1000\n"),
+            ("/cg/jobs/7/memory.stat", "anon_thp 1\nanon 500\nfile 600\n"),
             ("/cg/jobs/7/task/memory.max", "max\n"),
-            ("/cg/jobs/7/task/memory.stat", "anon_thp 1\nanon 300\nfile 600\n"),
+            ("/cg/jobs/7/task/memory.stat", "anon 300\n"),
         ];
-        assert_eq!(left("0::/jobs/7/task\n", mounts, &files), Some(700));
-        assert_eq!(left("0::/jobs/7/task\n", mounts, &files[2..]), None);
+        assert_eq!(left("0::/jobs/7/task\n", mounts, &files), Some(500));
+        assert_eq!(left("0::/jobs/7/task\n", mounts, &files[4..]), None);
     }
 
     #[test]

@@ -21,6 +21,7 @@ use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
 use crate::runtime::error::Result;
+use crate::runtime::limits::MAX_MAGNITUDE;
 use crate::score::em::expectation::Expectation;
 use crate::tuning::{CONDENSED_PARTS, FEWEST_CONDENSED_ROWS, MOST_CONDENSED_VALUES};
 
@@ -87,7 +88,8 @@ impl Condensed {
             add_stand_ins(pattern, moments, &mut stand_ins, context)?;
             counts.merge(moments, std::iter::once(pattern[0] as usize), context)?;
         }
-        Ok(Some(Self { summed, stand_ins, counts }))
+        let has_sound_weights = stand_ins.weights.iter().all(|&weight| weight <= MAX_MAGNITUDE);
+        Ok(has_sound_weights.then_some(Self { summed, stand_ins, counts }))
     }
 
     /// What each class has of each feature, given the moments of its `complete` rows.

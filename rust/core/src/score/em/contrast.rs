@@ -77,7 +77,10 @@ impl Contrast {
             let worst_score = scores[other] + 2.0 * (share / NEGLIGIBLE_SHARE).ln();
             for member in plan.members_of(other).filter(|&member| score_of(member) < worst_score) {
                 let of_class = ((scores[other] - score_of(member)) / 2.0).exp();
-                add(2 * member + usize::from(other != class), weight * share * of_class);
+                add(
+                    2 * member + usize::from(other != class),
+                    (weight * share * of_class).max(f64::MIN_POSITIVE),
+                );
             }
         }
         // The loss is shifted to be 0 for a row without doubt, which spares most rows the logarithm.

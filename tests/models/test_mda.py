@@ -118,6 +118,25 @@ def test_the_mean_probability_of_a_rare_class_is_its_share(name):
     assert model.predict_proba(frame[is_test]).mean(axis=0) == pytest.approx(model.priors_, rel=0.2)
 
 
+def test_very_many_folds_count_as_twenty():
+    many, twenty = (hp.MDA(folds=folds).fit(X, Y) for folds in (10_000, 20))
+    np.testing.assert_equal(many.cv_results_, twenty.cv_results_)
+
+
+def test_the_error_counts_no_answer_of_prior_zero():
+    rows, labels = blobs(gap=1)
+    model = hp.MDA(priors=[0.5, 0, 0.5], costs=[[0, 0.001, 1], [1, 0, 1], [1, 0.001, 0]]).fit(rows, labels)
+    assert model.cv_results_["error"].min() > 0.002
+
+
+@pytest.mark.parametrize("kind", [hp.MDA, hp.RDA])
+def test_groups_of_which_only_one_varies_are_fitted(kind):
+    rows, labels, groups = np.zeros((80, 2)), np.arange(80) % 2, np.arange(80) // 20
+    rows[:20] = np.random.default_rng(0).normal(5 + 10 * labels[:20, None], 1, (20, 2))
+    model, plain = kind().fit(rows, labels, groups=groups), hp.QDA().fit(rows, labels)
+    assert model.score(rows, labels) == pytest.approx(plain.score(rows, labels), abs=0.02)
+
+
 def test_flags_get_the_variance_of_their_rounding():
     rows = np.random.default_rng(0).integers(2, size=(2000, 9))
     labels = rows[:, :3].sum(axis=1) % 2

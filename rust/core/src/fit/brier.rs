@@ -53,7 +53,9 @@ impl BrierScore {
             None => f64::from(trails.iter().position(|&trail| trail == 0.0) != Some(row.class)),
             Some(costs) => {
                 set_terms(&mut terms, trails, temperature);
-                let risks = (0..terms.len()).map(|answer| (dot(column(costs, answer), &terms), answer));
+                // A class of prior 0 is never answered.
+                let answers = (0..terms.len()).filter(|&answer| trails[answer].is_finite());
+                let risks = answers.map(|answer| (dot(column(costs, answer), &terms), answer));
                 risks.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |(_, answer)| costs[(row.class, answer)])
             }
         }));

@@ -16,7 +16,7 @@ use crate::models::classifier::{Classifier, require_two_classes};
 use crate::moments::structure::Structure;
 use crate::moments::sums::Moments;
 use crate::runtime::context::Context;
-use crate::runtime::error::Result;
+use crate::runtime::error::{Error, Result};
 use crate::tuning::VALUES_IN_TRIED_MODELS;
 
 const POOLINGS: [f64; 8] = [0.0, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0];
@@ -77,7 +77,11 @@ pub(crate) fn search(
         BrierScore::new(scores, decision, 1.0)
     };
     let is_taken = !folds.has_groups()
-        || judge(Regularisation::default())?.clearly_trails(&judge(best.regularisation())?);
+        || match judge(Regularisation::default()) {
+            // The rows without some fold are all alike, so nothing can be shown to be better.
+            Err(Error::Invalid(_)) => false,
+            plain => plain?.clearly_trails(&judge(best.regularisation())?),
+        };
     Ok(RdaFindings { trials, choice: is_taken.then_some(best) })
 }
 

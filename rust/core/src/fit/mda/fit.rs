@@ -26,6 +26,8 @@ use crate::score::decide::calibration::Calibration;
 pub(crate) const MDA_STAGES: usize = COMPONENT_LIMITS.len() + 2;
 /// So many held-out rows tell the settings apart well enough, so further folds are not tested.
 const HELD_OUT_ROWS: usize = 2000;
+/// Each fold that is tested holds copies of the sample. And with more, the first folds would hold all of a small class.
+const MOST_FOLDS: usize = 20;
 /// The search averages over the luck of many starts. The final model has only its own, so it takes the best of some.
 const FINAL_STARTS: usize = 4;
 /// After a sample, the mixtures and the refining each end with so many more rounds on all the rows.
@@ -87,7 +89,7 @@ impl MdaSettings<'_> {
     ) -> Result<(MdaFindings, Calibration)> {
         let class_count = training.sizes.len();
         training.sample.with_batch(|batch| {
-            let mut folds = Folds::new(batch, class_count, self.folds, context)?;
+            let mut folds = Folds::new(batch, class_count, self.folds.min(MOST_FOLDS), context)?;
             ensure!(folds.class_count() == class_count, "X changed during the fit");
             // Groups are few beside their rows, so some folds of them would say too little.
             if !folds.has_groups() {

@@ -20,9 +20,11 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -73,12 +75,17 @@ def _run_commands(code, scene):
     return printed
 
 
+_DRAWN_BY = "Matplotlib {}.{}".format(*matplotlib.__version_info__)
+
+
 def _last_figure():
     assert plt.get_fignums(), "an image follows code that draws nothing"
     plt.gcf().savefig(drawn := io.BytesIO(), format="png", dpi=90)
     # A palette makes the file a third of the size.
     picture = Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
-    picture.save(small := io.BytesIO(), "png", optimize=True)
+    notes = PngInfo()
+    notes.add_text("Software", _DRAWN_BY)
+    picture.save(small := io.BytesIO(), "png", optimize=True, pnginfo=notes)
     return small.getvalue()
 
 
@@ -119,6 +126,11 @@ def same_output(shown, printed):
     a, b = (_NUMBER.split(_without_times(text)) for text in (shown, printed))
     words = [[part.split() for part in parts[::2]] for parts in (a, b)]
     return words[0] == words[1] and all(map(_same_number, a[1::2], b[1::2]))
+
+
+def can_be_compared(shown):
+    """Whether this release of Matplotlib drew the PNG file. Another lays a figure out differently."""
+    return Image.open(io.BytesIO(shown)).info["Software"] == _DRAWN_BY
 
 
 def same_picture(shown, drawn):

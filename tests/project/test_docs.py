@@ -60,8 +60,8 @@ def test_the_manual_shows_what_its_code_gives(page):
     for example, output, picture in outputs.run(page, north_carolina):
         shown = example["output"] or ""
         assert outputs.same_output(shown, output), f"{advice}: the page has\n{shown}\nbut it prints\n{output}"
-        if picture:
-            assert outputs.same_picture((page.parent / example["image"]).read_bytes(), picture), advice
+        if picture and outputs.can_be_compared(kept := (page.parent / example["image"]).read_bytes()):
+            assert outputs.same_picture(kept, picture), advice
 
 
 def test_every_picture_comes_from_code():

@@ -5,11 +5,11 @@ import os
 import re
 from pathlib import Path
 
+import pyogrio.raw
 import pytest
 import rasterio.shutil
 import rasterio.warp
 import shapely
-from hajipata_rs._cli import main
 from scene_files import GRID, SCENE, box, fit, refusal, run, write, write_shapes
 
 
@@ -61,6 +61,6 @@ def test_geojson_features_that_gdal_would_pass_over(form, capsys):
         ),
     }[form]
     Path("plots.json").write_text(text)
-    assert main(["assess", "labels.tif", "--label", "plots.json", "--field", "cover"]) == 1
-    # An older GDAL gives a warning of its own first.
-    assert "has 3 features, but" in capsys.readouterr().err.splitlines()[-1]
+    if form == "type last" and len(pyogrio.raw.read("plots.json")[2]) == 3:
+        pytest.skip("this GDAL reads them all")
+    assert "has 3 features, but" in refusal(capsys, "assess labels.tif --label plots.json --field cover")

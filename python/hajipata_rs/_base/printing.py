@@ -14,7 +14,7 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def abridged(items: Sequence[object]) -> str:
+def abridged(items: Sequence[object], most: int = 8) -> str:
     """A list for a message. A hyperspectral scene can have dozens of empty bands."""
-    shown = ", ".join(map(str, items[:8]))
-    return shown if len(items) <= 8 else f"{shown} and {len(items) - 8} more"
+    shown = ", ".join(map(str, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"

@@ -12,6 +12,7 @@ import numpy as np
 
 from ... import NearestMean
 from ..._base.arguments import Array
+from ..._base.printing import abridged
 from ..._base.text_table import table
 from .. import scenes
 from ..arguments import MODELS, add_json, add_training, count, names
@@ -63,20 +64,14 @@ def add_options(verb: ArgumentParser) -> None:
     add_json(verb)
 
 
-def _listed(items: list[str]) -> str:
-    rest = len(items) - _MOST_CLASSES_NAMED
-    return ", ".join(items[:_MOST_CLASSES_NAMED]) + (f" and {rest} more" if rest > 0 else "")
-
-
 def _note_sampling(sample: Sample) -> None:
     if sample.total > len(sample.batch.rows):
         note(
             f"the figures are for a random sample of {len(sample.batch.rows):,} of the {sample.total:,} rows"
         )
     if absent := sorted(sample.classes.difference(np.unique(sample.batch.labels))):
-        note(
-            f"some classes are too rare to be in the sample, so do not count: {_listed([*map(str, absent)])}"
-        )
+        listed = abridged(absent, _MOST_CLASSES_NAMED)
+        note(f"some classes are too rare to be in the sample, so do not count: {listed}")
 
 
 def _usable_rows(batch: Batch, feed: Feed, missing: str) -> _Rows:
@@ -99,8 +94,9 @@ def _usable_rows(batch: Batch, feed: Feed, missing: str) -> _Rows:
 def _untested_text(rows: _Rows, is_untested: Array) -> str:
     lost, sizes = np.bincount(rows.truth[is_untested]), np.bincount(rows.truth)
     shares = [f"{lost[k]:,} of {sizes[k]:,} in {rows.classes[k]}" for k in np.flatnonzero(lost)]
+    listed = abridged(shares, _MOST_CLASSES_NAMED)
     return (
-        f"the figures leave out {lost.sum():,} row(s) that could not be held out ({_listed(shares)}). To be "
+        f"the figures leave out {lost.sum():,} row(s) that could not be held out ({listed}). To be "
         f"tested, a class needs two {'rows' if rows.groups is None else 'groups or polygons'} or more"
     )
 

@@ -11,6 +11,7 @@ from .categories import CategoricalColumn, text_category, value_in
 from .column_types import NUMBERS, TEXT
 from .label_checks import look_like_ids
 from .labels import distinct_cells
+from .numbers import LEAVE_OUT_ADVICE
 from .table import Table
 from .text_file import TextFile
 
@@ -18,7 +19,6 @@ from .text_file import TextFile
 _MOST_CATEGORIES = 1_000_000
 _BOOLEANS = "values of the type bool"
 _NULLS = "values of the type null"
-_LEAVE_OUT = "If it is no feature, name the features with --features"
 
 
 def require_category_types(table: Table, position: int) -> None:
@@ -49,7 +49,7 @@ class _Survey:
         if max(len(self._written), len(self._stored)) > _MOST_CATEGORIES:
             raise ValueError(
                 f"{self._table.path}: {self._title} has over {_MOST_CATEGORIES:,} distinct values, which is "
-                f"too many for categories. {_LEAVE_OUT}"
+                f"too many for categories. {LEAVE_OUT_ADVICE}"
             )
 
     def _values(self) -> dict[Any, Any] | None:
@@ -78,7 +78,7 @@ class _Survey:
         if look_like_ids(len(categories), self._rows):
             note(
                 f"{self._title} looks like ids: it has {len(categories):,} categories in {self._rows:,} "
-                f"rows. {_LEAVE_OUT}"
+                f"rows. {LEAVE_OUT_ADVICE}"
             )
             return
         spellings: dict[str, str] = {}

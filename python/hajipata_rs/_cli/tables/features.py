@@ -12,6 +12,7 @@ from ..._base.errors import require
 from ..models import Model
 from .categories import CategoricalColumn, model_reader
 from .category_survey import require_category_types, survey_categories
+from .numbers import LEAVE_OUT_ADVICE
 from .table import FeatureColumns, Table
 from .text_advice import text_advice
 
@@ -41,7 +42,7 @@ def choose_features(table: Table, wanted: Sequence[str] | None, others: list[int
             if not table.is_index(position) and position not in others
         ]
         for position in positions:
-            table.require_everywhere(position, "If it is no feature, name the features with --features")
+            table.require_everywhere(position, LEAVE_OUT_ADVICE)
     else:
         positions = [table.find(name) for name in wanted]
     return _features(table, positions, [table.list_length(position) for position in positions])

@@ -14,6 +14,7 @@ from ..._base.errors import require
 MISSING_CELLS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none")
 #: A number with either decimal mark. Python's and pyarrow's regular expressions both read it.
 NUMBER = r"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?"
+LEAVE_OUT_ADVICE = "If it is no feature, name the features with --features"
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*([eE][+-]?\d+)?")
 
 
@@ -132,9 +133,7 @@ def _read_nulls(cells: Any, column: int, wanted: str) -> float:
         return np.nan
     row = int(cells.is_valid().to_numpy(zero_copy_only=False).argmax())
     what = f"a value of the type {cells.type}, which is not {wanted}"
-    raise BadCell(
-        row, column, what, "Convert the column. If it is no feature, name the features with --features"
-    )
+    raise BadCell(row, column, what, f"Convert the column. {LEAVE_OUT_ADVICE}")
 
 
 def _read_lists(cells: Any, column: int, length: int) -> Any:

@@ -19,7 +19,7 @@ from ..progress import tracked
 from .categories import CategoricalColumn
 from .column_names import ColumnNames
 from .column_types import kind_of
-from .numbers import BadCell, has_flat_lists, has_lists, plain_cells, read_numbers
+from .numbers import LEAVE_OUT_ADVICE, BadCell, has_flat_lists, has_lists, plain_cells, read_numbers
 from .parquet_file import ParquetFile, is_parquet
 from .text_file import TextFile
 
@@ -174,14 +174,13 @@ class Table:
         if not files:
             return None
         name = f"{files[0].path}: the column {self.names[position].strip()!r}"
-        cure = "If it is no feature, name the features with --features"
         for cells in self.column(position, files):
             if not has_flat_lists(cells.type):
-                raise ValueError(f"{name} must hold flat lists of numbers. {cure}")
+                raise ValueError(f"{name} must hold flat lists of numbers. {LEAVE_OUT_ADVICE}")
             lengths = plain_cells(cells).value_lengths().drop_null().to_pylist()
             if lengths and (length := statistics.mode(lengths)):
                 return int(length)
-        raise ValueError(f"{name} has no lists with numbers in them. {cure}")
+        raise ValueError(f"{name} has no lists with numbers in them. {LEAVE_OUT_ADVICE}")
 
     def read(self, features: FeatureColumns, others: Sequence[int]) -> Iterator[TableRows]:
         """All rows in order. There is at least one batch, so that even no rows have types."""
